@@ -1,0 +1,103 @@
+// Package testdb gives tests real databases of both engines.
+package testdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// ErrNotInstalled means that this machine has no PostgreSQL server programs.
+var ErrNotInstalled = errors.New("PostgreSQL's initdb is not installed")
+
+// Cluster is a throwaway server on loopback.
+type Cluster struct {
+	URL string
+
+	bin, dir string
+	port     int
+	options  string
+}
+
+// NewCluster creates a cluster and starts it. Each setting is a "name=value".
+func NewCluster(settings ...string) (*Cluster, error) {
+	bin, err := serverPrograms()
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{bin: bin, port: listener.Addr().(*net.TCPAddr).Port}
+	c.URL = fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", c.port)
+	for _, setting := range settings {
+		c.options += " -c " + setting
+	}
+	if c.dir, err = os.MkdirTemp("", "chasqui-pg"); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	err = errors.Join(c.create(), listener.Close())
+	if err == nil {
+		err = c.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(c.dir))
+	}
+	return c, nil
+}
+
+// Start runs the server and waits until it accepts connections.
+func (c *Cluster) Start() error {
+	options := fmt.Sprintf("-h 127.0.0.1 -p %d -k %s -c max_connections=300%s", c.port, c.dir, c.options)
+	return c.run("pg_ctl", "-l", filepath.Join(c.dir, "log"), "-o", options, "-t", "300", "start")
+}
+
+// Crash stops the server without a checkpoint, so that Start has to recover.
+func (c *Cluster) Crash() error { return c.run("pg_ctl", "-m", "immediate", "stop") }
+
+// Close stops the server, if it runs, and removes its files.
+func (c *Cluster) Close() error {
+	_ = c.Crash()
+	return os.RemoveAll(c.dir)
+}
+
+func (c *Cluster) create() error {
+	if os.Geteuid() == 0 {
+		if out, err := exec.Command("chown", "postgres", c.dir).CombinedOutput(); err != nil {
+			return fmt.Errorf("chown: %w: %s", err, out)
+		}
+	}
+	return c.run("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync")
+}
+
+func (c *Cluster) run(program string, args ...string) error {
+	line := append([]string{filepath.Join(c.bin, program), "-D", filepath.Join(c.dir, "data")}, args...)
+	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
+		line = append([]string{"runuser", "-u", "postgres", "--"}, line...)
+	}
+	cmd := exec.CommandContext(context.Background(), line[0], line[1:]...)
+	cmd.Dir = c.dir
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", program, err, out)
+	}
+	return nil
+}
+
+// serverPrograms finds the folder of initdb, which Debian keeps off the PATH.
+func serverPrograms() (string, error) {
+	if path, err := exec.LookPath("initdb"); err == nil {
+		return filepath.Dir(path), nil
+	}
+	out, _ := exec.Command("pg_config", "--bindir").Output()
+	path, err := exec.LookPath(filepath.Join(strings.TrimSpace(string(out)), "initdb"))
+	if err != nil {
+		return "", ErrNotInstalled
+	}
+	return filepath.Dir(path), nil
+}

@@ -1,0 +1,110 @@
+package testdb
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+)
+
+const (
+	urlVariable     = "CHASQUI_TEST_POSTGRES" // a server to use in place of a throwaway one
+	requireVariable = "CHASQUI_TEST_NO_SKIP"  // turns a skip into a failure
+)
+
+var (
+	shared    *Cluster
+	serverURL = sync.OnceValues(func() (_ string, err error) {
+		if given := os.Getenv(urlVariable); given != "" {
+			return given, nil
+		}
+		// These databases never outlive a power cut, so they need no fsync.
+		if shared, err = NewCluster("fsync=off"); err != nil {
+			return "", err
+		}
+		return shared.URL, nil
+	})
+)
+
+// Main runs a package's tests, then stops the cluster that Database started for them.
+func Main(m *testing.M) {
+	m.Run()
+	if shared != nil {
+		_ = shared.Close()
+	}
+}
+
+// Skip leaves out a test that needs a missing program, or fails it where skips are not allowed.
+func Skip(tb testing.TB, why string) {
+	tb.Helper()
+	if os.Getenv(requireVariable) != "" {
+		tb.Fatalf("%s, and %s is set", why, requireVariable)
+	}
+	fmt.Fprintf(os.Stderr, "SKIPPED %s: %s\n", tb.Name(), why)
+	tb.Skip(why)
+}
+
+// Check ends the test if a server could not be had.
+func Check(tb testing.TB, err error) {
+	tb.Helper()
+	if errors.Is(err, ErrNotInstalled) {
+		Skip(tb, "PostgreSQL is not installed and "+urlVariable+" is not set")
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+// Database returns the URL of an empty database that lasts as long as the test.
+// The package's TestMain must call Main.
+func Database(tb testing.TB) string {
+	tb.Helper()
+	server, err := serverURL()
+	Check(tb, err)
+	address, err := url.Parse(server)
+	Check(tb, err)
+
+	name := "chasqui_test_" + strings.ToLower(rand.Text())
+	Check(tb, execute(server, "CREATE DATABASE "+name))
+	tb.Cleanup(func() { _ = execute(server, "DROP DATABASE "+name+" WITH (FORCE)") })
+	address.Path = "/" + name
+	return address.String()
+}
+
+// Engine is a database engine that tests run on.
+type Engine struct {
+	Name string
+	New  func(testing.TB) string // returns the --db value of an empty database
+}
+
+// Engines lists both engines.
+var Engines = []Engine{
+	{"sqlite", func(tb testing.TB) string { return filepath.Join(tb.TempDir(), "chasqui.db") }},
+	{"postgres", Database},
+}
+
+// OnBoth runs test on an empty database of each engine.
+func OnBoth(t *testing.T, test func(t *testing.T, db string)) {
+	t.Helper()
+	for _, engine := range Engines {
+		t.Run(engine.Name, func(t *testing.T) { test(t, engine.New(t)) })
+	}
+}
+
+func execute(server, statement string) error {
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, server)
+	if err != nil {
+		return err
+	}
+	_, err = conn.Exec(ctx, statement)
+	return errors.Join(err, conn.Close(ctx))
+}
