@@ -1,0 +1,130 @@
+package receiver
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The reasons why a request does not verify. Match them with [errors.Is].
+// Their messages hold nothing secret and can be sent back to the caller.
+var (
+	// ErrUnsigned means that a signature header is missing or unreadable.
+	ErrUnsigned = errors.New("the request is not signed")
+	// ErrSignature means that no secret gives any of the request's signatures.
+	ErrSignature = errors.New("the signature does not match")
+	// ErrTimestamp means that the signature is right, but its time is more than 5 minutes off.
+	ErrTimestamp = errors.New("the signed time is more than 5 minutes off")
+)
+
+const toleranceSeconds = 5 * 60
+
+// A Verifier checks Standard Webhooks signatures of version v1 (HMAC-SHA256).
+// It is safe for concurrent use.
+type Verifier struct {
+	keys [][]byte
+}
+
+// NewVerifier returns a Verifier that accepts a signature by any of the secrets, so that an old
+// and a new one can both be valid during a rotation. A secret is base64, usually after "whsec_".
+func NewVerifier(secrets ...string) (*Verifier, error) {
+	if len(secrets) == 0 {
+		return nil, errors.New("no signing secret was given")
+	}
+	v := &Verifier{}
+	for i, secret := range secrets {
+		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(strings.TrimSpace(secret), "whsec_"))
+		if err != nil {
+			return nil, fmt.Errorf("signing secret %d is not whsec_ followed by base64", i+1)
+		}
+		if len(key) == 0 {
+			return nil, fmt.Errorf("signing secret %d is empty", i+1)
+		}
+		v.keys = append(v.keys, key)
+	}
+	return v, nil
+}
+
+// Verify checks a request's webhook-* or svix-* headers against its body, which must be the bytes
+// as they came. The error matches [ErrUnsigned], [ErrSignature] or [ErrTimestamp].
+func (v *Verifier) Verify(header http.Header, body []byte) error {
+	return v.VerifyAt(header, body, time.Now())
+}
+
+// VerifyAt is [Verifier.Verify] for a request that came at the time now.
+func (v *Verifier) VerifyAt(header http.Header, body []byte, now time.Time) error {
+	prefix := headerPrefix(header)
+	for _, name := range []string{"id", "timestamp", "signature"} {
+		if header.Get(prefix+name) == "" {
+			return fmt.Errorf("%w: the %s%s header is missing", ErrUnsigned, prefix, name)
+		}
+	}
+	sent, err := strconv.ParseInt(header.Get(prefix+"timestamp"), 10, 64)
+	if err != nil || sent < 0 {
+		return fmt.Errorf("%w: the %stimestamp header is not a time in Unix seconds", ErrUnsigned, prefix)
+	}
+	signedHead := fmt.Appendf(nil, "%s.%d.", header.Get(prefix+"id"), sent)
+	entries := strings.Join(header.Values(prefix+"signature"), " ")
+	for _, key := range v.keys {
+		// The body is hashed once for each secret, however many entries there are.
+		if contains(entries, signature(key, signedHead, body)) {
+			return checkClock(sent - now.Unix())
+		}
+	}
+	return fmt.Errorf("%w: the secret is another one, or the body was changed on the way", ErrSignature)
+}
+
+// ID returns the event's id from a request's webhook-id or svix-id header: the one that
+// [Verifier.Verify] checks. It is the same in every retry and replay, so deduplicate by it.
+func ID(header http.Header) string {
+	return header.Get(headerPrefix(header) + "id")
+}
+
+// headerPrefix picks one family of headers, so that an unsigned id cannot ride beside a signed one.
+func headerPrefix(header http.Header) string {
+	if header.Get("webhook-signature") == "" && header.Get("svix-signature") != "" {
+		return "svix-"
+	}
+	return "webhook-"
+}
+
+func mac(key []byte, parts ...[]byte) []byte {
+	hash := hmac.New(sha256.New, key)
+	for _, part := range parts {
+		hash.Write(part)
+	}
+	return hash.Sum(nil)
+}
+
+func signature(key []byte, parts ...[]byte) []byte {
+	return base64.StdEncoding.AppendEncode([]byte("v1,"), mac(key, parts...))
+}
+
+func contains(entries string, want []byte) bool {
+	for entry := range strings.FieldsSeq(entries) {
+		if len(entry) == len(want) && hmac.Equal([]byte(entry), want) {
+			return true
+		}
+	}
+	return false
+}
+
+// checkClock judges a signed time that is ahead of ours by so many seconds.
+func checkClock(ahead int64) error {
+	const century = 100 * 365 * 24 * 60 * 60
+	switch {
+	case ahead > century:
+		return fmt.Errorf("%w: it is over a century in the future; it must be in Unix seconds", ErrTimestamp)
+	case ahead > toleranceSeconds:
+		return fmt.Errorf("%w: it is %s in the future; check both clocks", ErrTimestamp, time.Duration(ahead)*time.Second)
+	case ahead < -toleranceSeconds:
+		return fmt.Errorf("%w: it is %s in the past; check both clocks", ErrTimestamp, time.Duration(-ahead)*time.Second)
+	}
+	return nil
+}
