@@ -1,0 +1,44 @@
+package provider
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// WithDefaults returns the settings in force. They share no memory with s.
+func WithDefaults(s webhook.SourceSettings) webhook.SourceSettings {
+	k, err := kindOf(s.Provider)
+	if err != nil {
+		k = &kind{}
+	}
+	if k.fieldsAreSettings {
+		s.TypeField = cmp.Or(s.TypeField, "type")
+	}
+	if s.HMAC != nil {
+		h := *s.HMAC
+		h.Encoding = cmp.Or(h.Encoding, "hex")
+		h.SignedText = cmp.Or(h.SignedText, bodyPlaceholder)
+		s.HMAC = &h
+	}
+	if s.Reconcile != nil {
+		r, known := *s.Reconcile, k.reconcile
+		r.BaseURL = cmp.Or(r.BaseURL, known.BaseURL)
+		r.Every = cmp.Or(r.Every, webhook.DefaultEvery)
+		r.RateLimit = cmp.Or(r.RateLimit, webhook.DefaultLookupRate)
+		r.LookupPath = cmp.Or(r.LookupPath, known.LookupPath)
+		r.StatusField = cmp.Or(r.StatusField, known.StatusField, "status")
+		r.FinalStatuses = listOr(r.FinalStatuses, known.FinalStatuses)
+		r.ChangeFields = listOr(r.ChangeFields, known.ChangeFields)
+		s.Reconcile = &r
+	}
+	return s
+}
+
+func listOr(given, fallback []string) []string {
+	if len(given) == 0 {
+		return slices.Clone(fallback)
+	}
+	return slices.Clone(given)
+}
