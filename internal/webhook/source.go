@@ -55,38 +55,42 @@ const (
 	RefusedNoSecret  RefusalCause = "no_secret"
 )
 
-// Arrival is what a provider's webhook, or an entry of its event list, says about itself.
-type Arrival struct {
-	Key         string // for deduplication within the source; never empty
-	EventID     string // the provider's, if it has one
-	Type        string // the provider's, if it has one
-	PaymentID   string // the payment that it names, if any
-	ContentType string
-	Body        []byte
+// Refusal counts the requests that a source turned away for one cause.
+type Refusal struct {
+	Cause  RefusalCause `json:"cause" enum:"unsigned,wrong_secret,clock,too_large,no_secret"`
+	Count  int64        `json:"count"`
+	LastAt Time         `json:"last_at"`
+	Detail string       `json:"detail" doc:"What was wrong with the last one."`
 }
 
-// Finding is a provider's answer to a lookup.
-type Finding struct {
-	Status string
-	Final  bool
-	// Mark differs between two findings exactly when the payment changed in a way that counts.
-	Mark string
-	// Version is the provider's own version of the payment, or 0 if it has none.
-	Version int64
-	Body    []byte // JSON
+// SourceChange is all that a caller can set on a source.
+type SourceChange struct {
+	SourceSettings
+	Secret         string `json:"secret,omitzero" doc:"Never shown. Until it is set the source answers 503."`
+	PreviousSecret string `json:"previous_secret,omitzero" doc:"Also accepted, until it is set to null. Never shown."`
 }
 
-// Sighting is a payment in a provider's list of recent changes.
-type Sighting struct {
-	PaymentID string
-	Mark      string // as in Finding
+// NewSource is the request to create a source.
+type NewSource struct {
+	ID string `json:"id,omitzero" doc:"Unique on the server; src_… by default."`
+	SourceChange
 }
 
-// CatchUpPage is one step through a provider's list of events or changes.
-type CatchUpPage struct {
-	Arrivals  []Arrival
-	Sightings []Sighting
-	Position  string // where the next step begins
-	Complete  bool   // the run has reached the present
-	Gap       string // says what can no longer be read, if anything
+// SourceRotation replaces a source's secret.
+type SourceRotation struct {
+	Secret  string    `json:"secret"`
+	Overlap *Duration `json:"overlap,omitzero" doc:"How long the old secret stays valid; 24h by default."`
+}
+
+// Source is a source as callers see it.
+type Source struct {
+	ID     string `json:"id"`
+	Tenant string `json:"tenant"`
+	Path   string `json:"path" doc:"Where the provider posts."`
+	SourceSettings
+	HasSecret      bool            `json:"has_secret"`
+	Rotating       bool            `json:"rotating" doc:"A previous secret is still accepted."`
+	Refusals       []Refusal       `json:"refusals"`
+	Reconciliation *Reconciliation `json:"reconciliation,omitzero"`
+	CreatedAt      Time            `json:"created_at"`
 }

@@ -1,0 +1,62 @@
+package webhook
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+// maxForeignText bounds the ids and the content type that a provider chooses, in bytes.
+const maxForeignText = 255
+
+// Arrival is what a provider's webhook, or an entry of its event list, says about itself.
+type Arrival struct {
+	Key         string // for deduplication within the source; never empty
+	EventID     string // the provider's, if it has one
+	Type        string // the provider's, if it has one
+	PaymentID   string // the payment that it names, if any
+	ContentType string
+	Body        []byte
+}
+
+// Entry prepares the arrival for the store. It refuses nothing: what cannot be used is left out
+// of the head, and the body is kept whole.
+//
+// The event's id is a hash of the source and the key, so the rule that makes ids unique also
+// deduplicates, and the application sees the same id even if the database is rebuilt.
+func (a Arrival) Entry(sourceID, provider string) Entry {
+	key := sha256.Sum256([]byte(sourceID + "\n" + a.Key))
+	e := Envelope{Head: Head{
+		ID:     "evt_" + idEncoding.EncodeToString(key[:16]),
+		Type:   TypeUnknown,
+		Source: &Origin{ID: sourceID, Provider: provider, EventID: ValidText(a.EventID, maxForeignText)},
+	}}
+	if TypeSpelling.Allows(a.Type) && !reservedType(a.Type) {
+		e.Type = a.Type
+	}
+	if CheckPaymentID("", a.PaymentID) == nil {
+		e.Resource = &Resource{Type: PaymentResource, ID: a.PaymentID}
+	}
+	if contentType := ValidText(a.ContentType, maxForeignText); httpguts.ValidHeaderFieldValue(contentType) {
+		e.Source.ContentType = contentType
+	}
+	if utf8.Valid(a.Body) && json.Valid(a.Body) {
+		e.Data = a.Body
+	} else {
+		e.DataBase64 = a.Body
+	}
+	return Entry{Envelope: e}
+}
+
+// CheckPaymentID refuses what cannot be a provider's id. Providers spell ids as they like,
+// so this is looser than TenantSpelling.
+func CheckPaymentID(field, id string) error {
+	if id == "" || id == "." || id == ".." || len(id) > maxForeignText || !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) {
+		return Invalid(field, "must be 1 to %d bytes of text without control characters, and not . or ..", maxForeignText)
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package webhook
+
+// Status is where a delivery stands.
+type Status string
+
+// The statuses of a delivery.
+const (
+	Pending   Status = "pending"
+	Succeeded Status = "succeeded"
+	Failed    Status = "failed"
+)
+
+// Reason says why a delivery failed.
+type Reason string
+
+// The reasons for a failed delivery.
+const (
+	Exhausted        Reason = "exhausted"
+	Gone             Reason = "gone"
+	Rejected         Reason = "rejected"
+	Dismissed        Reason = "dismissed"
+	EndpointDisabled Reason = "endpoint_disabled"
+	EndpointDeleted  Reason = "endpoint_deleted"
+)
+
+// Trigger says what caused an attempt.
+type Trigger string
+
+// The triggers of an attempt.
+const (
+	BySchedule Trigger = "schedule"
+	ByReplay   Trigger = "replay"
+)
+
+// MaxResponse is how many bytes of an answer are kept.
+const MaxResponse = 4 << 10
+
+// Delivery is one event for one endpoint.
+type Delivery struct {
+	EndpointID    string    `json:"endpoint_id"`
+	Status        Status    `json:"status" enum:"pending,succeeded,failed"`
+	Reason        *Reason   `json:"reason" doc:"Why it failed: exhausted, gone, rejected, dismissed, endpoint_disabled or endpoint_deleted."`
+	NextAttemptAt *Time     `json:"next_attempt_at" doc:"Null during an attempt and once the delivery has ended."`
+	AttemptCount  int       `json:"attempt_count"`
+	Attempts      []Attempt `json:"attempts,omitzero" doc:"Left out of lists."`
+}
+
+// Attempt is one HTTP request of a delivery.
+type Attempt struct {
+	Number     int     `json:"number"`
+	Trigger    Trigger `json:"trigger" enum:"schedule,replay"`
+	URL        string  `json:"url"`
+	StartedAt  Time    `json:"started_at"`
+	DurationMS int64   `json:"duration_ms"`
+	StatusCode *int    `json:"status_code"`
+	Error      *string `json:"error" doc:"Why no answer came."`
+	Location   string  `json:"location,omitzero" doc:"Where a redirect pointed."`
+	Response   string  `json:"response" doc:"The first 4 KiB of the answer."`
+}
+
+// NullIfZero returns a pointer to value, or nil, which JSON writes as null, for the zero value.
+func NullIfZero[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+// ZeroIfNull is the inverse of NullIfZero.
+func ZeroIfNull[T any](pointer *T) (value T) {
+	if pointer != nil {
+		value = *pointer
+	}
+	return value
+}
+
+// Replay asks for an event's deliveries to start again.
+type Replay struct {
+	EndpointID string `json:"endpoint_id,omitzero" doc:"Only this endpoint, which need not have had the event."`
+	Reason     string `json:"reason,omitzero"`
+}
+
+// Dismissal gives up on an event's waiting and failed deliveries.
+type Dismissal struct {
+	EndpointID string `json:"endpoint_id,omitzero"`
+	Reason     string `json:"reason"`
+}
+
+// Recovery asks for all that an endpoint missed of the events accepted in a span of time.
+type Recovery struct {
+	Since  Time   `json:"since"`
+	Until  Time   `json:"until,omitzero"`
+	Reason string `json:"reason,omitzero"`
+	DryRun bool   `json:"dry_run,omitzero" doc:"Count the deliveries and change nothing."`
+}
+
+// Validate checks the span and the reason.
+func (r Recovery) Validate() error {
+	switch {
+	case r.Since.IsZero():
+		return Invalid("since", "is required: an RFC 3339 time such as 2026-01-31T15:04:05Z")
+	case !r.Until.IsZero() && r.Until.Std().Before(r.Since.Std()):
+		return Invalid("until", "must not be before since")
+	}
+	return CheckNote("reason", r.Reason)
+}
+
+// Affected counts the deliveries that an operation applies to.
+type Affected struct {
+	Deliveries int `json:"deliveries"`
+}

@@ -1,0 +1,27 @@
+package webhook
+
+// The sizes of pages.
+const (
+	DefaultLimit = 50
+	MaxLimit     = 1000
+)
+
+// Paging selects one page of a list.
+type Paging struct {
+	Limit int    `query:"limit" minimum:"1" maximum:"1000" doc:"50 by default."`
+	After string `query:"after" doc:"The next of the page before."`
+}
+
+// Size is the number of items to return.
+func (p Paging) Size() int {
+	if p.Limit <= 0 {
+		return DefaultLimit
+	}
+	return min(p.Limit, MaxLimit)
+}
+
+// Page is part of a list, newest first.
+type Page[T any] struct {
+	Data []T    `json:"data"`
+	Next string `json:"next,omitzero" doc:"Absent on the last page."`
+}

@@ -1,0 +1,128 @@
+package webhook
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+)
+
+// Limits of publishing.
+const (
+	MaxBatch   = 1000
+	MaxVersion = 1 << 62 // leaves room to count on from any version that a publisher gives
+)
+
+// Publication is an event as its publisher gives it.
+type Publication struct {
+	ID        *string            `json:"id,omitzero" doc:"Unique within the tenant; publishing it again sends nothing."`
+	Type      string             `json:"type"`
+	Data      json.RawMessage    `json:"data" doc:"Any JSON value. It is delivered byte for byte."`
+	Timestamp Time               `json:"timestamp,omitzero" doc:"When it happened; the time of acceptance by default."`
+	Resource  *PublishedResource `json:"resource,omitzero"`
+}
+
+// PublishedResource names what a published event is about.
+type PublishedResource struct {
+	Type     string `json:"type"`
+	ID       string `json:"id"`
+	Version  *int64 `json:"version,omitzero"`
+	Snapshot bool   `json:"snapshot,omitzero" doc:"The data is the whole resource and becomes its state."`
+}
+
+// Batch is several events that are accepted all or none.
+type Batch struct {
+	Events []Publication `json:"events"`
+}
+
+// Receipt says that an event is on disk.
+type Receipt struct {
+	ID         string `json:"id"`
+	Duplicate  bool   `json:"duplicate" doc:"The event was there already, and nothing is sent."`
+	AcceptedAt Time   `json:"accepted_at"`
+}
+
+// Entry is an event on its way into the store, wherever it came from.
+type Entry struct {
+	Envelope        // without an ID it gets a new one; without a Timestamp, the time of acceptance
+	Snapshot bool   // Data becomes the resource's state
+	Digest   []byte // an event with the same id must have the same digest
+}
+
+// Entry validates the publication and prepares it for the store.
+func (p Publication) Entry() (Entry, error) {
+	if err := p.validate(); err != nil {
+		return Entry{}, err
+	}
+	entry := Entry{Envelope: Envelope{Head: Head{ID: ZeroIfNull(p.ID), Type: p.Type, Timestamp: p.Timestamp}, Data: p.Data}}
+	content := sha256.New()
+	content.Write([]byte(p.Type))
+	if r := p.Resource; r != nil {
+		entry.Resource, entry.Snapshot = &Resource{Type: r.Type, ID: r.ID, Version: r.Version}, r.Snapshot
+		fmt.Fprintf(content, " %s %s %t", r.Type, r.ID, r.Snapshot)
+		if r.Version != nil {
+			fmt.Fprintf(content, " %d", *r.Version)
+		}
+	}
+	content.Write([]byte("\n"))
+	content.Write(p.Data)
+	entry.Digest = content.Sum(nil)[:16]
+	return entry, nil
+}
+
+// Entries validates the batch and prepares it for the store.
+func (b Batch) Entries() ([]Entry, error) {
+	if len(b.Events) == 0 || len(b.Events) > MaxBatch {
+		return nil, Invalid("events", "must hold 1 to %d events, not %d", MaxBatch, len(b.Events))
+	}
+	entries := make([]Entry, len(b.Events))
+	for i, event := range b.Events {
+		var err error
+		if entries[i], err = event.Entry(); err != nil {
+			return nil, Within(fmt.Sprintf("events[%d]", i), err)
+		}
+	}
+	return entries, nil
+}
+
+func (p Publication) validate() error {
+	if p.ID != nil {
+		if err := IDSpelling.Check("id", *p.ID); err != nil {
+			return err
+		}
+	}
+	if err := TypeSpelling.Check("type", p.Type); err != nil {
+		return err
+	}
+	if reservedType(p.Type) {
+		return Invalid("type", "%s and chasqui.* are Chasqui's own; choose another type", TypeReconciled)
+	}
+	if p.Resource != nil {
+		if err := CheckResource(p.Resource.Type, p.Resource.ID, p.Resource.Version); err != nil {
+			return Within("resource", err)
+		}
+	}
+	return checkData(p.Data)
+}
+
+// CheckResource refuses a resource that could not be published.
+func CheckResource(resourceType, id string, version *int64) error {
+	if err := TypeSpelling.Check("type", resourceType); err != nil {
+		return err
+	}
+	if v := ZeroIfNull(version); v < 0 || v > MaxVersion {
+		return Invalid("version", "must be from 0 to %d", MaxVersion)
+	}
+	return TenantSpelling.Check("id", id)
+}
+
+func checkData(data json.RawMessage) error {
+	if len(data) == 0 {
+		return Invalid("data", "is required; it can be any JSON value")
+	}
+	return nil
+}
+
+func reservedType(eventType string) bool {
+	return eventType == TypeReconciled || strings.HasPrefix(eventType, "chasqui.")
+}
