@@ -73,21 +73,19 @@ func readStripeEvents(s *step) error {
 		return err
 	}
 	hasMore := list.Get("has_more")
-	if !hasMore.IsBool() || hasMore.Bool() && len(events) == 0 {
+	seeking := s.at.Cursor != "" && !run.Forward
+	if !hasMore.IsBool() || len(events) == 0 && (hasMore.Bool() || seeking) {
 		return answer.failure("the provider's list does not say how to go on")
 	}
-	if len(events) == 0 && s.at.Cursor != "" && !run.Forward {
-		s.at.Cursor = "" // what lay beyond the cursor has gone, so the oldest page is sought again
-		return nil
-	}
 	if hasMore.Bool() && !run.Forward {
-		return s.follow(answer, events[len(events)-1].Get("id").Str)
+		// From the last but one, so that the oldest page cannot turn out to be empty.
+		return s.follow(answer, events[max(len(events)-2, 0)].Get("id").Str)
 	}
 	for _, event := range slices.Backward(events) {
 		body := []byte(event.Raw)
 		s.page.Arrivals = append(s.page.Arrivals, withBody(describeStripeEvent(body), jsonType, body))
 	}
-	newerPages := s.at.Cursor != ""
+	newerPages := seeking
 	if run.Forward {
 		newerPages = hasMore.Bool() && events[0].Get("created").Int() <= run.Began.Unix()
 	}

@@ -1,0 +1,133 @@
+package providertest
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"sort"
+	"strconv"
+	"time"
+)
+
+// Fault is a way in which a provider's API fails.
+type Fault int
+
+// The faults.
+const (
+	Healthy      Fault = iota
+	Unauthorized       // 401
+	NotFound           // 404
+	RateLimited        // 429 with Retry-After: 1
+	ServerError        // 503
+	HTML               // 200 with a maintenance page
+	HalfPage           // 200, and the connection ends in the middle of the right body
+	EmptyBody          // 200 with nothing
+	Disconnect         // the connection ends without an answer
+	Hang               // no answer until the client gives up
+)
+
+// Faults lists every fault.
+var Faults = []Fault{Unauthorized, NotFound, RateLimited, ServerError, HTML, HalfPage, EmptyBody, Disconnect, Hang}
+
+// SetFaults lets choose decide the fate of each request from now on; nil ends the faults. It is called
+// under the mock's lock, so it may use a seeded generator but must not call the mock.
+func (m *Mock) SetFaults(choose func(*http.Request) Fault) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.faults = choose
+}
+
+// Requests counts the requests to the API, failed ones included.
+func (m *Mock) Requests() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.requests
+}
+
+func (m *Mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	answer, fault := m.prepare(r)
+	switch fault {
+	case Hang:
+		<-r.Context().Done()
+		panic(http.ErrAbortHandler)
+	case Disconnect:
+		panic(http.ErrAbortHandler)
+	}
+	maps.Copy(w.Header(), answer.Header())
+	body := answer.Body.Bytes()
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(answer.Code)
+	if fault == HalfPage {
+		body = body[:len(body)/2]
+	}
+	_, _ = w.Write(body)
+}
+
+// prepare makes the whole answer under the lock, so that a slow client holds up nobody.
+func (m *Mock) prepare(r *http.Request) (*httptest.ResponseRecorder, Fault) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.requests++
+	fault := Healthy
+	if m.faults != nil {
+		fault = m.faults(r)
+	}
+	w := httptest.NewRecorder()
+	w.Header().Set("Date", m.options.Now().UTC().Format(http.TimeFormat))
+	switch {
+	case fault == Unauthorized || !m.dialect.authorized(r):
+		m.dialect.refuse(w, http.StatusUnauthorized, "invalid credentials")
+	case fault == NotFound:
+		m.dialect.refuse(w, http.StatusNotFound, "not found")
+	case fault == RateLimited:
+		w.Header().Set("Retry-After", "1")
+		m.dialect.refuse(w, http.StatusTooManyRequests, "too many requests")
+	case fault == ServerError:
+		m.dialect.refuse(w, http.StatusServiceUnavailable, "try again later")
+	case fault == HTML:
+		w.Header().Set("Content-Type", "text/html")
+		_, _ = io.WriteString(w, `<!doctype html><title>Maintenance</title><script>page = {"status":"down"}</script>`)
+	case fault == Healthy || fault == HalfPage:
+		m.routes.ServeHTTP(w, r)
+	}
+	return w, fault
+}
+
+// listed returns the changes that lists show by now.
+func (m *Mock) listed() []change {
+	limit := m.options.Now().Add(-m.options.ListDelay)
+	return m.history[:sort.Search(len(m.history), func(i int) bool { return m.history[i].updated.After(limit) })]
+}
+
+// within returns the changes whose time, in whole seconds as providers give it, is in a closed range.
+func within(changes []change, from, to time.Time) []change {
+	second := func(i int) time.Time { return changes[i].updated.Truncate(time.Second) }
+	first := sort.Search(len(changes), func(i int) bool { return !second(i).Before(from) })
+	end := sort.Search(len(changes), func(i int) bool { return second(i).After(to) })
+	return changes[first:max(first, end)]
+}
+
+// number reads an optional query parameter that cannot be negative.
+func number(r *http.Request, name string, fallback int) (int, bool) {
+	if !r.URL.Query().Has(name) {
+		return fallback, true
+	}
+	n, err := strconv.Atoi(r.URL.Query().Get(name))
+	return n, err == nil && n >= 0
+}
+
+func encode[T any](value T) []byte {
+	body, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return body
+}
+
+func reply(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
+}
