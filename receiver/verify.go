@@ -94,16 +94,11 @@ func headerPrefix(header http.Header) string {
 	return "webhook-"
 }
 
-func mac(key []byte, parts ...[]byte) []byte {
-	hash := hmac.New(sha256.New, key)
-	for _, part := range parts {
-		hash.Write(part)
-	}
-	return hash.Sum(nil)
-}
-
-func signature(key []byte, parts ...[]byte) []byte {
-	return base64.StdEncoding.AppendEncode([]byte("v1,"), mac(key, parts...))
+func signature(key, head, body []byte) []byte {
+	mac := hmac.New(sha256.New, key)
+	mac.Write(head)
+	mac.Write(body)
+	return base64.StdEncoding.AppendEncode([]byte("v1,"), mac.Sum(nil))
 }
 
 func contains(entries string, want []byte) bool {

@@ -1,0 +1,60 @@
+package receiver
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// An Event is a stored webhook. ID, Body and Attempt are always set. The other fields come from
+// Chasqui's envelope, and each is zero if the body does not have it in that form.
+type Event struct {
+	ID      string // the signed id, the same in every retry and replay
+	Body    []byte // the request's body, untouched
+	Attempt int    // 1 on the first run, also after [Inbox.Reprocess]
+
+	Type        string
+	Timestamp   time.Time // when the event happened, not when it was sent
+	Environment string    // "test" or "live"
+	Resource    Resource
+	Source      Source
+	Data        []byte // the publisher's JSON or the provider's body, untouched
+	ReprocessOf string // the id of an earlier event that Chasqui's operator had sent again as this one
+}
+
+// A Resource is what an event is about, such as a payment.
+type Resource struct {
+	Type    string `json:"type"`
+	ID      string `json:"id"`
+	Version int64  `json:"version"` // rises with each change; events can come in any order
+	Status  string `json:"status"`  // in payment.reconciled, the status that the provider gave
+}
+
+// A Source is the provider from which Chasqui had an event.
+type Source struct {
+	ID          string `json:"id"`
+	Provider    string `json:"provider"`
+	EventID     string `json:"event_id"`     // the provider's own
+	ContentType string `json:"content_type"` // of the event's Data
+}
+
+// readEnvelope fills in the fields that Body has. Other senders have other shapes, and a signed
+// event is never refused for its content, so whatever does not fit stays zero.
+func (e *Event) readEnvelope() {
+	var envelope struct {
+		Type        string          `json:"type"`
+		Timestamp   string          `json:"timestamp"`
+		Environment string          `json:"environment"`
+		Resource    Resource        `json:"resource"`
+		Source      Source          `json:"source"`
+		Data        json.RawMessage `json:"data"`
+		DataBase64  []byte          `json:"data_base64"`
+		ReprocessOf string          `json:"reprocess_of"`
+	}
+	_ = json.Unmarshal(e.Body, &envelope)
+	e.Type, e.Environment, e.ReprocessOf = envelope.Type, envelope.Environment, envelope.ReprocessOf
+	e.Resource, e.Source, e.Data = envelope.Resource, envelope.Source, envelope.Data
+	e.Timestamp, _ = time.Parse(time.RFC3339, envelope.Timestamp)
+	if envelope.DataBase64 != nil {
+		e.Data = envelope.DataBase64
+	}
+}

@@ -1,0 +1,141 @@
+package receiver_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log"
+	"net/http"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/receiver"
+)
+
+// A payment's event comes three times, and an older one comes after it. The order ends right.
+func Example() {
+	ctx, db := context.Background(), shopDatabase()
+	defer db.Close()
+	inbox, err := receiver.Open(ctx, db, receiver.Options{Secrets: []string{secret}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/webhooks", inbox)
+
+	const (
+		paid    = `{"type":"payment.reconciled","resource":{"type":"payment","id":"pay_1","version":2,"status":"paid"}}`
+		pending = `{"type":"payment.reconciled","resource":{"type":"payment","id":"pay_1","version":1,"status":"pending"}}`
+	)
+	fmt.Println(send(mux, "evt_2", paid), send(mux, "evt_2", paid), send(mux, "evt_2", paid), send(mux, "evt_1", pending))
+
+	// A server says `go inbox.Run(ctx, …)` here.
+	err = inbox.RunDue(ctx, func(ctx context.Context, tx *sql.Tx, event receiver.Event) error {
+		if event.Type != "payment.reconciled" {
+			return nil
+		}
+		payment := event.Resource
+		var status string
+		// An order that is not there yet gives an error, so the event waits for it.
+		err := tx.QueryRowContext(ctx, `UPDATE orders SET
+			status  = CASE WHEN version <= $1 THEN $2 ELSE status END,
+			version = CASE WHEN version <= $1 THEN $1 ELSE version END
+			WHERE payment_id = $3 RETURNING status`, payment.Version, payment.Status, payment.ID).Scan(&status)
+		fmt.Println("after", event.ID, "the order is", status)
+		return err
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// 200 200 200 200
+	// after evt_2 the order is paid
+	// after evt_1 the order is paid
+}
+
+func ExampleInbox_Run() {
+	ctx, stop := context.WithCancel(context.Background())
+	db := shopDatabase()
+	defer db.Close()
+	inbox, err := receiver.Open(ctx, db, receiver.Options{
+		Secrets:    []string{secret},
+		RetryAfter: func(attempt int) time.Duration { return time.Duration(attempt) * time.Millisecond },
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	send(inbox, "evt_1", `{"type":"payment.succeeded"}`)
+
+	inbox.Run(ctx, func(_ context.Context, _ *sql.Tx, event receiver.Event) error {
+		fmt.Println(event.ID, "attempt", event.Attempt)
+		if event.Attempt == 1 {
+			return errors.New("its order is not here yet")
+		}
+		stop()
+		return nil
+	})
+	// Output:
+	// evt_1 attempt 1
+	// evt_1 attempt 2
+}
+
+func ExampleInbox_Reprocess() {
+	ctx, db := context.Background(), shopDatabase()
+	defer db.Close()
+	inbox, err := receiver.Open(ctx, db, receiver.Options{Secrets: []string{secret}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	book := func(_ context.Context, _ *sql.Tx, event receiver.Event) error {
+		fmt.Println("booking", event.ID)
+		return nil
+	}
+	send(inbox, "evt_1", `{"type":"payment.succeeded"}`)
+	err = errors.Join(
+		inbox.RunDue(ctx, book),
+		inbox.Reprocess(ctx, "evt_1", "accounting: its ledger entry was deleted by mistake"),
+		inbox.RunDue(ctx, book),
+	)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(inbox.Reprocess(ctx, "evt_1", ""))
+	// Output:
+	// booking evt_1
+	// booking evt_1
+	// reprocessing needs a reason: say who decided it, and why
+}
+
+func ExampleVerifier() {
+	verifier, err := receiver.NewVerifier("whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=")
+	if err != nil {
+		log.Fatal(err)
+	}
+	header := http.Header{
+		"Webhook-Id":        {"msg_1"},
+		"Webhook-Timestamp": {"1700000000"},
+		"Webhook-Signature": {"v1,vid8QGFQayAH+fFNbIe5wJPPHyksK2KWk34b5ceBg1U="},
+	}
+	body, sent := []byte(`{"id":"evt_1","note":"café"}`), time.Unix(1700000000, 0)
+
+	fmt.Println(receiver.ID(header), verifier.VerifyAt(header, body, sent))
+	fmt.Println(verifier.VerifyAt(header, body, sent.Add(time.Hour)))
+	fmt.Println(errors.Is(verifier.Verify(header, []byte("{}")), receiver.ErrSignature))
+	// Output:
+	// msg_1 <nil>
+	// the signed time is more than 5 minutes off: it is 1h0m0s in the past; check both clocks
+	// true
+}
+
+func shopDatabase() *sql.DB {
+	db := must(sql.Open("sqlite", ":memory:"))
+	db.SetMaxOpenConns(1)
+	must(db.Exec(`CREATE TABLE orders (payment_id TEXT PRIMARY KEY, status TEXT, version BIGINT);
+		INSERT INTO orders VALUES ('pay_1', 'new', 0)`))
+	return db
+}
+
+// send plays the sender and returns the answer's status.
+func send(handler http.Handler, id, body string) int {
+	return post(handler, signed(secret, id, time.Now(), body), body).Code
+}

@@ -1,0 +1,163 @@
+package receiver
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	maxID    = 255  // well within what PostgreSQL can index
+	maxError = 4096 // characters of last_error
+)
+
+// A store is one inbox's rows. In its statements $1, $2, … first appear in that order,
+// because some SQLite drivers bind by position.
+type store struct {
+	engine
+	db    *sql.DB
+	inbox string
+	turn  chan struct{}
+}
+
+// A claim is one attempt at an event.
+type claim struct {
+	seq   int64
+	event Event
+}
+
+func openStore(ctx context.Context, db *sql.DB, inbox string) (*store, error) {
+	engine, err := identify(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	return &store{engine: engine, db: db, inbox: inbox, turn: make(chan struct{}, 1)}, engine.createTables(ctx, db)
+}
+
+// write runs a transaction whose first statement writes, so that SQLite waits for its lock
+// instead of failing. SQLite's waiters poll, and a worker with a backlog would starve the
+// handler, so this inbox's writers queue here first.
+func (s *store) write(ctx context.Context, do func(*sql.Tx) error) error {
+	if s.singleWriter {
+		select {
+		case s.turn <- struct{}{}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		release := sync.OnceFunc(func() { <-s.turn })
+		defer release()
+		// The transaction ends with ctx even if do never returns.
+		defer context.AfterFunc(ctx, release)()
+	}
+	return transact(ctx, s.db, do)
+}
+
+// add stores an event unless its id is there.
+func (s *store) add(ctx context.Context, id string, body []byte, now time.Time) error {
+	if len(id) > maxID || id != storable(id) {
+		id = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(id)))
+	}
+	// Reading first answers a duplicate at once. The insert would wait for its original's run.
+	var seq int64
+	err := s.db.QueryRowContext(ctx, "SELECT seq FROM webhook_events WHERE inbox = $1 AND id = $2", s.inbox, id).Scan(&seq)
+	if !errors.Is(err, sql.ErrNoRows) {
+		return err
+	}
+	return s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `INSERT INTO webhook_events (inbox, id, body, received_at, due_at)
+			VALUES ($1, $2, $3, $4, $4) ON CONFLICT (inbox, id) DO NOTHING`, s.inbox, id, body, now.UnixMilli())
+		return err
+	})
+}
+
+// claimNext takes the event that has been due longest, or returns sql.ErrNoRows. It commits the
+// attempt and the time of the next one before anything runs, so an event that brings the process
+// down backs off like any failure and lets the others pass.
+func (s *store) claimNext(ctx context.Context, dueBy time.Time, retryTime func(attempt int) time.Time) (claim, error) {
+	for {
+		var c claim
+		err := s.db.QueryRowContext(ctx, `SELECT seq, id, attempts + 1, body FROM webhook_events
+			WHERE inbox = $1 AND due_at <= $2 ORDER BY due_at, seq LIMIT 1`+s.skipLocked,
+			s.inbox, dueBy.UnixMilli()).Scan(&c.seq, &c.event.ID, &c.event.Attempt, &c.event.Body)
+		if err != nil {
+			return claim{}, err
+		}
+		var won bool
+		err = s.write(ctx, func(tx *sql.Tx) (err error) {
+			won, err = changed(tx.ExecContext(ctx, `UPDATE webhook_events
+				SET attempts = $1, due_at = $2, last_error = 'the attempt is running, or was cut short'
+				WHERE seq = (SELECT seq FROM webhook_events WHERE seq = $3 AND attempts = $1 - 1 AND done_at IS NULL`+s.skipLocked+")",
+				c.event.Attempt, retryTime(c.event.Attempt).UnixMilli(), c.seq))
+			return err
+		})
+		if won || err != nil {
+			return c, err
+		}
+	}
+}
+
+// finish marks the event done and runs effect in one transaction. The mark comes first and locks
+// the row, so of all workers with a claim only one runs effect at a time, and none after a commit.
+func (s *store) finish(ctx context.Context, c claim, now time.Time, timeout time.Duration, effect func(*sql.Tx) error) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		if s.limitIdle != "" {
+			millis := min(timeout.Milliseconds(), math.MaxInt32-1000) + 1000 // a live process times out first
+			if _, err := tx.ExecContext(ctx, s.limitIdle, strconv.FormatInt(millis, 10)); err != nil {
+				return err
+			}
+		}
+		ours, err := changed(tx.ExecContext(ctx, `UPDATE webhook_events SET done_at = $1, due_at = NULL, last_error = NULL
+			WHERE seq = $2 AND done_at IS NULL`, now.UnixMilli(), c.seq))
+		if !ours {
+			return err
+		}
+		return effect(tx)
+	})
+}
+
+// recordFailure changes nothing if the event has moved on since the claim.
+func (s *store) recordFailure(ctx context.Context, c claim, failure error, retry time.Time) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `UPDATE webhook_events SET last_error = $1, due_at = $2
+			WHERE seq = $3 AND attempts = $4 AND done_at IS NULL`,
+			storable(fmt.Sprintf("%.*s", maxError, failure)), retry.UnixMilli(), c.seq, c.event.Attempt)
+		return err
+	})
+}
+
+// reopen makes an event due again and records why.
+func (s *store) reopen(ctx context.Context, id, reason string, now time.Time) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		found, err := changed(tx.ExecContext(ctx, `UPDATE webhook_events SET due_at = $1, done_at = NULL, attempts = 0
+			WHERE inbox = $2 AND id = $3`, now.UnixMilli(), s.inbox, id))
+		if err != nil {
+			return err
+		}
+		if !found {
+			return ErrNotFound
+		}
+		_, err = tx.ExecContext(ctx, `INSERT INTO webhook_reprocessings (inbox, event_id, reason, requested_at)
+			VALUES ($1, $2, $3, $4)`, s.inbox, id, storable(reason), now.UnixMilli())
+		return err
+	})
+}
+
+func changed(result sql.Result, err error) (bool, error) {
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
+}
+
+// storable replaces what PostgreSQL refuses in text.
+func storable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
