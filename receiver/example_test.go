@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"log"
 	"net/http"
 	"time"
 
@@ -18,7 +17,7 @@ func Example() {
 	defer db.Close()
 	inbox, err := receiver.Open(ctx, db, receiver.Options{Secrets: []string{secret}})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/webhooks", inbox)
@@ -45,7 +44,7 @@ func Example() {
 		return err
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	// Output:
 	// 200 200 200 200
@@ -62,7 +61,7 @@ func ExampleInbox_Run() {
 		RetryAfter: func(attempt int) time.Duration { return time.Duration(attempt) * time.Millisecond },
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	send(inbox, "evt_1", `{"type":"payment.succeeded"}`)
 
@@ -84,7 +83,7 @@ func ExampleInbox_Reprocess() {
 	defer db.Close()
 	inbox, err := receiver.Open(ctx, db, receiver.Options{Secrets: []string{secret}})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	book := func(_ context.Context, _ *sql.Tx, event receiver.Event) error {
 		fmt.Println("booking", event.ID)
@@ -97,7 +96,7 @@ func ExampleInbox_Reprocess() {
 		inbox.RunDue(ctx, book),
 	)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(inbox.Reprocess(ctx, "evt_1", ""))
 	// Output:
@@ -109,7 +108,7 @@ func ExampleInbox_Reprocess() {
 func ExampleVerifier() {
 	verifier, err := receiver.NewVerifier("whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	header := http.Header{
 		"Webhook-Id":        {"msg_1"},
