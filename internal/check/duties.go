@@ -1,0 +1,95 @@
+package check
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The duties' ids, as reports give them.
+const (
+	validEvent     = "valid_event"
+	duplicate      = "duplicate"
+	simultaneous   = "simultaneous_duplicates"
+	replay         = "replay"
+	wrongSignature = "wrong_signature"
+	oldTimestamp   = "old_timestamp"
+	strangeType    = "unknown_type"
+	unknownPayment = "unknown_payment"
+	answerTime     = "answer_time"
+	redirect       = "redirect"
+)
+
+var duties = []Duty{
+	{ID: validEvent, Title: "Accepts a valid event",
+		Remedy: "Check the URL and the secret, verify the raw bytes of the body, and answer 2xx. " +
+			"The route must need no login or CSRF token, and must take events of the test environment."},
+	{ID: duplicate, Title: "Answers 2xx to a duplicate",
+		Remedy: "Store events under a unique webhook-id, and answer 2xx when the id is already there."},
+	{ID: simultaneous, Title: "Answers 2xx to simultaneous duplicates",
+		Remedy: "Let a unique index decide, as with INSERT … ON CONFLICT DO NOTHING. Looking first and inserting afterwards is a race."},
+	{ID: replay, Title: "Treats a replay as any delivery",
+		Remedy: "Judge freshness by webhook-timestamp, never by the body's timestamp, and answer 2xx to a known id under a new signature."},
+	{ID: wrongSignature, Title: "Refuses a wrong signature",
+		Remedy: "Verify webhook-signature over the raw bytes before parsing them, and answer 401 if it is wrong or missing."},
+	{ID: oldTimestamp, Title: "Refuses an old or future timestamp",
+		Remedy: "Answer 401 if webhook-timestamp is more than 5 minutes from your clock, in either direction."},
+	{ID: strangeType, Title: "Accepts an unknown type",
+		Remedy: "Answer 2xx to types that you do not handle. Senders add types, and retry whatever is refused."},
+	{ID: unknownPayment, Title: "Keeps an event for an unknown payment",
+		Remedy: "Store the event, answer 2xx and match it later: a webhook can come before your own record of the payment. " +
+			"400, 405, 410, 415 and 422 end its delivery early."},
+	{ID: answerTime, Title: "Answers within " + fastEnough.String(),
+		Remedy: "Store the event and answer. Do slow work afterwards, from what you stored."},
+	{ID: redirect, Title: "Does not redirect",
+		Remedy: "Give the sender the final URL, with its scheme, host and any trailing slash. Redirects are never followed."},
+}
+
+var unseen = []string{
+	"That an event is on disk before the 2xx goes out.",
+	"That a duplicate or a replay has no second effect, and a refused request has none at all.",
+	"That an event for an unknown payment is kept, and applied once the payment is known.",
+	"That a late event does not undo a newer one.",
+	"That the receiver stays available through the whole retry window, deploys included.",
+	"That pending payments are reconciled with the provider, and not judged by silence.",
+	"That effects run again only through a separate tool that records the decision.",
+}
+
+// A finding is what a run learnt about one duty.
+type finding struct {
+	result Result
+	detail string
+}
+
+// findings are keyed by duty. A duty that is missing could not be tried.
+type findings map[string]finding
+
+func met(detail string) finding { return finding{Met, detail} }
+func notMet(a answer) finding   { return finding{NotMet, a.String()} }
+
+// require finds a duty met if every answer is good, and otherwise names the first that is not.
+func require(good func(answer) bool, answers ...answer) finding {
+	var statuses []string
+	for _, a := range answers {
+		if !good(a) {
+			return notMet(a)
+		}
+		statuses = append(statuses, strconv.Itoa(a.status))
+	}
+	return met("answered " + strings.Join(statuses, ", "))
+}
+
+func (f findings) report(address string) Report {
+	report := Report{URL: address, Duties: slices.Clone(duties), Unseen: slices.Clone(unseen)}
+	for i := range report.Duties {
+		duty := &report.Duties[i]
+		found, tried := f[duty.ID]
+		if !tried {
+			found = finding{NotChecked, "no valid event was accepted"}
+		}
+		if duty.Result, duty.Detail = found.result, found.detail; found.result != NotMet {
+			duty.Remedy = ""
+		}
+	}
+	return report
+}
