@@ -58,7 +58,7 @@ func causeOf(err error) webhook.RefusalCause {
 	return ""
 }
 
-func wantFailure(t *testing.T, err error, status int, text string) *provider.Failure {
+func wantFailure(t *testing.T, err error, status int, text string) (retryAfter string) {
 	t.Helper()
 	failure, ok := errors.AsType[*provider.Failure](err)
 	if !ok || failure.StatusCode != status || !strings.Contains(failure.Message, text) {
@@ -67,7 +67,7 @@ func wantFailure(t *testing.T, err error, status int, text string) *provider.Fai
 	if strings.Contains(failure.Message, providertest.Token) {
 		t.Errorf("%q shows the token", failure.Message)
 	}
-	return failure
+	return failure.RetryAfter
 }
 
 // direct calls a handler without a socket, for tests of many requests or on a clock of their own.

@@ -91,8 +91,8 @@ func TestFaultsSettleNothing(t *testing.T) {
 					if _, ok := errors.AsType[*url.Error](err); !ok {
 						t.Errorf("fault %d: got %v, want the client's own error", fault, err)
 					}
-				} else if got := wantFailure(t, err, want.StatusCode, want.Message); got.RetryAfter != want.RetryAfter {
-					t.Errorf("fault %d: Retry-After is %q", fault, got.RetryAfter)
+				} else if got := wantFailure(t, err, want.StatusCode, want.Message); got != want.RetryAfter {
+					t.Errorf("fault %d: Retry-After is %q", fault, got)
 				}
 			}
 		}
