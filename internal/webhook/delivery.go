@@ -58,6 +58,16 @@ type Attempt struct {
 	Response   string  `json:"response" doc:"The first 4 KiB of the answer."`
 }
 
+// Answer is what came of one HTTP request.
+type Answer struct {
+	StatusCode int    // 0 if no answer came
+	Error      string // why not; it starts with one word for the cause
+	TimedOut   bool
+	RetryAfter string
+	Location   string
+	Response   string
+}
+
 // NullIfZero returns a pointer to value, or nil, which JSON writes as null, for the zero value.
 func NullIfZero[T comparable](value T) *T {
 	var zero T

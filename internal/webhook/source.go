@@ -22,7 +22,7 @@ type SourceSettings struct {
 // HMAC describes the HMAC-SHA256 signature of a provider that Chasqui does not know by name.
 type HMAC struct {
 	Header          string `json:"header" doc:"The header that holds the signature."`
-	Prefix          string `json:"prefix,omitzero" doc:"Text before the signature in that header, such as sha256=."`
+	Prefix          string `json:"prefix,omitzero" doc:"Text before the signature in that header, such as sha256=; it can hold {timestamp}."`
 	Encoding        string `json:"encoding,omitzero" enum:"hex,base64" doc:"Of the signature; hex by default."`
 	SignedText      string `json:"signed_text,omitzero" doc:"What is signed, with {body}, {timestamp} and {header:Name}; {body} by default."`
 	TimestampHeader string `json:"timestamp_header,omitzero" doc:"The header that holds {timestamp}."`

@@ -1,0 +1,137 @@
+// Package api is the HTTP front of the service and the inbox.
+package api
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/inbox"
+	"github.com/chasqui-hooks/chasqui/internal/service"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Options are what the API stands on.
+type Options struct {
+	Service *service.Service
+	Inbox   *inbox.Inbox
+	Ready   func(context.Context) error
+	MaxBody int64
+	// PortalURL returns the address at which a browser redeems a portal link's token.
+	PortalURL func(r *http.Request, token string) string
+	Log       *slog.Logger
+}
+
+type api struct {
+	Options
+	keyed, public *bodyReader
+}
+
+// route is one operation. The same value serves it and describes it in /openapi.json.
+type route struct {
+	pattern, id, summary string
+	status               int
+	public               bool
+	query, body, answer  reflect.Type // of none, if it has none
+	serve                func(*api, http.ResponseWriter, *http.Request) error
+}
+
+// none stands for a query, a body or an answer that an operation does not have.
+type none struct{}
+
+// Mount adds the API's routes to mux, and answers for all that nothing else in mux matches.
+func Mount(mux *http.ServeMux, options Options) {
+	// Requests without a key have a budget of their own, so they cannot crowd out publishers.
+	a := &api{Options: options, keyed: newBodyReader(options.MaxBody), public: newBodyReader(options.MaxBody)}
+	for _, r := range routes() {
+		mux.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) {
+			if err := r.serve(a, w, request); err != nil {
+				a.writeProblem(w, request, err)
+			}
+		})
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { a.unrouted(mux, w, r) })
+}
+
+func (a *api) unrouted(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) == 0 {
+		a.writeProblem(w, r, webhook.Errorf(webhook.CodeNotFound, "there is no such route; /openapi.json lists them"))
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	newProblem(http.StatusMethodNotAllowed, "method_not_allowed", "this route takes "+strings.Join(allowed, ", ")).write(w)
+}
+
+// call is an authenticated request.
+type call struct {
+	service.Caller
+	api        *api
+	request    *http.Request
+	ctx        context.Context
+	tenant, id string // from the path; without a tenant in it, service.AllTenants
+	body       []byte
+}
+
+// operation returns a route that needs a key, and that decodes its query and body before it runs.
+func operation[Query, Body, Answer any](pattern, id, summary string, status int, run func(call, Query, Body) (Answer, error)) route {
+	return route{
+		pattern: pattern, id: id, summary: summary, status: status,
+		query: reflect.TypeFor[Query](), body: reflect.TypeFor[Body](), answer: reflect.TypeFor[Answer](),
+		serve: func(a *api, w http.ResponseWriter, r *http.Request) error {
+			caller, err := a.Service.Authenticate(r.Context(), bearerToken(r))
+			if err != nil {
+				return err
+			}
+			c := call{Caller: caller, api: a, request: r, ctx: r.Context(), tenant: r.PathValue("tenant"), id: r.PathValue("id")}
+			var query Query
+			if err := decodeQuery(r.URL.RawQuery, &query); err != nil {
+				return err
+			}
+			var release func()
+			if c.body, release, err = a.keyed.read(r); err != nil {
+				return err
+			}
+			defer release()
+			var body Body
+			if err := decodeBody(c.body, &body); err != nil {
+				return err
+			}
+			answer, err := run(c, query, body)
+			if err != nil {
+				return err
+			}
+			return writeAnswer(w, status, answer)
+		},
+	}
+}
+
+// get is an operation that only reads.
+func get[Query, Answer any](path, id, summary string, run func(call, Query) (Answer, error)) route {
+	return operation("GET "+path, id, summary, http.StatusOK, func(c call, query Query, _ none) (Answer, error) { return run(c, query) })
+}
+
+// change is an operation that takes a body and no query.
+func change[Body, Answer any](pattern, id, summary string, status int, run func(call, Body) (Answer, error)) route {
+	return operation(pattern, id, summary, status, func(c call, _ none, body Body) (Answer, error) { return run(c, body) })
+}
+
+// remove is an operation that deletes.
+func remove(path, id, summary string, run func(call) error) route {
+	return change("DELETE "+path, id, summary, http.StatusNoContent, func(c call, _ none) (none, error) { return none{}, run(c) })
+}
+
+func bearerToken(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}

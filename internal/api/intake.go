@@ -1,0 +1,82 @@
+package api
+
+import (
+	"net/http"
+	"reflect"
+
+	"github.com/chasqui-hooks/chasqui/internal/inbox"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// intakeRoutes are the routes by which events come in. They do not authenticate as the others do.
+func intakeRoutes() []route {
+	nothing, receipt := reflect.TypeFor[none](), reflect.TypeFor[webhook.Receipt]()
+	return []route{{
+		pattern: "POST " + tenantPath + "/events", id: "publishEvent", summary: "Publish an event; a repeat answers 200 and sends nothing",
+		status: http.StatusAccepted, query: nothing, body: reflect.TypeFor[webhook.Publication](), answer: receipt, serve: (*api).publishOne,
+	}, {
+		pattern: "POST " + tenantPath + "/events/batch", id: "publishBatch", summary: "Publish up to 1000 events, all or none",
+		status: http.StatusAccepted, query: nothing, body: reflect.TypeFor[webhook.Batch](), answer: reflect.TypeFor[receipts](), serve: (*api).publishBatch,
+	}, {
+		pattern: "POST /in/{source_id}", id: "receiveWebhook", summary: "Take a provider's webhook; its signature authenticates it", public: true,
+		status: http.StatusOK, query: nothing, body: nothing, answer: receipt, serve: (*api).receive,
+	}}
+}
+
+type receipts struct {
+	Data []webhook.Receipt `json:"data"`
+}
+
+func (a *api) publishOne(w http.ResponseWriter, r *http.Request) error {
+	list, err := publish(a, r, func(event *webhook.Publication) ([]webhook.Entry, error) {
+		entry, err := event.Entry()
+		return []webhook.Entry{entry}, err
+	})
+	if err != nil {
+		return err
+	}
+	if list[0].Duplicate {
+		return writeAnswer(w, http.StatusOK, list[0])
+	}
+	return writeAnswer(w, http.StatusAccepted, list[0])
+}
+
+func (a *api) publishBatch(w http.ResponseWriter, r *http.Request) error {
+	list, err := publish(a, r, (*webhook.Batch).Entries)
+	if err != nil {
+		return err
+	}
+	return writeAnswer(w, http.StatusAccepted, receipts{list})
+}
+
+func publish[Body any](a *api, r *http.Request, entries func(*Body) ([]webhook.Entry, error)) ([]webhook.Receipt, error) {
+	release := func() {}
+	defer func() { release() }()
+	return a.Service.Publish(r.Context(), bearerToken(r), r.PathValue("tenant"), func() (_ []webhook.Entry, err error) {
+		var text []byte
+		if text, release, err = a.keyed.read(r); err != nil {
+			return nil, err
+		}
+		var body Body
+		if err := decodeBody(text, &body); err != nil {
+			return nil, err
+		}
+		return entries(&body)
+	})
+}
+
+func (a *api) receive(w http.ResponseWriter, r *http.Request) error {
+	release := func() {}
+	defer func() { release() }()
+	receipt, err := a.Inbox.Receive(r.Context(), inbox.Request{
+		SourceID: r.PathValue("source_id"), Header: r.Header, Query: r.URL.Query(),
+		ReadBody: func() (body []byte, err error) {
+			body, release, err = a.public.read(r)
+			return body, err
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return writeAnswer(w, http.StatusOK, receipt)
+}

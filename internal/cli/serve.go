@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/server"
+	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/version"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	minBody, maxBody = 1 << 10, 64 << 20
+	minRetention     = webhook.Duration(time.Second)
+)
+
+type serveCommand struct {
+	Listen string `default:"127.0.0.1:8787" help:"Address of the API, the inbox and the console."`
+	databaseFlag
+	Schedule      []webhook.Duration `default:"30s,2m,10m,1h,6h,24h" help:"Gaps from the end of one attempt to the next, each with ±10 % jitter."`
+	Timeout       webhook.Duration   `default:"15s" help:"Time for a whole attempt."`
+	AllowNetwork  []netip.Prefix     `placeholder:"CIDR" help:"Ranges that may be called although they are not public."`
+	TrustTenants  bool               `help:"Let URLs set with a tenant key use --allow-network too."`
+	MaxBody       string             `default:"4MiB" help:"A larger request gets 413."`
+	Retention     webhook.Duration   `default:"30d" help:"How long finished events stay."`
+	PublicURL     string             `placeholder:"URL" help:"Where browsers reach this server, for portal links and secure cookies."`
+	MetricsListen string             `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
+	LogFormat     string             `default:"text" enum:"text,json" help:"text or json."`
+	LogLevel      slog.Level         `default:"info" help:"debug, info, warn or error."`
+}
+
+func (c *serveCommand) Help() string {
+	return `Secrets are encrypted under CHASQUI_MASTER_KEY (32 bytes in base64). Without it SQLite uses a key file beside the database.
+
+Example:
+
+  chasqui serve --db /var/lib/chasqui/chasqui.db --listen :8787`
+}
+
+func (c *serveCommand) config(streams Streams) (server.Config, error) {
+	options := &slog.HandlerOptions{Level: c.LogLevel}
+	var handler slog.Handler = slog.NewTextHandler(streams.Err, options)
+	if c.LogFormat == "json" {
+		handler = slog.NewJSONHandler(streams.Err, options)
+	}
+	size, err := humanize.ParseBytes(c.MaxBody)
+	config := server.Config{
+		Listen: c.Listen, MetricsListen: c.MetricsListen, PublicURL: strings.TrimSuffix(c.PublicURL, "/"),
+		DB: c.DB, MasterKey: os.Getenv("CHASQUI_MASTER_KEY"), Schedule: c.Schedule, Timeout: c.Timeout,
+		Policy:  guard.Policy{Allowed: c.AllowNetwork, TrustTenants: c.TrustTenants},
+		MaxBody: int64(size), Retention: c.Retention.Std(), Log: slog.New(handler),
+	}
+	switch {
+	case err != nil || size < minBody || size > maxBody:
+		err = webhook.Invalid("max-body", "must be a size from 1KiB to 64MiB")
+	case c.Retention < minRetention:
+		err = webhook.Invalid("retention", "must be at least %s", minRetention)
+	case c.PublicURL != "":
+		_, err = webhook.ParseURL("public-url", c.PublicURL)
+	}
+	if err := cmp.Or(err, config.Schedule.Validate(), webhook.CheckTimeout(c.Timeout)); err != nil {
+		return config, fmt.Errorf("--%w", err)
+	}
+	return config, nil
+}
+
+func (c *serveCommand) Run(ctx context.Context, streams Streams) error {
+	config, err := c.config(streams)
+	if err != nil {
+		return err
+	}
+	defer server.ReserveHeap()()
+	node, err := server.Start(ctx, config)
+	if err != nil {
+		return err
+	}
+	key, err := node.Store.CreateFirstKey(ctx, store.Act{Actor: commandLine, Tenant: webhook.Tenant{Env: webhook.Test}}, webhook.NewKey{Name: "first key"})
+	if err != nil {
+		return errors.Join(err, node.Stop())
+	}
+	if key != nil {
+		fmt.Fprintf(streams.Out, "This database had no key. Here is an operator key for the test environment, shown only once:\n\n  %s\n\n", key.Token)
+	}
+	config.Log.Info("listening", "url", node.URL, "version", version.Number())
+
+	<-ctx.Done()
+	config.Log.Info("stopping once the attempts in flight have finished")
+	return node.Stop()
+}

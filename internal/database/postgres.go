@@ -1,0 +1,137 @@
+package database
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"runtime"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	applicationName = "chasqui"
+	notifyChannel   = "chasqui"
+	oldestPostgres  = 150000
+	connectTimeout  = 5 * time.Second
+)
+
+// Every statement is written for an index. The planner is told so, because a plan that was made
+// while a table was small would otherwise stay in use when it is large. The settings are local to
+// the transaction, so they pass through a transaction pooler.
+const planSettings = `SELECT
+	set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+	set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
+	set_config('enable_sort', 'off', true), set_config('enable_material', 'off', true),
+	set_config('enable_memoize', 'off', true), set_config('jit', 'off', true),
+	set_config('plan_cache_mode', 'force_generic_plan', true)`
+
+// A writer waits for the disk whatever the server's default is, and cannot keep its locks while frozen.
+const writeSettings = planSettings + `,
+	set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true),
+	set_config('lock_timeout', '3s', true), set_config('idle_in_transaction_session_timeout', '5s', true)`
+
+// A node that froze halfway through sending or receiving is not idle, so no timeout ends its transaction.
+const evictStalled = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+	WHERE datname = current_database() AND usename = current_user AND application_name = '` + applicationName + `'
+	AND backend_xid IS NOT NULL AND wait_event_type = 'Client' AND query_start < clock_timestamp() - interval '2.5 seconds'`
+
+type postgresDB struct{ pool *pgxpool.Pool }
+
+func openPostgres(ctx context.Context, location string) (DB, error) {
+	config, err := postgresConfig(location)
+	if err != nil {
+		return nil, err
+	}
+	if err := inspect(ctx, config.ConnConfig); err != nil {
+		return nil, fmt.Errorf("connect to PostgreSQL: %w", err)
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return &postgresDB{pool}, nil
+}
+
+func postgresConfig(location string) (*pgxpool.Config, error) {
+	// The parsers' errors quote the URL, and cannot tell where the password of a malformed one is.
+	parsed, err := url.Parse(location)
+	if err != nil {
+		return nil, errors.New("the PostgreSQL URL does not parse: write postgres://user:password@host:5432/database, with special characters in the password percent-encoded")
+	}
+	config, err := pgxpool.ParseConfig(location)
+	if err != nil {
+		return nil, fmt.Errorf("the PostgreSQL URL has a wrong port or option: %w", errors.Unwrap(err))
+	}
+	if !parsed.Query().Has("pool_max_conns") {
+		config.MaxConns = int32(max(12, 2*runtime.GOMAXPROCS(0)))
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	config.ConnConfig.RuntimeParams["application_name"] = applicationName
+	return config, nil
+}
+
+// inspect checks the server, and gives up named statements if a pooler stands in front of it.
+func inspect(ctx context.Context, config *pgx.ConnConfig) error {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	var version int
+	var backend uint32
+	const facts = `SELECT current_setting('server_version_num')::int, pg_backend_pid()`
+	if err := conn.QueryRow(ctx, facts, pgx.QueryExecModeSimpleProtocol).Scan(&version, &backend); err != nil {
+		return err
+	}
+	if version < oldestPostgres {
+		return fmt.Errorf("the server is version %d; Chasqui needs %d or later", version/10000, oldestPostgres/10000)
+	}
+	if backend != conn.PgConn().PID() { // a pooler makes up the process id that it announces
+		config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
+	return nil
+}
+
+func (db *postgresDB) Read(ctx context.Context) (Tx, error) {
+	return db.begin(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", planSettings)
+}
+
+func (db *postgresDB) Write(ctx context.Context) (Tx, error) {
+	return db.begin(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED", writeSettings)
+}
+
+func (db *postgresDB) begin(ctx context.Context, begin, settings string) (Tx, error) {
+	conn, err := db.pool.Acquire(ctx)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	tx := &postgresTx{ctx: ctx, db: db, conn: conn}
+	tx.Exec(begin)
+	tx.Exec(settings)
+	return tx, nil
+}
+
+func (db *postgresDB) Listen(ctx context.Context, heard func()) error {
+	conn, err := pgx.ConnectConfig(ctx, db.pool.Config().ConnConfig)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	for _, err = conn.Exec(ctx, "LISTEN "+notifyChannel); err == nil; _, err = conn.WaitForNotification(ctx) {
+		heard() // the first time, for whatever was missed before listening
+	}
+	return err
+}
+
+func (db *postgresDB) Shared() bool { return true }
+
+func (db *postgresDB) Close() error {
+	db.pool.Close()
+	return nil
+}

@@ -1,0 +1,81 @@
+// Package guard decides which addresses Chasqui may call, and enforces that when it connects.
+package guard
+
+import (
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+
+	"code.dny.dev/ssrf"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Policy is the operator's choice of what may be called beside public addresses.
+type Policy struct {
+	Allowed      []netip.Prefix // --allow-network
+	TrustTenants bool           // --trust-tenants
+}
+
+// Target is a URL and the facts that decide what it may reach.
+type Target struct {
+	URL      *url.URL
+	Env      webhook.Environment
+	ByTenant bool // a tenant key set the URL
+}
+
+// reach is the set of addresses that one kind of target may call.
+type reach struct{ public, allowed bool }
+
+func (p Policy) reach(target Target) reach {
+	return reach{
+		public:  target.URL.Scheme == "https" || target.Env != webhook.Live,
+		allowed: !target.ByTenant || p.TrustTenants,
+	}
+}
+
+// BlockedError says why an address was not called.
+type BlockedError struct{ why string }
+
+func (e *BlockedError) Error() string { return e.why }
+
+var publicOnly = ssrf.New(ssrf.WithAnyPort())
+
+func (p Policy) judge(r reach, address netip.Addr) error {
+	address = address.Unmap()
+	listed := slices.ContainsFunc(p.Allowed, func(prefix netip.Prefix) bool { return prefix.Contains(address.WithZone("")) })
+	public := publicOnly.SafeAddr(address) == nil
+	switch {
+	case listed && r.allowed, public && r.public:
+		return nil
+	case public:
+		return &BlockedError{"in live, plain http goes only to addresses in --allow-network; use https"}
+	case !r.allowed:
+		return &BlockedError{"the address is not public, and a URL set with a tenant key can use --allow-network only under --trust-tenants"}
+	}
+	return &BlockedError{"the address is not public, and the server's --allow-network does not include it"}
+}
+
+// Check refuses a URL that could never be called. A name is judged only when connecting,
+// since what it resolves to can change.
+func (p Policy) Check(field string, target Target) error {
+	r := p.reach(target)
+	address, err := netip.ParseAddr(target.URL.Hostname())
+	if err == nil {
+		if err := p.judge(r, address); err != nil {
+			return webhook.Invalid(field, "%s cannot be called: %s", address, err)
+		}
+	} else if !r.public && (!r.allowed || len(p.Allowed) == 0) {
+		return webhook.Invalid(field, "must use https: in live, plain http goes only to addresses in --allow-network")
+	}
+	return nil
+}
+
+func (p Policy) judgeSocket(r reach, socket string) error {
+	address, err := netip.ParseAddrPort(socket)
+	if err != nil {
+		return fmt.Errorf("read the address to call: %w", err)
+	}
+	return p.judge(r, address.Addr())
+}

@@ -1,0 +1,138 @@
+// Package inbox takes providers' webhooks: it verifies each one and stores it before it is answered.
+package inbox
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/chasqui-hooks/chasqui/internal/dispatch"
+	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Inbox receives for all sources.
+type Inbox struct {
+	Store      *store.Store
+	Dispatcher *dispatch.Dispatcher
+	Now        func() time.Time
+	OnRefusal  func(webhook.Environment, webhook.RefusalCause)
+
+	// A cached source is never trusted with the last word: the commit checks it before a webhook
+	// is accepted, and it is read again before one is refused.
+	sources sync.Map // from an id to its *verifier
+	loading singleflight.Group
+}
+
+// Request is a webhook whose body has not been read yet.
+type Request struct {
+	SourceID string
+	Header   http.Header
+	Query    url.Values
+	ReadBody func() ([]byte, error)
+}
+
+// verifier is a source with its provider.
+type verifier struct {
+	*store.Source
+	provider *provider.Provider
+	secrets  int
+}
+
+// Receive returns once the webhook is on disk, or says why it was refused.
+func (in *Inbox) Receive(ctx context.Context, r Request) (webhook.Receipt, error) {
+	v, err := in.cached(ctx, r.SourceID)
+	if err != nil {
+		return webhook.Receipt{}, err
+	}
+	body, err := r.ReadBody()
+	if webhook.CodeOf(err) == webhook.CodeTooLarge {
+		in.count(v, &provider.Refusal{Cause: webhook.RefusedTooLarge, Message: err.Error()})
+	}
+	if err != nil {
+		return webhook.Receipt{}, err
+	}
+
+	for {
+		receipt, err := in.accept(ctx, v, provider.Request{Header: r.Header, Query: r.Query, Body: body})
+		refusal, refused := errors.AsType[*provider.Refusal](err)
+		if !refused && !errors.Is(err, store.ErrStaleSource) {
+			return receipt, err
+		}
+		fresh, err := in.load(ctx, r.SourceID)
+		if err != nil {
+			return webhook.Receipt{}, err
+		}
+		if refused && fresh.SameRevision(v.Source) {
+			in.count(v, refusal)
+			return webhook.Receipt{}, answerTo(refusal)
+		}
+		v = fresh
+	}
+}
+
+func (in *Inbox) accept(ctx context.Context, v *verifier, r provider.Request) (webhook.Receipt, error) {
+	if v.Config.Secret == "" {
+		return webhook.Receipt{}, &provider.Refusal{Cause: webhook.RefusedNoSecret, Message: "the source has no secret yet; set it, and the provider's retry is accepted"}
+	}
+	arrival, err := v.provider.Receive(r, in.Now())
+	if err != nil {
+		return webhook.Receipt{}, err
+	}
+	receipts, err := in.Dispatcher.Submit(ctx, &store.Submission{
+		Tenant: v.Tenant, Source: v.Source, Entries: []webhook.Entry{arrival.Entry(v.ID, v.Config.Provider)},
+	})
+	if err != nil {
+		return webhook.Receipt{}, err
+	}
+	return receipts[0], nil
+}
+
+func (in *Inbox) count(v *verifier, refusal *provider.Refusal) {
+	in.Store.CountRefusal(v.Source, refusal.Cause, refusal.Message, in.Now())
+	in.OnRefusal(v.Tenant.Env, refusal.Cause)
+}
+
+func answerTo(refusal *provider.Refusal) error {
+	code := webhook.CodeUnauthorized
+	if refusal.Cause == webhook.RefusedNoSecret {
+		code = webhook.CodeUnavailable
+	}
+	return &webhook.Error{Code: code, Message: refusal.Message}
+}
+
+func (in *Inbox) cached(ctx context.Context, id string) (*verifier, error) {
+	if known, ok := in.sources.Load(id); ok {
+		if v := known.(*verifier); v.secrets == len(v.Config.Secrets(in.Now())) {
+			return v, nil
+		}
+	}
+	return in.load(ctx, id)
+}
+
+// load reads a source once for all who ask at the same time, as in a flood of unsigned requests.
+func (in *Inbox) load(ctx context.Context, id string) (*verifier, error) {
+	loaded, err, _ := in.loading.Do(id, func() (any, error) {
+		source, err := in.Store.FindSource(context.WithoutCancel(ctx), id)
+		if err != nil {
+			in.sources.Delete(id)
+			return nil, err
+		}
+		secrets := source.Config.Secrets(in.Now())
+		v := &verifier{Source: source, secrets: len(secrets)}
+		if v.provider, err = provider.New(source.Config.SourceSettings, secrets...); err == nil {
+			in.sources.Store(id, v)
+		}
+		return v, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return loaded.(*verifier), nil
+}

@@ -1,0 +1,54 @@
+package server
+
+import (
+	"cmp"
+	"crypto/x509"
+	"log/slog"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Defaults of a Config.
+const (
+	DefaultMaxBody   = 4 << 20
+	DefaultRetention = 30 * webhook.Day
+)
+
+// Config is how a node runs. Only Listen and DB are required.
+type Config struct {
+	Listen        string
+	MetricsListen string
+	PublicURL     string // at which browsers reach the server; by default, as each request shows it
+	DB            string
+	MasterKey     string // in base64; by default, from a file beside a SQLite database
+	Schedule      webhook.Schedule
+	Timeout       webhook.Duration
+	Policy        guard.Policy
+	MaxBody       int64
+	Retention     time.Duration
+	Log           *slog.Logger
+
+	// Now replaces the clock, and Roots the system's certificate authorities.
+	Now   func() time.Time
+	Roots *x509.CertPool
+}
+
+func (c Config) withDefaults() Config {
+	if c.Schedule == nil {
+		c.Schedule = webhook.DefaultSchedule
+	}
+	c.Timeout = cmp.Or(c.Timeout, webhook.DefaultTimeout)
+	c.MaxBody = cmp.Or(c.MaxBody, DefaultMaxBody)
+	c.Retention = cmp.Or(c.Retention, DefaultRetention)
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	return c
+}
+
+func (c Config) now() time.Time {
+	if c.Now != nil {
+		return c.Now()
+	}
+	return time.Now()
+}

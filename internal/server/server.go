@@ -1,0 +1,180 @@
+// Package server wires the parts of a node together, and starts and stops them in order.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/api"
+	"github.com/chasqui-hooks/chasqui/internal/console"
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/dispatch"
+	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/inbox"
+	"github.com/chasqui-hooks/chasqui/internal/metrics"
+	"github.com/chasqui-hooks/chasqui/internal/reconcile"
+	"github.com/chasqui-hooks/chasqui/internal/send"
+	"github.com/chasqui-hooks/chasqui/internal/service"
+	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/version"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	readyTimeout = 2 * time.Second
+	// drainTimeout is how long requests have to finish at a stop.
+	drainTimeout = 15 * time.Second
+)
+
+// Server is a running node.
+type Server struct {
+	URL, MetricsURL string
+	Store           *store.Store
+
+	config   Config
+	metrics  *metrics.Metrics
+	chores   *chores
+	stopping atomic.Bool
+	undo     []func() error // what Stop does, last first
+	stop     func() error
+}
+
+// Start opens the database, starts delivering and listens.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	s := &Server{config: config.withDefaults(), metrics: metrics.New()}
+	s.stop = sync.OnceValue(s.unwind)
+	if err := s.start(ctx); err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	return s, nil
+}
+
+// Stop stops taking work, lets the attempts in flight finish, records them and closes the database.
+func (s *Server) Stop() error { return s.stop() }
+
+// RunChores does at once all that the node otherwise does on timers. Tests call it when they have moved the clock.
+func (s *Server) RunChores(ctx context.Context) error { return s.chores.runOnce(ctx) }
+
+func (s *Server) unwind() (err error) {
+	s.stopping.Store(true)
+	for _, undo := range slices.Backward(s.undo) {
+		err = errors.Join(err, undo())
+	}
+	return err
+}
+
+func (s *Server) onStop(undo func()) {
+	s.undo = append(s.undo, func() error { undo(); return nil })
+}
+
+func (s *Server) start(ctx context.Context) (err error) {
+	if err := s.openStore(ctx); err != nil {
+		return err
+	}
+	config := s.config
+	transports := guard.NewTransports(config.Policy, config.Roots)
+	userAgent := "Chasqui/" + version.Number()
+	s.onStop(transports.Close)
+	s.onStop(func() { _ = s.Store.SaveTallies(context.Background()) }) // they only inform
+
+	dispatcher := dispatch.Start(s.Store, send.Sender{Transports: transports, UserAgent: userAgent}, config.Log)
+	reconciler := reconcile.Start(s.Store, reconcile.Options{Transports: transports, Timeout: config.Timeout.Std(), UserAgent: userAgent}, config.Log)
+	s.onStop(dispatcher.Stop)
+	s.onStop(reconciler.Stop)
+
+	operations := service.New(s.Store, dispatcher, config.Policy)
+	pages := console.Options{Service: operations, PublicURL: config.PublicURL, Now: config.now, Log: config.Log}
+	mux := http.NewServeMux()
+	console.Mount(mux, pages)
+	api.Mount(mux, api.Options{
+		Service: operations, Ready: s.ready, MaxBody: config.MaxBody, PortalURL: pages.PortalURL, Log: config.Log,
+		Inbox: &inbox.Inbox{Store: s.Store, Dispatcher: dispatcher, Now: config.now, OnRefusal: s.metrics.Refused},
+	})
+	if config.MetricsListen != "" {
+		scrapes := http.NewServeMux()
+		scrapes.Handle("GET /metrics", s.metrics.Handler(s.Store))
+		if s.MetricsURL, err = s.listen(config.MetricsListen, scrapes); err != nil {
+			return fmt.Errorf("--metrics-listen: %w", err)
+		}
+	}
+	if s.URL, err = s.listen(config.Listen, mux); err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+
+	s.chores = startChores(s.Store, dispatcher, reconciler, config)
+	s.onStop(s.chores.stop)
+	s.onStop(dispatcher.StopAttempts)
+	return nil
+}
+
+func (s *Server) openStore(ctx context.Context) (err error) {
+	config := s.config
+	if !database.IsPostgres(config.DB) {
+		release, err := database.Reserve(config.DB)
+		if err != nil {
+			return err
+		}
+		s.undo = append(s.undo, release)
+	}
+	options := store.Options{Defaults: webhook.Defaults{Schedule: config.Schedule, Timeout: config.Timeout}, Now: config.Now}
+	if config.MetricsListen != "" {
+		options.Observe = s.metrics.Observe
+	}
+	if s.Store, err = store.Open(ctx, config.DB, options); err != nil {
+		return err
+	}
+	s.undo = append(s.undo, s.Store.Close)
+	if err := unlock(ctx, s.Store, config); err != nil || s.Store.Shared() {
+		return err
+	}
+	return s.Store.TakeOverAll(ctx) // whoever held a lease on this file is gone
+}
+
+func (s *Server) listen(address string, handler http.Handler) (url string, err error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return "", err
+	}
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       30 * time.Second,
+		WriteTimeout:      time.Minute,
+		IdleTimeout:       75 * time.Second, // longer than a load balancer's usual 60 s
+		MaxHeaderBytes:    32 << 10,
+		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
+	}
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.config.Log.Error("the listener failed", "address", address, "error", err)
+		}
+	}()
+	s.onStop(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close() // what has not been answered has not been promised
+		}
+		<-served
+	})
+	return "http://" + listener.Addr().String(), nil
+}
+
+func (s *Server) ready(ctx context.Context) error {
+	if s.stopping.Load() {
+		return webhook.Errorf(webhook.CodeUnavailable, "the server is stopping")
+	}
+	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
+	defer cancel()
+	return s.Store.Ping(ctx)
+}

@@ -1,0 +1,138 @@
+package service
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// CreateEndpoint adds an endpoint. Its answer is the only one that shows the secret.
+func (c Caller) CreateEndpoint(ctx context.Context, tenant string, request webhook.NewEndpoint) (webhook.Endpoint, error) {
+	act, err := c.act(Manage, tenant, "")
+	request.Secret = cmp.Or(request.Secret, webhook.NewSecret())
+	if err := cmp.Or(err, checkOwnID(request.ID), request.Validate()); err != nil {
+		return webhook.Endpoint{}, err
+	}
+	if err := c.checkURL("url", request.URL); err != nil {
+		return webhook.Endpoint{}, err
+	}
+	endpoint, err := c.store.CreateEndpoint(ctx, act, request.ID, store.EndpointConfig{EndpointChange: request.EndpointChange, ByTenant: !c.Key.IsOperator()})
+	endpoint.Secret = request.Secret
+	return endpoint, err
+}
+
+func checkOwnID(id string) error {
+	if id == "" {
+		return nil
+	}
+	return webhook.IDSpelling.Check("id", id)
+}
+
+func (c Caller) checkURL(field, address string) error {
+	parsed, err := webhook.ParseURL(field, address)
+	if err != nil {
+		return err
+	}
+	return c.service.policy.Check(field, guard.Target{URL: parsed, Env: c.Key.Environment, ByTenant: !c.Key.IsOperator()})
+}
+
+// Endpoint returns one endpoint.
+func (c Caller) Endpoint(ctx context.Context, tenant, id string) (webhook.Endpoint, error) {
+	name, err := c.permit(Read, tenant)
+	if err != nil {
+		return webhook.Endpoint{}, err
+	}
+	return c.store.Endpoint(ctx, name, id)
+}
+
+// Endpoints lists the endpoints of a tenant or of AllTenants.
+func (c Caller) Endpoints(ctx context.Context, tenant string, paging webhook.Paging) (page webhook.Page[webhook.Endpoint], err error) {
+	name, err := c.permitList(Read, tenant)
+	if err != nil {
+		return page, err
+	}
+	return c.store.Endpoints(ctx, name, paging)
+}
+
+// UpdateEndpoint lets edit change an endpoint's settings, which it sees masked and with nil for a default.
+func (c Caller) UpdateEndpoint(ctx context.Context, tenant, id string, edit func(*webhook.EndpointChange) error) (webhook.Endpoint, error) {
+	act, err := c.act(Manage, tenant, "")
+	if err != nil {
+		return webhook.Endpoint{}, err
+	}
+	return c.store.UpdateEndpoint(ctx, act, id, func(before store.EndpointConfig) (after store.EndpointConfig, detail string, err error) {
+		if after, err = deepCopy(before); err != nil {
+			return after, "", err
+		}
+		after.EndpointSettings = after.Masked()
+		if err := edit(&after.EndpointChange); err != nil {
+			return after, "", err
+		}
+		after.Unmask(before.EndpointSettings)
+		if err := after.Validate(); err != nil {
+			return after, "", err
+		}
+		if after.URL != before.URL {
+			if err := c.checkURL("url", after.URL); err != nil {
+				return after, "", err
+			}
+			after.ByTenant = !c.Key.IsOperator()
+		}
+		if detail, err = changedFields(before.EndpointChange, after.EndpointChange); detail == "status" {
+			detail += " " + string(cmp.Or(after.Status, webhook.Active))
+		}
+		return after, detail, err
+	})
+}
+
+// DeleteEndpoint removes an endpoint, and fails its waiting deliveries.
+func (c Caller) DeleteEndpoint(ctx context.Context, tenant, id string) error {
+	act, err := c.act(Manage, tenant, "")
+	if err != nil {
+		return err
+	}
+	return c.store.DeleteEndpoint(ctx, act, id)
+}
+
+// EndpointSecret returns an endpoint's secret. That is audited.
+func (c Caller) EndpointSecret(ctx context.Context, tenant, id string) (secret webhook.SigningSecret, err error) {
+	act, err := c.act(Manage, tenant, "")
+	if err == nil {
+		secret.Secret, err = c.store.RevealSecret(ctx, act, id)
+	}
+	return secret, err
+}
+
+// RotateSecret gives an endpoint a new secret.
+func (c Caller) RotateSecret(ctx context.Context, tenant, id string, request webhook.Rotation) (webhook.SigningSecret, error) {
+	act, err := c.act(Manage, tenant, "")
+	overlap, invalid := webhook.Overlap(request.Overlap)
+	if err := cmp.Or(err, invalid); err != nil {
+		return webhook.SigningSecret{}, err
+	}
+	secret := webhook.NewSecret()
+	return webhook.SigningSecret{Secret: secret}, c.store.RotateSecret(ctx, act, id, secret, overlap)
+}
+
+// Recover sends again what an endpoint has missed, or with DryRun only counts it.
+func (c Caller) Recover(ctx context.Context, tenant, id string, request webhook.Recovery) (affected webhook.Affected, err error) {
+	act, err := c.act(Manage, tenant, request.Reason)
+	if err = cmp.Or(err, request.Validate()); err == nil {
+		affected.Deliveries, err = c.store.Recover(ctx, act, id, request)
+	}
+	return affected, err
+}
+
+// SendTest sends an event of the type chasqui.test to one endpoint, whatever its filter.
+func (c Caller) SendTest(ctx context.Context, tenant, id string) (webhook.Receipt, error) {
+	act, err := c.act(Manage, tenant, "")
+	if err != nil {
+		return webhook.Receipt{}, err
+	}
+	return c.store.SendTest(ctx, act, id, webhook.Entry{Envelope: webhook.Envelope{
+		Head: webhook.Head{Type: webhook.TypeTest}, Data: []byte(`{"test":true}`),
+	}})
+}

@@ -1,0 +1,91 @@
+package service
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Event returns an event with its deliveries and their attempts.
+func (c Caller) Event(ctx context.Context, tenant, id string) (webhook.Event, error) {
+	name, err := c.permit(Read, tenant)
+	if err != nil {
+		return webhook.Event{}, err
+	}
+	return c.store.Event(ctx, name, id)
+}
+
+// Events lists the events of a tenant or of AllTenants.
+func (c Caller) Events(ctx context.Context, tenant string, filter webhook.EventFilter) (page webhook.Page[webhook.Event], err error) {
+	name, err := c.permitList(Read, tenant)
+	if err := cmp.Or(err, filter.Validate()); err != nil {
+		return page, err
+	}
+	return c.store.Events(ctx, name, filter)
+}
+
+// Report returns the facts about an event that support needs.
+func (c Caller) Report(ctx context.Context, tenant, id string) (webhook.Report, error) {
+	event, err := c.Event(ctx, tenant, id)
+	return event.Report(), err
+}
+
+// Replay sends an event again under the same id.
+func (c Caller) Replay(ctx context.Context, tenant, id string, request webhook.Replay) (affected webhook.Affected, err error) {
+	act, err := c.act(Manage, tenant, request.Reason)
+	if err == nil {
+		affected.Deliveries, err = c.store.Replay(ctx, act, id, request.EndpointID)
+	}
+	return affected, err
+}
+
+// Dismiss gives up on an event's deliveries.
+func (c Caller) Dismiss(ctx context.Context, tenant, id string, request webhook.Dismissal) (affected webhook.Affected, err error) {
+	act, err := c.act(Manage, tenant, request.Reason)
+	if err = cmp.Or(err, requireReason(request.Reason)); err == nil {
+		affected.Deliveries, err = c.store.Dismiss(ctx, act, id, request.EndpointID)
+	}
+	return affected, err
+}
+
+// Reprocess sends an event from a source again under a new id.
+func (c Caller) Reprocess(ctx context.Context, tenant, id string, request webhook.Reprocessing) (webhook.Receipt, error) {
+	act, err := c.act(Administer, tenant, request.Reason)
+	if err := cmp.Or(err, requireReason(request.Reason)); err != nil {
+		return webhook.Receipt{}, err
+	}
+	return c.store.Reprocess(ctx, act, id)
+}
+
+// Feed returns a page of a tenant's events, oldest first.
+func (c Caller) Feed(ctx context.Context, tenant string, query webhook.FeedQuery) (webhook.Feed, error) {
+	name, err := c.permit(Read, tenant)
+	if err != nil {
+		return webhook.Feed{}, err
+	}
+	return c.store.Feed(ctx, name, query)
+}
+
+// State returns a resource's latest state. A tenant key can read only payments.
+// The sourceID can be nil unless the id is known at several sources; "" is the published resource.
+func (c Caller) State(ctx context.Context, tenant, resourceType, id string, sourceID *string) (webhook.State, error) {
+	right := Inspect
+	if resourceType == webhook.PaymentResource {
+		right = Read
+	}
+	name, err := c.permit(right, tenant)
+	if err != nil {
+		return webhook.State{}, err
+	}
+	return c.store.State(ctx, name, resourceType, id, sourceID)
+}
+
+// PutState sets the state of a published resource without an event.
+func (c Caller) PutState(ctx context.Context, tenant, resourceType, id string, change webhook.StateChange) (webhook.State, error) {
+	name, err := c.permit(Publish, tenant)
+	if err := cmp.Or(err, change.Validate(resourceType, id)); err != nil {
+		return webhook.State{}, err
+	}
+	return c.store.PutState(ctx, name, resourceType, id, change)
+}

@@ -1,0 +1,34 @@
+package service
+
+import (
+	"context"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Overview sums up delivery for a tenant or for AllTenants.
+func (c Caller) Overview(ctx context.Context, tenant string) (webhook.Overview, error) {
+	name, err := c.permitList(Read, tenant)
+	if err != nil {
+		return webhook.Overview{}, err
+	}
+	return c.store.Overview(ctx, name)
+}
+
+// Tenants lists the environment's tenants.
+func (c Caller) Tenants(ctx context.Context, filter webhook.TenantFilter) (page webhook.Page[webhook.TenantEntry], err error) {
+	name, err := c.permitList(Inspect, AllTenants)
+	if err != nil {
+		return page, err
+	}
+	return c.store.Tenants(ctx, name.Env, filter)
+}
+
+// Audit lists the environment's audit log.
+func (c Caller) Audit(ctx context.Context, paging webhook.Paging) (page webhook.Page[webhook.AuditEntry], err error) {
+	name, err := c.permitList(Inspect, AllTenants)
+	if err != nil {
+		return page, err
+	}
+	return c.store.Audit(ctx, name.Env, paging)
+}

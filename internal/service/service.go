@@ -1,0 +1,82 @@
+// Package service holds the operations that the API and the console share. Each one checks the
+// caller's permission first and validates its input, so that no front can forget either.
+package service
+
+import (
+	"context"
+	"crypto/sha256"
+	"sync"
+
+	"github.com/chasqui-hooks/chasqui/internal/dispatch"
+	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Service turns keys and sessions into callers.
+type Service struct {
+	store      *store.Store
+	dispatcher *dispatch.Dispatcher
+	policy     guard.Policy
+	publishers sync.Map // from a token's hash to its Caller
+}
+
+// New returns the service of a node.
+func New(s *store.Store, dispatcher *dispatch.Dispatcher, policy guard.Policy) *Service {
+	return &Service{store: s, dispatcher: dispatcher, policy: policy}
+}
+
+// Caller is the holder of a key. Its methods take the id of the tenant that they act on.
+type Caller struct {
+	Key     webhook.Key
+	service *Service
+	store   *store.Store
+}
+
+func (s *Service) caller(key webhook.Key, err error) (Caller, error) {
+	if err != nil {
+		return Caller{}, err
+	}
+	return Caller{Key: key, service: s, store: s.store}, nil
+}
+
+// Authenticate returns the caller that a key's token stands for.
+func (s *Service) Authenticate(ctx context.Context, token string) (Caller, error) {
+	return s.caller(s.store.Authenticate(ctx, token))
+}
+
+// Publish accepts the entries that read returns, all or none.
+//
+// It takes the token itself, to spare each event a query: the key comes from a cache, and the
+// commit that stores the events checks that it has not been revoked.
+func (s *Service) Publish(ctx context.Context, token, tenant string, read func() ([]webhook.Entry, error)) ([]webhook.Receipt, error) {
+	hash := sha256.Sum256([]byte(token))
+	known, cached := s.publishers.Load(hash)
+	if !cached {
+		caller, err := s.Authenticate(ctx, token)
+		if err != nil {
+			return nil, err
+		}
+		known, _ = s.publishers.LoadOrStore(hash, caller)
+	}
+	receipts, err := known.(Caller).publish(ctx, tenant, read)
+	if err != nil && cached && webhook.CodeOf(err) != webhook.CodeUnavailable {
+		if _, unknown := s.Authenticate(ctx, token); webhook.CodeOf(unknown) == webhook.CodeUnauthorized {
+			s.publishers.Delete(hash)
+			return nil, unknown
+		}
+	}
+	return receipts, err
+}
+
+func (c Caller) publish(ctx context.Context, tenant string, read func() ([]webhook.Entry, error)) ([]webhook.Receipt, error) {
+	name, err := c.permit(Publish, tenant)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := read()
+	if err != nil {
+		return nil, err
+	}
+	return c.service.dispatcher.Submit(ctx, &store.Submission{Tenant: name, KeyID: c.Key.ID, Entries: entries})
+}

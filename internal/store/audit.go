@@ -1,0 +1,40 @@
+package store
+
+import (
+	"context"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Act says who changes a tenant, and why. Its audit entry commits with the change.
+type Act struct {
+	Actor  webhook.Actor
+	Tenant webhook.Tenant // without an id, the environment as a whole
+	Reason string
+}
+
+func (t *txn) audit(act Act, action, target, detail string) {
+	t.Exec(`INSERT INTO audit (seq, action, actor_id, actor_name, tenant_id, target, detail, reason) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+		t.stamp(homeOf(act.Tenant)), action, act.Actor.ID, act.Actor.Name, act.Tenant.ID, target, detail, act.Reason)
+}
+
+// Audit lists the audit log of an environment.
+func (s *Store) Audit(ctx context.Context, env webhook.Environment, paging webhook.Paging) (webhook.Page[webhook.AuditEntry], error) {
+	page := newPager[webhook.AuditEntry](paging)
+	err := s.read(ctx, func(r *reader) error {
+		within, err := wholeOf(env).page(paging)
+		r.Query(func(row database.Row) error {
+			var seq Stamp
+			var entry webhook.AuditEntry
+			var reason string
+			err := row.Scan(&seq, &entry.Action, &entry.Actor.ID, &entry.Actor.Name, &entry.Tenant, &entry.Target, &entry.Detail, &reason)
+			entry.At, entry.Reason = seq.time(), webhook.NullIfZero(reason)
+			page.add(seq, entry)
+			return err
+		}, `SELECT seq, action, actor_id, actor_name, tenant_id, target, detail, reason FROM audit
+			WHERE seq >= $1 AND seq < $2 ORDER BY seq DESC LIMIT $3`, within.low, within.high, page.limit())
+		return err
+	})
+	return page.Page, err
+}

@@ -1,0 +1,201 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Events lists a tenant's events or, if the tenant's id is "", those of its whole environment.
+func (s *Store) Events(ctx context.Context, name webhook.Tenant, filter webhook.EventFilter) (page webhook.Page[webhook.Event], err error) {
+	page.Data = []webhook.Event{}
+	within, err := spanOf(name.Env, filter.Since, filter.Until).page(filter.Paging)
+	if err != nil {
+		return page, err
+	}
+	err = s.read(ctx, func(r *reader) (err error) {
+		q := search{reader: r, filter: filter, within: within}
+		if name.ID != "" {
+			if q.tenant, err = r.tenantRef(name); err != nil || q.tenant == 0 {
+				return err
+			}
+		}
+		found, err := q.run()
+		if err != nil {
+			return err
+		}
+		seqs, err := r.fitPage(found[:min(len(found), filter.Size())])
+		if err != nil {
+			return err
+		}
+		if len(seqs) < len(found) {
+			page.Next = seqs[len(seqs)-1].cursor()
+		}
+		page.Data, err = r.showEvents(seqs)
+		return err
+	})
+	return page, err
+}
+
+// search walks the index of a filter's most telling condition, newest first, and checks the other
+// conditions on the way. So its time follows the size of the page and not that of the table.
+type search struct {
+	*reader
+	filter webhook.EventFilter
+	tenant Stamp // 0 for all
+	within span
+}
+
+var statesOf = map[webhook.Status][]state{
+	"":                {waiting, held, sending, succeeded, failed, dismissed},
+	webhook.Pending:   {waiting, held, sending},
+	webhook.Succeeded: {succeeded},
+	webhook.Failed:    {failed, dismissed},
+}
+
+// run returns the newest matches, one more than fill a page.
+func (q search) run() (found []Stamp, err error) {
+	f := q.filter
+	switch {
+	case f.ID != "" || f.ResourceID != "":
+		q.walkEvents(&found)
+	case f.EndpointID != "" || f.Status != "" && q.tenant != 0:
+		err = q.walkEndpoints(&found)
+	case f.Status == webhook.Pending || f.Status == webhook.Failed:
+		q.walkDeliveries(&found, nil)
+	default:
+		q.walkEvents(&found)
+	}
+	if err == nil {
+		err = q.Flush()
+	}
+	slices.Sort(found)
+	found = slices.Compact(found)
+	slices.Reverse(found)
+	return found[:min(len(found), f.Size()+1)], err
+}
+
+// conditions builds a WHERE clause and its arguments.
+type conditions struct {
+	terms []string
+	args  []any
+}
+
+// add appends a term in which ? stands for the value.
+func (c *conditions) add(term string, value any) {
+	c.terms = append(c.terms, strings.Replace(term, "?", c.place(value), 1))
+}
+
+func (c *conditions) addIfSet(term, value string) {
+	if value != "" {
+		c.add(term, value)
+	}
+}
+
+func (c *conditions) place(value any) string {
+	c.args = append(c.args, value)
+	return fmt.Sprint("$", len(c.args))
+}
+
+func (c *conditions) String() string { return strings.Join(c.terms, " AND ") }
+
+// onEvent adds the conditions on the columns of the event e.
+func (q search) onEvent(c *conditions) {
+	c.addIfSet("e.id = ?", q.filter.ID)
+	c.addIfSet("e.type = ?", q.filter.Type)
+	c.addIfSet("e.resource_id = ? AND e.resource_id <> ''", q.filter.ResourceID)
+	c.addIfSet("e.source_id = ? AND e.source_id <> ''", q.filter.SourceID)
+}
+
+func (q search) walkEvents(found *[]Stamp) {
+	f, c := q.filter, &conditions{}
+	// A term behind "+ 0" cannot choose an index, which is how PostgreSQL is told what INDEXED BY tells SQLite.
+	index, tenantTerm, seq := "", "e.tenant + 0 = ?", "e.seq"
+	switch {
+	case f.ID != "":
+		index, tenantTerm, seq = "INDEXED BY events_by_id", "e.tenant = ?", "e.seq + 0"
+	case f.ResourceID != "":
+		index = "INDEXED BY events_by_resource"
+	case f.SourceID != "":
+		index = "INDEXED BY events_by_source"
+	case f.Type != "" && q.tenant != 0:
+		index, tenantTerm = "INDEXED BY events_by_tenant_type", "e.tenant = ?"
+	case f.Type != "":
+		index = "INDEXED BY events_by_type"
+	case q.tenant != 0:
+		index, tenantTerm = "INDEXED BY events_by_tenant", "e.tenant = ?"
+	}
+	c.add(seq+" >= ?", q.within.low)
+	c.add(seq+" < ?", q.within.high)
+	if q.tenant != 0 {
+		c.add(tenantTerm, q.tenant)
+	}
+	q.onEvent(c)
+	if f.Status != "" || f.EndpointID != "" {
+		term := "(SELECT COUNT(*) FROM deliveries d CROSS JOIN endpoints p WHERE d.event = e.seq AND p.ref = d.endpoint AND d.state || '' IN ("
+		for _, s := range statesOf[f.Status] {
+			term += "'" + string(s) + "', "
+		}
+		c.add(strings.TrimSuffix(term, ", ")+") AND ? IN ('', p.id)) > 0", f.EndpointID)
+	}
+	query := fmt.Sprintf("SELECT e.seq FROM events e %s WHERE %s ORDER BY %s DESC LIMIT %s", index, c, seq, c.place(f.Size()+1))
+	q.Query(database.Collect(found), query, c.args...)
+}
+
+func (q search) walkEndpoints(found *[]Stamp) error {
+	c := &conditions{}
+	c.add("ref + 0 >= ?", wholeOf(q.within.low.env()).low)
+	c.add("ref + 0 < ?", wholeOf(q.within.low.env()).high)
+	c.addIfSet("id = ?", q.filter.EndpointID)
+	if q.tenant != 0 {
+		c.add("tenant = ?", q.tenant)
+	}
+	var endpoints []Stamp
+	q.Query(database.Collect(&endpoints), "SELECT ref FROM endpoints WHERE "+c.String(), c.args...)
+	err := q.Flush()
+	if len(endpoints) > 0 {
+		q.walkDeliveries(found, endpoints)
+	}
+	return err
+}
+
+// walkDeliveries reads a page for each state that the filter allows and each endpoint, or all endpoints as one.
+func (q search) walkDeliveries(found *[]Stamp, endpoints []Stamp) {
+	for _, s := range statesOf[q.filter.Status] {
+		c := &conditions{}
+		if endpoints != nil {
+			c.add("d.endpoint = ?", Stamp(0))
+		}
+		index, term, event := "deliveries_by_endpoint", "d.state = '%s' AND d.state <> 'sending'", "d.event"
+		switch {
+		case s == sending && endpoints == nil:
+			index, term, event = "deliveries_sending", "d.state = '%s'", "d.event + 0"
+		case s == sending:
+			index, term = "deliveries_sending", "d.state = '%s'"
+		case endpoints == nil:
+			index, term = "deliveries_by_state", term+" AND d.state <> 'succeeded'"
+		}
+		c.terms = append(c.terms, fmt.Sprintf(term, s))
+		c.add(event+" >= ?", q.within.low)
+		c.add(event+" < ?", q.within.high)
+
+		from, before := "deliveries d INDEXED BY "+index, len(c.terms)
+		if q.onEvent(c); len(c.terms) > before {
+			from, c.terms = from+" CROSS JOIN events e", append(c.terms, "e.seq = d.event + 0")
+		}
+		query := fmt.Sprintf("SELECT DISTINCT %[1]s FROM %[2]s WHERE %[3]s ORDER BY %[1]s DESC LIMIT %[4]s", event, from, c, c.place(q.filter.Size()+1))
+		if endpoints == nil {
+			q.Query(database.Collect(found), query, c.args...)
+			continue
+		}
+		var args database.Args
+		for _, endpoint := range endpoints {
+			args.Add(append([]any{endpoint}, c.args[1:]...)...)
+		}
+		q.QueryAll(database.Collect(found), query, args)
+	}
+}
