@@ -1,0 +1,77 @@
+// Package client calls a Chasqui server's API.
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/api"
+)
+
+// Client is a server and a key.
+type Client struct {
+	URL  string
+	Key  string
+	HTTP *http.Client // http.DefaultClient if nil
+}
+
+// Error is an answer that is not a success.
+type Error struct{ api.Problem }
+
+func (e *Error) Error() string { return fmt.Sprintf("%s (HTTP %d)", e.Detail, e.Status) }
+
+// Tenant returns the path of a tenant, followed by further segments, each escaped.
+func Tenant(tenant string, segments ...string) string {
+	path := "/v1/tenants/" + url.PathEscape(tenant)
+	for _, segment := range segments {
+		path += "/" + url.PathEscape(segment)
+	}
+	return path
+}
+
+// Call sends a request and decodes the answer. A nil body sends none, a json.RawMessage goes as it is,
+// and any other is encoded.
+func Call[Answer any](ctx context.Context, c Client, method, path string, body any) (answer Answer, err error) {
+	text, raw := body.(json.RawMessage)
+	if !raw && body != nil {
+		if text, err = json.Marshal(body); err != nil {
+			return answer, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.URL, "/")+path, bytes.NewReader(text))
+	if err != nil {
+		return answer, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.Key)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)
+	if err != nil {
+		return answer, err
+	}
+	defer response.Body.Close()
+	if text, err = io.ReadAll(response.Body); err != nil {
+		return answer, err
+	}
+
+	if response.StatusCode >= http.StatusMultipleChoices {
+		refusal := &Error{}
+		if json.Unmarshal(text, &refusal.Problem) != nil || refusal.Detail == "" {
+			refusal.Detail = "the answer is not Chasqui's; check the URL"
+		}
+		refusal.Status = response.StatusCode
+		return answer, refusal
+	}
+	if response.StatusCode != http.StatusNoContent {
+		if err := json.Unmarshal(text, &answer); err != nil {
+			return answer, fmt.Errorf("read the server's answer: %w", err)
+		}
+	}
+	return answer, nil
+}
