@@ -1,0 +1,92 @@
+package showcase
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// clock runs at the real pace, some way behind the real time, and can jump forward.
+type clock struct{ lag atomic.Int64 }
+
+func newClock(lag time.Duration) *clock {
+	c := &clock{}
+	c.lag.Store(int64(lag))
+	return c
+}
+
+func (c *clock) behind() time.Duration { return time.Duration(c.lag.Load()) }
+
+func (c *clock) now() time.Time { return time.Now().Add(-c.behind()) }
+
+// scene is something that happened a while ago.
+type scene struct {
+	ago time.Duration
+	act func(context.Context) error
+}
+
+// play acts the scenes out in the order of their times, and leaves the clock at the present.
+func (s *show) play(ctx context.Context, scenes []scene) error {
+	slices.SortStableFunc(scenes, func(a, b scene) int { return cmp.Compare(b.ago, a.ago) })
+	for _, next := range scenes {
+		if err := s.advance(ctx, next.ago); err != nil {
+			return err
+		}
+		if err := next.act(ctx); err != nil {
+			return err
+		}
+	}
+	if err := s.advance(ctx, 0); err != nil {
+		return err
+	}
+	return s.RunChores(ctx)
+}
+
+// advance moves the clock from one retry to the next, so that each is made at its own time.
+func (s *show) advance(ctx context.Context, ago time.Duration) error {
+	for s.clock.behind() > ago {
+		wait, err := s.settle(ctx)
+		if err != nil {
+			return err
+		}
+		wait += wait/8 + 2*time.Second // retries that only jitter keeps apart share a stop
+		s.clock.lag.Store(int64(max(s.clock.behind()-wait, ago)))
+		if err := s.RunChores(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settle waits for the work that is due, since a jump would end its leases, and returns the time to the next retry.
+func (s *show) settle(ctx context.Context) (time.Duration, error) {
+	for {
+		wait, busy, err := s.outlook(ctx)
+		if err != nil || !busy {
+			return wait, err
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func (s *show) outlook(ctx context.Context) (wait time.Duration, busy bool, err error) {
+	sources, err := s.Store.DueSources(ctx, 0)
+	if err != nil || len(sources) > 0 {
+		return 0, true, err
+	}
+	queues, err := s.Store.DueQueues(ctx, historyLength)
+	if err != nil {
+		return 0, true, err
+	}
+	wait = historyLength
+	for _, queue := range queues {
+		wait = min(wait, queue.In)
+	}
+	endpoints, err := s.Store.Endpoints(ctx, environment, webhook.Paging{})
+	sending := slices.ContainsFunc(endpoints.Data, func(e webhook.Endpoint) bool { return e.Health.InFlight > 0 })
+	return wait, sending || wait <= 0, err
+}

@@ -1,0 +1,95 @@
+package showcase
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func TestServeShowsEveryStateAndLeavesNothing(t *testing.T) {
+	temp := t.TempDir()
+	t.Setenv("TMPDIR", temp)
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	printed, out := io.Pipe()
+	ended := make(chan error, 1)
+	go func() {
+		ended <- Serve(ctx, out, "127.0.0.1:0")
+		out.Close()
+	}()
+
+	var text string
+	for lines := bufio.NewScanner(printed); !strings.Contains(text, "Ctrl-C") && lines.Scan(); {
+		text += lines.Text() + "\n"
+	}
+	found := regexp.MustCompile(`(?s)(http://[^/]+)/console/enter\?token=\w+.*(chq_live_\w+).*/console/enter\?token=`).FindStringSubmatch(text)
+	if found == nil {
+		stop()
+		t.Fatalf("no links and key in %q: %v", text, <-ended)
+	}
+	seen := statesShown(&servertest.Node{TB: t, API: client.Client{URL: found[1], Key: found[2]}})
+	for _, want := range []string{
+		"active", "paused", "disabled", "failing", "pending", "succeeded", "exhausted", "dismissed", "gone",
+		"clock", "wrong_secret", "open payments", "silent changes", "event.replay", "endpoint.recover", "a busy day",
+	} {
+		if !seen[want] {
+			t.Errorf("the showcase has no %s", want)
+		}
+	}
+
+	stop()
+	servertest.Must(t, <-ended)
+	if left, err := os.ReadDir(temp); err != nil || len(left) > 0 {
+		t.Errorf("left behind: %v, %v", left, err)
+	}
+}
+
+func statesShown(n *servertest.Node) map[string]bool {
+	seen := map[string]bool{}
+	note := func(state string, present bool) { seen[state] = seen[state] || present }
+	for _, e := range list[webhook.Endpoint](n, "/v1/endpoints") {
+		note(string(e.Status), true)
+		note("failing", e.Status == webhook.Active && e.Health.FailingSince != nil)
+	}
+	for _, status := range []string{"pending", "succeeded", "failed"} {
+		for _, event := range list[webhook.Event](n, "/v1/events?limit=200&status="+status) {
+			for _, d := range event.Deliveries {
+				note(string(d.Status), true)
+				note(string(webhook.ZeroIfNull(d.Reason)), true)
+			}
+		}
+	}
+	for _, source := range list[webhook.Source](n, "/v1/sources") {
+		for _, refusal := range source.Refusals {
+			note(string(refusal.Cause), true)
+		}
+		note("open payments", source.Reconciliation.OpenPayments > 0)
+		note("silent changes", source.Reconciliation.SilentChanges > 0)
+	}
+	for _, entry := range list[webhook.AuditEntry](n, "/v1/audit") {
+		note(entry.Action, true)
+	}
+	hours := servertest.Call[webhook.Overview](n, http.MethodGet, "/v1/overview", nil).Hours
+	note("a busy day", !slices.ContainsFunc(hours[1:23], func(a webhook.Activity) bool { return a.Succeeded == 0 }))
+	return seen
+}
+
+func list[T any](n *servertest.Node, path string) []T {
+	return servertest.Call[webhook.Page[T]](n, http.MethodGet, path, nil).Data
+}
+
+func TestServeNamesAnAddressThatItCannotUse(t *testing.T) {
+	if err := Serve(t.Context(), io.Discard, "127.0.0.1:port"); err == nil || !strings.Contains(err.Error(), "--listen") {
+		t.Errorf("got %v", err)
+	}
+}
