@@ -1,0 +1,76 @@
+//go:build unix
+
+package faults
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+const (
+	nodeCount = 3
+	postgres  = nodeCount // the target after the nodes
+
+	attemptTimeout = 2 * time.Second
+	// pastLease outlasts an attempt's lease, which ends 12 s after its timeout.
+	pastLease = attemptTimeout + 15*time.Second
+)
+
+type kind string
+
+const (
+	kill   kind = "kill"   // SIGKILL to a node, which is then started again
+	freeze kind = "freeze" // SIGSTOP to a node, then SIGCONT
+	crash  kind = "crash"  // PostgreSQL stops without a checkpoint, then recovers
+)
+
+type fault struct {
+	kind     kind
+	target   int
+	from, to time.Duration // as planned, from the start of the run
+
+	began, ended time.Time // as it happened
+}
+
+// plan draws the faults of a run. Faults of different targets overlap.
+func plan(random *rand.Rand, count int) (faults []*fault) {
+	between := func(low, high time.Duration) time.Duration {
+		return low + time.Duration(random.Int64N(int64(high-low)))
+	}
+	opening := []kind{freeze, kill, crash} // even the shortest run has each kind
+	kinds := []kind{kill, kill, kill, freeze, freeze, crash}
+	for at := time.Second; len(faults) < count; at += between(200*time.Millisecond, 2500*time.Millisecond) {
+		open := slices.DeleteFunc(slices.Clone(faults), func(f *fault) bool { return f.to < at })
+		next := &fault{kind: kinds[random.IntN(len(kinds))], target: random.IntN(nodeCount), from: at}
+		if len(faults) < len(opening) {
+			next.kind = opening[len(faults)]
+		}
+		next.to = at + between(100*time.Millisecond, 2*time.Second)
+		switch {
+		case len(faults) == 0, next.kind != kill && len(faults) > 20 && random.IntN(12) == 0:
+			next.to = at + pastLease
+		case next.kind == freeze:
+			next.to += between(0, 5*time.Second) // on both sides of the time after which its locks are taken away
+		}
+		if next.kind == crash {
+			next.target = postgres
+		}
+		if slices.ContainsFunc(open, func(f *fault) bool { return f.target == next.target }) {
+			continue
+		}
+		faults = append(faults, next)
+		restartAfterCrash(append(open, next))
+	}
+	return faults
+}
+
+// restartAfterCrash keeps killed nodes down until the database is back, since a node does not start without it.
+func restartAfterCrash(open []*fault) {
+	outage := slices.IndexFunc(open, func(f *fault) bool { return f.kind == crash })
+	for _, f := range open {
+		if outage >= 0 && f.kind == kill {
+			f.to = max(f.to, open[outage].to+time.Millisecond)
+		}
+	}
+}
