@@ -3,10 +3,16 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/chasqui-hooks/chasqui/internal/terminal"
+	"github.com/chasqui-hooks/chasqui/internal/version"
 )
 
 // Streams are a command's standard input, output and error.
@@ -15,22 +21,108 @@ type Streams struct {
 	Out, Err io.Writer
 }
 
+// The exit codes other than success.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
 type commands struct {
-	Serve serveCommand `cmd:"" help:"Run the server."`
-	Keys  keysCommand  `cmd:"" help:"Create, list and revoke keys, directly in the database."`
+	Serve   serveCommand   `cmd:"" group:"server" help:"Run the server." example:"chasqui serve --db /var/lib/chasqui/chasqui.db --listen :8787"`
+	Keys    keysCommand    `cmd:"" group:"server" help:"Create, list and revoke keys, directly in the database."`
+	DB      dbCommand      `cmd:"" group:"server" help:"Back up a SQLite database, or move it to PostgreSQL."`
+	Version versionCommand `cmd:"" group:"server" help:"Print the version and the commit." example:"chasqui version"`
+
+	Endpoints endpointsCommand `cmd:"" group:"client" help:"Manage the URLs that webhooks go to."`
+	Publish   publishCommand   `cmd:"" group:"client" help:"Publish one event, or many as JSON Lines." example:"chasqui publish events.jsonl --tenant acme"`
+	Events    eventsCommand    `cmd:"" group:"client" help:"Find events, read their attempts and send them again."`
+	Recover   recoverCommand   `cmd:"" group:"client" help:"Send an endpoint all that it missed, under the same ids." example:"chasqui recover shop --since 2d --dry-run"`
+	Payments  paymentsCommand  `cmd:"" group:"client" help:"Read a payment's real state."`
+	Sources   sourcesCommand   `cmd:"" group:"client" help:"Manage the providers whose webhooks come in."`
+	Watches   watchesCommand   `cmd:"" group:"client" help:"Follow payments at their provider."`
+	Reconcile reconcileCommand `cmd:"" group:"client" help:"See how reconciliation is going, or run it now."`
+	Audit     auditCommand     `cmd:"" group:"client" help:"List who did what, newest first." example:"chasqui audit --limit 20"`
+
+	Listen listenCommand `cmd:"" group:"tool" help:"Receive webhooks and print them, for development." example:"chasqui listen --secret \"$SECRET\" --fail 2"`
+	Check  checkCommand  `cmd:"" group:"tool" help:"Try a receiver, and report each of its duties as met or not." example:"chasqui check http://localhost:8080/webhooks --secret \"$SECRET\""`
 }
 
 // Run runs one command and returns its exit code.
 func Run(ctx context.Context, args []string, streams Streams) int {
-	parser := kong.Must(&commands{}, kong.Name("chasqui"), kong.DefaultEnvars("CHASQUI"),
-		kong.Writers(streams.Out, streams.Err), kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(streams))
+	if len(args) == 0 || args[0] == "help" {
+		args = slices.Concat(args[min(1, len(args)):], []string{"--help"})
+	}
+	helped := false
+	parser := newParser(kong.Writers(streams.Out, streams.Err), kong.Exit(func(int) { helped = true }),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(streams))
 	command, err := parser.Parse(args)
+	if helped {
+		return 0
+	}
 	if err == nil {
-		err = command.Run()
+		err = refuseEmptyArguments(command)
 	}
 	if err != nil {
-		fmt.Fprintln(streams.Err, "chasqui:", err)
-		return 1
+		writeError(streams.Err, err)
+		fmt.Fprintf(streams.Err, "Run `%s --help` for its usage.\n", commandOf(parser, command, err))
+		return exitUsage
+	}
+	if err := command.Run(); err != nil {
+		writeError(streams.Err, inTermsOfFlags(err, command.Flags()))
+		return exitFailure
 	}
 	return 0
+}
+
+// refuseEmptyArguments catches a script's unset variable, which as a filter would match everything.
+func refuseEmptyArguments(command *kong.Context) error {
+	for _, step := range command.Path {
+		if step.Positional != nil && step.Positional.Target.IsZero() {
+			return fmt.Errorf("<%s> is empty", step.Positional.Name)
+		}
+	}
+	return nil
+}
+
+// commandOf names as much of the command as was understood.
+func commandOf(parser *kong.Kong, command *kong.Context, err error) string {
+	if failure, ok := errors.AsType[*kong.ParseError](err); ok {
+		command = failure.Context
+	}
+	if command == nil || command.Selected() == nil {
+		return parser.Model.Name
+	}
+	return command.Selected().FullPath()
+}
+
+// writeError gives each of several joined errors its own line. No other line break passes.
+func writeError(w io.Writer, err error) {
+	fmt.Fprintln(w, "chasqui:", strings.Join(linesOf(err), "\n"))
+}
+
+func linesOf(err error) (lines []string) {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return []string{terminal.Safe(err.Error())}
+	}
+	for _, part := range joined.Unwrap() {
+		lines = append(lines, linesOf(part)...)
+	}
+	return lines
+}
+
+type versionCommand struct{ jsonFlag }
+
+func (c *versionCommand) Run(streams Streams) error {
+	build := struct {
+		Version string `json:"version"`
+		Commit  string `json:"commit"`
+	}{version.Number(), version.Commit()}
+	return c.printer(streams).show(build, func(t *text) {
+		if build.Commit == "" {
+			t.line("chasqui %s", build.Version)
+		} else {
+			t.line("chasqui %s (commit %s)", build.Version, build.Commit)
+		}
+	})
 }

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -11,30 +13,98 @@ import (
 // commandLine is the actor of what is done directly in the database.
 var commandLine = webhook.Actor{ID: "cli", Name: "command line"}
 
-type databaseFlag struct {
-	DB string `default:"chasqui.db" help:"A SQLite file or a postgres:// URL."`
-}
-
 type keysCommand struct {
-	Create keysCreateCommand `cmd:"" help:"Create an operator key and print it."`
+	Create keysCreateCommand `cmd:"" help:"Create a key and print it. It cannot be shown again." example:"chasqui keys create --env live --name backend --scope publish"`
+	List   keysListCommand   `cmd:"" help:"List the keys." example:"chasqui keys list --env live"`
+	Revoke keysRevokeCommand `cmd:"" help:"End a key at once, on every node." example:"chasqui keys revoke key_01jq3v7d8k2m5n9p4r6s0t1w2x"`
 }
 
 type keysCreateCommand struct {
 	databaseFlag
-	Env   webhook.Environment `default:"test" enum:"test,live" help:"test or live."`
-	Name  string              `help:"A name for lists and the audit log."`
-	Scope webhook.Scope       `default:"full" enum:"full,read,publish" help:"full, read or publish."`
+	Env    webhook.Environment `shared:"" default:"test" enum:"test,live" help:"test or live."`
+	Name   string              `help:"A name for lists and the audit log."`
+	Scope  webhook.Scope       `default:"full" enum:"full,read,publish" help:"full, read, or for an operator key publish."`
+	Tenant string              `help:"Make a key for this merchant alone, not an operator's."`
+	jsonFlag
 }
 
 func (c *keysCreateCommand) Run(ctx context.Context, streams Streams) error {
+	request := webhook.NewKey{Name: c.Name, Scope: c.Scope}
+	if err := cmp.Or(request.Validate(c.Tenant), onlyIf(c.Tenant != "", webhook.TenantSpelling.Check("tenant", c.Tenant))); err != nil {
+		return err
+	}
 	s, err := store.Open(ctx, c.DB, store.Options{})
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	key, err := s.CreateKey(ctx, store.Act{Actor: commandLine, Tenant: webhook.Tenant{Env: c.Env}}, webhook.NewKey{Name: c.Name, Scope: c.Scope})
-	if err == nil {
-		fmt.Fprintln(streams.Out, key.Token)
+	key, err := s.CreateKey(ctx, store.Act{Actor: commandLine, Tenant: webhook.Tenant{Env: c.Env, ID: c.Tenant}}, request)
+	if err != nil {
+		return err
 	}
-	return err
+	return c.printer(streams).say(key, "%s", key.Token)
+}
+
+type keysListCommand struct {
+	databaseFlag
+	Env    []webhook.Environment `shared:"" default:"live,test" enum:"test,live" placeholder:"ENV" help:"test, live or both."`
+	Tenant string                `help:"Only this merchant's keys."`
+	jsonFlag
+}
+
+var keyTable = table[webhook.Key]{
+	header: []string{"KEY", "ENV", "TENANT", "SCOPE", "CREATED", "REVOKED", "NAME"},
+	cells: func(k webhook.Key) []string {
+		return []string{k.ID, string(k.Environment), cmp.Or(k.Tenant, "(operator)"), string(k.Scope), k.CreatedAt.String(), relative(k.RevokedAt), k.Name}
+	},
+	empty: "No keys. `chasqui keys create` makes one.",
+}
+
+func (c *keysListCommand) Run(ctx context.Context, streams Streams) error {
+	s, err := openExisting(ctx, c.DB)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	all := webhook.Page[webhook.Key]{Data: []webhook.Key{}}
+	for _, env := range c.Env {
+		for paging, more := (webhook.Paging{Limit: webhook.MaxLimit}), true; more; {
+			page, err := s.Keys(ctx, webhook.Tenant{Env: env, ID: c.Tenant}, paging)
+			if err != nil {
+				return err
+			}
+			all.Data, paging.After, more = append(all.Data, page.Data...), page.Next, page.Next != ""
+		}
+	}
+	return c.printer(streams).show(all, func(t *text) { keyTable.write(t, all.Data) })
+}
+
+type keysRevokeCommand struct {
+	ID string `arg:"" help:"The key's id, as the list shows it, or the key itself."`
+	databaseFlag
+	jsonFlag
+}
+
+func (c *keysRevokeCommand) Run(ctx context.Context, streams Streams) error {
+	s, err := openExisting(ctx, c.DB)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	id := c.ID
+	if strings.HasPrefix(id, "chq_") { // a key that has leaked is often at hand when its id is not
+		key, err := s.Authenticate(ctx, id)
+		if webhook.CodeOf(err) == webhook.CodeUnauthorized {
+			return errors.New("that key is not in this database, or is revoked already")
+		} else if err != nil {
+			return err
+		}
+		id = key.ID
+	}
+	if err := s.RevokeKey(ctx, store.Act{Actor: commandLine}, id); err != nil {
+		return err
+	}
+	return c.printer(streams).say(struct {
+		Revoked string `json:"revoked"`
+	}{id}, "Revoked %s.", id)
 }

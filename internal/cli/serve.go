@@ -25,6 +25,18 @@ const (
 	minRetention     = webhook.Duration(time.Second)
 )
 
+// bodySize is the limit for a request's body, written as in 4MiB.
+type bodySize int64
+
+func (b *bodySize) UnmarshalText(given []byte) error {
+	size, err := humanize.ParseBytes(string(given))
+	if err != nil || size < minBody || size > maxBody {
+		return errors.New("must be a size from 1KiB to 64MiB")
+	}
+	*b = bodySize(size)
+	return nil
+}
+
 type serveCommand struct {
 	Listen string `default:"127.0.0.1:8787" help:"Address of the API, the inbox and the console."`
 	databaseFlag
@@ -32,7 +44,7 @@ type serveCommand struct {
 	Timeout       webhook.Duration   `default:"15s" help:"Time for a whole attempt."`
 	AllowNetwork  []netip.Prefix     `placeholder:"CIDR" help:"Ranges that may be called although they are not public."`
 	TrustTenants  bool               `help:"Let URLs set with a tenant key use --allow-network too."`
-	MaxBody       string             `default:"4MiB" help:"A larger request gets 413."`
+	MaxBody       bodySize           `default:"4MiB" help:"A larger request gets 413."`
 	Retention     webhook.Duration   `default:"30d" help:"How long finished events stay."`
 	PublicURL     string             `placeholder:"URL" help:"Where browsers reach this server, for portal links and secure cookies."`
 	MetricsListen string             `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
@@ -41,11 +53,7 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Help() string {
-	return `Secrets are encrypted under CHASQUI_MASTER_KEY (32 bytes in base64). Without it SQLite uses a key file beside the database.
-
-Example:
-
-  chasqui serve --db /var/lib/chasqui/chasqui.db --listen :8787`
+	return `Secrets are encrypted under CHASQUI_MASTER_KEY (32 bytes in base64). Without it SQLite uses a key file beside the database.`
 }
 
 func (c *serveCommand) config(streams Streams) (server.Config, error) {
@@ -54,16 +62,14 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 	if c.LogFormat == "json" {
 		handler = slog.NewJSONHandler(streams.Err, options)
 	}
-	size, err := humanize.ParseBytes(c.MaxBody)
 	config := server.Config{
 		Listen: c.Listen, MetricsListen: c.MetricsListen, PublicURL: strings.TrimSuffix(c.PublicURL, "/"),
 		DB: c.DB, MasterKey: os.Getenv("CHASQUI_MASTER_KEY"), Schedule: c.Schedule, Timeout: c.Timeout,
 		Policy:  guard.Policy{Allowed: c.AllowNetwork, TrustTenants: c.TrustTenants},
-		MaxBody: int64(size), Retention: c.Retention.Std(), Log: slog.New(handler),
+		MaxBody: int64(c.MaxBody), Retention: c.Retention.Std(), Log: slog.New(handler),
 	}
+	var err error
 	switch {
-	case err != nil || size < minBody || size > maxBody:
-		err = webhook.Invalid("max-body", "must be a size from 1KiB to 64MiB")
 	case c.Retention < minRetention:
 		err = webhook.Invalid("retention", "must be at least %s", minRetention)
 	case c.PublicURL != "":

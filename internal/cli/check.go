@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/chasqui-hooks/chasqui/internal/check"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+type checkCommand struct {
+	URL     string           `arg:"" help:"The receiver. Use a development one: it gets made-up events."`
+	Secret  string           `required:"" help:"The signing secret that the receiver verifies with."`
+	Timeout webhook.Duration `default:"15s" help:"For each request."`
+	jsonFlag
+}
+
+func (c *checkCommand) Run(ctx context.Context, streams Streams) error {
+	if err := webhook.CheckTimeout(c.Timeout); err != nil {
+		return err
+	}
+	report, err := check.Run(ctx, check.Options{URL: c.URL, Secret: c.Secret, Timeout: c.Timeout.Std()})
+	if err != nil {
+		return err
+	}
+	if err := c.printer(streams).report(report); err != nil || report.Passed() {
+		return err
+	}
+	return errors.New("the receiver does not meet every duty")
+}
+
+// report prints a result that has a text of its own.
+func (p printer) report(result interface{ WriteText(io.Writer) error }) error {
+	if p.json {
+		return writeJSON(p.Out, result)
+	}
+	return result.WriteText(p.Out)
+}

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/vault"
+)
+
+type databaseFlag struct {
+	DB string `shared:"" default:"chasqui.db" help:"A SQLite file or a postgres:// URL."`
+}
+
+// requireDatabase refuses a SQLite file that does not exist, which opening it would create.
+func requireDatabase(location string) error {
+	if database.IsPostgres(location) {
+		return nil
+	}
+	_, err := os.Stat(location)
+	switch {
+	case err != nil && strings.ContainsAny(location, "@="): // it may hold a password
+		return errors.New("the database must be a SQLite file that exists, or a URL that starts with postgres://")
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("there is no database at %s; give the path that the server has as --db", location)
+	}
+	return err
+}
+
+func openExisting(ctx context.Context, location string) (*store.Store, error) {
+	if err := requireDatabase(location); err != nil {
+		return nil, err
+	}
+	return store.Open(ctx, location, store.Options{})
+}
+
+// masterKeyOf says where a SQLite database's master key is.
+func masterKeyOf(path string) string {
+	if _, err := os.Stat(vault.KeyFile(path)); err == nil {
+		return "the contents of " + vault.KeyFile(path)
+	}
+	return "the CHASQUI_MASTER_KEY that its server has"
+}
+
+type dbCommand struct {
+	Backup dbBackupCommand `cmd:"" help:"Write a consistent copy of a SQLite database, which may be in use." example:"chasqui db backup /backups/chasqui-monday.db"`
+	Copy   dbCopyCommand   `cmd:"" help:"Copy everything from SQLite to an empty PostgreSQL database. Stop the server first." example:"chasqui db copy --from chasqui.db --to postgres://chasqui@db.internal/chasqui"`
+}
+
+type dbBackupCommand struct {
+	File string `arg:"" help:"The new file."`
+	databaseFlag
+}
+
+func (c *dbBackupCommand) Run(ctx context.Context, streams Streams) error {
+	if database.IsPostgres(c.DB) {
+		return errors.New("this backs up SQLite only; use pg_dump for PostgreSQL, and keep CHASQUI_MASTER_KEY too")
+	}
+	if err := requireDatabase(c.DB); err != nil {
+		return err
+	}
+	if err := database.Backup(ctx, c.DB, c.File); err != nil {
+		return err
+	}
+	return printer{Streams: streams}.show(nil, func(t *text) {
+		t.line("Wrote %s.", c.File)
+		t.line("Keep the master key too, in another place: %s. Without it no server can use the backup.", masterKeyOf(c.DB))
+	})
+}
+
+type dbCopyCommand struct {
+	From string `required:"" placeholder:"FILE" help:"The SQLite database."`
+	To   string `required:"" placeholder:"URL" help:"The postgres:// URL of an empty database."`
+}
+
+func (c *dbCopyCommand) Run(ctx context.Context, streams Streams) (err error) {
+	if database.IsPostgres(c.From) || !database.IsPostgres(c.To) {
+		return errors.New("--from must be a SQLite file, and --to a URL that starts with postgres://")
+	}
+	if err := requireDatabase(c.From); err != nil {
+		return err
+	}
+	release, err := database.Reserve(c.From)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, release()) }()
+	source, err := store.Open(ctx, c.From, store.Options{})
+	if err != nil {
+		return fmt.Errorf("--from: %w", err)
+	}
+	defer source.Close()
+	target, err := store.Open(ctx, c.To, store.Options{})
+	if err != nil {
+		return fmt.Errorf("--to: %w", err)
+	}
+	defer target.Close()
+
+	out, rows := printer{Streams: streams}, 0
+	progress := out.progress()
+	err = source.CopyTo(ctx, target, func(p store.TableProgress) {
+		if p.Copied < p.Total {
+			progress("%s: %d of %d rows", p.Table, p.Copied, p.Total)
+		} else if p.Total > 0 {
+			rows += p.Total
+			out.remark("%s: %s", p.Table, count(p.Total, "row"))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return out.show(nil, func(t *text) {
+		t.line("Copied %s, and the counts match. Pending deliveries go on once a server starts on PostgreSQL.", count(rows, "row"))
+		t.line("Give every node the same master key as CHASQUI_MASTER_KEY: %s.", masterKeyOf(c.From))
+		t.line("Do not serve %s again, or those deliveries are sent from both.", c.From)
+	})
+}

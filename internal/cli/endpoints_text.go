@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+var endpointTable = table[webhook.Endpoint]{
+	header: []string{"ENDPOINT", "TENANT", "STATUS", "WAITING", "FAILING SINCE", "URL"},
+	cells: func(e webhook.Endpoint) []string {
+		return []string{e.ID, e.Tenant, string(e.Status), strconv.Itoa(e.Health.Waiting), relative(e.Health.FailingSince), e.URL}
+	},
+	empty: "No endpoints. `chasqui endpoints create` makes one.",
+}
+
+var disabledBecause = map[webhook.DisabledReason]string{
+	webhook.DisabledGone:    ", because it answered 410 five times in a row",
+	webhook.DisabledFailing: ", because it did nothing but fail for 5 days",
+}
+
+// showEndpoint prints the answer of a call, or returns its error.
+func (s *session) showEndpoint(e webhook.Endpoint, err error) error {
+	if err != nil {
+		return err
+	}
+	var gaps []string
+	for _, gap := range e.Schedule {
+		gaps = append(gaps, gap.String())
+	}
+	return s.show(e, func(t *text) {
+		t.field("Endpoint", e.ID)
+		t.field("Tenant", e.Tenant)
+		t.field("Description", e.Description)
+		t.field("URL", e.URL)
+		t.field("Secret", e.Secret)
+		t.field("Status", string(e.Status)+disabledBecause[e.DisabledReason])
+		t.field("Event types", cmp.Or(strings.Join(e.EventTypes, ", "), "all"))
+		t.field("Schedule", strings.Join(append([]string{"at once"}, gaps...), ", "))
+		t.field("Timeout", webhook.ZeroIfNull(e.Timeout).String())
+		t.field("Limits", fmt.Sprintf("%d in flight", webhook.ZeroIfNull(e.MaxInFlight))+
+			onlyIf(e.RateLimit != nil, fmt.Sprintf(", %g a second", webhook.ZeroIfNull(e.RateLimit)))+onlyIf(e.Ordered, ", each resource in order"))
+		t.field("Body", onlyIf(e.Body == webhook.BodyData, "the event's data alone"))
+		t.field("Headers", strings.Join(slices.Sorted(maps.Keys(e.Headers)), ", "))
+		t.field("Deliveries", backlogOf(e.Health))
+		t.field("Failing since", when(e.Health.FailingSince))
+		t.field("Last failure", webhook.ZeroIfNull(e.Health.LastFailure))
+	})
+}
+
+func backlogOf(h webhook.EndpointHealth) string {
+	return onlyIf(h.Recovering > 0, fmt.Sprintf("%d still to recover, ", h.Recovering)) + fmt.Sprintf("%d waiting, %d in flight", h.Waiting, h.InFlight)
+}

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"github.com/chasqui-hooks/chasqui/internal/terminal"
+)
+
+type jsonFlag struct {
+	JSON bool `shared:"" help:"Print JSON, for scripts."`
+}
+
+func (f jsonFlag) printer(streams Streams) printer { return printer{streams, f.JSON} }
+
+// printer is how commands write. Results go to standard output and remarks to standard error,
+// and nothing in either can act on a terminal.
+type printer struct {
+	Streams
+	json bool
+}
+
+// show prints a result: as one line of JSON, or as describe writes it for people.
+func (p printer) show(result any, describe func(*text)) error {
+	if p.json {
+		return writeJSON(p.Out, result)
+	}
+	t := &text{tabwriter.NewWriter(p.Out, 0, 0, 2, ' ', 0)}
+	describe(t)
+	return t.columns.Flush()
+}
+
+// say prints a result that for people is one sentence.
+func (p printer) say(result any, format string, args ...any) error {
+	return p.show(result, func(t *text) { t.line(format, args...) })
+}
+
+func (p printer) remark(format string, args ...any) {
+	fmt.Fprintln(p.Err, terminal.Safe(fmt.Sprintf(format, args...)))
+}
+
+const progressGap = time.Second
+
+// progress returns a remark that is made at most once a second, and not during the first.
+func (p printer) progress() func(format string, args ...any) {
+	last := time.Now()
+	return func(format string, args ...any) {
+		if time.Since(last) >= progressGap {
+			last = time.Now()
+			p.remark(format, args...)
+		}
+	}
+}
+
+// writeJSON also escapes the control codes that JSON allows as they are. They can only stand
+// in strings, so the value stays the same.
+func writeJSON(w io.Writer, value any) error {
+	var encoded, safe bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	for _, r := range encoded.String() {
+		if r >= unicode.MaxASCII && terminal.Safe(string(r)) != string(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	_, err := safe.WriteTo(w)
+	return err
+}
+
+// text is output for people. Rows that follow each other are aligned in columns.
+type text struct{ columns *tabwriter.Writer }
+
+func (t *text) line(format string, args ...any) { t.row(fmt.Sprintf(format, args...)) }
+
+func (t *text) row(cells ...string) {
+	safe := make([]string, len(cells))
+	for i, cell := range cells {
+		safe[i] = terminal.Safe(cell)
+	}
+	fmt.Fprintln(t.columns, strings.TrimRight(strings.Join(safe, "\t"), "\t"))
+}
+
+// field writes a label and its value, unless that is empty.
+func (t *text) field(label, value string) {
+	if value != "" {
+		t.row(label, value)
+	}
+}
+
+// table says how a list of items is written.
+type table[T any] struct {
+	header []string
+	cells  func(T) []string
+	empty  string // said in place of a table without rows
+}
+
+func (tb table[T]) write(t *text, items []T) {
+	if len(items) == 0 {
+		t.line("%s", tb.empty)
+		return
+	}
+	t.row(tb.header...)
+	for _, item := range items {
+		cells := tb.cells(item)
+		for i, cell := range cells {
+			if cell == "" {
+				cells[i] = "-"
+			}
+		}
+		t.row(cells...)
+	}
+}

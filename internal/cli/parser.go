@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"os"
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+const connectionGroup = "connection"
+
+var groups = kong.Groups{
+	"server":        "Running a server:",
+	"client":        "Using a server, through its API:",
+	"tool":          "Tools that need no server:",
+	connectionGroup: "Connection:",
+	"hmac":          "For the provider hmac:",
+	"reconcile":     "Reconciliation:",
+}
+
+func newParser(options ...kong.Option) *kong.Kong {
+	parser := kong.Must(&commands{}, append(options, groups,
+		kong.Name("chasqui"), kong.Description("Chasqui sends and receives payment webhooks, and loses none."),
+		kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110, ValueFormatter: describeValue})...)
+	complete(parser.Model.Node)
+	return parser
+}
+
+// complete gives the commands under node their examples, and their flags their variables.
+func complete(node *kong.Node) {
+	for _, command := range node.Children {
+		if example := command.Tag.Get("example"); example != "" {
+			command.Detail = strings.TrimSpace(command.Detail + "\n\nExample:\n\n  " + example)
+		}
+		for _, flag := range command.Flags {
+			flag.Envs, flag.Tag.Envs = []string{variableOf(command, flag)}, nil
+			if os.Getenv(flag.Envs[0]) != "" { // an empty variable, as compose files leave them, counts as unset
+				flag.Tag.Envs = flag.Envs
+			}
+		}
+		complete(command)
+	}
+}
+
+// variableOf names a flag's variable after its command too, so that the server's CHASQUI_TIMEOUT does not
+// become an endpoint's. The exceptions are serve's flags and those that mean the same everywhere.
+func variableOf(command *kong.Node, flag *kong.Flag) string {
+	name := command.FullPath() + " " + flag.Name
+	if command.Name == "serve" || flag.Tag.Has("shared") {
+		name = "chasqui " + flag.Name
+	}
+	return strings.ToUpper(strings.NewReplacer(" ", "_", "-", "_").Replace(name))
+}
+
+// describeValue names a flag's variable, and never shows what it holds.
+func describeValue(value *kong.Value) string {
+	if value.Flag == nil || len(value.Flag.Envs) == 0 {
+		return value.Help
+	}
+	help := value.Help
+	if value.HasDefault && value.Flag.PlaceHolder != "" {
+		help += " Default: " + value.Default + "."
+	}
+	return help + " [$" + value.Flag.Envs[0] + "]"
+}

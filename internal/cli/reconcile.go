@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+type reconcileCommand struct {
+	connectionFlags
+	Status reconcileStatusCommand `cmd:"" help:"Show what is open, for how long, and which changes only a lookup found." example:"chasqui reconcile status stripe-acme"`
+	Start  reconcileRunCommand    `cmd:"" name:"run" help:"Catch up with a provider, and look up each open payment now." example:"chasqui reconcile run stripe-acme"`
+}
+
+type reconcileStatusCommand struct {
+	Source string `arg:"" optional:"" help:"A source's id, to see its payments too."`
+}
+
+var reconciliationTable = table[webhook.Source]{
+	header: []string{"SOURCE", "TENANT", "OPEN", "OLDEST SINCE", "SILENT CHANGES", "LAST CATCH-UP", "LAST ERROR"},
+	cells: func(s webhook.Source) []string {
+		r := webhook.ZeroIfNull(s.Reconciliation)
+		return []string{s.ID, s.Tenant, strconv.Itoa(r.OpenPayments), relative(r.OldestOpenSince), strconv.Itoa(r.SilentChanges),
+			onlyIf(r.CatchesUp, cmp.Or(relative(r.LastRunAt), "never")), lastErrorOf(r)}
+	},
+	empty: "No source reconciles. `chasqui sources update --reconcile-token` turns that on.",
+}
+
+func (c *reconcileStatusCommand) Run(ctx context.Context, s *session) error {
+	if c.Source != "" {
+		return c.showOne(ctx, s)
+	}
+	sources, err := list[webhook.Source](ctx, s, s.listPath("sources"), nil, everything)
+	if err != nil {
+		return err
+	}
+	sources.Data = slices.DeleteFunc(sources.Data, func(source webhook.Source) bool { return source.Reconcile == nil })
+	return s.show(sources, func(t *text) { reconciliationTable.write(t, sources.Data) })
+}
+
+func (c *reconcileStatusCommand) showOne(ctx context.Context, s *session) error {
+	path, err := sourceArgument{c.Source}.path(ctx, s)
+	if err != nil {
+		return err
+	}
+	var status struct {
+		webhook.Source
+		Open   webhook.Page[webhook.Watch] `json:"open"`
+		Silent webhook.Page[webhook.Watch] `json:"silent"`
+	}
+	if status.Source, err = get[webhook.Source](ctx, s, path, nil); err != nil {
+		return err
+	}
+	newest := pagingFlags{Limit: 10}
+	if status.Open, err = list[webhook.Watch](ctx, s, path+"/watches", query{"open": "true"}, newest); err != nil {
+		return err
+	}
+	if status.Silent, err = list[webhook.Watch](ctx, s, path+"/watches", query{"silent": "true"}, newest); err != nil {
+		return err
+	}
+	return s.show(status, func(t *text) {
+		t.field("Source", status.ID)
+		t.field("Tenant", status.Tenant)
+		writeReconciliation(t, status.Source)
+		c.writeWatches(t, "Open payments", "--open", status.Open)
+		c.writeWatches(t, "Payments with a change that only a lookup found", "--silent", status.Silent)
+	})
+}
+
+func (c *reconcileStatusCommand) writeWatches(t *text, title, flag string, page webhook.Page[webhook.Watch]) {
+	if len(page.Data) > 0 {
+		t.line("")
+		t.line("%s%s:", title, onlyIf(page.Next != "", " (`chasqui watches list "+c.Source+" "+flag+"` has more)"))
+		watchTable.write(t, page.Data)
+	}
+}
+
+type reconcileRunCommand struct{ sourceArgument }
+
+func (c *reconcileRunCommand) Run(ctx context.Context, s *session) error {
+	source, err := callAt[webhook.Source](ctx, s, http.MethodPost, c, "/reconcile", nil)
+	if err != nil {
+		return err
+	}
+	r := webhook.ZeroIfNull(source.Reconciliation)
+	return s.say(source, "Started %sthe lookup of %s. `chasqui reconcile status %s` has the result.",
+		onlyIf(r.CatchesUp, "a catch-up and "), count(r.OpenPayments, "open payment"), source.ID)
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+type recoverCommand struct {
+	endpointArgument
+	Since  moment           `required:"" placeholder:"TIME" help:"Events accepted since then: 2d, 2026-01-31 or an RFC 3339 time."`
+	Until  moment           `placeholder:"TIME" help:"And before then."`
+	DryRun bool             `help:"Count the deliveries and change nothing."`
+	Reason string           `placeholder:"TEXT" help:"Why, for the audit log."`
+	Wait   webhook.Duration `default:"30s" help:"Stop following after this long without progress; 0s does not follow at all."`
+	connectionFlags
+}
+
+func (c *recoverCommand) Help() string {
+	return "Failed deliveries get a whole new schedule, waiting ones become due now, and dismissed ones are skipped. " +
+		"The command follows them, and fails if some do not arrive. The server goes on without it."
+}
+
+func (c *recoverCommand) Run(ctx context.Context, s *session) (err error) {
+	if s.tenant, err = c.tenant(ctx, s); err != nil {
+		return err
+	}
+	span := "since " + c.Since.String() + onlyIf(!c.Until.IsZero(), " and before "+c.Until.String())
+	affected, err := c.request(ctx, s, c.DryRun)
+	switch {
+	case err != nil:
+		return err
+	case affected.Deliveries == 0:
+		return s.say(affected, "Nothing to recover: %s has no failed or waiting delivery of the events accepted %s.", c.Endpoint, span)
+	case c.DryRun:
+		return s.say(affected, "Would send %s to %s, of the events accepted %s. Nothing was changed.", count(affected.Deliveries, "delivery"), c.Endpoint, span)
+	}
+	err = s.say(affected, "Sending %s to %s, of the events accepted %s.", count(affected.Deliveries, "delivery"), c.Endpoint, span)
+	if err != nil || c.Wait <= 0 {
+		return err
+	}
+	if c.Until.IsZero() { // later events are not part of this recovery
+		c.Until.Time = webhook.Time(time.Now())
+	}
+	if err = c.follow(ctx, s); ctx.Err() != nil {
+		return errors.New("interrupted; the recovery goes on in the server")
+	}
+	return err
+}
+
+func (c *recoverCommand) request(ctx context.Context, s *session, dryRun bool) (webhook.Affected, error) {
+	return callAt[webhook.Affected](ctx, s, http.MethodPost, c, "/recover", webhook.Recovery{Since: c.Since.Time, Until: c.Until.Time, Reason: c.Reason, DryRun: dryRun})
+}
+
+// follow shows the endpoint's backlog until the recovered deliveries have ended, or it has stopped shrinking.
+func (c *recoverCommand) follow(ctx context.Context, s *session) error {
+	progress, fewest, advanced := s.progress(), math.MaxInt, time.Now()
+	for pause(ctx) {
+		endpoint, pending, err := c.poll(ctx, s)
+		health := endpoint.Health
+		if left := health.Recovering + health.Waiting + health.InFlight; left < fewest {
+			fewest, advanced = left, time.Now()
+		}
+		switch {
+		case err != nil:
+			return fmt.Errorf("the recovery has begun, but cannot be followed: %w", err)
+		case !pending:
+			return c.conclude(ctx, s, health)
+		case endpoint.Status == webhook.Paused:
+			s.remark("The endpoint is paused, so they wait until `chasqui endpoints resume %s`.", c.Endpoint)
+			return nil
+		case time.Since(advanced) >= c.Wait.Std():
+			return fmt.Errorf("no progress for %s, with %s%s; the server goes on trying them on the endpoint's schedule", c.Wait, backlogOf(health), lastFailureOf(health))
+		}
+		progress("%s%s", backlogOf(health), lastFailureOf(health))
+	}
+	return ctx.Err()
+}
+
+// poll reads the endpoint, and whether any recovered delivery is still pending. Its health cannot
+// tell that, since it counts newer events too.
+func (c *recoverCommand) poll(ctx context.Context, s *session) (endpoint webhook.Endpoint, pending bool, err error) {
+	if endpoint, err = callAt[webhook.Endpoint](ctx, s, http.MethodGet, c, "", nil); err != nil || endpoint.Health.Recovering > 0 {
+		return endpoint, true, err
+	}
+	filter := query{"endpoint_id": c.Endpoint, "status": string(webhook.Pending), "since": c.Since.String(), "until": c.Until.String()}
+	events, err := list[webhook.Event](ctx, s, s.listPath("events"), filter, pagingFlags{Limit: 1})
+	return endpoint, len(events.Data) > 0, err
+}
+
+func (c *recoverCommand) conclude(ctx context.Context, s *session, health webhook.EndpointHealth) error {
+	failed, err := c.request(ctx, s, true)
+	if err != nil {
+		return err
+	}
+	if failed.Deliveries > 0 {
+		return fmt.Errorf("%s failed again%s; `chasqui events list --endpoint %s --status failed` lists them", count(failed.Deliveries, "delivery"), lastFailureOf(health), c.Endpoint)
+	}
+	s.remark("Done: none of them is waiting or failed any more.")
+	return nil
+}
+
+func lastFailureOf(h webhook.EndpointHealth) string {
+	return onlyIf(h.FailingSince != nil, " (last failure: "+webhook.ZeroIfNull(h.LastFailure)+")")
+}

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	callTimeout = 2 * time.Minute
+	pollGap     = 250 * time.Millisecond
+)
+
+// connectionFlags are those of every command that uses the API.
+type connectionFlags struct {
+	URL    string `shared:"" group:"connection" default:"http://127.0.0.1:8787" placeholder:"URL" help:"The Chasqui server."`
+	Key    string `shared:"" group:"connection" help:"An operator's or a tenant's key."`
+	Tenant string `shared:"" group:"connection" help:"The merchant. A tenant key needs none, nor does an id that only one tenant has."`
+	jsonFlag
+}
+
+// session is a command's way to the server.
+type session struct {
+	printer
+	api    client.Client
+	server string // its URL, fit to show
+	tenant string // "" for an operator who named none
+}
+
+// ProvideSession is called by kong for each command that takes a session.
+func (f *connectionFlags) ProvideSession(ctx context.Context, streams Streams) (*session, error) {
+	address, err := webhook.ParseURL("--url", f.URL)
+	if err != nil {
+		return nil, err
+	}
+	key := strings.TrimSpace(f.Key)
+	if !webhook.IDSpelling.Allows(key) {
+		return nil, errors.New("set --key or CHASQUI_KEY to a key, which starts with chq_; `chasqui keys create` makes one")
+	}
+	// Following a redirect would turn a POST into a GET, which can succeed without doing anything.
+	direct := &http.Client{Timeout: callTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	s := &session{printer: f.printer(streams), api: client.Client{URL: f.URL, Key: key, HTTP: direct}, server: address.Redacted(), tenant: f.Tenant}
+	if f.Tenant != "" {
+		return s, webhook.TenantSpelling.Check("tenant", f.Tenant)
+	}
+	own, err := get[webhook.Key](ctx, s, "/v1/key", nil)
+	s.tenant = own.Tenant
+	return s, err
+}
+
+// ownPath returns the path of something that can only be one tenant's.
+func (s *session) ownPath(segments ...string) (string, error) {
+	if s.tenant == "" {
+		return "", errors.New("name the merchant with --tenant or CHASQUI_TENANT, since this is an operator key")
+	}
+	return client.Tenant(s.tenant, segments...), nil
+}
+
+// listPath returns the path of the tenant's list or, without a tenant, of the list over all tenants.
+func (s *session) listPath(list string) string {
+	if s.tenant == "" {
+		return "/v1/" + list
+	}
+	return client.Tenant(s.tenant, list)
+}
+
+// query holds a request's parameters. Empty ones are left out.
+type query map[string]string
+
+func (q query) encode() string {
+	values := url.Values{}
+	for name, value := range q {
+		if value != "" {
+			values.Set(name, value)
+		}
+	}
+	return onlyIf(len(values) > 0, "?"+values.Encode())
+}
+
+func call[Answer any](ctx context.Context, s *session, method, path string, body any) (Answer, error) {
+	answer, err := client.Call[Answer](ctx, s.api, method, path, body)
+	return answer, explain(err, s.server)
+}
+
+func get[Answer any](ctx context.Context, s *session, path string, q query) (Answer, error) {
+	return call[Answer](ctx, s, http.MethodGet, path+q.encode(), nil)
+}
+
+type pagingFlags struct {
+	Limit uint   `default:"50" placeholder:"N" help:"The most to list; 0 for all."`
+	After string `placeholder:"CURSOR" help:"Go on where an earlier list ended."`
+}
+
+// everything is the paging that reads a whole list.
+var everything = pagingFlags{}
+
+// list reads as many pages as the limit takes.
+func list[T any](ctx context.Context, s *session, path string, filter query, paging pagingFlags) (webhook.Page[T], error) {
+	all := webhook.Page[T]{Data: []T{}, Next: paging.After}
+	for {
+		size := uint(webhook.MaxLimit)
+		if paging.Limit > 0 {
+			size = min(size, paging.Limit-uint(len(all.Data)))
+		}
+		q := query{"limit": strconv.Itoa(int(size)), "after": all.Next}
+		maps.Copy(q, filter)
+		page, err := get[webhook.Page[T]](ctx, s, path, q)
+		all.Data, all.Next = append(all.Data, page.Data...), page.Next
+		if err != nil || all.Next == "" || paging.Limit > 0 && uint(len(all.Data)) >= paging.Limit {
+			return all, err
+		}
+	}
+}
+
+// showList reads a list and prints it.
+func showList[T any](ctx context.Context, s *session, path string, filter query, paging pagingFlags, tb table[T]) error {
+	page, err := list[T](ctx, s, path, filter, paging)
+	if err != nil {
+		return err
+	}
+	err = s.show(page, func(t *text) { tb.write(t, page.Data) })
+	if page.Next != "" && !s.json {
+		s.remark("There are more: raise --limit, or add --after %s", page.Next)
+	}
+	return err
+}
+
+// pause waits before the next poll, and reports false if ctx ended first.
+func pause(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pollGap):
+		return true
+	}
+}
