@@ -40,6 +40,10 @@ func (s *Store) CreateKey(ctx context.Context, act Act, request webhook.NewKey) 
 		if act.Tenant.ID == "" {
 			return nil
 		}
+		// Loading a tenant that exists would unseal its endpoints, and keys are managed without the master key.
+		if ref, err := t.tenantRef(act.Tenant); err != nil || ref != 0 {
+			return err
+		}
 		return t.loadTenants(act.Tenant)
 	})
 	return key, err
