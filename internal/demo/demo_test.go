@@ -1,0 +1,73 @@
+package demo_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/chasqui-hooks/chasqui/internal/demo"
+)
+
+// expectNoFilesLeft gives the test its own working and temporary directory, which must end empty.
+func expectNoFilesLeft(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	t.Chdir(dir)
+	t.Cleanup(func() {
+		if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
+			t.Errorf("left behind: %v, %v", left, err)
+		}
+	})
+}
+
+type writerFunc func(line string) error
+
+func (w writerFunc) Write(line []byte) (int, error) { return len(line), w(string(line)) }
+
+func TestStory(t *testing.T) {
+	expectNoFilesLeft(t)
+	var out strings.Builder
+	if err := demo.Run(t.Context(), &out); err != nil {
+		t.Fatalf("%v\n%s", err, &out)
+	}
+	t.Log("\n" + out.String())
+	rest := out.String()
+	for _, want := range []string{
+		"on disk as evt_1", "attempt 1: reset", "attempt 2: reset", "attempt 3: 503", "attempt 4: 200", "Paid: a sourdough loaf",
+		"on disk as evt_2", "attempt 7: 502", "exhausted after 7 attempts", `/v1/payments/pay_2 says "approved"`,
+		"replays evt_2", "attempt 8: 200", "same id, evt_2",
+		"verified and stored", "a duplicate", "a duplicate", "has had msg_7 once",
+		`about pay_4: "pending"`, "sends no webhook", `asks again: "approved"`, "gets payment.reconciled", "all paid",
+	} {
+		var found bool
+		if _, rest, found = strings.Cut(rest, want); !found {
+			t.Fatalf("%q is missing or out of order", want)
+		}
+	}
+}
+
+func TestInterruptionCleansUp(t *testing.T) {
+	expectNoFilesLeft(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	err := demo.Run(ctx, writerFunc(func(line string) error {
+		if strings.Contains(line, "attempt 1") {
+			interrupt()
+		}
+		return nil
+	}))
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want an interruption", err)
+	}
+}
+
+func TestClosedOutputCleansUp(t *testing.T) {
+	expectNoFilesLeft(t)
+	err := demo.Run(t.Context(), writerFunc(func(string) error { return io.ErrClosedPipe }))
+	if !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("got %v, want the writer's error", err)
+	}
+}

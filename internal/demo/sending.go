@@ -1,0 +1,107 @@
+package demo
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func (s *story) shopIsDown(ctx context.Context) error {
+	s.shop.fail(hangUp, hangUp, http.StatusServiceUnavailable)
+	bread := payment{ID: "pay_1", Order: "a sourdough loaf", Status: approved}
+	eventID, err := s.publish(ctx, "evt_1", bread)
+	if err != nil {
+		return err
+	}
+	if _, err := s.follow(ctx, eventID, webhook.Succeeded, s.sayAttempt); err != nil {
+		return err
+	}
+	got, err := s.expectPaid(ctx, bread.ID, 1)
+	if err == nil {
+		s.say("shop", "back up; %s has a good signature. Paid: %s", got.ID, got.Payment.Order)
+	}
+	return err
+}
+
+func (s *story) attemptsRunOut(ctx context.Context) error {
+	s.shop.fail(slices.Repeat([]int{http.StatusBadGateway}, len(shortSchedule())+1)...)
+	cake := payment{ID: "pay_2", Order: "a birthday cake", Status: approved}
+	eventID, err := s.publish(ctx, "evt_2", cake)
+	if err != nil {
+		return err
+	}
+	failed, err := s.follow(ctx, eventID, webhook.Failed, s.sayAttempt)
+	if err != nil {
+		return err
+	}
+	s.say("chasqui", "%s after %d attempts; the event is kept", webhook.ZeroIfNull(failed.Reason), failed.AttemptCount)
+	if err := s.readPayment(ctx, cake.ID); err != nil {
+		return err
+	}
+
+	if err := pause(ctx, beat); err != nil {
+		return err
+	}
+	replay := webhook.Replay{Reason: "the shop is back"}
+	if _, err := client.Call[webhook.Affected](ctx, s.api, http.MethodPost, client.Tenant(tenant, "events", eventID, "replay"), replay); err != nil {
+		return err
+	}
+	s.say("support", "replays %s: %q", eventID, replay.Reason)
+	_, err = s.follow(ctx, eventID, webhook.Succeeded, func(attempt webhook.Attempt) {
+		if attempt.Number > failed.AttemptCount {
+			s.sayAttempt(attempt)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	got, err := s.expectPaid(ctx, cake.ID, 1)
+	if err == nil {
+		s.say("shop", "gets it under the same id, %s. Paid: %s", got.ID, got.Payment.Order)
+	}
+	return err
+}
+
+func (s *story) publish(ctx context.Context, eventID string, p payment) (string, error) {
+	data, err := json.Marshal(p)
+	if err != nil {
+		return "", err
+	}
+	event := webhook.Publication{
+		ID: &eventID, Type: "payment." + p.Status, Data: data,
+		Resource: &webhook.PublishedResource{Type: webhook.PaymentResource, ID: p.ID, Snapshot: true},
+	}
+	receipt, err := client.Call[webhook.Receipt](ctx, s.api, http.MethodPost, client.Tenant(tenant, "events"), event)
+	if err == nil {
+		s.say("platform", "publishes %s for %s; it is on disk as %s", event.Type, p.ID, receipt.ID)
+	}
+	return receipt.ID, err
+}
+
+// readPayment asks for a payment's state as the merchant would, with a key of their own.
+func (s *story) readPayment(ctx context.Context, paymentID string) error {
+	key, err := client.Call[webhook.Key](ctx, s.api, http.MethodPost, client.Tenant(tenant, "keys"), webhook.NewKey{Scope: webhook.ScopeRead})
+	if err != nil {
+		return err
+	}
+	merchant, path := s.api, "/v1/payments/"+paymentID
+	merchant.Key = key.Token
+	state, err := client.Call[struct{ Data payment }](ctx, merchant, http.MethodGet, path, nil)
+	if err == nil {
+		s.say("baker", "can still ask: GET %s says %q", path, state.Data.Status)
+	}
+	return err
+}
+
+func (s *story) sayAttempt(attempt webhook.Attempt) {
+	result := webhook.ZeroIfNull(attempt.Error)
+	if status := attempt.StatusCode; status != nil {
+		result = fmt.Sprint(*status, " ", http.StatusText(*status))
+	}
+	s.say("chasqui", "attempt %d: %s", attempt.Number, result)
+}
