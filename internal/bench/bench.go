@@ -1,0 +1,108 @@
+// Package bench measures a real server, in a process of its own, on both paths of an event:
+// published and delivered, and received from a provider and forwarded.
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/version"
+)
+
+const (
+	maxWarmUp = 2000
+	// maxRound bounds the requests that are built ahead and held in memory.
+	maxRound = 25_000
+)
+
+// Run makes one measurement. It leaves no process, file or table behind, also when ctx ends early.
+func Run(ctx context.Context, options Options) (Report, error) {
+	options, err := options.complete()
+	if err != nil {
+		return Report{}, err
+	}
+	db, remove, err := scratchDatabase(ctx, options.DB)
+	if err != nil {
+		return Report{}, err
+	}
+	report, err := runOn(ctx, options, db)
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("the benchmark was interrupted: %w", ctx.Err())
+	}
+	return report, errors.Join(err, remove())
+}
+
+func runOn(ctx context.Context, options Options, db string) (report Report, err error) {
+	report = Report{
+		Version: version.Number(), Engine: "sqlite", System: runtime.GOOS + "/" + runtime.GOARCH, Processors: runtime.NumCPU(),
+		Options: options, EventBytes: eventBytes,
+	}
+	if database.IsPostgres(db) {
+		report.Engine = "postgres"
+	}
+	server, err := startServer(ctx, options.Program, db)
+	if err != nil {
+		return report, err
+	}
+	r := &rig{Options: options, api: server.api}
+	err = r.measure(ctx, &report)
+	peak, crash := server.stop() // before its receivers go, or it would be busy with their failures
+	r.close()
+	report.PeakMemoryMiB = float64(peak) / (1 << 20)
+	return report, errors.Join(err, crash)
+}
+
+func (r *rig) measure(ctx context.Context, report *Report) error {
+	if err := r.setUp(ctx); err != nil {
+		return err
+	}
+	r.announce("warming up")
+	for _, request := range []requestMaker{r.publication, r.providerWebhook} {
+		if _, err := r.play(ctx, request, min(r.Events/10+1, maxWarmUp)); err != nil {
+			return err
+		}
+	}
+
+	// The paths take turns as A B B A, so that neither has the smaller database or the warmer cache.
+	var published, received []*round
+	turns := []struct {
+		request requestMaker
+		rounds  *[]*round
+	}{{r.publication, &published}, {r.providerWebhook, &received}}
+	count := 2 * ((r.Events-1)/(2*maxRound) + 1)
+	lookupsBefore := r.lookups.Load()
+	for i := range count {
+		r.announce("measuring, round %d of %d", i+1, count)
+		for _, turn := range turns {
+			played, err := r.play(ctx, turn.request, share(r.Events, count, i))
+			if err != nil {
+				return err
+			}
+			*turn.rounds = append(*turn.rounds, played)
+		}
+		slices.Reverse(turns)
+	}
+	report.Lookups = int(r.lookups.Load() - lookupsBefore)
+	report.Publish, report.Receive = summarize(published), summarize(received)
+	if report.Publish.EventsPerSecond > 0 {
+		report.ReceiveToPublish = report.Receive.EventsPerSecond / report.Publish.EventsPerSecond
+	}
+	return r.readBackground(ctx, report)
+}
+
+// share is the size of part i when total is split evenly into so many parts.
+func share(total, parts, i int) int { return (total + parts - 1 - i) / parts }
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,138 @@
+package bench_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/chasqui-hooks/chasqui/internal/bench"
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func TestMain(m *testing.M) { testdb.Main(m) }
+
+func TestRun(t *testing.T) {
+	program := servertest.Build(t, "cmd/chasqui")
+
+	t.Run("beside a database in use", func(t *testing.T) {
+		testdb.OnBoth(t, func(t *testing.T, db string) {
+			node := servertest.Start(t, db)
+			node.Do(http.MethodPost, client.Tenant("real", "events"), `{"type":"a","data":1}`)
+			report, err := bench.Run(t.Context(), bench.Options{
+				Program: program, DB: db, Events: 201, Publishers: 8, Tenants: 3, Payments: true, Hung: 2, Backlog: 41, Watches: 30,
+			})
+			servertest.Must(t, err)
+			expectAllDelivered(t, report, 201)
+			if report.HungDeliveries != 41 || report.OpenWatches != 30 {
+				t.Errorf("got %d hung deliveries and %d open watches, want 41 and 30", report.HungDeliveries, report.OpenWatches)
+			}
+			if tenants := servertest.Call[webhook.Page[webhook.TenantEntry]](node, http.MethodGet, "/v1/tenants", nil); len(tenants.Data) != 1 {
+				t.Errorf("the given database now has the tenants %v", tenants.Data)
+			}
+			expectNoScratch(t, db)
+			if encoded, err := json.Marshal(report); err != nil || strings.Contains(string(encoded), db) {
+				t.Errorf("the report must encode, without the database's location: %s, %v", encoded, err)
+			}
+		})
+	})
+
+	t.Run("at a rate, on a temporary database", func(t *testing.T) {
+		dir := t.TempDir()
+		t.Setenv("TMPDIR", dir)
+		t.Setenv("CHASQUI_MAX_BODY", "1KiB") // would refuse every publication
+		report, err := bench.Run(t.Context(), bench.Options{Program: program, Events: 40, Tenants: 1, Rate: 400})
+		servertest.Must(t, err)
+		expectAllDelivered(t, report, 40)
+		expectNoScratch(t, filepath.Join(dir, "any"))
+	})
+
+	t.Run("interrupted", func(t *testing.T) {
+		testdb.OnBoth(t, func(t *testing.T, db string) {
+			ctx, interrupt := context.WithCancel(t.Context())
+			defer interrupt()
+			_, err := bench.Run(ctx, bench.Options{Program: program, DB: db, Events: 100, Tenants: 1, Progress: onStage{"measuring", interrupt}})
+			if !errors.Is(err, context.Canceled) {
+				t.Errorf("got %v, want an interruption", err)
+			}
+			expectNoScratch(t, db)
+		})
+	})
+
+	t.Run("a server that cannot start says why", func(t *testing.T) {
+		t.Setenv("CHASQUI_MASTER_KEY", "short")
+		if _, err := bench.Run(t.Context(), bench.Options{Program: program}); err == nil || !strings.Contains(err.Error(), "CHASQUI_MASTER_KEY") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestBadOptionsAreNamed(t *testing.T) {
+	for flag, options := range map[string]bench.Options{
+		"--events": {Events: -1}, "--publishers": {Publishers: 1 << 20}, "--rate": {Rate: -5},
+		"--backlog": {Backlog: 10}, "--db": {DB: "mysql://user:secret@127.0.0.1/shop"},
+	} {
+		if _, err := bench.Run(t.Context(), options); err == nil || !strings.HasPrefix(err.Error(), flag) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: got %v", flag, err)
+		}
+	}
+}
+
+type onStage struct {
+	name string
+	do   func()
+}
+
+func (s onStage) Write(line []byte) (int, error) {
+	if strings.HasPrefix(string(line), s.name) {
+		s.do()
+	}
+	return len(line), nil
+}
+
+func expectAllDelivered(t *testing.T, report bench.Report, events int) {
+	t.Helper()
+	var text strings.Builder
+	servertest.Must(t, report.WriteText(&text))
+	for _, path := range []bench.Path{report.Publish, report.Receive} {
+		if path.Delivered != events || path.Lost+path.Repeated+path.Refused != 0 || path.EventsPerSecond <= 0 || path.Delivery.P50 <= 0 {
+			t.Errorf("want %d events delivered once on each path:\n%s", events, &text)
+		}
+	}
+	if runtime.GOOS == "linux" && !strings.Contains(text.String(), "peak memory was") {
+		t.Errorf("no peak memory:\n%s", &text)
+	}
+}
+
+func expectNoScratch(t *testing.T, db string) {
+	t.Helper()
+	if !database.IsPostgres(db) {
+		files, err := os.ReadDir(filepath.Dir(db))
+		servertest.Must(t, err)
+		for _, file := range files {
+			if file.IsDir() {
+				t.Errorf("%s is left behind", file.Name())
+			}
+		}
+		return
+	}
+	conn, err := pgx.Connect(t.Context(), db)
+	servertest.Must(t, err)
+	defer conn.Close(t.Context())
+	var left int
+	servertest.Must(t, conn.QueryRow(t.Context(), "SELECT count(*) FROM pg_namespace WHERE nspname LIKE 'chasqui_bench%'").Scan(&left))
+	if left > 0 {
+		t.Errorf("%d schemas are left behind", left)
+	}
+}

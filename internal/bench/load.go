@@ -1,0 +1,123 @@
+package bench
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// maxIdle is well within the time for which the server keeps a silent connection.
+const maxIdle = 5 * time.Second
+
+// load sends requests as ready-made bytes. It shares the processors with the server,
+// and an http.Client would take several times as much of them.
+type load struct {
+	url         string
+	connections int
+	count       int
+	rate        int // a second, or 0
+	request     func(i int) []byte
+}
+
+// answer says that a request was accepted.
+type answer struct {
+	index            int
+	sentAt, answered time.Time
+}
+
+// run calls accepted, from several goroutines, for each request but those refused for overload.
+func (l load) run(ctx context.Context, accepted func(answer)) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	began := time.Now()
+	for range min(l.connections, l.count) {
+		group.Go(func() error {
+			c := connection{address: hostOf(l.url)}
+			defer c.close()
+			for i := int(next.Add(1) - 1); i < l.count; i = int(next.Add(1) - 1) {
+				sentAt, err := l.awaitTurn(ctx, began, i)
+				if err != nil {
+					return err
+				}
+				if ok, err := c.send(ctx, l.request(i)); err != nil {
+					return err
+				} else if ok {
+					accepted(answer{i, sentAt, time.Now()})
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// awaitTurn returns the time from which a request's latency counts. If a slow server has held up
+// every connection, that is when it should have gone, so that the stall is not hidden.
+func (l load) awaitTurn(ctx context.Context, began time.Time, i int) (time.Time, error) {
+	if l.rate == 0 {
+		return time.Now(), nil
+	}
+	due := began.Add(time.Duration(i) * time.Second / time.Duration(l.rate))
+	if wait := time.Until(due); wait > 0 {
+		err := sleep(ctx, wait)
+		return time.Now(), err
+	}
+	return due, nil
+}
+
+type connection struct {
+	address string
+	conn    net.Conn
+	reader  *bufio.Reader
+	usedAt  time.Time
+	unwatch func() bool
+}
+
+func (c *connection) open(ctx context.Context) error {
+	c.close()
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", c.address)
+	if err == nil {
+		c.conn, c.reader, c.unwatch = conn, bufio.NewReader(conn), context.AfterFunc(ctx, func() { _ = conn.Close() })
+	}
+	return err
+}
+
+func (c *connection) close() {
+	if c.conn != nil {
+		c.unwatch()
+		_ = c.conn.Close()
+		c.conn = nil
+	}
+}
+
+func (c *connection) send(ctx context.Context, request []byte) (accepted bool, err error) {
+	if c.conn == nil || time.Since(c.usedAt) > maxIdle {
+		if err := c.open(ctx); err != nil {
+			return false, err
+		}
+	}
+	c.usedAt = time.Now()
+	if _, err := c.conn.Write(request); err != nil {
+		return false, err
+	}
+	response, err := http.ReadResponse(c.reader, nil)
+	if err != nil {
+		return false, fmt.Errorf("read the server's answer: %w", err)
+	}
+	accepted = response.StatusCode < http.StatusMultipleChoices
+	if !accepted && response.StatusCode != http.StatusServiceUnavailable {
+		problem, _ := io.ReadAll(response.Body)
+		err = fmt.Errorf("the server answered %s: %s", response.Status, problem)
+	}
+	if response.Body.Close() != nil || response.Close { // closing the body reads the rest of it
+		c.close()
+	}
+	return accepted, err
+}

@@ -1,0 +1,64 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Defaults of Options.
+const (
+	DefaultEvents     = 50_000
+	DefaultPublishers = 128
+	DefaultTenants    = 100
+)
+
+// Options describe a run. The zero value is the standard one.
+type Options struct {
+	// Program is the chasqui executable that is run as the server; this one by default.
+	Program string `json:"-"`
+	// DB says where to measure; the system's temporary directory by default. What it holds is never read or changed:
+	// the run has a schema of its own in a PostgreSQL database, or a directory of its own beside a SQLite path, and removes it.
+	DB string `json:"-"`
+	// Progress, if set, gets a line as each stage begins.
+	Progress io.Writer `json:"-"`
+
+	Events     int  `json:"events"`     // on each of the two paths
+	Publishers int  `json:"publishers"` // connections, each with one request at a time
+	Tenants    int  `json:"tenants"`    // each with one endpoint and one source
+	Rate       int  `json:"rate"`       // events a second; 0 for as fast as they are accepted
+	Payments   bool `json:"payments"`   // each event names a payment; published ones have their own id and a snapshot
+	Hung       int  `json:"hung"`       // further tenants whose endpoints never answer
+	Backlog    int  `json:"backlog"`    // events that wait for the hung endpoints, in all; one each by default
+	Watches    int  `json:"watches"`    // payments that stay open, and are looked up throughout
+}
+
+// complete fills in the defaults and checks the limits.
+func (o Options) complete() (_ Options, err error) {
+	o.Events, o.Publishers, o.Tenants = cmp.Or(o.Events, DefaultEvents), cmp.Or(o.Publishers, DefaultPublishers), cmp.Or(o.Tenants, DefaultTenants)
+	o.Backlog = cmp.Or(o.Backlog, o.Hung)
+	for _, limit := range []struct {
+		name             string
+		value, low, high int
+	}{
+		{"events", o.Events, 1, 10_000_000}, {"publishers", o.Publishers, 1, 10_000}, {"tenants", o.Tenants, 1, 100_000},
+		{"rate", o.Rate, 0, 1_000_000}, {"hung", o.Hung, 0, 10_000}, {"backlog", o.Backlog, o.Hung, 10_000_000}, {"watches", o.Watches, 0, 10_000_000},
+	} {
+		if limit.value < limit.low || limit.value > limit.high {
+			return o, fmt.Errorf("--%w", webhook.Invalid(limit.name, "must be from %d to %d", limit.low, limit.high))
+		}
+	}
+	if o.Backlog > 0 && o.Hung == 0 {
+		return o, fmt.Errorf("--%w", webhook.Invalid("backlog", "needs --hung: it waits for the endpoints that hang"))
+	}
+	if o.Progress == nil {
+		o.Progress = io.Discard
+	}
+	if o.Program == "" {
+		o.Program, err = os.Executable()
+	}
+	return o, err
+}

@@ -1,0 +1,89 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	anyPort      = "127.0.0.1:0"
+	setUpWorkers = 8
+)
+
+// rig is all that stands around the server.
+type rig struct {
+	Options
+	api    client.Client
+	secret string // of every source
+	key    []byte // inside secret
+
+	sink       *sink
+	background *http.Server // the hung endpoints and the provider
+	lookups    atomic.Int64
+}
+
+func (r *rig) announce(format string, args ...any) { fmt.Fprintf(r.Progress, format+"\n", args...) }
+
+func tenantName(i int) string { return fmt.Sprint("merchant-", i) }
+
+func (r *rig) setUp(ctx context.Context) (err error) {
+	r.secret = webhook.NewSecret()
+	if r.key, err = webhook.SecretKey(r.secret); err != nil {
+		return err
+	}
+	if r.sink, err = openSink(); err != nil {
+		return err
+	}
+	r.announce("creating %d tenants", r.Tenants)
+	err = forEach(ctx, r.Tenants, func(ctx context.Context, i int) error {
+		var source webhook.NewSource
+		source.ID, source.Provider, source.Secret = tenantName(i), "standard", r.secret
+		if r.Payments {
+			source.PaymentIDField = "id"
+		}
+		if _, err := client.Call[webhook.Source](ctx, r.api, http.MethodPost, client.Tenant(tenantName(i), "sources"), source); err != nil {
+			return err
+		}
+		return r.addEndpoint(ctx, tenantName(i), r.sink.url)
+	})
+	if err != nil {
+		return fmt.Errorf("create the tenants: %w", err)
+	}
+	return r.startBackground(ctx)
+}
+
+func (r *rig) addEndpoint(ctx context.Context, tenant, url string) error {
+	var endpoint webhook.NewEndpoint
+	endpoint.URL = url
+	_, err := client.Call[webhook.Endpoint](ctx, r.api, http.MethodPost, client.Tenant(tenant, "endpoints"), endpoint)
+	return err
+}
+
+func (r *rig) close() {
+	if r.sink != nil {
+		r.sink.close()
+	}
+	if r.background != nil {
+		_ = r.background.Close()
+	}
+}
+
+// forEach does count steps of the set-up, a few at a time, up to the first error.
+func forEach(ctx context.Context, count int, step func(ctx context.Context, i int) error) error {
+	group, stepCtx := errgroup.WithContext(ctx)
+	group.SetLimit(setUpWorkers)
+	for i := 0; i < count && stepCtx.Err() == nil; i++ {
+		group.Go(func() error { return step(stepCtx, i) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,79 @@
+package bench
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// patience is how long a count may stand still. It exceeds the schedule's first gap, so a retry is no loss.
+	patience = 45 * time.Second
+	// maxSignatureAge keeps a request that was signed ahead within the inbox's five minutes.
+	maxSignatureAge = 4 * time.Minute
+)
+
+// epoch is before every timing, so that none is zero.
+var epoch = time.Now().Add(-time.Second)
+
+// round is a run of events on one path, from the first request to the last arrival.
+type round struct {
+	first            int // the serial number of events[0]
+	events           []timing
+	began            time.Duration
+	arrived, repeats atomic.Int64
+}
+
+// timing holds one event's times since the epoch. Each is zero if that has not happened.
+type timing struct {
+	sent, accepted time.Duration
+	arrived        atomic.Int64
+}
+
+func (r *round) arrive(i int, at time.Time) {
+	if r.events[i].arrived.CompareAndSwap(0, int64(at.Sub(epoch))) {
+		r.arrived.Add(1)
+	} else {
+		r.repeats.Add(1)
+	}
+}
+
+// play builds and signs its requests before the clock starts, sends them and waits for their webhooks.
+func (r *rig) play(ctx context.Context, request requestMaker, count int) (*round, error) {
+	played, builtAt := r.sink.expect(count), time.Now()
+	ready := make([][]byte, count)
+	for i := range ready {
+		ready[i] = request(played.first + i)
+	}
+	runtime.GC()
+
+	var accepted atomic.Int64
+	played.began = time.Since(epoch)
+	err := load{url: r.api.URL, connections: r.Publishers, count: count, rate: r.Rate, request: func(i int) []byte {
+		if time.Since(builtAt) > maxSignatureAge {
+			return request(played.first + i)
+		}
+		return ready[i]
+	}}.run(ctx, func(a answer) {
+		played.events[a.index].sent, played.events[a.index].accepted = a.sentAt.Sub(epoch), a.answered.Sub(epoch)
+		accepted.Add(1)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return played, awaitCount(ctx, &played.arrived, int(accepted.Load()))
+}
+
+// awaitCount waits until a count reaches want, or has stopped rising.
+func awaitCount(ctx context.Context, count *atomic.Int64, want int) error {
+	for last, roseAt := int64(0), time.Now(); last < int64(want) && time.Since(roseAt) < patience; {
+		if err := sleep(ctx, 20*time.Millisecond); err != nil {
+			return err
+		}
+		if now := count.Load(); now > last {
+			last, roseAt = now, time.Now()
+		}
+	}
+	return nil
+}

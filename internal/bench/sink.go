@@ -1,0 +1,78 @@
+package bench
+
+import (
+	"bufio"
+	"bytes"
+	"net"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+var noContent = []byte("HTTP/1.1 204 No Content\r\n\r\n")
+
+// sink is every healthy endpoint. It notes when each event arrives, and does as little else as it can.
+type sink struct {
+	url      string
+	listener net.Listener
+	rounds   atomic.Pointer[[]*round] // all so far, so that a late repeat is counted too
+	serials  int                      // handed out
+}
+
+func openSink() (*sink, error) {
+	listener, err := net.Listen("tcp", anyPort)
+	if err != nil {
+		return nil, err
+	}
+	s := &sink{url: "http://" + listener.Addr().String(), listener: listener}
+	s.rounds.Store(new([]*round))
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go s.serve(conn)
+		}
+	}()
+	return s, nil
+}
+
+// close stops listening. The connections end with the server.
+func (s *sink) close() { _ = s.listener.Close() }
+
+// expect returns a new round of so many events.
+func (s *sink) expect(count int) *round {
+	next := &round{first: s.serials, events: make([]timing, count)}
+	s.serials += count
+	s.rounds.Store(new(append(slices.Clone(*s.rounds.Load()), next)))
+	return next
+}
+
+func (s *sink) serve(conn net.Conn) {
+	defer conn.Close()
+	reader := bufio.NewReader(conn)
+	var body bytes.Buffer
+	for {
+		request, err := http.ReadRequest(reader)
+		if err != nil {
+			return
+		}
+		body.Reset()
+		if _, err := body.ReadFrom(request.Body); err != nil {
+			return
+		}
+		if serial, ok := serialIn(body.Bytes()); ok {
+			s.note(serial, time.Now())
+		}
+		if _, err := conn.Write(noContent); err != nil {
+			return
+		}
+	}
+}
+
+func (s *sink) note(serial int, at time.Time) {
+	for _, r := range slices.Backward(*s.rounds.Load()) {
+		if i := serial - r.first; i >= 0 && i < len(r.events) {
+			r.arrive(i, at)
+			return
+		}
+	}
+}
