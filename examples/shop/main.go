@@ -1,0 +1,84 @@
+// Shop takes orders and learns of their payments from Chasqui's payment.reconciled alone.
+//
+// It keeps nothing in memory, so it can be killed at any moment. README.md shows how to try it.
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"net/http"
+	"os"
+	"time"
+
+	_ "modernc.org/sqlite"
+
+	"github.com/chasqui-hooks/chasqui/receiver"
+)
+
+const schema = `
+CREATE TABLE IF NOT EXISTS orders (
+	source     TEXT NOT NULL, -- a payment's id is unique only within its source
+	payment_id TEXT NOT NULL,
+	amount     INTEGER NOT NULL, -- in cents, as is refunded
+	watched    BOOLEAN NOT NULL DEFAULT FALSE,
+	version    INTEGER NOT NULL DEFAULT 0,
+	status     TEXT NOT NULL DEFAULT '',
+	refunded   INTEGER NOT NULL DEFAULT 0,
+	fulfilled  BOOLEAN NOT NULL DEFAULT FALSE,
+	PRIMARY KEY (source, payment_id)
+);
+CREATE INDEX IF NOT EXISTS orders_unwatched ON orders (watched) WHERE NOT watched;
+
+-- What the warehouse has to send.
+CREATE TABLE IF NOT EXISTS shipments (source TEXT NOT NULL, payment_id TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS shipments_by_order ON shipments (source, payment_id)`
+
+type shop struct {
+	db         *sql.DB
+	tenantURL  string
+	chasquiKey string
+	ordered    chan struct{} // tells the watcher of a new order
+}
+
+func main() {
+	listen := flag.String("listen", "127.0.0.1:8080", "the shop's address")
+	file := flag.String("db", "shop.db", "its SQLite file")
+	tenantURL := flag.String("chasqui", "http://127.0.0.1:8787/v1/tenants/shop", "its tenant at Chasqui")
+	flag.Parse()
+	log.Fatal(run(context.Background(), *listen, *file, *tenantURL))
+}
+
+func run(ctx context.Context, listen, file, tenantURL string) error {
+	key, secret := os.Getenv("CHASQUI_KEY"), os.Getenv("WEBHOOK_SECRET")
+	if key == "" || secret == "" {
+		return errors.New("set CHASQUI_KEY to the tenant's key and WEBHOOK_SECRET to its endpoint's secret, or start with examples/shop/run")
+	}
+	db, err := sql.Open("sqlite", file+"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)")
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	db.SetMaxOpenConns(1) // SQLite has one writer, and waiting for it here is fairer than polling its lock
+	if _, err := db.ExecContext(ctx, schema); err != nil {
+		return fmt.Errorf("open %s: %w", file, err)
+	}
+	inbox, err := receiver.Open(ctx, db, receiver.Options{Secrets: []string{secret}})
+	if err != nil {
+		return err
+	}
+
+	s := &shop{db: db, tenantURL: tenantURL, chasquiKey: key, ordered: make(chan struct{}, 1)}
+	go s.watchOrders(ctx)
+	go inbox.Run(ctx, settle)
+
+	routes := http.NewServeMux()
+	routes.HandleFunc("POST /orders", s.takeOrder)
+	routes.HandleFunc("GET /orders", s.listOrders)
+	routes.Handle("/webhooks", inbox)
+	server := &http.Server{Addr: listen, Handler: routes, ReadTimeout: 30 * time.Second}
+	return server.ListenAndServe()
+}

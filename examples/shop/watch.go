@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// watchOrders has Chasqui watch the payment of every order. An order is stored as not watched until
+// Chasqui has confirmed, so the shop sells while Chasqui is away, and a crash of either forgets nothing.
+func (s *shop) watchOrders(ctx context.Context) {
+	for ctx.Err() == nil {
+		ordered := s.ordered
+		if err := s.watchUnwatched(ctx); err != nil {
+			slog.Warn("payments are not watched yet; trying again", "error", err)
+			ordered = nil // new orders wait for the pause too
+		}
+		select {
+		case <-ctx.Done():
+		case <-ordered:
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// watchUnwatched returns the last failure. One order's failure does not hold up the others.
+func (s *shop) watchUnwatched(ctx context.Context) error {
+	orders, failure := s.orders(ctx, "WHERE NOT watched")
+	for _, o := range orders {
+		if err := s.watch(ctx, o); err != nil {
+			failure = fmt.Errorf("payment %q of %q: %w", o.PaymentID, o.Source, err)
+		}
+	}
+	return failure
+}
+
+func (s *shop) watch(ctx context.Context, o order) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	address := s.tenantURL + "/sources/" + url.PathEscape(o.Source) + "/watches/" + url.PathEscape(o.PaymentID)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, address, nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+s.chasquiKey)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10))
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s from Chasqui: %s", response.Status, answer)
+	}
+	_, err = s.db.ExecContext(ctx, "UPDATE orders SET watched = TRUE WHERE source = $1 AND payment_id = $2", o.Source, o.PaymentID)
+	return err
+}

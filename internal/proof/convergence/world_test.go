@@ -1,0 +1,155 @@
+//go:build unix
+
+package convergence
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
+	"github.com/chasqui-hooks/chasqui/internal/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const shopTenant = "shop"
+
+var web = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: 30 * time.Second}
+
+// program is a server process that the test kills.
+type program struct {
+	*servertest.Process
+	api   client.Client
+	ready string // a path that answers 200 once it has started
+	kills int
+}
+
+func (p *program) start() {
+	p.Start()
+	p.Await(p.api.URL + p.ready)
+}
+
+// world is the shop, its Chasqui and all of its providers.
+type world struct {
+	t   *testing.T
+	ctx context.Context
+
+	nodes          []*program
+	platform, shop *program
+	shopDB         string
+	scenarios      []*scenario
+
+	busy                                        atomic.Int64 // what has been started with after, and has not ended
+	webhooks, dropped, apiRequests, apiFailures atomic.Int64
+}
+
+func startWorld(t *testing.T, engine testdb.Engine, chasqui, shop string) *world {
+	w := &world{t: t, ctx: t.Context(), shopDB: filepath.Join(t.TempDir(), "shop.db")}
+	nodes := 1
+	if engine.Name == "postgres" {
+		nodes = 2
+	}
+	w.nodes = newChasqui(t, chasqui, engine.New(t), nodes)
+	w.platform = newChasqui(t, chasqui, engine.New(t), 1)[0]
+	api, address := w.nodes[0].api, servertest.FreeAddress(t)
+
+	var endpoint webhook.NewEndpoint
+	endpoint.URL, endpoint.EventTypes = "http://"+address+"/webhooks", []string{webhook.TypeReconciled}
+	// The shop can stay dead for longer than this, so some deliveries run out of attempts.
+	endpoint.Schedule = webhook.Schedule{webhook.MinGap, webhook.Duration(300 * time.Millisecond), webhook.Duration(500 * time.Millisecond)}
+	w.shop = &program{api: client.Client{URL: "http://" + address, HTTP: web}, ready: "/orders"}
+	w.shop.Process = servertest.NewProcess(t, shop, "-listen", address, "-db", w.shopDB, "-chasqui", api.URL+client.Tenant(shopTenant))
+	w.shop.Env = []string{
+		"WEBHOOK_SECRET=" + create[webhook.Endpoint](t, api, client.Tenant(shopTenant, "endpoints"), endpoint).Secret,
+		"CHASQUI_KEY=" + create[webhook.Key](t, api, client.Tenant(shopTenant, "keys"), webhook.NewKey{}).Token,
+	}
+	w.shop.start()
+
+	for _, kind := range []string{"chasqui", "stripe", "mercadopago", "settings"} {
+		for _, dropPercent := range []int{0, 50, 100} {
+			w.addScenario(kind, dropPercent)
+		}
+	}
+	t.Cleanup(func() { servertest.Eventually(t, "the test's own goroutines have ended", w.idle) })
+	return w
+}
+
+func newChasqui(t *testing.T, chasqui, db string, count int) (nodes []*program) {
+	key, err := exec.CommandContext(t.Context(), chasqui, "keys", "create", "--db", db).Output()
+	servertest.Must(t, err)
+	for range count {
+		address := servertest.FreeAddress(t)
+		node := &program{api: client.Client{URL: "http://" + address, Key: strings.TrimSpace(string(key)), HTTP: web}, ready: "/readyz"}
+		node.Process = servertest.NewProcess(t, chasqui, "serve", "--listen", address, "--db", db,
+			"--allow-network", "127.0.0.0/8", "--timeout", "2s", "--schedule", "1s,1s,1s,1s,1s,1s", "--log-level", "warn")
+		node.start()
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
+
+func (w *world) addScenario(kind string, dropPercent int) {
+	s := &scenario{
+		world: w, kind: kind, dropPercent: dropPercent, source: fmt.Sprint(kind, "-", dropPercent),
+		payments: map[string]payment{}, plain: map[string]providertest.State{},
+	}
+	source := webhook.NewSource{ID: s.source}
+	if kind == "chasqui" {
+		source.SourceChange = s.usePlatform(w.platform.api)
+	} else {
+		source.SourceChange = s.useMock()
+	}
+	source.Reconcile.Every, source.Reconcile.RateLimit = cmp.Or(source.Reconcile.Every, webhook.Duration(time.Second)), 500
+	create[webhook.Source](w.t, w.nodes[0].api, client.Tenant(shopTenant, "sources"), source)
+	w.scenarios = append(w.scenarios, s)
+}
+
+func create[Answer, Body any](t *testing.T, api client.Client, path string, body Body) Answer {
+	t.Helper()
+	answer, err := client.Call[Answer](t.Context(), api, http.MethodPost, path, body)
+	servertest.Must(t, err)
+	return answer
+}
+
+// after does something in the background, later.
+func (w *world) after(delay time.Duration, do func() error) {
+	w.busy.Add(1)
+	go func() {
+		defer w.busy.Add(-1)
+		select {
+		case <-w.ctx.Done():
+		case <-time.After(delay):
+			if err := do(); err != nil && w.ctx.Err() == nil {
+				w.t.Error(err)
+			}
+		}
+	}()
+}
+
+func (w *world) idle() bool { return w.busy.Load() == 0 }
+
+// killInTurn kills each program once, in a new order, and starts it again.
+func (w *world) killInTurn(random *rand.Rand) {
+	victims := append([]*program{w.platform, w.shop}, w.nodes...)
+	for _, i := range random.Perm(len(victims)) {
+		victim := victims[i]
+		<-time.After(500*time.Millisecond + upTo(random, time.Second))
+		if !victim.Running() {
+			w.t.Fatalf("%s exited by itself:\n%s", victim.Command[0], victim.Log())
+		}
+		victim.Kill()
+		victim.kills++
+		<-time.After(upTo(random, 2*time.Second))
+		victim.start()
+	}
+}
