@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -60,7 +61,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 		return 0
 	}
 	if err == nil {
-		err = refuseEmptyArguments(command)
+		err = refuseEmptyValues(command)
 	}
 	if err != nil {
 		writeError(streams.Err, err)
@@ -74,11 +75,16 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	return 0
 }
 
-// refuseEmptyArguments catches a script's unset variable, which as a filter would match everything.
-func refuseEmptyArguments(command *kong.Context) error {
+// refuseEmptyValues catches a script's unset variable, which would otherwise mean every endpoint,
+// an operator's key or no verification. The flags that can be cleared are pointers, or serve's.
+func refuseEmptyValues(command *kong.Context) error {
 	for _, step := range command.Path {
-		if step.Positional != nil && step.Positional.Target.IsZero() {
-			return fmt.Errorf("<%s> is empty", step.Positional.Name)
+		value := step.Positional
+		if step.Flag != nil && command.Selected().Name != "serve" {
+			value = step.Flag.Value
+		}
+		if value != nil && (value.Target.Kind() == reflect.String || value.IsSlice()) && value.Target.Len() == 0 {
+			return fmt.Errorf("%s is empty", value.ShortSummary())
 		}
 	}
 	return nil

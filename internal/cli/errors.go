@@ -19,6 +19,7 @@ var remedies = strings.NewReplacer(
 	"send Authorization: Bearer with a key", "set --key or CHASQUI_KEY to a key",
 	"set its status to active first", "run `chasqui endpoints resume` on it first",
 	"change it with PATCH", "change it with `update`",
+	"with at least the signature's header", "with at least --hmac-header",
 	"give an endpoint_id", "give an --endpoint",
 	"add ?source_id= with", "add --source with",
 	"give it a token first", "give it a --reconcile-token with `chasqui sources update` first",

@@ -19,7 +19,7 @@ type eventsCommand struct {
 }
 
 type eventsListCommand struct {
-	Type     string `help:"Only this type."`
+	Type     string `placeholder:"TEXT" help:"Only this type."`
 	Status   string `placeholder:"STATUS" help:"Only those with a delivery that is pending, succeeded or failed."`
 	Resource string `placeholder:"ID" help:"Only those about this payment or other resource."`
 	Endpoint string `placeholder:"ID" help:"Only those for this endpoint."`

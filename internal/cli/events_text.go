@@ -84,7 +84,7 @@ func writeTimelines(t *text, deliveries []webhook.Delivery) {
 				address = a.URL
 				t.line("  POST %s", address)
 			}
-			t.row(fmt.Sprintf("  %d", a.Number), a.StartedAt.String(), fmt.Sprintf("%d ms", a.DurationMS), onlyIf(a.Trigger == webhook.ByReplay, "replay: ")+resultOf(a))
+			t.row(fmt.Sprintf("  %d", a.Number), a.StartedAt.String(), fmt.Sprintf("%d ms", a.DurationMS), onlyIf(a.Trigger == webhook.ByReplay, "(replay) ")+resultOf(a))
 		}
 		if outlook := outlookOf(d); outlook != "" {
 			t.line("  %s", outlook)

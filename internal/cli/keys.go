@@ -22,9 +22,9 @@ type keysCommand struct {
 type keysCreateCommand struct {
 	databaseFlag
 	Env    webhook.Environment `shared:"" default:"test" enum:"test,live" help:"test or live."`
-	Name   string              `help:"A name for lists and the audit log."`
+	Name   string              `placeholder:"TEXT" help:"A name for lists and the audit log."`
 	Scope  webhook.Scope       `default:"full" enum:"full,read,publish" help:"full, read, or for an operator key publish."`
-	Tenant string              `help:"Make a key for this merchant alone, not an operator's."`
+	Tenant string              `placeholder:"ID" help:"Make a key for this merchant alone, not an operator's."`
 	jsonFlag
 }
 
@@ -48,7 +48,7 @@ func (c *keysCreateCommand) Run(ctx context.Context, streams Streams) error {
 type keysListCommand struct {
 	databaseFlag
 	Env    []webhook.Environment `shared:"" default:"live,test" enum:"test,live" placeholder:"ENV" help:"test, live or both."`
-	Tenant string                `help:"Only this merchant's keys."`
+	Tenant string                `placeholder:"ID" help:"Only this merchant's keys."`
 	jsonFlag
 }
 

@@ -7,21 +7,19 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-const connectionGroup = "connection"
-
 var groups = kong.Groups{
-	"server":        "Running a server:",
-	"client":        "Using a server, through its API:",
-	"tool":          "Tools that need no server:",
-	connectionGroup: "Connection:",
-	"hmac":          "For the provider hmac:",
-	"reconcile":     "Reconciliation:",
+	"server":     "Running a server:",
+	"client":     "Using a server, through its API:",
+	"tool":       "Tools that need no server:",
+	"connection": "Connection:",
+	"hmac":       "For the provider hmac:",
+	"reconcile":  "Reconciliation:",
 }
 
 func newParser(options ...kong.Option) *kong.Kong {
 	parser := kong.Must(&commands{}, append(options, groups,
 		kong.Name("chasqui"), kong.Description("Chasqui sends and receives payment webhooks, and loses none."),
-		kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110, ValueFormatter: describeValue})...)
+		kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}, kong.ValueFormatter(describeValue))...)
 	complete(parser.Model.Node)
 	return parser
 }

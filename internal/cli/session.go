@@ -22,8 +22,8 @@ const (
 // connectionFlags are those of every command that uses the API.
 type connectionFlags struct {
 	URL    string `shared:"" group:"connection" default:"http://127.0.0.1:8787" placeholder:"URL" help:"The Chasqui server."`
-	Key    string `shared:"" group:"connection" help:"An operator's or a tenant's key."`
-	Tenant string `shared:"" group:"connection" help:"The merchant. A tenant key needs none, nor does an id that only one tenant has."`
+	Key    string `shared:"" group:"connection" placeholder:"KEY" help:"An operator's or a tenant's key."`
+	Tenant string `shared:"" group:"connection" placeholder:"ID" help:"The merchant. A tenant key needs none, nor does an id that only one tenant has."`
 	jsonFlag
 }
 

@@ -31,7 +31,7 @@ func (c *sourcesShowCommand) Run(ctx context.Context, s *session) error {
 
 // sourceFlags are also the request's body, in which a flag that was not given is absent.
 type sourceFlags struct {
-	Secret         string         `json:"secret,omitzero" help:"The provider's signing secret. Until it is set the source answers 503."`
+	Secret         string         `json:"secret,omitzero" placeholder:"SECRET" help:"The provider's signing secret. Until it is set the source answers 503."`
 	Description    *string        `json:"description,omitzero" placeholder:"TEXT" help:"A note for people."`
 	TypeField      *string        `json:"type_field,omitzero" placeholder:"PATH" help:"For standard and hmac: where the body has the event's type."`
 	PaymentIDField *string        `json:"payment_id_field,omitzero" placeholder:"PATH" help:"For standard and hmac: where the body has the payment's id."`
@@ -78,7 +78,7 @@ func (c *sourcesCreateCommand) Run(ctx context.Context, s *session) error {
 type sourcesUpdateCommand struct {
 	sourceArgument `json:"-"`
 	sourceFlags
-	Reset []string `json:"-" placeholder:"SETTING" enum:"previous-secret,reconcile,description,type-field,payment-id-field" help:"Remove: ${enum}."`
+	Reset []string `json:"-" placeholder:"SETTING" enum:"previous-secret, reconcile, description, type-field, payment-id-field" help:"Remove: ${enum}."`
 }
 
 func (c *sourcesUpdateCommand) Run(ctx context.Context, s *session) error {
@@ -91,7 +91,7 @@ func (c *sourcesUpdateCommand) Run(ctx context.Context, s *session) error {
 
 type sourcesRotateCommand struct {
 	sourceArgument
-	Secret  string           `required:"" help:"The provider's new signing secret."`
+	Secret  string           `required:"" placeholder:"SECRET" help:"The provider's new signing secret."`
 	Overlap webhook.Duration `default:"24h" help:"How long the old secret stays valid."`
 }
 
