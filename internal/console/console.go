@@ -1,13 +1,21 @@
 // Package console serves the pages for operators and merchants.
+//
+// Every page goes through a service.Caller, so it has the rights of the key behind its session and no others.
+// Ids travel in the query, where "." and ".." and a provider's odd characters are safe.
 package console
 
 import (
+	"cmp"
 	"log/slog"
 	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/service"
 )
+
+const root = "/console/"
 
 // Options are what the console stands on.
 type Options struct {
@@ -19,12 +27,96 @@ type Options struct {
 
 // PortalURL returns the address at which a browser redeems a portal link's token.
 func (o Options) PortalURL(r *http.Request, token string) string {
-	base := o.PublicURL
-	if base == "" {
-		base = "http://" + r.Host
+	return o.baseURL(r) + link("enter", "token", token)
+}
+
+// baseURL is where browsers reach the server.
+func (o Options) baseURL(r *http.Request) string {
+	scheme := "http://"
+	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
+		scheme = "https://"
 	}
-	return base + "/console/enter?token=" + token
+	return cmp.Or(strings.TrimSuffix(o.PublicURL, "/"), scheme+r.Host)
+}
+
+type console struct {
+	Options
+	origins *http.CrossOriginProtection
+	pages   pages
 }
 
 // Mount adds the console's routes to mux.
-func Mount(*http.ServeMux, Options) {}
+func Mount(mux *http.ServeMux, options Options) {
+	c := &console{Options: options, origins: http.NewCrossOriginProtection(), pages: newPages(options.Now)}
+	if public, err := url.Parse(options.PublicURL); err == nil && public.Host != "" {
+		_ = c.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host) // for a proxy that rewrites Host
+	}
+	mux.Handle("GET /{$}", http.RedirectHandler(root, http.StatusFound))
+	mux.HandleFunc("GET "+root+"static/{name}", serveStatic)
+	mux.Handle(root, c.serve(func(*visit) error { return errNoPage }))
+	for pattern, h := range routes() {
+		method, path, _ := strings.Cut(pattern, " ")
+		mux.Handle(method+" "+root+path, c.serve(h))
+	}
+}
+
+func routes() map[string]handler {
+	return map[string]handler{
+		"GET sign-in":      showSignIn,
+		"POST sign-in":     orShow(signIn, showSignIn),
+		"GET enter":        showEntrance,
+		"POST enter":       enter,
+		"POST sign-out":    signOut,
+		"POST preferences": savePreferences,
+
+		"GET {$}":          private(showOverview),
+		"GET search":       private(search),
+		"GET tenants":      private(showTenants),
+		"POST portal-link": private(createPortalLink),
+		"GET audit":        private(showAudit),
+
+		"GET events":           private(showEvents),
+		"GET event":            private(showEvent),
+		"GET event/payload":    private(downloadPayload),
+		"GET event/report":     private(downloadReport),
+		"POST event/replay":    private(orShow(replay, showEvent)),
+		"POST event/dismiss":   private(orShow(dismiss, showEvent)),
+		"POST event/reprocess": private(orShow(reprocess, showEvent)),
+		"GET payment":          private(showPayment),
+		"POST payment/look-up": private(orShow(lookUp, showPayment)),
+
+		"GET endpoints":         private(showEndpoints),
+		"GET endpoint":          private(showEndpoint),
+		"GET endpoint/new":      private(showEndpointForm),
+		"POST endpoint/new":     private(orShow(createEndpoint, showEndpointForm)),
+		"GET endpoint/edit":     private(showEndpointForm),
+		"POST endpoint/edit":    private(orShow(editEndpoint, showEndpointForm)),
+		"GET endpoint/recover":  private(showRecovery),
+		"POST endpoint/recover": private(orShow(recoverEndpoint, showRecovery)),
+		"POST endpoint/status":  private(orShow(setStatus, showEndpoint)),
+		"POST endpoint/test":    private(orShow(sendTest, showEndpoint)),
+		"POST endpoint/secret":  private(revealSecret),
+		"POST endpoint/rotate":  private(orShow(rotateSecret, showEndpoint)),
+		"POST endpoint/delete":  private(orShow(deleteEndpoint, showEndpoint)),
+
+		"GET sources":           private(showSources),
+		"GET source":            private(showSource),
+		"POST source/reconcile": private(orShow(reconcileNow, showSource)),
+	}
+}
+
+// link returns a page's address, with those of the names and values that have a value.
+func link(page string, namesAndValues ...string) string {
+	query := url.Values{}
+	for i := 0; i+1 < len(namesAndValues); i += 2 {
+		if value := namesAndValues[i+1]; value != "" {
+			query.Set(namesAndValues[i], value)
+		}
+	}
+	return (&url.URL{Path: root + page, RawQuery: query.Encode()}).String()
+}
+
+// linkTo returns the address of a page about one of a tenant's things.
+func linkTo(page, tenant, id string, more ...string) string {
+	return link(page, append([]string{"tenant", tenant, "id", id}, more...)...)
+}

@@ -1,0 +1,89 @@
+package console
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// inputTime is how a datetime-local input writes a time. The console's are in UTC.
+const inputTime = "2006-01-02T15:04"
+
+func (v *visit) timeField(name string) (webhook.Time, error) {
+	text := v.r.Form.Get(name)
+	if text == "" {
+		return webhook.Time{}, nil
+	}
+	parsed, err := time.Parse(inputTime, text)
+	if err != nil {
+		return webhook.Time{}, webhook.Invalid(name, "must be a time such as 2026-01-31T15:04")
+	}
+	return webhook.Time(parsed), nil
+}
+
+type eventsPage struct {
+	Events   []webhook.Event
+	Pager    pager
+	Query    url.Values
+	Tabs     []statusTab
+	Narrowed bool // by more than the status
+}
+
+type statusTab struct {
+	Status  webhook.Status
+	Link    string
+	Current bool
+}
+
+func showEvents(v *visit) error {
+	get := func(name string) string { return strings.TrimSpace(v.query.Get(name)) }
+	filter := webhook.EventFilter{
+		Type: get("type"), ResourceID: get("resource_id"), EndpointID: get("endpoint_id"), SourceID: get("source_id"),
+	}
+	var sinceErr, untilErr error
+	filter.Since, sinceErr = v.timeField("since")
+	filter.Until, untilErr = v.timeField("until")
+	if err := cmp.Or(sinceErr, untilErr); err != nil {
+		return err
+	}
+	page := eventsPage{Query: v.query, Narrowed: filter != webhook.EventFilter{}}
+	filter.Status, filter.Paging = webhook.Status(get("status")), v.paging()
+	found, err := v.Events(v.ctx, v.tenant, filter)
+	if err != nil {
+		return err
+	}
+	page.Events, page.Pager = found.Data, v.pager(found.Next)
+
+	var kept []string
+	for _, name := range []string{"tenant", "type", "resource_id", "endpoint_id", "source_id", "since", "until"} {
+		kept = append(kept, name, get(name))
+	}
+	for _, status := range []webhook.Status{"", webhook.Pending, webhook.Failed, webhook.Succeeded} {
+		page.Tabs = append(page.Tabs, statusTab{status, link("events", append(kept, "status", string(status))...), status == filter.Status})
+	}
+	return render(v, "events", page)
+}
+
+// standingOf sums deliveries up by the one that most needs attention.
+func standingOf(deliveries []webhook.Delivery) string {
+	for _, standing := range []string{"retrying", "failed", "pending", "dismissed", "succeeded"} {
+		if slices.ContainsFunc(deliveries, func(d webhook.Delivery) bool { return deliveryStanding(d) == standing }) {
+			return standing
+		}
+	}
+	return "unsent"
+}
+
+func deliveryStanding(d webhook.Delivery) string {
+	switch {
+	case d.Status == webhook.Pending && d.AttemptCount > 0:
+		return "retrying"
+	case webhook.ZeroIfNull(d.Reason) == webhook.Dismissed:
+		return "dismissed"
+	}
+	return string(d.Status)
+}

@@ -1,0 +1,60 @@
+// Conveniences only: every page and form works without this file.
+"use strict";
+
+document.querySelector("form[data-submit]")?.submit();
+
+document.addEventListener("keydown", (event) => {
+  const search = document.getElementById("search");
+  if (search && event.key === "/" && !event.ctrlKey && !event.metaKey && !event.target.closest("input, textarea, select")) {
+    event.preventDefault();
+    search.select();
+    search.focus();
+  }
+});
+
+for (const button of document.querySelectorAll("[data-copy]")) {
+  const label = button.querySelector("span");
+  const idle = label.textContent;
+  button.hidden = false;
+  button.addEventListener("click", async () => {
+    const source = document.getElementById(button.dataset.copy);
+    try {
+      await navigator.clipboard.writeText(source.textContent);
+      label.textContent = button.dataset.copied;
+      setTimeout(() => (label.textContent = idle), 2000);
+    } catch {
+      // Plain http has no clipboard, so the text is selected for the reader to copy.
+      source.closest("details")?.setAttribute("open", "");
+      source.scrollIntoView({ block: "nearest" });
+      getSelection().selectAllChildren(source);
+    }
+  });
+}
+
+// A recovery's count holds only for the times that were counted.
+const counted = document.querySelector("[data-stale-on-input]");
+document.addEventListener("input", (event) => {
+  if (counted && event.target.type === "datetime-local") counted.hidden = true;
+});
+
+// While an attempt is about to be made, the parts of the page that it changes are fetched again.
+const live = () => document.querySelectorAll("[data-live]");
+const served = new Map([...live()].map((part) => [part.id, part.outerHTML]));
+
+async function follow(wait) {
+  if (!document.querySelector("[data-busy]") || wait > 30000) return;
+  await new Promise((resolve) => setTimeout(resolve, wait));
+  const response = await fetch(location.href).catch(() => null);
+  if (response?.ok) {
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    for (const part of live()) {
+      const fresh = page.getElementById(part.id);
+      if (fresh && fresh.outerHTML !== served.get(part.id) && !part.contains(document.activeElement)) {
+        served.set(part.id, fresh.outerHTML);
+        part.replaceWith(fresh);
+      }
+    }
+  }
+  follow(wait * 1.2);
+}
+follow(500);

@@ -1,0 +1,171 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/service"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	maxForm  = 64 << 10
+	pageSize = 25
+
+	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+// visit is one request for a page. Its Caller is the zero value until a session has been resumed.
+type visit struct {
+	service.Caller
+	console    *console
+	w          http.ResponseWriter
+	r          *http.Request
+	ctx        context.Context
+	query      url.Values
+	tenant, id string // that the page is about; an operator's tenant can be service.AllTenants
+	notice     notice
+	problem    *problem
+}
+
+type handler func(*visit) error
+
+func (c *console) serve(h handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+
+		v := &visit{console: c, w: w, r: r, ctx: r.Context(), query: r.URL.Query()}
+		err := v.read()
+		if err == nil {
+			err = h(v)
+		}
+		if err != nil {
+			v.fail(err)
+		}
+	})
+}
+
+// read refuses a request from another site, and input that is too long or is not text.
+func (v *visit) read() error {
+	if v.console.origins.Check(v.r) != nil {
+		return errCrossSite
+	}
+	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxForm)
+	err := v.r.ParseForm()
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return webhook.Errorf(webhook.CodeTooLarge, "a form can hold at most %d KiB", maxForm>>10)
+	} else if err != nil {
+		return webhook.Errorf(webhook.CodeMalformed, "the address or the form is not URL-encoded")
+	}
+	for _, values := range v.r.Form {
+		if text := strings.Join(values, " "); text != webhook.ValidText(text, len(text)) {
+			return webhook.Errorf(webhook.CodeMalformed, "the address and the form must be UTF-8 text without NUL")
+		}
+	}
+	return nil
+}
+
+// private makes a handler need a session.
+func private(h handler) handler {
+	return func(v *visit) error {
+		err := v.resume()
+		if webhook.CodeOf(err) == webhook.CodeUnauthorized {
+			return v.redirect(link("sign-in", "next", v.here()))
+		} else if err != nil {
+			return err
+		}
+		v.tenant, v.id = cmp.Or(v.query.Get("tenant"), v.Key.Tenant), v.query.Get("id")
+		v.notice = v.takeNotice()
+		return h(v)
+	}
+}
+
+// orShow answers a refused form with the page that it was on, and the reason.
+func orShow(act, page handler) handler {
+	return func(v *visit) error {
+		err := act(v)
+		if code := webhook.CodeOf(err); code != webhook.CodeInvalid && code != webhook.CodeConflict && code != webhook.CodeUnauthorized {
+			return err
+		}
+		v.problem = problemOf(err)
+		return page(v)
+	}
+}
+
+func (v *visit) posted() bool { return v.r.Method == http.MethodPost }
+
+// field returns a field of the posted form.
+func (v *visit) field(name string) string { return strings.TrimSpace(v.r.PostForm.Get(name)) }
+
+// here is an address that shows this page again. For a form's target, it is the page that has the form.
+func (v *visit) here() string {
+	if !v.posted() {
+		return v.r.URL.RequestURI()
+	}
+	if page, _, isAction := strings.Cut(strings.TrimPrefix(v.r.URL.Path, root), "/"); isAction && v.query.Has("id") {
+		return linkTo(page, v.query.Get("tenant"), v.query.Get("id"), "source_id", v.query.Get("source_id"))
+	}
+	return root
+}
+
+// redirect sends the browser to one of the console's pages, or else to the first.
+func (v *visit) redirect(address string) error {
+	target, err := url.Parse(address)
+	if err != nil || !strings.HasPrefix(address, root) || strings.ContainsAny(target.Path, `.\`) {
+		address = root
+	}
+	http.Redirect(v.w, v.r, address, http.StatusSeeOther)
+	return nil
+}
+
+func (v *visit) paging() webhook.Paging {
+	return webhook.Paging{Limit: pageSize, After: v.query.Get("after")}
+}
+
+// pager holds the addresses of a list's other pages, where there are any.
+type pager struct{ Newest, Older string }
+
+func (v *visit) pager(next string) (p pager) {
+	address, query := url.URL{Path: v.r.URL.Path}, v.r.URL.Query()
+	if query.Has("after") {
+		query.Del("after")
+		address.RawQuery = query.Encode()
+		p.Newest = address.String()
+	}
+	if next != "" {
+		query.Set("after", next)
+		address.RawQuery = query.Encode()
+		p.Older = address.String()
+	}
+	return p
+}
+
+// list is a page of a list.
+type list[T any] struct {
+	Items []T
+	Pager pager
+}
+
+func listOf[T any](v *visit, page webhook.Page[T]) list[T] {
+	return list[T]{page.Data, v.pager(page.Next)}
+}
+
+// optional turns the lack of a thing into nil.
+func optional[T any](found T, err error) (*T, error) {
+	if webhook.CodeOf(err) == webhook.CodeNotFound {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return &found, nil
+}
