@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -42,7 +43,7 @@ func (b *bodyReader) read(r *http.Request) (body []byte, release func(), err err
 	if size < 0 { // of unknown length, it is small until it proves otherwise
 		if size, err = io.CopyN(&buffer, r.Body, smallBody+1); err == nil {
 			size = b.limit
-		} else if err != io.EOF {
+		} else if !errors.Is(err, io.EOF) {
 			return nil, release, errBrokenOff
 		}
 	}

@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -119,5 +120,5 @@ func (tx *postgresTx) fail(err error) {
 // isOutage matches the SQLSTATE classes of a lost connection, a read-only or timed-out transaction,
 // a rollback, a lack of resources, an operator's intervention and a system error.
 func isOutage(code string) bool {
-	return len(code) == 5 && strings.Contains(" 08 25 40 53 57 58 ", " "+code[:2]+" ")
+	return slices.ContainsFunc([]string{"08", "25", "40", "53", "57", "58"}, func(class string) bool { return strings.HasPrefix(code, class) })
 }

@@ -8,20 +8,19 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// A node has a fixed number of slots, and an attempt takes one for its socket and one for each
-// slotBytes of its body. An endpoint's share follows what is still free, as in the shared buffer of
-// a network switch: one endpoint alone can have much, and however many are greedy, some stays free.
+// An endpoint's first open attempt takes a seat. Each further one takes a slot, and so does each
+// slotBytes of a body. Seats and slots are kept apart, so that however many slots the hung
+// endpoints hold, every other endpoint can still be called.
 const (
-	capacity  = 2048
-	slotBytes = 32 << 10
-	maxCost   = capacity / 8 // so that any body can go
+	seats          = 2560
+	untriedSeats   = 2048 // an endpoint that has never answered gets none beyond these,
+	timingOutSeats = 1024 // and those that time out share these
 
-	// reserve is kept for the first attempt of endpoints that have none open,
-	// and the last half of it for those that are known to answer.
-	reserve = capacity / 8
-	// Endpoints that are not known to answer share doubtfulPool, each up to 1/doubtfulShare of what is left.
-	doubtfulPool  = capacity / 2
-	doubtfulShare = 16
+	// An endpoint's share of the slots follows how many are free, as in the shared buffer of a
+	// network switch: one alone can have most, and many greedy ones settle at equal parts.
+	slots         = 1536
+	doubtfulSlots = 512 // of those, for endpoints that are not known to answer
+	slotBytes     = 32 << 10
 
 	// silence is how long an endpoint can leave all its requests open and still count as answering.
 	silence = 2 * time.Second
@@ -38,9 +37,10 @@ const (
 )
 
 type endpointUse struct {
-	slots  int
-	record record
-	active time.Time // when it last answered, or began to have requests open
+	open, slots int
+	record      record
+	seatedAs    record    // its record when it took its seat
+	active      time.Time // when it last answered or timed out, or took its seat
 }
 
 // budget shares a node's sockets and memory between endpoints and between tenants.
@@ -48,16 +48,17 @@ type budget struct {
 	now func() time.Time
 
 	mu             sync.Mutex
-	used, doubtful int
+	seated         [timingOut + 1]int
+	used, doubtful int // slots
 	endpoints      map[store.Stamp]endpointUse
-	tenants        map[store.Stamp]int
+	tenants        map[store.Stamp]int // slots
 	closed         bool
 }
 
 // ticket is one attempt's part of the budget.
 type ticket struct {
 	endpoint, tenant store.Stamp
-	cost             int
+	slots            int
 	doubtful         bool
 }
 
@@ -65,73 +66,83 @@ func newBudget(now func() time.Time) *budget {
 	return &budget{now: now, endpoints: map[store.Stamp]endpointUse{}, tenants: map[store.Stamp]int{}}
 }
 
-// room is how many further slots an endpoint can have, if its next attempt has the given cost.
-func (b *budget) room(endpoint, tenant store.Stamp, cost int) (slots int, doubtful bool) {
-	if b.closed {
-		return 0, false
+func (b *budget) hasSeat(r record) bool {
+	taken := b.seated[untried] + b.seated[answering] + b.seated[timingOut]
+	if r == answering {
+		return taken < seats
 	}
-	use, free := b.endpoints[endpoint], capacity-b.used
-	doubtful = use.record != answering || use.slots > 0 && b.now().Sub(use.active) > silence
-	spare := free - reserve
-	share, forFirst := spare, free
-	if doubtful {
-		spare = min(spare, doubtfulPool-b.doubtful)
-		share, forFirst = spare/doubtfulShare, free-reserve/2
-		if use.record == timingOut {
-			forFirst = spare
-		}
-	}
-	slots = min(share-use.slots, 2*(free-reserve)-b.tenants[tenant])
-	// A large body needs room for more than itself, so that a few cannot use up the reserve.
-	if use.slots == 0 && forFirst >= 3*cost-2 {
-		slots = max(slots, cost)
-	}
-	return slots, doubtful
+	return taken < untriedSeats && (r == untried || b.seated[timingOut] < timingOutSeats)
 }
 
-// peek returns an endpoint's room, and whether it has attempts open on this node.
-func (b *budget) peek(endpoint, tenant store.Stamp) (slots int, busy bool) {
+// share returns how many further slots an endpoint can have, and how many are free for its kind.
+func (b *budget) share(use endpointUse, tenant store.Stamp) (share, free int, doubtful bool) {
+	free = slots - b.used
+	forTenant := 3*free - b.tenants[tenant]
+	if use.record == answering && (use.open == 0 || b.now().Sub(use.active) <= silence) {
+		return min(2*free-use.slots, forTenant, free), free, false
+	}
+	free = min(free, doubtfulSlots-b.doubtful)
+	return min(free/8-use.slots, forTenant), free, true
+}
+
+// peek returns at most how many attempts an endpoint can start, and whether it has any open on this node.
+func (b *budget) peek(endpoint, tenant store.Stamp) (room int, busy bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	slots, _ = b.room(endpoint, tenant, 1)
-	return slots, b.endpoints[endpoint].slots > 0
+	use := b.endpoints[endpoint]
+	if b.closed || use.open == 0 && !b.hasSeat(use.record) {
+		return 0, use.open > 0
+	}
+	room, _, _ = b.share(use, tenant)
+	if use.open == 0 {
+		room = max(room, 0) + 1
+	}
+	return room, use.open > 0
 }
 
 func (b *budget) take(endpoint, tenant store.Stamp, size int) (ticket, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	cost := min(1+size/slotBytes, maxCost)
-	room, doubtful := b.room(endpoint, tenant, cost)
-	if room < cost {
-		return ticket{}, false
+	use := b.endpoints[endpoint]
+	share, free, doubtful := b.share(use, tenant)
+	t := ticket{endpoint, tenant, size / slotBytes, doubtful}
+	switch {
+	case b.closed:
+		return t, false
+	case use.open > 0:
+		if t.slots++; t.slots > share {
+			return t, false
+		}
+	// A first attempt can overdraw the slots, or a large body might never have its turn.
+	case !b.hasSeat(use.record) || t.slots > 0 && free <= 0:
+		return t, false
+	default:
+		use.seatedAs, use.active = use.record, b.now()
+		b.seated[use.seatedAs]++
 	}
-	t := ticket{endpoint, tenant, cost, doubtful}
-	b.add(t, cost)
+	b.endpoints[endpoint] = b.add(use, t, +1)
 	return t, true
 }
 
-func (b *budget) add(t ticket, slots int) {
-	use := b.endpoints[t.endpoint]
-	if use.slots == 0 {
-		use.active = b.now()
-	}
-	use.slots += slots
-	b.endpoints[t.endpoint] = use
-	b.used += slots
+func (b *budget) add(use endpointUse, t ticket, sign int) endpointUse {
+	use.open, use.slots, b.used = use.open+sign, use.slots+sign*t.slots, b.used+sign*t.slots
 	if t.doubtful {
-		b.doubtful += slots
+		b.doubtful += sign * t.slots
 	}
-	if b.tenants[t.tenant] += slots; b.tenants[t.tenant] == 0 {
+	if b.tenants[t.tenant] += sign * t.slots; b.tenants[t.tenant] == 0 {
 		delete(b.tenants, t.tenant)
 	}
+	return use
 }
 
 // settle returns a ticket, and learns from the answer that came of it, if any.
 func (b *budget) settle(t ticket, answer webhook.Answer) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.add(t, -t.cost)
-	use := b.endpoints[t.endpoint]
+	use := b.add(b.endpoints[t.endpoint], t, -1)
+	if use.open == 0 {
+		b.seated[use.seatedAs]--
+	}
 	switch {
 	case answer.TimedOut:
 		use.record, use.active = timingOut, b.now()
@@ -146,7 +157,7 @@ func (b *budget) forgetIdle() {
 	defer b.mu.Unlock()
 	before := b.now().Add(-memory)
 	for endpoint, use := range b.endpoints {
-		if use.slots == 0 && use.active.Before(before) {
+		if use.open == 0 && use.active.Before(before) {
 			delete(b.endpoints, endpoint)
 		}
 	}
@@ -165,8 +176,8 @@ type spending struct {
 }
 
 func (s *spending) Room(endpoint, tenant store.Stamp) int {
-	slots, _ := s.budget.peek(endpoint, tenant)
-	return slots
+	room, _ := s.budget.peek(endpoint, tenant)
+	return room
 }
 
 func (s *spending) Take(endpoint, tenant store.Stamp, size int) bool {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/api"
 	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/store"
@@ -84,14 +85,14 @@ func (n *Node) Do(method, path string, body any) {
 }
 
 // Refused makes a request that must get the given status, and returns the problem.
-func (n *Node) Refused(status int, method, path string, body any) *client.Error {
+func (n *Node) Refused(status int, method, path string, body any) api.Problem {
 	n.TB.Helper()
 	_, err := client.Call[json.RawMessage](context.Background(), n.API, method, path, rawIfString(body))
 	refusal, ok := errors.AsType[*client.Error](err)
 	if !ok || refusal.Status != status {
 		n.TB.Fatalf("%s %s: got %v, want HTTP %d", method, path, err, status)
 	}
-	return refusal
+	return refusal.Problem
 }
 
 func rawIfString(body any) any {

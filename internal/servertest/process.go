@@ -119,3 +119,6 @@ func (p *Process) Log() string {
 	text, _ := os.ReadFile(p.LogFile)
 	return string(text)
 }
+
+// PID is the id of the running program.
+func (p *Process) PID() int { return p.cmd.Process.Pid }

@@ -136,11 +136,12 @@ func (q search) walkEvents(found *[]Stamp) {
 	}
 	q.onEvent(c)
 	if f.Status != "" || f.EndpointID != "" {
-		term := "(SELECT COUNT(*) FROM deliveries d CROSS JOIN endpoints p WHERE d.event = e.seq AND p.ref = d.endpoint AND d.state || '' IN ("
+		var states []string
 		for _, s := range statesOf[f.Status] {
-			term += "'" + string(s) + "', "
+			states = append(states, "'"+string(s)+"'")
 		}
-		c.add(strings.TrimSuffix(term, ", ")+") AND ? IN ('', p.id)) > 0", f.EndpointID)
+		c.add(`(SELECT COUNT(*) FROM deliveries d CROSS JOIN endpoints p WHERE d.event = e.seq AND p.ref = d.endpoint
+			AND d.state || '' IN (`+strings.Join(states, ", ")+`) AND ? IN ('', p.id)) > 0`, f.EndpointID)
 	}
 	query := fmt.Sprintf("SELECT e.seq FROM events e %s WHERE %s ORDER BY %s DESC LIMIT %s", index, c, seq, c.place(f.Size()+1))
 	q.Query(database.Collect(found), query, c.args...)

@@ -1,0 +1,119 @@
+package server_test
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chasqui-hooks/chasqui/internal/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+type describedRoute struct {
+	id, method, path string
+	query            []string
+}
+
+func (r describedRoute) fill(tenant, id string) string {
+	path := strings.NewReplacer("{tenant}", tenant, "{type}", "payment").Replace(r.path)
+	return regexp.MustCompile(`\{\w+\}`).ReplaceAllLiteralString(path, id)
+}
+
+func describedRoutes(n *servertest.Node) (routes []describedRoute) {
+	type operation struct {
+		OperationID string
+		Parameters  []struct{ Name, In string }
+	}
+	document := servertest.Call[struct {
+		Paths map[string]map[string]operation
+	}](n, http.MethodGet, "/openapi.json", nil)
+	for path, methods := range document.Paths {
+		for method, o := range methods {
+			r := describedRoute{id: o.OperationID, method: strings.ToUpper(method), path: path}
+			for _, parameter := range o.Parameters {
+				if parameter.In == "query" {
+					r.query = append(r.query, parameter.Name)
+				}
+			}
+			routes = append(routes, r)
+		}
+	}
+	return routes
+}
+
+// allowed says which keys pass each operation. One that is missing here fails the test.
+var allowed = map[string]string{
+	"nobody revoked full read publish own own-read other": "getHealth getReadiness getOpenAPI receiveWebhook",
+	"full read publish own own-read other":                "getKey",
+	"own own-read other":                                  "getPayment getFeed",
+	"full publish":                                        "publishEvent publishBatch putResource",
+	"full read own own-read": "listEndpoints getEndpoint listEvents getEvent getReport getResource getTenantFeed listWatches getWatch " +
+		"getTenantOverview",
+	"full own": "createEndpoint updateEndpoint deleteEndpoint getEndpointSecret rotateEndpointSecret recoverEndpoint testEndpoint " +
+		"replayEvent dismissEvent putWatch",
+	"full read": "listAllEndpoints listAllEvents listSources listAllSources getSource listKeys listTenants listAudit getOverview",
+	"full": "reprocessEvent createSource updateSource deleteSource rotateSourceSecret reconcileSource createKey revokeKey " +
+		"createPortalLink",
+}
+
+func TestEveryRouteWithEveryKindOfKey(t *testing.T) {
+	onBoth(t, func(t *testing.T, db string) {
+		n := servertest.Start(t, db)
+		key := func(tenant string, scope webhook.Scope) webhook.Key {
+			return n.NewKey(webhook.Tenant{Env: webhook.Live, ID: tenant}, scope)
+		}
+		revoked := key("shop", webhook.ScopeFull)
+		n.As(revoked.Token).Refused(http.StatusForbidden, http.MethodPost, shop+"/events", approved) // now it is in the cache
+		n.Do(http.MethodDelete, shop+"/keys/"+revoked.ID, nil)
+		tokens := map[string]string{
+			"nobody": "", "revoked": revoked.Token,
+			"full": n.API.Key, "read": key("", webhook.ScopeRead).Token, "publish": key("", webhook.ScopePublish).Token,
+			"own": key("shop", webhook.ScopeFull).Token, "own-read": key("shop", webhook.ScopeRead).Token, "other": key("other", webhook.ScopeFull).Token,
+		}
+
+		for _, r := range describedRoutes(n) {
+			var kinds []string
+			for who, operations := range allowed {
+				if slices.Contains(strings.Fields(operations), r.id) {
+					kinds = strings.Fields(who)
+				}
+			}
+			if kinds == nil {
+				t.Errorf("nothing says who may call %s", r.id)
+			}
+			for kind, token := range tokens {
+				refusal := http.StatusForbidden
+				if kind == "nobody" || kind == "revoked" {
+					refusal = http.StatusUnauthorized
+				}
+				status, text := exchange(n.As(token), r.method, r.fill("shop", "x"), "")
+				if passed := status != http.StatusUnauthorized && status != http.StatusForbidden; passed != slices.Contains(kinds, kind) || !passed && status != refusal {
+					t.Errorf("%s with the key %q: %d %.100s", r.id, kind, status, text)
+				}
+			}
+		}
+	})
+}
+
+func TestNothingIsVisibleAcrossEnvironmentsOrTenants(t *testing.T) {
+	onBoth(t, func(t *testing.T, db string) {
+		n := servertest.Start(t, db)
+		n.Do(http.MethodPost, shop+"/endpoints", `{"id":"marked","url":"https://shop.example","status":"paused"}`)
+		n.Do(http.MethodPost, shop+"/sources", `{"id":"marked","provider":"standard"}`)
+		n.Do(http.MethodPost, shop+"/keys", `{"name":"marked"}`)
+		publish(n, `{"id":"marked","type":"a","data":1,"resource":{"type":"payment","id":"marked","snapshot":true}}`)
+
+		test := n.As(n.NewKey(webhook.Tenant{Env: webhook.Test}, webhook.ScopeFull).Token)
+		other := n.As(n.NewKey(webhook.Tenant{Env: webhook.Live, ID: "other"}, webhook.ScopeFull).Token)
+		for _, r := range describedRoutes(n) {
+			for tenant, outsider := range map[string]*servertest.Node{"shop": test, "other": other} {
+				status, text := exchange(outsider, r.method, r.fill(tenant, "marked"), "")
+				if status < 300 && (strings.Contains(string(text), "marked") || strings.Contains(r.path, "id}")) {
+					t.Errorf("%s for an outsider: %d %.200s", r.id, status, text)
+				}
+			}
+		}
+	})
+}

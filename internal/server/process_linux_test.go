@@ -1,0 +1,83 @@
+package server_test
+
+import (
+	"errors"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/server"
+	"github.com/chasqui-hooks/chasqui/internal/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func TestProcess(t *testing.T) {
+	t.Parallel()
+	program := servertest.Build(t, "cmd/chasqui")
+	start := func(t *testing.T) (*servertest.Process, *servertest.Node) {
+		db, address := filepath.Join(t.TempDir(), "chasqui.db"), servertest.FreeAddress(t)
+		p := servertest.NewProcess(t, program, "serve", "--db", db, "--listen", address, "--allow-network", "127.0.0.0/8", "--schedule", "1h", "--timeout", "1m")
+		p.Start()
+		p.Await("http://" + address + "/readyz")
+		key, err := exec.Command(program, "keys", "create", "--env", "live", "--db", db).Output()
+		servertest.Must(t, err)
+		api := client.Client{URL: "http://" + address, Key: strings.TrimSpace(string(key)), HTTP: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
+		return p, &servertest.Node{TB: t, API: api, Server: &server.Server{URL: api.URL}}
+	}
+
+	t.Run("a crash spends no attempt", func(t *testing.T) {
+		p, n := start(t)
+		merchant := servertest.Receive(t, 0)
+		addEndpoint(n, merchant.URL)
+		id := publish(n, approved)
+		merchant.Next()
+		p.Kill()
+		merchant.Status.Store(http.StatusOK)
+		p.Start()
+		p.Await(n.URL + "/readyz")
+		if d := awaitAttempts(n, id, 1); d.Status != webhook.Succeeded || d.Attempts[0].Number != 1 {
+			t.Errorf("got %+v", d)
+		}
+		p.Signal(syscall.SIGTERM)
+		if code := p.Wait(); code != 0 || strings.Count(p.Log(), "chq_test_") != 1 {
+			t.Errorf("exit code %d after:\n%s", code, p.Log())
+		}
+	})
+
+	t.Run("a full disk gets 503 until there is room", func(t *testing.T) {
+		p, n := start(t)
+		merchant := servertest.Receive(t, http.StatusOK)
+		addEndpoint(n, merchant.URL)
+		limitFiles := func(size uint64) {
+			servertest.Must(t, unix.Prlimit(p.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
+		}
+		limitFiles(2 << 20)
+		large := webhook.Publication{Type: "a", Data: []byte(`"` + strings.Repeat("x", 100<<10) + `"`)}
+		var accepted []string
+		for {
+			receipt, err := client.Call[webhook.Receipt](t.Context(), n.API, http.MethodPost, shop+"/events", large)
+			if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusServiceUnavailable {
+				break
+			}
+			servertest.Must(t, err)
+			if accepted = append(accepted, receipt.ID); len(accepted) > 100 {
+				t.Fatal("the disk never fills")
+			}
+		}
+		limitFiles(unix.RLIM_INFINITY)
+		for _, id := range append(accepted, publish(n, approved)) {
+			if d := awaitAttempts(n, id, 1); d.Status != webhook.Succeeded {
+				t.Errorf("got %+v", d)
+			}
+		}
+		if merchant.Unread() != len(accepted)+1 {
+			t.Errorf("%d events were accepted and %d sent", len(accepted)+1, merchant.Unread())
+		}
+	})
+}

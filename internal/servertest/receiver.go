@@ -1,0 +1,63 @@
+package servertest
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// Webhook is one request that a Receiver got.
+type Webhook struct {
+	ID     string
+	Header http.Header
+	Body   []byte
+}
+
+// Receiver is a loopback server that answers every request with its current status.
+type Receiver struct {
+	URL    string
+	Status atomic.Int32 // 0 keeps requests open until their sender gives up
+
+	tb  testing.TB
+	got chan Webhook
+}
+
+// Receive starts a receiver that lasts as long as the test.
+func Receive(tb testing.TB, status int) *Receiver {
+	r := &Receiver{tb: tb, got: make(chan Webhook, 1<<14)}
+	r.Status.Store(int32(status))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		body, err := io.ReadAll(request.Body)
+		if err != nil {
+			return
+		}
+		status := int(r.Status.Load())
+		r.got <- Webhook{request.Header.Get("Webhook-Id"), request.Header, body}
+		if status == 0 {
+			<-request.Context().Done()
+			return
+		}
+		w.WriteHeader(status)
+	}))
+	tb.Cleanup(func() { _ = server.Config.Close() }) // Close would wait for the open requests
+	r.URL = server.URL
+	return r
+}
+
+// Next waits for the next request.
+func (r *Receiver) Next() Webhook {
+	r.tb.Helper()
+	select {
+	case webhook := <-r.got:
+		return webhook
+	case <-time.After(Patience):
+		r.tb.Fatal("gave up waiting for a webhook")
+		return Webhook{}
+	}
+}
+
+// Unread counts the requests that Next has not returned yet.
+func (r *Receiver) Unread() int { return len(r.got) }

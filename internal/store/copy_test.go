@@ -1,0 +1,104 @@
+package store
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// fillEveryTable leaves a row in each table. A new table needs a line here, or the tests below fail.
+func (f *fixture) fillEveryTable() {
+	f.publish("pay1:removed")
+	f.addEndpoint("ep", webhook.EndpointSettings{})
+	claims := f.publish("kept", "gone")
+	f.answer(500, claims[0])
+	f.answer(410, claims[1])
+	f.expire(2 * time.Hour)
+
+	f.setStatus(webhook.Paused)
+	f.publish(numbered(copyRows + 1)...)
+	ok(f.Recover(ctx, act, "ep", webhook.Recovery{Since: webhook.Time(f.now())}))(f)
+	source := f.addSource("psp", lookups())
+	f.receive(source, "1", "pay2")
+	f.CountRefusal(source, webhook.RefusedClock, "late", f.now())
+	f.must(f.SaveTallies(ctx))
+	ok(f.CreateSession(ctx, ok(f.CreateKey(ctx, act, webhook.NewKey{}))(f), time.Hour))(f)
+}
+
+// dump returns the rows of every table, as text.
+func (f *fixture) dump() map[string]string {
+	catalogue := "SELECT name FROM sqlite_schema WHERE type = 'table'"
+	if f.Shared() {
+		catalogue = "SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'"
+	}
+	tables := map[string]string{}
+	f.must(f.read(ctx, func(r *reader) error {
+		var names []string
+		r.Query(database.Collect(&names), catalogue)
+		f.must(r.Flush())
+		for _, name := range names {
+			var rows []string
+			r.Query(func(row database.Row) error {
+				values, err := row.Values()
+				rows = append(rows, fmt.Sprintln(values...))
+				return err
+			}, "SELECT * FROM "+name)
+			f.must(r.Flush())
+			slices.Sort(rows)
+			tables[name] = strings.Join(rows, "")
+		}
+		return nil
+	}))
+	return tables
+}
+
+func (f *fixture) wantSameAs(original map[string]string) {
+	copied := f.dump()
+	f.want(len(copied), len(original))
+	for table, rows := range original {
+		if rows == "" || copied[table] != rows {
+			f.t.Errorf("the table %s has %d bytes in the original and %d in the copy", table, len(rows), len(copied[table]))
+		}
+	}
+}
+
+func TestCopyMovesEveryTable(t *testing.T) {
+	t.Parallel()
+	postgres := testdb.Database(t)
+	f := newFixture(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	f.fillEveryTable()
+	target := *f
+	target.db, target.Store = postgres, ok(Open(ctx, postgres, Options{}))(f)
+	defer target.Close()
+	copied := map[string]int{}
+	f.must(f.CopyTo(ctx, target.Store, func(p TableProgress) { copied[p.Table] = p.Copied }))
+	f.want(copied["events"], copyRows+3)
+	target.wantSameAs(f.dump())
+
+	if err := f.CopyTo(ctx, target.Store, func(TableProgress) {}); err == nil || !strings.Contains(err.Error(), "not empty") {
+		t.Errorf("a second copy: %v", err)
+	}
+	node := target.peer()
+	node.setStatus(webhook.Active)
+	f.want(slices.Contains(ids(node.poll()), "kept"), true)
+}
+
+func TestBackupHoldsEveryTable(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, filepath.Join(t.TempDir(), "an odd name?#%.db"))
+	f.fillEveryTable()
+	backup := *f
+	backup.db = filepath.Join(t.TempDir(), "backup.db")
+	f.must(database.Backup(ctx, f.db, backup.db))
+	backup.peer().wantSameAs(f.dump())
+	if err := database.Backup(ctx, f.db, backup.db); err == nil {
+		t.Error("a backup replaced an existing file")
+	}
+}

@@ -1,0 +1,235 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/vault"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	testdb.Main(m)
+}
+
+var (
+	ctx       = context.Background()
+	shop      = webhook.Tenant{Env: webhook.Live, ID: "shop"}
+	operator  = webhook.Tenant{Env: webhook.Live, ID: webhook.OperatorTenant}
+	act       = Act{Actor: webhook.Actor{ID: "key_1", Name: "support"}, Tenant: shop}
+	masterKey = vault.NewKey()
+)
+
+// fixture is a node that a test drives by hand, under a clock that only the test moves.
+type fixture struct {
+	*Store
+	t     *testing.T
+	db    string
+	clock *atomic.Int64
+}
+
+// onBoth is the behavioural suite's entry: each test runs on SQLite and on PostgreSQL.
+func onBoth(t *testing.T, test func(f *fixture)) {
+	t.Parallel()
+	testdb.OnBoth(t, func(t *testing.T, db string) { test(newFixture(t, db)) })
+}
+
+func newFixture(t *testing.T, db string) *fixture {
+	f := &fixture{t: t, db: db, clock: new(atomic.Int64)}
+	f.clock.Store(time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC).UnixMicro())
+	f = f.peer()
+	t.Cleanup(f.checkQueues)
+	return f
+}
+
+// peer opens the same database again, as another node would.
+func (f *fixture) peer() *fixture {
+	other := *f
+	var err error
+	other.Store, err = Open(ctx, f.db, Options{Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.DefaultTimeout}, Now: f.now})
+	f.must(err)
+	f.t.Cleanup(func() { f.must(other.Close()) })
+	key, err := vault.New(masterKey)
+	f.must(err)
+	f.must(other.Unlock(ctx, key))
+	return &other
+}
+
+func (f *fixture) now() time.Time { return time.UnixMicro(f.clock.Load()) }
+
+func (f *fixture) advance(by time.Duration) { f.clock.Add(by.Microseconds()) }
+
+func (f *fixture) must(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+// ok returns a value whose error must be nil, as in ok(f.Event(…))(f).
+func ok[T any](value T, err error) func(*fixture) T {
+	return func(f *fixture) T {
+		f.t.Helper()
+		f.must(err)
+		return value
+	}
+}
+
+func (f *fixture) want(got, want any) {
+	f.t.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		f.t.Fatalf("got %v, want %v", got, want)
+	}
+}
+
+// checkQueues compares each queue's sums with the deliveries themselves.
+func (f *fixture) checkQueues() {
+	var wrong []Stamp
+	f.must(f.read(ctx, func(r *reader) error {
+		r.Query(database.Collect(&wrong), `SELECT endpoint FROM queues q WHERE
+			waiting <> (SELECT COUNT(*) FROM deliveries d WHERE d.endpoint = q.endpoint AND d.state IN ('waiting', 'held'))
+			OR EXISTS (SELECT 1 FROM deliveries d WHERE d.endpoint = q.endpoint AND d.state = 'waiting' AND d.at < q.head_at)`)
+		return nil
+	}))
+	f.want(wrong, "[]")
+}
+
+func (f *fixture) addEndpoint(id string, settings webhook.EndpointSettings) {
+	f.t.Helper()
+	settings.URL = "https://shop.example/" + id
+	ok(f.CreateEndpoint(ctx, act, id, EndpointConfig{EndpointChange: webhook.EndpointChange{EndpointSettings: settings, Secret: webhook.NewSecret()}}))(f)
+}
+
+// change edits the endpoint "ep".
+func (f *fixture) change(edit func(*EndpointConfig)) {
+	f.t.Helper()
+	ok(f.UpdateEndpoint(ctx, act, "ep", func(config EndpointConfig) (EndpointConfig, string, error) {
+		edit(&config)
+		return config, "", nil
+	}))(f)
+}
+
+func (f *fixture) setStatus(status webhook.EndpointStatus) {
+	f.t.Helper()
+	f.change(func(c *EndpointConfig) { c.Status = status })
+}
+
+type unlimited struct{}
+
+func (unlimited) Room(_, _ Stamp) int         { return webhook.MaxInFlight }
+func (unlimited) Take(_, _ Stamp, _ int) bool { return true }
+
+func (f *fixture) commit(round Round) []Claim {
+	f.t.Helper()
+	round.Budget = unlimited{}
+	return ok(f.Commit(ctx, round))(f)
+}
+
+// event is a publication. An id such as "pay1:2" makes it a snapshot of the payment pay1.
+func event(id string) webhook.Publication {
+	p := webhook.Publication{ID: &id, Type: "payment.updated", Data: json.RawMessage(`{"event": "` + id + `"}`)}
+	if payment, _, found := strings.Cut(id, ":"); found {
+		p.Resource = &webhook.PublishedResource{Type: webhook.PaymentResource, ID: payment, Snapshot: true}
+	}
+	return p
+}
+
+func (f *fixture) submission(events ...webhook.Publication) *Submission {
+	f.t.Helper()
+	return &Submission{Tenant: shop, Entries: ok(webhook.Batch{Events: events}.Entries())(f)}
+}
+
+// publish commits the events in one round, and returns the attempts that it starts.
+func (f *fixture) publish(ids ...string) []Claim {
+	f.t.Helper()
+	var round Round
+	for _, id := range ids {
+		round.Submissions = append(round.Submissions, f.submission(event(id)))
+	}
+	claims := f.commit(round)
+	for _, s := range round.Submissions {
+		f.must(s.Err)
+	}
+	return claims
+}
+
+// answer records the same status for each attempt, and returns the attempts that this starts.
+func (f *fixture) answer(status int, claims ...Claim) []Claim {
+	f.t.Helper()
+	var round Round
+	for _, claim := range claims {
+		round.Results = append(round.Results, Result{Claim: claim, Started: claim.NotBefore, Answer: webhook.Answer{StatusCode: status}})
+	}
+	if len(claims) == 0 {
+		f.t.Fatal("there is no attempt to answer")
+	}
+	return f.commit(round)
+}
+
+// poll starts the attempts that are due.
+func (f *fixture) poll() []Claim {
+	f.t.Helper()
+	var round Round
+	for _, due := range ok(f.DueQueues(ctx, 0))(f) {
+		round.Serve = append(round.Serve, due.Endpoint)
+	}
+	return f.commit(round)
+}
+
+func (f *fixture) finish(step func(context.Context) (bool, error)) {
+	f.t.Helper()
+	for more := true; more; {
+		more = ok(step(ctx))(f)
+	}
+}
+
+func ids(claims []Claim) (list []string) {
+	for _, claim := range claims {
+		list = append(list, claim.EventID)
+	}
+	slices.Sort(list)
+	return list
+}
+
+func numbered(count int) (list []string) {
+	for i := range count {
+		list = append(list, fmt.Sprintf("e%04d", i))
+	}
+	return list
+}
+
+func (f *fixture) delivery(eventID string) webhook.Delivery {
+	f.t.Helper()
+	return ok(f.Event(ctx, shop, eventID))(f).Deliveries[0]
+}
+
+// outcome sums up an event's first delivery, as in "failed exhausted 7".
+func (f *fixture) outcome(eventID string) string {
+	f.t.Helper()
+	d := f.delivery(eventID)
+	return strings.Join(strings.Fields(fmt.Sprintf("%s %s %d", d.Status, webhook.ZeroIfNull(d.Reason), len(d.Attempts))), " ")
+}
+
+// notices publishes what is due to the operator, and returns all so far, oldest first.
+func (f *fixture) notices() (list []string) {
+	f.t.Helper()
+	f.finish(f.PublishNotices)
+	for _, e := range slices.Backward(ok(f.Events(ctx, operator, webhook.EventFilter{}))(f).Data) {
+		var n webhook.Notice
+		f.must(json.Unmarshal(e.Data, &n))
+		list = append(list, fmt.Sprintf("%s %s%s×%d", e.Type, n.EventID, n.PaymentID, n.Count))
+	}
+	return list
+}
+
+func code[T any](_ T, err error) webhook.Code { return webhook.CodeOf(err) }

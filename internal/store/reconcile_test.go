@@ -1,0 +1,241 @@
+package store
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// lookups are the settings of a provider that has no list to catch up with.
+func lookups() *webhook.Reconcile {
+	return &webhook.Reconcile{BaseURL: "https://psp.example", Token: "t", LookupPath: "/{id}", StatusField: "status", Every: webhook.Duration(time.Minute), RateLimit: 1e5}
+}
+
+func (f *fixture) addSourceOf(provider, id string, reconcile *webhook.Reconcile) *Source {
+	f.t.Helper()
+	settings := webhook.SourceSettings{Provider: provider, Reconcile: reconcile}
+	ok(f.CreateSource(ctx, act, id, SourceConfig{SourceChange: webhook.SourceChange{SourceSettings: settings}}))(f)
+	return ok(f.FindSource(ctx, id))(f)
+}
+
+func (f *fixture) addSource(id string, reconcile *webhook.Reconcile) *Source {
+	f.t.Helper()
+	return f.addSourceOf("standard", id, reconcile)
+}
+
+func arrival(key, paymentID string) webhook.Arrival {
+	return webhook.Arrival{Key: key, Type: "a", PaymentID: paymentID, Body: []byte("{}")}
+}
+
+func (f *fixture) receive(source *Source, key, paymentID string) (string, []Claim) {
+	f.t.Helper()
+	s := &Submission{Tenant: shop, Source: source, Entries: []webhook.Entry{arrival(key, paymentID).Entry(source.ID, "standard")}}
+	claims := f.commit(Round{Submissions: []*Submission{s}})
+	f.must(s.Err)
+	return s.Receipts[0].ID, claims
+}
+
+// ask records the replies and returns the questions that are due.
+func (f *fixture) ask(source *Source, replies ...Reply) []Question {
+	f.t.Helper()
+	questions, _, err := f.Reconcile(ctx, source.Ref, replies, 10)
+	f.must(err)
+	return questions
+}
+
+func found(q Question, status string) Reply {
+	return Reply{Question: q, Finding: webhook.Finding{Status: status, Mark: status, Final: status == "paid", Body: []byte(`"` + status + `"`)}}
+}
+
+// reconciled lists the statuses in the payment.reconciled events, newest first.
+func (f *fixture) reconciled() (list []any) {
+	for _, e := range ok(f.Events(ctx, shop, webhook.EventFilter{Type: webhook.TypeReconciled}))(f).Data {
+		list = append(list, *e.Resource.Version, e.Resource.Status)
+	}
+	return list
+}
+
+func TestHintsShareALookupAndOneDuringItCausesAnother(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		f.receive(source, "1", "pay1")
+		f.receive(source, "2", "pay1")
+		first := f.ask(source)
+		f.receive(source, "3", "pay1")
+		f.want([]int{len(first), len(f.ask(source))}, "[1 0]")
+		second := f.ask(source, found(first[0], "paid"))
+		f.want(len(f.ask(source, found(second[0], "paid"))), 0)
+		f.want(f.reconciled(), "[1 paid]")
+
+		f.receive(source, "3", "pay1") // a duplicate is no hint
+		f.advance(webhook.Day)
+		f.want(len(ok(f.DueSources(ctx, time.Hour))(f)), 0)
+		f.receive(source, "4", "pay1")
+		f.ask(source, found(f.ask(source)[0], "disputed"))
+		f.want(f.reconciled(), "[2 disputed 1 paid]")
+	})
+}
+
+func TestOlderLookupNeverOvertakes(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		ok(f.PutWatch(ctx, shop, "psp", "pay1"))(f)
+		frozen := f.ask(source)
+		f.advance(30 * time.Second)
+		other := f.peer()
+		other.ask(source, found(other.ask(source)[0], "paid"))
+		f.ask(source, found(frozen[0], "pending"))
+		f.want(f.reconciled(), "[1 paid]")
+		watch := ok(f.Watch(ctx, shop, "psp", "pay1"))(f)
+		f.want([]any{*watch.Status, watch.Open, watch.FoundBy, watch.SilentChanges}, "[paid false application 1]")
+	})
+}
+
+func TestOpenPaymentIsWatchedForThirtyDays(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		f.receive(source, "1", "pay1")
+		for _, gap := range []time.Duration{time.Minute, 2 * time.Minute, 4 * time.Minute} {
+			f.ask(source, found(f.ask(source)[0], "pending"))
+			f.advance(gap - time.Second)
+			f.want(len(f.ask(source)), 0)
+			f.advance(time.Second)
+		}
+		f.want(ok(f.Source(ctx, shop, "psp"))(f).Reconciliation.OpenPayments, 1)
+		f.advance(webhook.MaxWatch)
+		f.ask(source, found(f.ask(source)[0], "pending"))
+		f.want(f.notices(), "[chasqui.watch.expired pay1×1]")
+		f.want(len(ok(f.Watches(ctx, shop, "psp", webhook.WatchFilter{Open: true}))(f).Data), 0)
+		f.want(f.reconciled(), "[1 pending]")
+	})
+}
+
+func TestFailedLookupSettlesNothingAndObeysRetryAfter(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		f.receive(source, "1", "pay1")
+		f.ask(source, Reply{Question: f.ask(source)[0], Error: "HTTP 404"})
+		f.want(*ok(f.Watch(ctx, shop, "psp", "pay1"))(f).LastError, "HTTP 404")
+		f.advance(time.Second)
+		f.ask(source, Reply{Question: f.ask(source)[0], Error: "HTTP 429", RetryAfter: "60"})
+		f.receive(source, "2", "pay2")
+		f.advance(59 * time.Second)
+		f.want(len(f.ask(source)), 0)
+		f.advance(time.Second)
+		f.want(len(f.ask(source)), 2)
+		f.want(f.reconciled(), "[]")
+		f.want(*ok(f.Source(ctx, shop, "psp"))(f).Reconciliation.LastError, "lookup of pay1: HTTP 429")
+	})
+}
+
+func TestLookupsKeepTheRateLimitAndHintsGoFirst(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		settings := lookups()
+		settings.RateLimit = 1
+		source, other := f.addSource("psp", settings), f.peer()
+		f.receive(source, "1", "polled")
+		f.ask(source, found(f.ask(source)[0], "pending"))
+		f.advance(time.Hour)
+		f.receive(source, "2", "hinted")
+		questions := f.ask(source)
+		f.want([]any{len(questions), questions[0].PaymentID, len(other.ask(source))}, "[1 hinted 0]")
+		f.advance(time.Second)
+		f.want(other.ask(source)[0].PaymentID, "polled")
+	})
+}
+
+func TestNewestReconciledIsNeverExhausted(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{EventTypes: []string{webhook.TypeReconciled}, Schedule: webhook.Schedule{webhook.Duration(time.Second)}})
+		source := f.addSource("psp", lookups())
+		f.receive(source, "1", "pay1")
+		f.ask(source, found(f.ask(source)[0], "pending"))
+		var first string
+		for range 4 {
+			claims := f.poll()
+			first = claims[0].EventID
+			f.answer(500, claims...)
+			f.advance(time.Minute)
+		}
+		f.want(f.outcome(first), "pending 4")
+		again := ok(f.Reprocess(ctx, act, first))(f).ID
+		f.want(*ok(f.Event(ctx, shop, again))(f).Resource.Version, 1)
+
+		f.ask(source, found(f.ask(source)[0], "paid"))
+		f.answer(500, f.poll()...)
+		f.want(f.outcome(first), "failed exhausted 5")
+		f.want(code(f.Reprocess(ctx, act, first)), webhook.CodeConflict)
+	})
+}
+
+func TestPaymentBelongsToItsSource(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		for _, id := range []string{"one", "two"} {
+			source := f.addSource(id, lookups())
+			f.receive(source, "1", "pay1")
+			f.ask(source, found(f.ask(source)[0], id))
+		}
+		f.want(f.reconciled(), "[1 two 1 one]")
+		f.want(code(f.State(ctx, shop, "payment", "pay1", nil)), webhook.CodeConflict)
+		f.want(string(ok(f.State(ctx, shop, "payment", "pay1", new("one")))(f).Data), `"one"`)
+	})
+}
+
+func TestWatchRevivesThePaymentsDeliveries(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{})
+		source, another := f.addSource("psp", nil), f.addSource("another", nil)
+		deliver := func(source *Source, key, payment string, status int) string {
+			id, claims := f.receive(source, key, payment)
+			f.answer(status, claims...)
+			return id
+		}
+		deliver(source, "1", "pay2", 409)
+		deliver(another, "1", "pay1", 409)
+		deliver(source, "2", "pay1", 200)
+		ok(f.Dismiss(ctx, act, deliver(source, "3", "pay1", 409), ""))(f)
+		revived := []Claim{{EventID: deliver(source, "4", "pay1", 409)}, {EventID: deliver(source, "5", "pay1", 410)}}
+		_, inFlight := f.receive(source, "6", "pay1")
+
+		f.want(ok(f.PutWatch(ctx, shop, "psp", "pay1"))(f).Open, false)
+		f.want(ids(f.poll()), ids(revived))
+		f.want(ids(f.answer(409, inFlight...)), ids(inFlight))
+	})
+}
+
+func TestCatchUpMovesOnlyWithWhatItRead(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSourceOf("mercadopago", "mp", &webhook.Reconcile{Token: "t", RateLimit: 1e5})
+		progress := func() *webhook.Reconciliation { return ok(f.Source(ctx, shop, "mp"))(f).Reconciliation }
+		frozen := f.ask(source)[0]
+		f.advance(30 * time.Second)
+		next := f.ask(source, Reply{Question: f.ask(source)[0], Page: webhook.CatchUpPage{Position: "1", Arrivals: []webhook.Arrival{arrival("1", "")}}})
+		f.ask(source, Reply{Question: frozen, Page: webhook.CatchUpPage{Position: "late", Complete: true}})
+		f.ask(source, Reply{Question: next[0], Error: "HTTP 500"})
+		f.want([]any{next[0].Position, progress().LastRunAt == nil, *progress().LastError}, "[1 true catch-up: HTTP 500]")
+
+		f.advance(time.Second)
+		page := webhook.CatchUpPage{Position: "2", Complete: true, Gap: "too old", Arrivals: []webhook.Arrival{arrival("1", "")}, Sightings: []webhook.Sighting{{PaymentID: "9", Mark: "paid"}}}
+		next = f.ask(source)
+		f.want(next[0].Position, "1")
+		f.ask(source, found(f.ask(source, Reply{Question: next[0], Page: page})[0], "paid"))
+		f.want([]any{progress().LastRunAt != nil, progress().SilentChanges, f.notices()}, "[true 1 [chasqui.source.gap ×1]]")
+		f.want(len(ok(f.Events(ctx, shop, webhook.EventFilter{Type: "a"}))(f).Data), 1)
+
+		f.advance(webhook.DefaultEvery.Std())
+		f.want(len(f.ask(source, Reply{Question: f.ask(source)[0], Page: page})), 0) // the payment has not changed
+	})
+}
+
+func TestWebhookVerifiedUnderOldSettingsIsRefused(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", nil)
+		f.receive(source, "1", "")
+		ok(f.peer().UpdateSource(ctx, act, "psp", func(c SourceConfig, _ time.Time) (SourceConfig, string, error) { return c, "", nil }))(f)
+		s := &Submission{Tenant: shop, Source: source, Entries: []webhook.Entry{arrival("2", "").Entry("psp", "standard")}}
+		f.commit(Round{Submissions: []*Submission{s}})
+		f.want(errors.Is(s.Err, ErrStaleSource), true)
+	})
+}
