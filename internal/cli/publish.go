@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -96,17 +95,14 @@ func sendBatch(ctx context.Context, s *session, path string, batch []draft) ([]w
 	return receipts.Data, err
 }
 
-// onLine names the line of the event that the server refused, in place of its index in the batch.
+// onLine names the line of an event that only the server could refuse: for its size, or for an id that is taken.
 func onLine(err error, batch []draft) error {
-	refusal, ok := errors.AsType[*client.Error](err)
-	if !ok || refusal.Field == "" && refusal.Status != http.StatusRequestEntityTooLarge {
-		return err
+	for _, d := range batch {
+		if statusOf(err) == http.StatusRequestEntityTooLarge || statusOf(err) == http.StatusConflict && strings.HasPrefix(err.Error(), "id: "+d.id+" ") {
+			return fmt.Errorf("line %d: %w", d.line, err)
+		}
 	}
-	index := 0
-	if _, unnamed := fmt.Sscanf(refusal.Field, "events[%d]", &index); unnamed != nil && len(batch) > 1 || index < 0 || index >= len(batch) {
-		return err
-	}
-	return fmt.Errorf("line %d: %s", batch[index].line, strings.TrimPrefix(err.Error(), fmt.Sprintf("events[%d].", index)))
+	return err
 }
 
 // account says what became of each draft: the first were sent, those after them are in doubt, and the rest were not sent.
