@@ -5,7 +5,6 @@
 package console
 
 import (
-	"cmp"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -32,11 +31,13 @@ func (o Options) PortalURL(r *http.Request, token string) string {
 
 // baseURL is where browsers reach the server.
 func (o Options) baseURL(r *http.Request) string {
-	scheme := "http://"
-	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
-		scheme = "https://"
+	switch {
+	case o.PublicURL != "":
+		return strings.TrimSuffix(o.PublicURL, "/")
+	case r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https":
+		return "https://" + r.Host
 	}
-	return cmp.Or(strings.TrimSuffix(o.PublicURL, "/"), scheme+r.Host)
+	return "http://" + r.Host
 }
 
 type console struct {
