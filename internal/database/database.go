@@ -1,7 +1,8 @@
 // Package database runs one dialect of SQL on SQLite and on PostgreSQL.
 //
 // Statements take $1, $2, … and values that are integers, strings or bytes; no column is NULL.
-// They may name an index with INDEXED BY, which SQLite obeys and PostgreSQL is not shown.
+// Two kinds of hint steer the planners: only SQLite sees INDEXED BY, and only PostgreSQL sees
+// the text in a comment that begins with /*pg.
 package database
 
 import (

@@ -8,18 +8,20 @@ import (
 )
 
 var (
-	indexHint  = regexp.MustCompile(`\s+INDEXED BY \w+`)
-	valuesList = regexp.MustCompile(`VALUES \(([^)]*)\)`)
-	firstWhere = regexp.MustCompile(`(?s)^(.*?)\sWHERE\s`)
+	postgresHint = regexp.MustCompile(`/\*pg(.*?)\*/`)
+	sqliteHint   = regexp.MustCompile(`\s+INDEXED BY \w+`)
+	valuesList   = regexp.MustCompile(`VALUES \(([^)]*)\)`)
+	firstWhere   = regexp.MustCompile(`(?s)^(.*?)\sWHERE\s`)
 
 	rewritten sync.Map // from a statement to its form over arrays
 )
 
-func withoutHints(sql string) string {
-	if !strings.Contains(sql, "INDEXED BY") {
+// forPostgres swaps SQLite's hints for PostgreSQL's.
+func forPostgres(sql string) string {
+	if !strings.Contains(sql, "INDEXED BY") && !strings.Contains(sql, "/*pg") {
 		return sql
 	}
-	return indexHint.ReplaceAllString(sql, "")
+	return postgresHint.ReplaceAllString(sqliteHint.ReplaceAllString(sql, ""), "$1")
 }
 
 // overArrays turns a statement about one row into the same statement about many, in which each
@@ -35,7 +37,7 @@ func overArrays(sql string, sample []any) string {
 	}
 	source := fmt.Sprintf("unnest(%s) AS args(%s)", strings.Join(arrays, ", "), strings.Join(names, ", "))
 	template := strings.ReplaceAll(source, "$", "$$")
-	text := placeholder.ReplaceAllStringFunc(withoutHints(sql), func(name string) string { return "args.a" + name[1:] })
+	text := placeholder.ReplaceAllStringFunc(forPostgres(sql), func(name string) string { return "args.a" + name[1:] })
 
 	switch verb, _, _ := strings.Cut(text, " "); verb {
 	case "INSERT":

@@ -31,7 +31,7 @@ func (tx *postgresTx) Query(each Scanner, sql string, args ...any) {
 	for i, arg := range args {
 		values[i] = plain(arg)
 	}
-	tx.queue(each, withoutHints(sql), values)
+	tx.queue(each, forPostgres(sql), values)
 }
 
 func (tx *postgresTx) ExecAll(sql string, args Args) { tx.QueryAll(nil, sql, args) }
@@ -57,7 +57,7 @@ func (tx *postgresTx) queue(each Scanner, sql string, args []any) {
 
 func (tx *postgresTx) Script(sql string) {
 	if tx.Flush() == nil {
-		_, err := tx.conn.Exec(tx.ctx, sql, pgx.QueryExecModeSimpleProtocol)
+		_, err := tx.conn.Exec(tx.ctx, forPostgres(sql), pgx.QueryExecModeSimpleProtocol)
 		tx.fail(err)
 	}
 }

@@ -23,8 +23,8 @@ func (s *Store) Feed(ctx context.Context, name webhook.Tenant, query webhook.Fee
 		}
 
 		var found []Stamp
-		r.Query(database.Collect(&found), "SELECT seq FROM events INDEXED BY events_by_tenant WHERE tenant = $1 AND seq > $2 ORDER BY seq LIMIT $3",
-			owner, after, query.Size()+1)
+		r.Query(database.Collect(&found), `SELECT e.seq FROM events e INDEXED BY events_by_tenant
+			WHERE e.tenant = $1 AND e.tenant > 0 AND `+listedSeq+" > $2 ORDER BY "+listedSeq+" LIMIT $3", owner, after, query.Size()+1)
 		if err := r.Flush(); err != nil {
 			return err
 		}

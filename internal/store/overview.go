@@ -66,8 +66,9 @@ func (r *reader) backlog(name webhook.Tenant, owner Stamp) (backlog webhook.Back
 	var oldest []Stamp
 	if all := wholeOf(name.Env); name.ID == "" {
 		r.Query(database.Collect(&counts), "SELECT waiting FROM queues INDEXED BY queues_backlogged WHERE waiting > 0 AND endpoint >= $1 AND endpoint < $2", all.low, all.high)
-		r.QueryAll(database.Collect(&oldest), `SELECT event FROM deliveries INDEXED BY deliveries_by_state
-			WHERE state = $1 AND state <> 'sending' AND state <> 'succeeded' AND event >= $2 AND event < $3 ORDER BY event LIMIT 1`,
+		r.QueryAll(database.Collect(&oldest), `SELECT d.event FROM deliveries d INDEXED BY deliveries_by_state
+			WHERE d.state = $1 AND d.state <> 'sending' AND d.state <> 'succeeded'
+			AND `+listedEvent+" >= $2 AND "+listedEvent+" < $3 ORDER BY "+listedEvent+" LIMIT 1",
 			database.Args{{waiting, all.low, all.high}, {held, all.low, all.high}})
 	} else {
 		var args database.Args
@@ -81,7 +82,7 @@ func (r *reader) backlog(name webhook.Tenant, owner Stamp) (backlog webhook.Back
 		if err := r.Flush(); err != nil {
 			return backlog, err
 		}
-		r.QueryAll(database.Collect(&oldest), "SELECT d.event FROM deliveries d "+inState+"ORDER BY d.event LIMIT 1", args)
+		r.QueryAll(database.Collect(&oldest), "SELECT d.event FROM deliveries d "+inState+"ORDER BY "+listedEvent+" LIMIT 1", args)
 	}
 	err = r.Flush()
 	for _, count := range counts {

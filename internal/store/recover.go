@@ -17,6 +17,8 @@ type recovery struct {
 	remaining     int
 }
 
+const inSpan = "AND " + listedEvent + " >= $3 AND " + listedEvent + " < $4"
+
 var recoverable = []state{failed, waiting, held}
 
 // Recover counts what an endpoint has missed and, unless it is a dry run, starts sending it again.
@@ -42,7 +44,7 @@ func (s *Store) Recover(ctx context.Context, act Act, endpointID string, request
 			err := row.Scan(&count)
 			job.remaining += count
 			return err
-		}, "SELECT COUNT(*) FROM deliveries d "+inState+"AND d.event >= $3 AND d.event < $4", job.args())
+		}, "SELECT COUNT(*) FROM deliveries d "+inState+inSpan, job.args())
 		return nil
 	})
 	count := job.remaining
@@ -68,7 +70,7 @@ func (job recovery) args(more ...any) (args database.Args) {
 // stepRecovery revives the oldest deliveries that the recovery has not reached.
 func (t *txn) stepRecovery(job recovery) error {
 	var list []*delivery
-	t.QueryAll(collectDeliveries(&list), selectDeliveries+inState+"AND d.event >= $3 AND d.event < $4 ORDER BY d.event LIMIT $5", job.args(stepSize))
+	t.QueryAll(collectDeliveries(&list), selectDeliveries+inState+inSpan+" ORDER BY "+listedEvent+" LIMIT $5", job.args(stepSize))
 	if err := t.loadQueues(job.endpoint); err != nil {
 		return err
 	}

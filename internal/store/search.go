@@ -10,6 +10,12 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
+// The orders of the indexes that lists walk; see the schema.
+const (
+	listedSeq   = "(e.seq /*pg + 0*/)"
+	listedEvent = "(d.event /*pg + 0*/)"
+)
+
 // Events lists a tenant's events or, if the tenant's id is "", those of its whole environment.
 func (s *Store) Events(ctx context.Context, name webhook.Tenant, filter webhook.EventFilter) (page webhook.Page[webhook.Event], err error) {
 	page.Data = []webhook.Event{}
@@ -107,32 +113,39 @@ func (c *conditions) String() string { return strings.Join(c.terms, " AND ") }
 func (q search) onEvent(c *conditions) {
 	c.addIfSet("e.id = ?", q.filter.ID)
 	c.addIfSet("e.type = ?", q.filter.Type)
-	c.addIfSet("e.resource_id = ? AND e.resource_id <> ''", q.filter.ResourceID)
-	c.addIfSet("e.source_id = ? AND e.source_id <> ''", q.filter.SourceID)
+	c.addIfSet("e.resource_id = ?", q.filter.ResourceID)
+	c.addIfSet("e.source_id = ?", q.filter.SourceID)
 }
 
 func (q search) walkEvents(found *[]Stamp) {
 	f, c := q.filter, &conditions{}
-	// A term behind "+ 0" cannot choose an index, which is how PostgreSQL is told what INDEXED BY tells SQLite.
-	index, tenantTerm, seq := "", "e.tenant + 0 = ?", "e.seq"
+	index, gate, seq := "", "", listedSeq
 	switch {
 	case f.ID != "":
-		index, tenantTerm, seq = "INDEXED BY events_by_id", "e.tenant = ?", "e.seq + 0"
+		index, seq = "events_by_id", "e.seq - 0" // no index has this order, and the few rows are sorted
 	case f.ResourceID != "":
-		index = "INDEXED BY events_by_resource"
+		index, gate = "events_by_resource", "e.resource_id <> ''"
 	case f.SourceID != "":
-		index = "INDEXED BY events_by_source"
+		index, gate = "events_by_source", "e.source_id <> ''"
 	case f.Type != "" && q.tenant != 0:
-		index, tenantTerm = "INDEXED BY events_by_tenant_type", "e.tenant = ?"
+		index, gate = "events_by_tenant_type", "e.tenant <> 0"
 	case f.Type != "":
-		index = "INDEXED BY events_by_type"
+		index, gate = "events_by_type", "e.type <> ''"
 	case q.tenant != 0:
-		index, tenantTerm = "INDEXED BY events_by_tenant", "e.tenant = ?"
+		index, gate = "events_by_tenant", "e.tenant > 0"
+	default:
+		seq = "e.seq"
+	}
+	if index != "" {
+		index = "INDEXED BY " + index
+	}
+	if gate != "" {
+		c.terms = append(c.terms, gate)
 	}
 	c.add(seq+" >= ?", q.within.low)
 	c.add(seq+" < ?", q.within.high)
 	if q.tenant != 0 {
-		c.add(tenantTerm, q.tenant)
+		c.add("e.tenant = ?", q.tenant)
 	}
 	q.onEvent(c)
 	if f.Status != "" || f.EndpointID != "" {
@@ -141,7 +154,7 @@ func (q search) walkEvents(found *[]Stamp) {
 			states = append(states, "'"+string(s)+"'")
 		}
 		c.add(`(SELECT COUNT(*) FROM deliveries d CROSS JOIN endpoints p WHERE d.event = e.seq AND p.ref = d.endpoint
-			AND d.state || '' IN (`+strings.Join(states, ", ")+`) AND ? IN ('', p.id)) > 0`, f.EndpointID)
+			AND d.state IN (`+strings.Join(states, ", ")+`) AND ? IN ('', p.id)) > 0`, f.EndpointID)
 	}
 	query := fmt.Sprintf("SELECT e.seq FROM events e %s WHERE %s ORDER BY %s DESC LIMIT %s", index, c, seq, c.place(f.Size()+1))
 	q.Query(database.Collect(found), query, c.args...)
@@ -171,22 +184,22 @@ func (q search) walkDeliveries(found *[]Stamp, endpoints []Stamp) {
 		if endpoints != nil {
 			c.add("d.endpoint = ?", Stamp(0))
 		}
-		index, term, event := "deliveries_by_endpoint", "d.state = '%s' AND d.state <> 'sending'", "d.event"
+		index, event := "deliveries_by_endpoint", listedEvent
 		switch {
-		case s == sending && endpoints == nil:
-			index, term, event = "deliveries_sending", "d.state = '%s'", "d.event + 0"
 		case s == sending:
-			index, term = "deliveries_sending", "d.state = '%s'"
+			index, event, c.terms = "deliveries_sending", "d.event - 0", append(c.terms, "d.state = 'sending'")
 		case endpoints == nil:
-			index, term = "deliveries_by_state", term+" AND d.state <> 'succeeded'"
+			index = "deliveries_by_state"
+			c.add("d.state = ? AND d.state <> 'sending' AND d.state <> 'succeeded'", s)
+		default:
+			c.add("d.state = ? AND d.state <> 'sending'", s)
 		}
-		c.terms = append(c.terms, fmt.Sprintf(term, s))
 		c.add(event+" >= ?", q.within.low)
 		c.add(event+" < ?", q.within.high)
 
 		from, before := "deliveries d INDEXED BY "+index, len(c.terms)
 		if q.onEvent(c); len(c.terms) > before {
-			from, c.terms = from+" CROSS JOIN events e", append(c.terms, "e.seq = d.event + 0")
+			from, c.terms = from+" CROSS JOIN events e", append(c.terms, "e.seq = d.event - 0")
 		}
 		query := fmt.Sprintf("SELECT DISTINCT %[1]s FROM %[2]s WHERE %[3]s ORDER BY %[1]s DESC LIMIT %[4]s", event, from, c, c.place(q.filter.Size()+1))
 		if endpoints == nil {

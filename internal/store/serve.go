@@ -135,7 +135,7 @@ func (t *txn) loadBodies(claims []Claim) error {
 // drain fails some of the deliveries that wait for a disabled or deleted endpoint.
 func (t *txn) drain(q *queue) error {
 	var list []*delivery
-	t.QueryAll(collectDeliveries(&list), selectDeliveries+inState+"LIMIT $3",
+	t.QueryAll(collectDeliveries(&list), selectDeliveries+inState+"ORDER BY "+listedEvent+" LIMIT $3",
 		database.Args{{q.endpoint.Ref, waiting, stepSize}, {q.endpoint.Ref, held, stepSize}})
 	if err := t.Flush(); err != nil {
 		return err

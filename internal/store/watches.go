@@ -12,8 +12,8 @@ func (s *Store) PutWatch(ctx context.Context, name webhook.Tenant, sourceID, pay
 	err = s.withSource(ctx, name, sourceID, func(t *txn, source *Source) error {
 		var list []*delivery
 		t.Query(collectDeliveries(&list), `SELECT found.* FROM events e INDEXED BY events_by_resource CROSS JOIN (`+selectDeliveries+`) found
-			WHERE e.resource_id = $1 AND e.resource_id <> '' AND e.source_id || '' = $2 AND e.tenant + 0 = $3 AND found.event = e.seq
-			ORDER BY e.seq`, paymentID, sourceID, source.tenantRef)
+			WHERE e.resource_id = $1 AND e.resource_id <> '' AND e.source_id = $2 AND e.tenant = $3 AND found.event = e.seq
+			ORDER BY `+listedSeq, paymentID, sourceID, source.tenantRef)
 		if err := t.loadQueuesOf(&list); err != nil {
 			return err
 		}

@@ -92,11 +92,14 @@ CREATE TABLE events (
     body        {{.Bytes}} NOT NULL  -- the webhook, byte for byte
 );
 CREATE UNIQUE INDEX events_by_id ON events (id, tenant);
-CREATE INDEX events_by_tenant ON events (tenant, seq);
-CREATE INDEX events_by_tenant_type ON events (tenant, type, seq);
-CREATE INDEX events_by_type ON events (type, seq);
-CREATE INDEX events_by_resource ON events (resource_id, seq) WHERE resource_id <> '';
-CREATE INDEX events_by_source ON events (source_id, seq) WHERE source_id <> '';
+-- PostgreSQL has no INDEXED BY, and its statistics would have it walk the primary key in search of a
+-- rare value. So each list's index has an order that the primary key cannot give, and a condition that
+-- only its own query states, even where that is true of every row. SQLite ends each index with seq by itself.
+CREATE INDEX events_by_tenant ON events (tenant /*pg , (seq + 0)*/) WHERE tenant > 0;
+CREATE INDEX events_by_tenant_type ON events (tenant, type /*pg , (seq + 0)*/) WHERE tenant <> 0;
+CREATE INDEX events_by_type ON events (type /*pg , (seq + 0)*/) WHERE type <> '';
+CREATE INDEX events_by_resource ON events (resource_id /*pg , (seq + 0)*/) WHERE resource_id <> '';
+CREATE INDEX events_by_source ON events (source_id /*pg , (seq + 0)*/) WHERE source_id <> '';
 
 CREATE TABLE deliveries (
     event        BIGINT NOT NULL,
@@ -118,8 +121,8 @@ CREATE TABLE deliveries (
 ){{.Clustered}};
 -- A delivery that succeeds at once enters only the first two of these.
 CREATE INDEX deliveries_sending ON deliveries (endpoint, event) WHERE state = 'sending';
-CREATE INDEX deliveries_by_endpoint ON deliveries (endpoint, state, event) WHERE state <> 'sending';
-CREATE INDEX deliveries_by_state ON deliveries (state, event) WHERE state <> 'sending' AND state <> 'succeeded';
+CREATE INDEX deliveries_by_endpoint ON deliveries (endpoint, state, (event /*pg + 0*/)) WHERE state <> 'sending';
+CREATE INDEX deliveries_by_state ON deliveries (state, (event /*pg + 0*/)) WHERE state <> 'sending' AND state <> 'succeeded';
 CREATE INDEX deliveries_due ON deliveries (endpoint, at, event) WHERE state = 'waiting';
 CREATE INDEX deliveries_in_order ON deliveries (endpoint, resource, place) WHERE state IN ('waiting', 'held') AND resource <> '';
 
