@@ -44,8 +44,10 @@ type commands struct {
 	Reconcile reconcileCommand `cmd:"" group:"client" help:"See how reconciliation is going, or run it now."`
 	Audit     auditCommand     `cmd:"" group:"client" help:"List who did what, newest first." example:"chasqui audit --limit 20"`
 
+	Demo   demoCommand   `cmd:"" group:"tool" help:"Play a short story of outages and lost webhooks, on a real server. It leaves no files." example:"chasqui demo --serve"`
 	Listen listenCommand `cmd:"" group:"tool" help:"Receive webhooks and print them, for development." example:"chasqui listen --secret \"$SECRET\" --fail 2"`
 	Check  checkCommand  `cmd:"" group:"tool" help:"Try a receiver, and report each of its duties as met or not." example:"chasqui check http://localhost:8080/webhooks --secret \"$SECRET\""`
+	Bench  benchCommand  `cmd:"" group:"tool" help:"Measure sending and receiving on this machine, with a server of its own." example:"chasqui bench --events 20000 --hung 100"`
 }
 
 // Run runs one command and returns its exit code.

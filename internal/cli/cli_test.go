@@ -134,6 +134,15 @@ func TestRoughDurations(t *testing.T) {
 	}
 }
 
+func TestToolsPassOnTheirFlags(t *testing.T) {
+	p := newPlatform(t)
+	has(t, local(t).fails("demo --listen 127.0.0.1:0"), "needs --serve")
+	has(t, local(t).fails("demo --serve --listen", strings.TrimPrefix(p.node.URL, "http://")), "in use")
+	for _, flag := range []string{"--events", "--publishers", "--tenants", "--rate", "--hung", "--backlog", "--watches"} {
+		has(t, local(t).fails("bench "+flag+"=-1"), flag+": must be from")
+	}
+}
+
 func TestVersion(t *testing.T) {
 	number := asJSON[struct{ Version string }](local(t), "version").Version
 	equal(t, "there is a number", number != "", true)

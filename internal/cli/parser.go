@@ -17,7 +17,7 @@ var groups = kong.Groups{
 }
 
 func newParser(options ...kong.Option) *kong.Kong {
-	parser := kong.Must(&commands{}, append(options, groups,
+	parser := kong.Must(&commands{}, append(options, groups, benchDefaults,
 		kong.Name("chasqui"), kong.Description("Chasqui sends and receives payment webhooks, and loses none."),
 		kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}, kong.ValueFormatter(describeValue))...)
 	complete(parser.Model.Node)

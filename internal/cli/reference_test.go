@@ -33,7 +33,7 @@ func TestReferenceIsTrue(t *testing.T) {
 
 func reference(root *kong.Node) string {
 	var page strings.Builder
-	page.WriteString("\n## Common flags\n\n`--json` goes with every command that has a result, and the others with every command that uses the API.\n")
+	page.WriteString("\n## Common flags\n\nEvery command but `serve`, `db` and `demo` takes `--json`. Those that use the API take the others too.\n")
 	common := map[string]bool{}
 	for _, command := range root.Children {
 		if command.Name == "endpoints" {
@@ -55,7 +55,7 @@ func reference(root *kong.Node) string {
 			fmt.Fprintf(&page, "\n**`%s`**: %s\n", usage, strings.TrimSpace(command.Help+" "+detail))
 			var own []*kong.Flag
 			for _, f := range command.Flags {
-				if !common[f.Name+f.Help] {
+				if !common[identityOf(f)] {
 					own = append(own, f)
 				}
 			}
@@ -68,20 +68,24 @@ func reference(root *kong.Node) string {
 // writeFlags writes a table of the flags that have not been described yet, and names the rest.
 func writeFlags(page *strings.Builder, flags []*kong.Flag, described map[string]bool) {
 	var rows, repeated []string
+	ownVariables := ""
 	for _, f := range flags {
-		if described[f.Name+f.Help] {
+		if described[identityOf(f)] {
 			repeated = append(repeated, "`--"+f.Name+"`")
+			ownVariables = onlyIf(!f.Tag.Has("shared"), ", with variables such as `"+f.Envs[0]+"`")
 			continue
 		}
-		described[f.Name+f.Help] = true
+		described[identityOf(f)] = true
 		fallback := onlyIf(f.HasDefault, "`"+f.Default+"`") + onlyIf(f.Required, "required")
 		name := "--" + onlyIf(f.Tag.Negatable != "", "[no-]") + f.Name
 		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | `%s` |\n", name, fallback, strings.ReplaceAll(f.Help, "*", `\*`), f.Envs[0]))
 	}
 	if len(repeated) > 0 {
-		fmt.Fprintf(page, "As above: %s.\n", strings.Join(repeated, ", "))
+		fmt.Fprintf(page, "As above%s: %s.\n", ownVariables, strings.Join(repeated, ", "))
 	}
 	if len(rows) > 0 {
 		page.WriteString("\n| Flag | Default | Meaning | Variable |\n|---|---|---|---|\n" + strings.Join(rows, ""))
 	}
 }
+
+func identityOf(f *kong.Flag) string { return fmt.Sprint(f.Name, f.Help, f.Default, f.Required) }

@@ -87,6 +87,9 @@ func (q query) encode() string {
 
 func call[Answer any](ctx context.Context, s *session, method, path string, body any) (Answer, error) {
 	answer, err := client.Call[Answer](ctx, s.api, method, path, body)
+	if err != nil && ctx.Err() != nil {
+		return answer, errors.New("interrupted while waiting for the server's answer")
+	}
 	return answer, explain(err, s.server)
 }
 

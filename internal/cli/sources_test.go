@@ -26,7 +26,7 @@ func TestASourceFromCreationToDeletion(t *testing.T) {
 	has(t, p.ok("sources create stripe --tenant acme --id in"), "Webhook URL "+p.node.URL+"/in/in", "Secret missing")
 	lacks(t, p.ok("sources update in --secret whsec_hunter2"), "hunter2")
 	equal(t, "under another secret", p.notify("in", payment), http.StatusUnauthorized)
-	p.node.RunChores(t.Context())
+	servertest.Must(t, p.node.RunChores(t.Context()))
 	p.until("sources show in", "wrong_secret")
 
 	has(t, p.ok("sources rotate in --overlap 1h --secret "+providertest.Secret), "stays valid for 1h")

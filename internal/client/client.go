@@ -29,11 +29,11 @@ func (e *Error) Error() string { return fmt.Sprintf("%s (HTTP %d)", e.Detail, e.
 
 // Tenant returns the path of a tenant, followed by further segments, each escaped.
 func Tenant(tenant string, segments ...string) string {
-	path := "/v1/tenants/" + url.PathEscape(tenant)
+	path := []string{"/v1/tenants", url.PathEscape(tenant)}
 	for _, segment := range segments {
-		path += "/" + url.PathEscape(segment)
+		path = append(path, url.PathEscape(segment))
 	}
-	return path
+	return strings.Join(path, "/")
 }
 
 // Call sends a request and decodes the answer. A nil body sends none, a json.RawMessage goes as it is,

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/chasqui-hooks/chasqui/internal/bench"
+)
+
+var benchDefaults = kong.Vars{
+	"events": strconv.Itoa(bench.DefaultEvents), "publishers": strconv.Itoa(bench.DefaultPublishers), "tenants": strconv.Itoa(bench.DefaultTenants),
+}
+
+// benchCommand's --db is not the shared one, so that CHASQUI_DB never puts load on a database in use.
+type benchCommand struct {
+	DB         string `placeholder:"DB" help:"A postgres:// URL, or a path on the disk to measure; the temporary directory by default. What it holds is left alone."`
+	Events     int    `default:"${events}" help:"Events to publish, and as many to receive."`
+	Publishers int    `default:"${publishers}" help:"Connections, each with one request at a time."`
+	Tenants    int    `default:"${tenants}" help:"Tenants, each with an endpoint and a source."`
+	Rate       int    `placeholder:"N" help:"Events a second; by default as fast as they are accepted."`
+	Payments   bool   `help:"Make each event name a payment, and each published one a snapshot."`
+	Hung       int    `placeholder:"N" help:"Further tenants whose endpoints never answer."`
+	Backlog    int    `placeholder:"N" help:"Events that wait for the hung endpoints, in all; one each by default."`
+	Watches    int    `placeholder:"N" help:"Payments that stay open and are looked up throughout."`
+	jsonFlag
+}
+
+func (c *benchCommand) Run(ctx context.Context, streams Streams) error {
+	report, err := bench.Run(ctx, bench.Options{
+		DB: c.DB, Progress: streams.Err, Events: c.Events, Publishers: c.Publishers, Tenants: c.Tenants,
+		Rate: c.Rate, Payments: c.Payments, Hung: c.Hung, Backlog: c.Backlog, Watches: c.Watches,
+	})
+	if err != nil {
+		return err
+	}
+	if err := c.printer(streams).report(report); err != nil {
+		return err
+	}
+	if lost := report.Publish.Lost + report.Receive.Lost; lost > 0 {
+		return fmt.Errorf("%s never arrived", count(lost, "accepted event"))
+	}
+	return nil
+}
