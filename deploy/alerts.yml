@@ -1,0 +1,68 @@
+# Example Prometheus rules for a scrape job named chasqui. alerts_test.yml tests them.
+# Counters are each node's own, so they are summed. Gauges come from the database, so any node's will do.
+groups:
+  - name: chasqui
+    rules:
+      - alert: ChasquiDown
+        expr: up{job="chasqui"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer."
+
+      - alert: ChasquiDatabaseDown
+        expr: chasqui_database_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read its database, so it answers 503."
+
+      - alert: ChasquiDeliveryStalled
+        expr: |
+          max by (job) (delta(chasqui_backlog_deliveries{environment="live"}[10m])) > 0
+          and sum by (job) (increase(chasqui_attempts_total{environment="live"}[10m])) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The backlog is growing and nothing is attempted. Look for paused endpoints, and at the log.
+
+      # A failing endpoint makes seven attempts an event, so one merchant's outage alone can be half of them.
+      - alert: ChasquiAttemptsFailing
+        expr: |
+          sum by (job) (increase(chasqui_attempts_total{environment="live", result!="succeeded"}[10m]))
+            / (sum by (job) (increase(chasqui_attempts_total{environment="live"}[10m])) >= 20) > 0.9
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Nearly all attempts fail. Check the network and DNS, and the errors on the endpoints.
+
+      - alert: ChasquiDeliverySlow
+        expr: histogram_quantile(0.5, sum by (job, le) (rate(chasqui_delivery_latency_seconds_bucket{environment="live"}[10m]))) > 5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Most deliveries arrive more than 5 s after their event.
+
+      # The default schedule ends within 35 hours, jitter included.
+      - alert: ChasquiBacklogOld
+        expr: max by (job) (chasqui_backlog_oldest_age_seconds{environment="live"}) > 36 * 3600
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: An event has waited longer than the whole schedule. Look for a paused endpoint or a failing payment.reconciled.
+
+      # Anyone can send an unsigned request, so those say nothing about the provider.
+      - alert: ChasquiInboxRefusing
+        expr: sum by (job, cause) (increase(chasqui_inbox_refusals_total{environment="live", cause!="unsigned"}[15m])) >= 3
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A source turns webhooks away: {{ $labels.cause }}. The source shows the last refusal."
+
+      # Six times the default of reconcile.every.
+      - alert: ChasquiReconciliationBehind
+        expr: max by (job) (chasqui_reconciliation_age_seconds{environment="live"}) > 30 * 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A source has not caught up for 30 minutes, so a lost webhook would go unnoticed. The source shows its last error.
