@@ -72,6 +72,9 @@ func (c Caller) UpdateEndpoint(ctx context.Context, tenant, id string, edit func
 			return after, "", err
 		}
 		after.Unmask(before.EndpointSettings)
+		if len(after.Headers)+len(before.Headers) == 0 {
+			after.Headers = before.Headers // nil and empty must not count as a change
+		}
 		if err := after.Validate(); err != nil {
 			return after, "", err
 		}
