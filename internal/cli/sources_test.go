@@ -3,6 +3,7 @@ package cli
 import (
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -78,10 +79,12 @@ func TestWatchesFindWhatNoWebhookAnnounced(t *testing.T) {
 		has(t, p.ok("reconcile run in"), "Started a catch-up")
 		return !asJSON[webhook.Watch](p.terminalUser, "watches show in", first).Open
 	})
-	open := p.ok("watches list in --open")
-	has(t, open, second)
-	lacks(t, open, first)
-	has(t, p.ok("reconcile status in"), "Open payments 1", "only a lookup found", first+" succeeded")
+	// The event that catch-up finds is a hint, which opens the watch again for one more lookup.
+	servertest.Eventually(t, "only the second payment is open", func() bool {
+		open := p.ok("watches list in --open")
+		return strings.Contains(open, second) && !strings.Contains(open, first)
+	})
+	has(t, p.until("reconcile status in", "1, the oldest since"), "only a lookup found", first+" succeeded")
 	has(t, p.ok("payments show "+first+" --source in"), "Source in", `"status":"succeeded"`)
 }
 
