@@ -17,7 +17,7 @@ const (
 
 	// The roastery's shop was down between these.
 	outageStart = 14*time.Hour + 10*time.Minute
-	outageEnd   = 13*time.Hour + 50*time.Minute
+	outageEnd   = 13*time.Hour + 35*time.Minute
 
 	// The bookshop never heard of this payment.
 	missedPayment = "pay_7c41e09b52"

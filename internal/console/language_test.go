@@ -1,0 +1,108 @@
+package console
+
+import (
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// find returns what the groups of a pattern match in some files.
+func find(t *testing.T, files fs.FS, glob, pattern string) (found []string) {
+	names, _ := fs.Glob(files, glob)
+	for _, name := range names {
+		text, err := fs.ReadFile(files, name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(text), -1) {
+			found = append(found, match[1:]...)
+		}
+	}
+	if len(found) == 0 {
+		t.Fatalf("nothing in %s matches %s", glob, pattern)
+	}
+	return found
+}
+
+func TestEveryPhraseIsTranslated(t *testing.T) {
+	const said = `[{( ]t "([^"]+)"`
+	phrases := slices.Concat(
+		find(t, templates, "templates/*.html", said), find(t, templates, "templates/pages/*.html", said),
+		find(t, templates, "templates/pages/*.html", `count \S+ "([^"]+)" "([^"]+)"`), find(t, os.DirFS("."), "*.go", `\.say\("([^"]+)"`),
+	)
+	for _, phrase := range words {
+		phrases = append(phrases, phrase)
+	}
+	for _, cause := range causes {
+		phrases = append(phrases, cause.Title, cause.Advice)
+	}
+	verbs := regexp.MustCompile(`%[.\d]*[a-z%]`)
+	for _, l := range languages[1:] {
+		for _, phrase := range phrases {
+			translated := l.phrases[phrase]
+			if phrase != "" && translated == "" || !slices.Equal(verbs.FindAllString(phrase, -1), verbs.FindAllString(translated, -1)) {
+				t.Errorf("%s has %q for %q", l.Name, translated, phrase)
+			}
+		}
+		for phrase := range l.phrases {
+			if !slices.Contains(phrases, phrase) {
+				t.Errorf("%s translates %q, which nothing says", l.Name, phrase)
+			}
+		}
+	}
+}
+
+func TestTheEnginesVocabularyHasWords(t *testing.T) {
+	internal := os.DirFS("..")
+	for _, cause := range find(t, internal, "send/cause.go", `return (?:fmt.Sprintf\()?"([a-zA-Z ]+): `) {
+		if causes[cause].Advice == "" {
+			t.Errorf("the cause %q has no explanation", cause)
+		}
+	}
+	for kind, values := range map[string][]string{
+		"action":   find(t, internal, "store/*.go", `t\.audit\(.*?, "([a-z_]+\.[a-z_]+)"`),
+		"reason":   find(t, internal, "webhook/*.go", ` Reason = "(\w+)"`),
+		"disabled": find(t, internal, "webhook/*.go", ` DisabledReason = "(\w+)"`),
+		"refusal":  find(t, internal, "webhook/*.go", ` RefusalCause = "(\w+)"`),
+		"remedy":   find(t, internal, "webhook/*.go", ` RefusalCause = "(\w+)"`),
+		"found":    find(t, internal, "webhook/*.go", ` LookupCause = "(\w+)"`),
+		"problem":  find(t, internal, "webhook/*.go", ` Code = "(\w+)"`),
+	} {
+		for _, value := range values {
+			if words[kind+"."+value] == "" {
+				t.Errorf("no word for %s.%s", kind, value)
+			}
+		}
+	}
+}
+
+func TestExplain(t *testing.T) {
+	for failure, want := range map[string]string{
+		"timeout: no answer within 15s": "Sin respuesta a tiempo",
+		"blocked address: not public":   "Dirección no permitida",
+		failureOf(204, ""):              "Aceptado",
+		failureOf(308, ""):              "Redirigido",
+		failureOf(404, ""):              "Ruta no encontrada",
+		failureOf(418, ""):              "Solicitud rechazada",
+		failureOf(599, ""):              "Error del servidor",
+		failureOf(999, ""):              "Respuesta no válida",
+	} {
+		if got := matchLanguage("es").explain(failure).Title; got != want {
+			t.Errorf("%s: got %q, want %q", failure, got, want)
+		}
+	}
+}
+
+func TestRelativeTimes(t *testing.T) {
+	var got []string
+	for _, d := range []time.Duration{0, 30 * time.Second, -10 * time.Minute, 61 * time.Minute, -31 * time.Hour, -72 * time.Hour} {
+		got = append(got, languages[0].relative(d))
+	}
+	if text := strings.Join(got, "; "); text != "just now; in 30 s; 10 min ago; in 1 h 1 min; 31 h ago; 3 days ago" {
+		t.Error(text)
+	}
+}
