@@ -78,6 +78,7 @@ func run(ctx context.Context, listen, file, tenantURL string) error {
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /orders", s.takeOrder)
 	routes.HandleFunc("GET /orders", s.listOrders)
+	routes.HandleFunc("GET /orders/{source}/{payment_id}", s.showOrder)
 	routes.Handle("/webhooks", inbox)
 	server := &http.Server{Addr: listen, Handler: routes, ReadTimeout: 30 * time.Second}
 	return server.ListenAndServe()

@@ -60,9 +60,21 @@ func (s *shop) listOrders(w http.ResponseWriter, r *http.Request) {
 	reply(w, orders)
 }
 
-func (s *shop) orders(ctx context.Context, where string) ([]order, error) {
+func (s *shop) showOrder(w http.ResponseWriter, r *http.Request) {
+	orders, err := s.orders(r.Context(), "WHERE source = $1 AND payment_id = $2", r.PathValue("source"), r.PathValue("payment_id"))
+	switch {
+	case err != nil:
+		unavailable(w, err)
+	case len(orders) == 0:
+		http.Error(w, "that payment has no order", http.StatusNotFound)
+	default:
+		reply(w, orders[0])
+	}
+}
+
+func (s *shop) orders(ctx context.Context, where string, args ...any) ([]order, error) {
 	rows, err := s.db.QueryContext(ctx, `SELECT source, payment_id, amount, watched, status, refunded,
-		(SELECT COUNT(*) FROM shipments s WHERE s.source = o.source AND s.payment_id = o.payment_id) FROM orders o `+where)
+		(SELECT COUNT(*) FROM shipments s WHERE s.source = o.source AND s.payment_id = o.payment_id) FROM orders o `+where, args...)
 	if err != nil {
 		return nil, err
 	}

@@ -1,14 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 )
+
+const watchesAtOnce = 16
 
 // watchOrders has Chasqui watch the payment of every order. An order is stored as not watched until
 // Chasqui has confirmed, so the shop sells while Chasqui is away, and a crash of either forgets nothing.
@@ -30,9 +34,13 @@ func (s *shop) watchOrders(ctx context.Context) {
 // watchUnwatched returns the last failure. One order's failure does not hold up the others.
 func (s *shop) watchUnwatched(ctx context.Context) error {
 	orders, failure := s.orders(ctx, "WHERE NOT watched")
-	for _, o := range orders {
-		if err := s.watch(ctx, o); err != nil {
-			failure = fmt.Errorf("payment %q of %q: %w", o.PaymentID, o.Source, err)
+	for group := range slices.Chunk(orders, watchesAtOnce) {
+		results := make(chan error)
+		for _, o := range group {
+			go func() { results <- s.watch(ctx, o) }()
+		}
+		for range group {
+			failure = cmp.Or(<-results, failure)
 		}
 	}
 	return failure
@@ -54,7 +62,7 @@ func (s *shop) watch(ctx context.Context, o order) error {
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10))
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s from Chasqui: %s", response.Status, answer)
+		return fmt.Errorf("PUT %s: %s: %s", address, response.Status, answer)
 	}
 	_, err = s.db.ExecContext(ctx, "UPDATE orders SET watched = TRUE WHERE source = $1 AND payment_id = $2", o.Source, o.PaymentID)
 	return err

@@ -5,17 +5,15 @@
 package convergence
 
 import (
-	"database/sql"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
-
-	_ "modernc.org/sqlite"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
@@ -29,7 +27,10 @@ var (
 	paymentCount = flag.Int("payments", 300, "how many payments to make on each engine, over all sources")
 )
 
-const paymentGap = time.Second / 50
+const (
+	mostAtOnce = 400 // payments under way, so that a slow machine makes the run longer and no easier
+	stragglers = 100
+)
 
 func TestMain(m *testing.M) { testdb.Main(m) }
 
@@ -40,11 +41,13 @@ func TestEveryOrderEndsRight(t *testing.T) {
 			t.Parallel()
 			w := startWorld(t, engine, chasqui, shop)
 			began := time.Now()
-			for number := range *paymentCount {
-				w.after(time.Duration(number)*paymentGap, func() error { return w.scenarios[number%len(w.scenarios)].pay(number) })
-			}
-			for random := rand.New(rand.NewPCG(*seed, 0)); time.Since(began) < time.Duration(*paymentCount)*paymentGap; {
+			w.makePayments()
+			// The last few may be waiting for a lease to end, and more kills would only add to their wait.
+			for random := rand.New(rand.NewPCG(*seed, 0)); w.shop.kills == 0 || w.unfinished.Load() > stragglers && !t.Failed(); {
 				w.killInTurn(random)
+			}
+			if t.Failed() {
+				return
 			}
 			servertest.Eventually(t, "the providers have made their last change", w.idle)
 			calm := time.Now()
@@ -55,11 +58,28 @@ func TestEveryOrderEndsRight(t *testing.T) {
 	}
 }
 
+func (w *world) makePayments() {
+	w.unfinished.Store(int64(*paymentCount))
+	var taken atomic.Int64
+	for customer := range min(mostAtOnce, *paymentCount) {
+		w.after(time.Duration(customer)*20*time.Millisecond, func() error {
+			for number := int(taken.Add(1)) - 1; number < *paymentCount && w.ctx.Err() == nil; number = int(taken.Add(1)) - 1 {
+				if err := w.scenarios[number%len(w.scenarios)].pay(number); err != nil && w.ctx.Err() == nil {
+					w.t.Error(err)
+				}
+				w.unfinished.Add(-1)
+			}
+			return nil
+		})
+	}
+}
+
 // order is the shop's.
 type order struct {
 	Source    string `json:"source"`
 	PaymentID string `json:"payment_id"`
 	Amount    int64  `json:"amount"`
+	Watched   bool   `json:"watched,omitzero"`
 	Status    string `json:"status,omitzero"`
 	Refunded  int64  `json:"refunded,omitzero"`
 	Shipments int    `json:"shipments,omitzero"`
@@ -74,9 +94,9 @@ type outcome struct {
 func (w *world) outcomes() (outcomes []outcome, wrong int) {
 	list, err := client.Call[[]order](w.ctx, w.shop.api, http.MethodGet, "/orders", nil)
 	servertest.Must(w.t, err)
-	orders := map[[2]string]order{}
+	orders := map[orderKey]order{}
 	for _, o := range list {
-		orders[[2]string{o.Source, o.PaymentID}] = o
+		orders[orderKey{o.Source, o.PaymentID}] = o
 	}
 	if len(orders) != *paymentCount {
 		w.t.Fatalf("the shop has %d orders for %d payments", len(orders), *paymentCount)
@@ -85,7 +105,7 @@ func (w *world) outcomes() (outcomes []outcome, wrong int) {
 		var result outcome
 		s.mu.Lock()
 		for paymentID, p := range s.payments {
-			s.judge(&result, orders[[2]string{s.source, paymentID}], s.provider.truth(paymentID), p)
+			s.judge(&result, orders[orderKey{s.source, paymentID}], s.provider.truth(paymentID), p)
 		}
 		s.mu.Unlock()
 		outcomes, wrong = append(outcomes, result), wrong+len(result.wrong)
@@ -102,7 +122,7 @@ func (s *scenario) judge(result *outcome, o order, truth providertest.State, p p
 	if truth.Status == s.provider.status(providertest.Paid) && truth.Refunded < p.amount {
 		fewest = 1
 	}
-	if o.Status != truth.Status || o.Refunded != truth.Refunded || o.Shipments < fewest || o.Shipments > most {
+	if !o.Watched || o.Status != truth.Status || o.Refunded != truth.Refunded || o.Shipments < fewest || o.Shipments > most {
 		result.wrong = append(result.wrong, truth.ID)
 	}
 	if o.Shipments > 0 {
@@ -119,9 +139,6 @@ func (s *scenario) judge(result *outcome, o order, truth providertest.State, p p
 // settle waits until every order is right and nothing is on its way that could make one wrong again.
 // It gives up when orders have stopped coming right.
 func (w *world) settle() {
-	db, err := sql.Open("sqlite", w.shopDB+"?_pragma=busy_timeout(10000)")
-	servertest.Must(w.t, err)
-	defer db.Close()
 	fewest := *paymentCount + 1
 	for progress := time.Now(); time.Since(progress) < servertest.Patience; <-time.After(500 * time.Millisecond) {
 		_, wrong := w.outcomes()
@@ -129,8 +146,8 @@ func (w *world) settle() {
 			fewest, progress = wrong, time.Now()
 		}
 		if wrong == 0 && !w.delivering(w.platform) && w.idle() && !w.delivering(w.nodes[0]) {
-			var waiting int
-			servertest.Must(w.t, db.QueryRowContext(w.ctx, "SELECT COUNT(*) FROM webhook_events WHERE due_at IS NOT NULL").Scan(&waiting))
+			waiting, err := w.books.waitingEvents(w.ctx)
+			servertest.Must(w.t, err)
 			if waiting == 0 {
 				return
 			}

@@ -71,7 +71,7 @@ func life(random *rand.Rand, amount int64) (steps []step) {
 	return append(steps, endings[random.IntN(len(endings))]...)
 }
 
-// pay takes one payment through its life. Its order can reach the shop after news of it has.
+// pay takes one payment through its life.
 func (s *scenario) pay(number int) error {
 	random := s.random(fmt.Sprint("payment ", number))
 	p := payment{amount: 100 + random.Int64N(100_000)}
@@ -79,12 +79,12 @@ func (s *scenario) pay(number int) error {
 	if err != nil {
 		return err
 	}
-	s.after(upTo(random, longestStep), func() error {
-		return insist(s.ctx, func() error {
-			_, err := client.Call[order](s.ctx, s.shop.api, http.MethodPost, "/orders", order{Source: s.source, PaymentID: paymentID, Amount: p.amount})
-			return err
-		})
-	})
+	o := order{Source: s.source, PaymentID: paymentID, Amount: p.amount}
+	if random.IntN(4) == 0 { // news of the payment can reach the shop before its order does
+		s.after(upTo(random, longestDelay), func() error { return s.place(o) })
+	} else if err := s.placeAndAwait(o); err != nil {
+		return err
+	}
 	for _, next := range life(random, p.amount) {
 		<-time.After(upTo(random, longestStep))
 		if err := s.provider.change(s.ctx, paymentID, next); err != nil {
@@ -96,6 +96,22 @@ func (s *scenario) pay(number int) error {
 	defer s.mu.Unlock()
 	s.payments[paymentID] = p
 	return nil
+}
+
+func (s *scenario) place(o order) error {
+	return insist(s.ctx, func() error {
+		_, err := client.Call[order](s.ctx, s.shop.api, http.MethodPost, "/orders", o)
+		return err
+	})
+}
+
+// placeAndAwait returns once the shop has put its watch and heard of the first lookup. A watch is a
+// hint, so one that came after the payment's last change would hide whatever Chasqui had missed.
+func (s *scenario) placeAndAwait(o order) error {
+	if err := s.place(o); err != nil {
+		return err
+	}
+	return s.books.awaitStart(s.ctx, orderKey{o.Source, o.PaymentID})
 }
 
 // letter is a webhook that a provider has sent.

@@ -5,6 +5,7 @@ package convergence
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -46,15 +47,17 @@ type world struct {
 
 	nodes          []*program
 	platform, shop *program
-	shopDB         string
+	books          shopBooks
 	scenarios      []*scenario
 
 	busy                                        atomic.Int64 // what has been started with after, and has not ended
+	unfinished                                  atomic.Int64 // payments
 	webhooks, dropped, apiRequests, apiFailures atomic.Int64
 }
 
 func startWorld(t *testing.T, engine testdb.Engine, chasqui, shop string) *world {
-	w := &world{t: t, ctx: t.Context(), shopDB: filepath.Join(t.TempDir(), "shop.db")}
+	w := &world{t: t, ctx: t.Context()}
+	shopDB := filepath.Join(t.TempDir(), "shop.db")
 	nodes := 1
 	if engine.Name == "postgres" {
 		nodes = 2
@@ -68,12 +71,16 @@ func startWorld(t *testing.T, engine testdb.Engine, chasqui, shop string) *world
 	// The shop can stay dead for longer than this, so some deliveries run out of attempts.
 	endpoint.Schedule = webhook.Schedule{webhook.MinGap, webhook.Duration(300 * time.Millisecond), webhook.Duration(500 * time.Millisecond)}
 	w.shop = &program{api: client.Client{URL: "http://" + address, HTTP: web}, ready: "/orders"}
-	w.shop.Process = servertest.NewProcess(t, shop, "-listen", address, "-db", w.shopDB, "-chasqui", api.URL+client.Tenant(shopTenant))
+	w.shop.Process = servertest.NewProcess(t, shop, "-listen", address, "-db", shopDB, "-chasqui", api.URL+client.Tenant(shopTenant))
 	w.shop.Env = []string{
 		"WEBHOOK_SECRET=" + create[webhook.Endpoint](t, api, client.Tenant(shopTenant, "endpoints"), endpoint).Secret,
 		"CHASQUI_KEY=" + create[webhook.Key](t, api, client.Tenant(shopTenant, "keys"), webhook.NewKey{}).Token,
 	}
 	w.shop.start()
+	db, err := sql.Open("sqlite", shopDB+"?_pragma=busy_timeout(30000)")
+	servertest.Must(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	w.books.db = db
 
 	for _, kind := range []string{"chasqui", "stripe", "mercadopago", "settings"} {
 		for _, dropPercent := range []int{0, 50, 100} {
