@@ -1,0 +1,111 @@
+// Package docs holds the tests that keep the manual true.
+package docs
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/server"
+	"github.com/chasqui-hooks/chasqui/internal/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	servertest.Must(t, err)
+	return string(text)
+}
+
+// captures returns the first group of each match.
+func captures(pattern, text string) (found []string) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+func section(t *testing.T, page, heading string) string {
+	_, rest, _ := strings.Cut(read(t, page), "\n## "+heading+"\n")
+	text, _, _ := strings.Cut(rest, "\n## ")
+	return text
+}
+
+func TestAPIPageListsEveryRoute(t *testing.T) {
+	n := servertest.Start(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	var served []string
+	for path, methods := range servertest.Call[struct {
+		Paths map[string]map[string]struct{}
+	}](n, http.MethodGet, "/openapi.json", nil).Paths {
+		for method := range maps.Keys(methods) {
+			served = append(served, strings.ToUpper(method)+" "+strings.Replace(path, "/v1/tenants/{tenant}", "T", 1))
+		}
+	}
+	listed := captures("`([A-Z]+ [T/][^`]+)`", section(t, "api.md", "Routes"))
+	slices.Sort(served)
+	if slices.Sort(listed); !slices.Equal(listed, served) {
+		t.Errorf("the page lists\n%q\nand the server has\n%q", listed, served)
+	}
+}
+
+func TestAPIPageListsEveryField(t *testing.T) {
+	for heading, request := range map[string]reflect.Type{"Endpoints": reflect.TypeFor[webhook.NewEndpoint](), "Events": reflect.TypeFor[webhook.Publication]()} {
+		var taken []string
+		for _, field := range reflect.VisibleFields(request) {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+				taken = append(taken, name)
+			}
+		}
+		listed := captures("(?m)^\\| `(\\w+)` \\|", section(t, "api.md", heading))
+		slices.Sort(taken)
+		if slices.Sort(listed); !slices.Equal(listed, taken) {
+			t.Errorf("%s lists %q, and the request has %q", heading, listed, taken)
+		}
+	}
+}
+
+func TestLimitsPageHasTheLimitsInForce(t *testing.T) {
+	days := func(d time.Duration) string { return fmt.Sprintf("%d days", d/webhook.Day) }
+	want := []string{
+		fmt.Sprint(server.DefaultMaxBody>>20, " MiB"), "10000 levels", fmt.Sprint(webhook.MaxName, " characters"), fmt.Sprint(webhook.MaxNote, " bytes"),
+		fmt.Sprint(webhook.MaxBatch), fmt.Sprint(webhook.MaxLimit), fmt.Sprint(webhook.MaxEndpoints), fmt.Sprint(webhook.MaxURL, " bytes"),
+		fmt.Sprint(webhook.MaxFilters), fmt.Sprintf("%d, of %d bytes in all", webhook.MaxHeaders, webhook.MaxHeaderBytes),
+		fmt.Sprintf("%d gaps, each from %s to %s", webhook.MaxGaps, webhook.MinGap, days(webhook.MaxGap.Std())),
+		webhook.MaxTimeout.String(), fmt.Sprint(webhook.MaxInFlight), fmt.Sprintf("%v to %v a second", webhook.MinRate, webhook.MaxRate),
+		days(webhook.MaxOverlap.Std()), webhook.MaxLinkLife.String(), webhook.MinEvery.String() + " or more",
+		webhook.Duration(webhook.MaxRetryAfter).String(), fmt.Sprint(webhook.MaxResponse, " bytes"), days(webhook.MaxWatch),
+	}
+	if listed := captures(`(?m)\| (\d[^|]*) \|$`, read(t, "limits.md")); !slices.Equal(listed, want) {
+		t.Errorf("the page has\n%q\nand the code\n%q", listed, want)
+	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	pages, err := filepath.Glob("*.md")
+	servertest.Must(t, err)
+	for _, page := range append(pages, "../README.md", "../CONTRIBUTING.md", "../examples/shop/README.md") {
+		for _, link := range captures(`\]\(([^):]+)\)`, read(t, page)) {
+			file, anchor, _ := strings.Cut(link, "#")
+			target := filepath.Join(filepath.Dir(page), file)
+			if file == "" {
+				target = page
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.ContainsFunc(captures(`(?m)^#+ (.+)$`, read(t, target)), func(heading string) bool {
+				return anchor == strings.ReplaceAll(regexp.MustCompile(`[^\pL\d _-]`).ReplaceAllString(strings.ToLower(heading), ""), " ", "-")
+			}) {
+				t.Errorf("%s: %s has no such heading", page, link)
+			}
+		}
+	}
+}
