@@ -44,11 +44,14 @@ func findResources(v *visit, id string) (matches []match, err error) {
 	for _, event := range page.Data {
 		found := paymentMatch(event.Tenant, id, event.SourceID())
 		if event.PaymentID() == "" {
-			found = match{Kind: "resource", Tenant: event.Tenant, Link: link("events", "tenant", event.Tenant, "resource_id", id)}
+			found = match{Kind: "events", Tenant: event.Tenant, Link: link("events", "tenant", event.Tenant, "resource_id", id)}
 		}
 		if !slices.Contains(matches, found) {
 			matches = append(matches, found)
 		}
+	}
+	if page.Next != "" { // older events may be another tenant's or source's
+		matches = append(matches, match{Kind: "events", Tenant: v.Key.Tenant, Link: link("events", "resource_id", id)})
 	}
 	if err != nil || len(matches) > 0 || v.tenant == service.AllTenants {
 		return matches, err

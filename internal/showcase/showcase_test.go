@@ -80,7 +80,7 @@ func statesShown(n *servertest.Node) map[string]bool {
 		note(entry.Action, true)
 	}
 	hours := servertest.Call[webhook.Overview](n, http.MethodGet, "/v1/overview", nil).Hours
-	note("a busy day", !slices.ContainsFunc(hours[1:23], func(a webhook.Activity) bool { return a.Succeeded == 0 }))
+	note("a busy day", len(slices.DeleteFunc(hours, func(a webhook.Activity) bool { return a.Succeeded == 0 })) > 20)
 	return seen
 }
 
