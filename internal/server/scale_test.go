@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/http/cookiejar"
 	"slices"
 	"strings"
 	"testing"
@@ -20,7 +21,7 @@ var scaleEvents = flag.Int("scale.events", 1_000_000, "events that BenchmarkScal
 
 const smallScale = 10_000
 
-// BenchmarkScale times reads with ten thousand events stored, and again with a million.
+// BenchmarkScale times the API's reads and the console's pages with ten thousand events stored, and again with a million.
 // All that the filters look for is among the oldest events, which is the hardest case.
 // Run it with -benchtime 1x.
 func BenchmarkScale(b *testing.B) {
@@ -61,6 +62,15 @@ func newHistory(n *servertest.Node) *history {
 	n.Do(http.MethodPost, shop+"/endpoints", `{"id":"main","url":"https://unused.invalid","max_in_flight":1000,"schedule":[]}`)
 	n.Do(http.MethodPost, shop+"/endpoints", `{"id":"rare","url":"https://unused.invalid","event_types":["refund"],"status":"paused"}`)
 	n.Do(http.MethodPost, shop+"/sources", `{"id":"psp","provider":"standard"}`)
+	jar, err := cookiejar.New(nil)
+	servertest.Must(n.TB, err)
+	n.API.HTTP.Jar = jar
+	response, err := n.API.HTTP.Post(n.URL+"/console/sign-in", "application/x-www-form-urlencoded", strings.NewReader("key="+n.API.Key))
+	servertest.Must(n.TB, err)
+	servertest.Must(n.TB, response.Body.Close())
+	if response.Request.URL.Path != "/console/" {
+		n.TB.Fatalf("signing in led to %s", response.Request.URL)
+	}
 	return &history{Node: n}
 }
 
@@ -119,6 +129,12 @@ func (h *history) paths(now time.Time) []string {
 		} {
 			paths = append(paths, list+filter)
 		}
+	}
+	for _, page := range []string{
+		"", "?tenant=shop", "search?q=pay_first", "events", "events?status=failed", "event?tenant=shop&id=evt_first", "payment?tenant=shop&id=pay_first",
+		"endpoints", "endpoint?tenant=shop&id=main", "endpoint/recover?tenant=shop&id=main", "sources", "source?tenant=shop&id=psp", "tenants", "audit",
+	} {
+		paths = append(paths, "/console/"+page)
 	}
 	return paths
 }
