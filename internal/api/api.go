@@ -26,7 +26,7 @@ type Options struct {
 
 type api struct {
 	Options
-	keyed, public *bodyReader
+	events, webhooks, settings *bodyReader
 }
 
 // route is one operation. The same value serves it and describes it in /openapi.json.
@@ -43,8 +43,11 @@ type none struct{}
 
 // Mount adds the API's routes to mux, and answers for all that nothing else in mux matches.
 func Mount(mux *http.ServeMux, options Options) {
-	// Requests without a key have a budget of their own, so they cannot crowd out publishers.
-	a := &api{Options: options, keyed: newBodyReader(options.MaxBody), public: newBodyReader(options.MaxBody)}
+	// Each has a budget of its own, so that neither a stranger nor a merchant can crowd out publishers.
+	a := &api{
+		Options: options, events: newBodyReader(options.MaxBody), webhooks: newBodyReader(options.MaxBody),
+		settings: newBodyReader(min(options.MaxBody, MaxSettings)),
+	}
 	for _, r := range routes() {
 		mux.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) {
 			if err := r.serve(a, w, request); err != nil {
@@ -95,12 +98,16 @@ func operation[Query, Body, Answer any](pattern, id, summary string, status int,
 			if err := decodeQuery(r.URL.RawQuery, &query); err != nil {
 				return err
 			}
-			var release func()
-			if c.body, release, err = a.keyed.read(r); err != nil {
+			var body Body
+			reader := a.settings
+			if _, isState := any(body).(webhook.StateChange); isState && caller.Has(service.Publish) {
+				reader = a.events
+			}
+			held := reader.hold(w, r)
+			defer held.release()
+			if c.body, err = held.read(); err != nil {
 				return err
 			}
-			defer release()
-			var body Body
 			if err := decodeBody(c.body, &body); err != nil {
 				return err
 			}

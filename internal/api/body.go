@@ -1,11 +1,11 @@
 package api
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -14,69 +14,128 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
+// MaxSettings is the largest body of a request that carries no event or state.
+const MaxSettings = 64 << 10
+
+// A body is read in stages, and takes its part of a stage's budget only when it has filled the
+// stage before. So announcing a large body reserves nothing, and large ones do not hold up smaller ones.
 const (
-	// smallBody is the size up to which a body costs about as much as its connection, and never waits.
-	smallBody = 32 << 10
-	// largeBodies is how many bytes of larger bodies are in hand at once.
-	largeBodies  = 16 << 20
-	bodyPatience = 5 * time.Second
+	smallBody  = 32 << 10 // costs about as much as its connection, and needs no budget
+	mediumBody = 256 << 10
+	stageBytes = 16 << 20
+
+	budgetPatience = 5 * time.Second
+	// A body that holds budget must keep coming: a step within each stepPatience.
+	stepBytes    = 128 << 10
+	stepPatience = 2 * time.Second
 )
 
-// bodyReader reads request bodies within a limit for each and a limit for all.
-type bodyReader struct {
-	limit  int64
+var (
+	errBrokenOff = webhook.Errorf(webhook.CodeMalformed, "the body broke off, or came too slowly")
+	errCrowded   = webhook.Errorf(webhook.CodeUnavailable, "the server has too many large requests in hand; try again shortly")
+)
+
+type stage struct {
+	upTo   int64
 	budget *semaphore.Weighted
 }
 
+// bodyReader reads request bodies within a limit for each and a budget for all.
+type bodyReader struct {
+	limit  int64
+	stages []stage
+}
+
 func newBodyReader(limit int64) *bodyReader {
-	return &bodyReader{limit, semaphore.NewWeighted(max(largeBodies, limit))}
+	return &bodyReader{limit, []stage{
+		{smallBody, nil},
+		{mediumBody, semaphore.NewWeighted(stageBytes)},
+		{limit + 1, semaphore.NewWeighted(max(stageBytes, limit+1))},
+	}}
 }
 
-// read returns the body, and a function to call when it is no longer held. After an error that does nothing.
-func (b *bodyReader) read(r *http.Request) (body []byte, release func(), err error) {
-	release = func() {}
-	size := r.ContentLength
-	if size > b.limit {
-		return nil, release, b.tooLarge()
-	}
-	var buffer bytes.Buffer
-	if size < 0 { // of unknown length, it is small until it proves otherwise
-		if size, err = io.CopyN(&buffer, r.Body, smallBody+1); err == nil {
-			size = b.limit
-		} else if !errors.Is(err, io.EOF) {
-			return nil, release, errBrokenOff
-		}
-	}
-	if size > smallBody {
-		ctx, cancel := context.WithTimeout(r.Context(), bodyPatience)
-		defer cancel()
-		if b.budget.Acquire(ctx, size) != nil {
-			return nil, release, webhook.Errorf(webhook.CodeUnavailable, "the server has too many large requests in hand; try again shortly")
-		}
-		release = func() { b.budget.Release(size) }
-	}
-
-	if r.ContentLength >= 0 {
-		body = make([]byte, size)
-		_, err = io.ReadFull(r.Body, body)
-	} else {
-		_, err = buffer.ReadFrom(io.LimitReader(r.Body, b.limit+1-int64(buffer.Len())))
-		body = buffer.Bytes()
-	}
-	switch {
-	case err != nil:
-		err = errBrokenOff
-	case int64(len(body)) > b.limit:
-		err = b.tooLarge()
-	default:
-		return body, release, nil
-	}
-	release()
-	return nil, func() {}, err
+// heldBody is one request's body, and the budget that it has taken.
+type heldBody struct {
+	*bodyReader
+	response *http.ResponseController
+	request  *http.Request
+	budget   *semaphore.Weighted
+	taken    int64
 }
 
-var errBrokenOff = webhook.Errorf(webhook.CodeMalformed, "the body broke off, or took too long to arrive")
+func (b *bodyReader) hold(w http.ResponseWriter, r *http.Request) *heldBody {
+	return &heldBody{bodyReader: b, response: http.NewResponseController(w), request: r}
+}
 
-func (b *bodyReader) tooLarge() error {
-	return webhook.Errorf(webhook.CodeTooLarge, "the body is over the limit of %s (%d bytes), which --max-body sets", humanize.IBytes(uint64(b.limit)), b.limit)
+func (h *heldBody) release() {
+	if h.budget != nil {
+		h.budget.Release(h.taken)
+		h.budget = nil
+	}
+}
+
+func (h *heldBody) read() (body []byte, err error) {
+	size := h.request.ContentLength
+	if size > h.limit {
+		return nil, h.tooLarge()
+	}
+	if size < 0 {
+		size = h.limit + 1
+	}
+	for _, s := range h.stages {
+		end := min(size, s.upTo)
+		if err := h.take(s.budget, end); err != nil {
+			return nil, err
+		}
+		if body, err = h.fill(body, int(end)); err != nil {
+			return nil, err
+		}
+		if read := int64(len(body)); read < end || read == size {
+			break
+		}
+	}
+	if int64(len(body)) > h.limit {
+		return nil, h.tooLarge()
+	}
+	if h.budget != nil {
+		_ = h.response.SetReadDeadline(time.Time{}) // or it would cancel the request during its commit
+	}
+	return body, nil
+}
+
+// take exchanges what is held for a part of another budget.
+func (h *heldBody) take(budget *semaphore.Weighted, size int64) error {
+	if budget == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(h.request.Context(), budgetPatience)
+	defer cancel()
+	if budget.Acquire(ctx, size) != nil {
+		return errCrowded
+	}
+	h.release()
+	h.budget, h.taken = budget, size
+	return nil
+}
+
+// fill reads until body has the given length, or the request has no more.
+func (h *heldBody) fill(body []byte, length int) ([]byte, error) {
+	body = slices.Grow(body, length-len(body))
+	for renewAt := 0; len(body) < length; {
+		if h.budget != nil && len(body) >= renewAt {
+			renewAt = len(body) + stepBytes
+			_ = h.response.SetReadDeadline(time.Now().Add(stepPatience))
+		}
+		read, err := h.request.Body.Read(body[len(body):length])
+		if body = body[:len(body)+read]; errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, errBrokenOff
+		}
+	}
+	return body, nil
+}
+
+func (h *heldBody) tooLarge() error {
+	return webhook.Errorf(webhook.CodeTooLarge, "the body is over this route's limit of %s (%d bytes); --max-body sets that of events", humanize.IBytes(uint64(h.limit)), h.limit)
 }

@@ -28,7 +28,7 @@ type receipts struct {
 }
 
 func (a *api) publishOne(w http.ResponseWriter, r *http.Request) error {
-	list, err := publish(a, r, func(event *webhook.Publication) ([]webhook.Entry, error) {
+	list, err := publish(a, w, r, func(event *webhook.Publication) ([]webhook.Entry, error) {
 		entry, err := event.Entry()
 		return []webhook.Entry{entry}, err
 	})
@@ -42,19 +42,19 @@ func (a *api) publishOne(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *api) publishBatch(w http.ResponseWriter, r *http.Request) error {
-	list, err := publish(a, r, (*webhook.Batch).Entries)
+	list, err := publish(a, w, r, (*webhook.Batch).Entries)
 	if err != nil {
 		return err
 	}
 	return writeAnswer(w, http.StatusAccepted, receipts{list})
 }
 
-func publish[Body any](a *api, r *http.Request, entries func(*Body) ([]webhook.Entry, error)) ([]webhook.Receipt, error) {
-	release := func() {}
-	defer func() { release() }()
-	return a.Service.Publish(r.Context(), bearerToken(r), r.PathValue("tenant"), func() (_ []webhook.Entry, err error) {
-		var text []byte
-		if text, release, err = a.keyed.read(r); err != nil {
+func publish[Body any](a *api, w http.ResponseWriter, r *http.Request, entries func(*Body) ([]webhook.Entry, error)) ([]webhook.Receipt, error) {
+	held := a.events.hold(w, r)
+	defer held.release()
+	return a.Service.Publish(r.Context(), bearerToken(r), r.PathValue("tenant"), func() ([]webhook.Entry, error) {
+		text, err := held.read()
+		if err != nil {
 			return nil, err
 		}
 		var body Body
@@ -66,14 +66,10 @@ func publish[Body any](a *api, r *http.Request, entries func(*Body) ([]webhook.E
 }
 
 func (a *api) receive(w http.ResponseWriter, r *http.Request) error {
-	release := func() {}
-	defer func() { release() }()
+	held := a.webhooks.hold(w, r)
+	defer held.release()
 	receipt, err := a.Inbox.Receive(r.Context(), inbox.Request{
-		SourceID: r.PathValue("source_id"), Header: r.Header, Query: r.URL.Query(),
-		ReadBody: func() (body []byte, err error) {
-			body, release, err = a.public.read(r)
-			return body, err
-		},
+		SourceID: r.PathValue("source_id"), Header: r.Header, Query: r.URL.Query(), ReadBody: held.read,
 	})
 	if err != nil {
 		return err

@@ -21,6 +21,8 @@ const (
 	slots         = 1536
 	doubtfulSlots = 512 // of those, for endpoints that are not known to answer
 	slotBytes     = 32 << 10
+	// spareSlots are for the bodies of first attempts, which must go even when the others are taken.
+	spareSlots = 1024
 
 	// silence is how long an endpoint can leave all its requests open and still count as answering.
 	silence = 2 * time.Second
@@ -36,6 +38,15 @@ const (
 	timingOut
 )
 
+// pool is the kind of slots that an attempt holds.
+type pool int
+
+const (
+	trusted pool = iota
+	doubtful
+	spare
+)
+
 type endpointUse struct {
 	open, slots int
 	record      record
@@ -47,19 +58,19 @@ type endpointUse struct {
 type budget struct {
 	now func() time.Time
 
-	mu             sync.Mutex
-	seated         [timingOut + 1]int
-	used, doubtful int // slots
-	endpoints      map[store.Stamp]endpointUse
-	tenants        map[store.Stamp]int // slots
-	closed         bool
+	mu        sync.Mutex
+	seated    [timingOut + 1]int
+	used      [spare + 1]int
+	endpoints map[store.Stamp]endpointUse
+	tenants   map[store.Stamp]int // slots
+	closed    bool
 }
 
 // ticket is one attempt's part of the budget.
 type ticket struct {
 	endpoint, tenant store.Stamp
 	slots            int
-	doubtful         bool
+	pool             pool
 }
 
 func newBudget(now func() time.Time) *budget {
@@ -74,15 +85,24 @@ func (b *budget) hasSeat(r record) bool {
 	return taken < untriedSeats && (r == untried || b.seated[timingOut] < timingOutSeats)
 }
 
-// share returns how many further slots an endpoint can have, and how many are free for its kind.
-func (b *budget) share(use endpointUse, tenant store.Stamp) (share, free int, doubtful bool) {
-	free = slots - b.used
+// share returns how many further slots an endpoint can have, and of which kind.
+func (b *budget) share(use endpointUse, tenant store.Stamp) (int, pool) {
+	free := slots - b.used[trusted] - b.used[doubtful]
 	forTenant := 3*free - b.tenants[tenant]
 	if use.record == answering && (use.open == 0 || b.now().Sub(use.active) <= silence) {
-		return min(2*free-use.slots, forTenant, free), free, false
+		return min(2*free-use.slots, forTenant, free), trusted
 	}
-	free = min(free, doubtfulSlots-b.doubtful)
-	return min(free/8-use.slots, forTenant), free, true
+	return min(min(free, doubtfulSlots-b.used[doubtful])/8-use.slots, forTenant), doubtful
+}
+
+// hasSpare admits a body only if as much again stays free, so large ones always leave room for smaller
+// ones. A tenant that holds slots already, or an endpoint that times out, must leave three times as much.
+func (b *budget) hasSpare(use endpointUse, t ticket) bool {
+	need := 2 * t.slots
+	if use.record == timingOut || b.tenants[t.tenant] > 0 {
+		need *= 2
+	}
+	return min(need, spareSlots) <= spareSlots-b.used[spare]
 }
 
 // peek returns at most how many attempts an endpoint can start, and whether it has any open on this node.
@@ -93,7 +113,7 @@ func (b *budget) peek(endpoint, tenant store.Stamp) (room int, busy bool) {
 	if b.closed || use.open == 0 && !b.hasSeat(use.record) {
 		return 0, use.open > 0
 	}
-	room, _, _ = b.share(use, tenant)
+	room, _ = b.share(use, tenant)
 	if use.open == 0 {
 		room = max(room, 0) + 1
 	}
@@ -104,8 +124,11 @@ func (b *budget) take(endpoint, tenant store.Stamp, size int) (ticket, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	use := b.endpoints[endpoint]
-	share, free, doubtful := b.share(use, tenant)
-	t := ticket{endpoint, tenant, size / slotBytes, doubtful}
+	share, kind := b.share(use, tenant)
+	t := ticket{endpoint, tenant, size / slotBytes, kind}
+	if use.open == 0 && t.slots > max(share, 0) {
+		t.pool = spare
+	}
 	switch {
 	case b.closed:
 		return t, false
@@ -113,8 +136,7 @@ func (b *budget) take(endpoint, tenant store.Stamp, size int) (ticket, bool) {
 		if t.slots++; t.slots > share {
 			return t, false
 		}
-	// A first attempt can overdraw the slots, or a large body might never have its turn.
-	case !b.hasSeat(use.record) || t.slots > 0 && free <= 0:
+	case !b.hasSeat(use.record) || t.pool == spare && !b.hasSpare(use, t):
 		return t, false
 	default:
 		use.seatedAs, use.active = use.record, b.now()
@@ -125,10 +147,8 @@ func (b *budget) take(endpoint, tenant store.Stamp, size int) (ticket, bool) {
 }
 
 func (b *budget) add(use endpointUse, t ticket, sign int) endpointUse {
-	use.open, use.slots, b.used = use.open+sign, use.slots+sign*t.slots, b.used+sign*t.slots
-	if t.doubtful {
-		b.doubtful += sign * t.slots
-	}
+	use.open, use.slots = use.open+sign, use.slots+sign*t.slots
+	b.used[t.pool] += sign * t.slots
 	if b.tenants[t.tenant] += sign * t.slots; b.tenants[t.tenant] == 0 {
 		delete(b.tenants, t.tenant)
 	}

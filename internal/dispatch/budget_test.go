@@ -59,6 +59,7 @@ func TestGreedyEndpointsLeaveRoom(t *testing.T) {
 		{"known to hang", 10000, 1000, timedOut, 50},
 		{"hung, with large bodies", 500, 4 << 20, webhook.Answer{}, 1},
 		{"all hanging at once", 1000, 1000, answered, 1},
+		{"all hanging at once, with large bodies", 1000, 4 << 20, answered, 1},
 	} {
 		b, _ := frozenBudget()
 		teach(b, healthy, answered)
@@ -68,10 +69,10 @@ func TestGreedyEndpointsLeaveRoom(t *testing.T) {
 		for i := range store.Stamp(c.count) {
 			grab(b, i, c.size, webhook.DefaultMaxInFlight)
 		}
-		if got := len(grab(b, healthy, 1, c.left)); got < c.left || b.used > slots+c.size/slotBytes {
-			t.Errorf("%s: a healthy endpoint got %d, with %d slots in use", c.name, got, b.used)
+		if got := len(grab(b, healthy, 1, c.left)); got < c.left || b.used[trusted]+b.used[doubtful] > slots || b.used[spare] > spareSlots {
+			t.Errorf("%s: a healthy endpoint got %d, with %v slots in use", c.name, got, b.used)
 		}
-		if len(grab(b, newcomer, 1, 1)) == 0 {
+		if len(grab(b, newcomer, 1<<20, 1)) == 0 {
 			t.Errorf("%s: a new endpoint got nothing", c.name)
 		}
 	}
@@ -108,7 +109,7 @@ func TestSettledBudgetHoldsNothing(t *testing.T) {
 	}
 	*now = now.Add(2 * memory)
 	b.forgetIdle()
-	if b.used != 0 || b.doubtful != 0 || b.seated[untried] != 0 || len(b.endpoints)+len(b.tenants) != 0 {
+	if b.used != [spare + 1]int{} || b.seated[untried] != 0 || len(b.endpoints)+len(b.tenants) != 0 {
 		t.Errorf("left over: %+v", b)
 	}
 }

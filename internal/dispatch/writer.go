@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -27,6 +28,7 @@ var errOverloaded = webhook.Errorf(webhook.CodeUnavailable, "the server cannot t
 
 type request struct {
 	submission *store.Submission
+	since      time.Time
 	done       chan error
 }
 
@@ -67,7 +69,7 @@ func (w *writer) schedule(due store.Due, now time.Time) { w.change(func() { w.ag
 func (w *writer) stop() { w.change(func() { w.stopping = true }) }
 
 func (w *writer) submit(ctx context.Context, submission *store.Submission) error {
-	r := &request{submission, make(chan error, 1)}
+	r := &request{submission, time.Now(), make(chan error, 1)}
 	w.change(func() {
 		if w.stopping || len(w.waiting) >= maxWaiting {
 			r.done <- errOverloaded
@@ -168,15 +170,24 @@ func (w *writer) commit(work work) {
 		w.failingSince = time.Time{}
 	}
 
-	w.mu.Lock()
-	w.inFlight += len(claims)
-	w.mu.Unlock()
 	for i, claim := range claims {
 		go w.deliver(claim, spent.tickets[i])
 	}
+	var deferred []*request
 	for _, r := range work.requests {
-		r.done <- nil
+		switch {
+		case !errors.Is(r.submission.Err, store.ErrDeferred):
+			r.done <- nil
+		case time.Since(r.since) > maxWait:
+			r.done <- errOverloaded
+		default:
+			deferred = append(deferred, r)
+		}
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.inFlight += len(claims)
+	w.waiting = slices.Insert(w.waiting, 0, deferred...)
 }
 
 func (w *writer) deliver(claim store.Claim, ticket ticket) {

@@ -28,11 +28,10 @@ type chore struct {
 }
 
 type chores struct {
-	list     []chore
-	log      *slog.Logger
-	failedAt atomic.Pointer[time.Time]
-	cancel   context.CancelFunc
-	running  sync.WaitGroup
+	list    []chore
+	log     *slog.Logger
+	cancel  context.CancelFunc
+	running sync.WaitGroup
 }
 
 func startChores(s *store.Store, dispatcher *dispatch.Dispatcher, reconciler *reconcile.Reconciler, config Config) *chores {
@@ -43,12 +42,7 @@ func startChores(s *store.Store, dispatcher *dispatch.Dispatcher, reconciler *re
 	}
 	heard := make(chan struct{}, 1)
 	c.list = []chore{
-		{name: "take over leases", every: time.Second, step: func(ctx context.Context) (bool, error) {
-			if failedAt := c.failedAt.Load(); failedAt != nil && time.Since(*failedAt) < outageGrace {
-				return false, nil
-			}
-			return s.TakeOver(ctx)
-		}},
+		{name: "take over leases", every: time.Second, step: withGrace(s.TakeOver, s.Ping)},
 		{name: "continue recoveries", every: pollEvery, step: s.ContinueRecoveries},
 		{name: "publish notices", every: pollEvery, step: s.PublishNotices},
 		{name: "find due deliveries", every: pollEvery, step: once(dispatcher.Poll), hint: heard},
@@ -65,6 +59,22 @@ func startChores(s *store.Store, dispatcher *dispatch.Dispatcher, reconciler *re
 	return c
 }
 
+// withGrace makes a step wait for outageGrace once the database is back.
+func withGrace(step func(context.Context) (bool, error), ping func(context.Context) error) func(context.Context) (bool, error) {
+	var failedAt atomic.Pointer[time.Time]
+	return func(ctx context.Context) (more bool, err error) {
+		if last := failedAt.Load(); last != nil && time.Since(*last) < outageGrace {
+			err = ping(ctx)
+		} else {
+			more, err = step(ctx)
+		}
+		if err != nil {
+			failedAt.Store(new(time.Now()))
+		}
+		return more, err
+	}
+}
+
 func (c *chores) stop() {
 	c.cancel()
 	c.running.Wait()
@@ -78,11 +88,8 @@ func (c *chores) repeat(ctx context.Context, job chore) {
 		if ctx.Err() != nil {
 			return
 		}
-		if err != nil {
-			c.failedAt.Store(new(time.Now()))
-			if !failing {
-				c.log.Error("cannot "+job.name+"; trying again", "error", err)
-			}
+		if err != nil && !failing {
+			c.log.Error("cannot "+job.name+"; trying again", "error", err)
 		}
 		failing = err != nil
 		select {

@@ -91,6 +91,7 @@ func TestInboxRotatesAndShowsItsRefusals(t *testing.T) {
 		want(http.StatusOK, old, "{}", 0)
 		want(http.StatusOK, current, "{}", 0)
 		clock.set(clock.now().Add(time.Hour))
+		admin.Do(http.MethodPost, shop+"/sources/psp/rotate-secret", `{"secret":"`+current+`"}`)
 		want(http.StatusUnauthorized, old, "{}", 0)
 
 		servertest.Eventually(t, "the source shows every refusal", func() bool {

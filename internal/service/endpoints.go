@@ -71,11 +71,11 @@ func (c Caller) UpdateEndpoint(ctx context.Context, tenant, id string, edit func
 		if err := edit(&after.EndpointChange); err != nil {
 			return after, "", err
 		}
-		after.Unmask(before.EndpointSettings)
+		unmasking := after.Unmask(before.EndpointSettings, c.Key.IsOperator() || before.ByTenant)
 		if len(after.Headers)+len(before.Headers) == 0 {
 			after.Headers = before.Headers // nil and empty must not count as a change
 		}
-		if err := after.Validate(); err != nil {
+		if err := cmp.Or(after.Validate(), unmasking); err != nil {
 			return after, "", err
 		}
 		if after.URL != before.URL {

@@ -69,10 +69,12 @@ func (c Caller) RotateSourceSecret(ctx context.Context, tenant, id string, reque
 		if request.Secret == "" {
 			return webhook.Invalid("secret", "is required: the provider's new secret")
 		}
-		if request.Secret != config.Secret { // a repeated request must not push the old secret out
-			config.Secret, config.PreviousSecret = request.Secret, config.Secret
+		// A repeated request must neither push the old secret out nor give it longer.
+		if until := now.Add(overlap); request.Secret != config.Secret {
+			config.Secret, config.PreviousSecret, config.PreviousUntil = request.Secret, config.Secret, until
+		} else if config.PreviousUntil.IsZero() || until.Before(config.PreviousUntil) {
+			config.PreviousUntil = until
 		}
-		config.PreviousUntil = now.Add(overlap)
 		return err
 	})
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 
@@ -9,8 +8,11 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// ErrStaleSource refuses a webhook that was verified under settings that have changed since.
-var ErrStaleSource = errors.New("the source has changed")
+// ErrDeferred leaves a submission to the next round, because this one has made enough deliveries.
+var ErrDeferred = errors.New("the round is full")
+
+// roundDeliveries is when a round defers its further submissions, and writes out what it has gathered.
+const roundDeliveries = 5000
 
 // Submission is events of one tenant that are accepted all or none.
 type Submission struct {
@@ -47,6 +49,7 @@ type intake struct {
 	snapshots   snapshots
 	events      database.Args
 	hints       hints
+	deliveries  int
 }
 
 // submit accepts submissions outside a round. If one is refused, so is the transaction.
@@ -103,49 +106,15 @@ func (t *txn) prepareIntake(submissions []*Submission, endpoints ...Stamp) (*int
 	return in, t.loadQueues(endpoints...)
 }
 
-// checkCredentials refuses the submissions whose key has been revoked or whose source has changed.
-func (t *txn) checkCredentials(submissions []*Submission) error {
-	for _, s := range submissions {
-		l := t.lane(homeOf(s.Tenant))
-		if _, asked := l.validKeys[s.KeyID]; s.KeyID != "" && !asked {
-			l.validKeys[s.KeyID] = false
-			t.Query(func(database.Row) error {
-				l.validKeys[s.KeyID] = true
-				return nil
-			}, "SELECT id FROM keys WHERE id = $1 AND revoked_at = 0", s.KeyID)
-		}
-		if s.Source == nil {
-			continue
-		}
-		if _, asked := l.sources[s.Source.Ref]; !asked {
-			l.sources[s.Source.Ref] = 0
-			t.Query(func(row database.Row) error {
-				var revision int64
-				err := row.Scan(&revision)
-				l.sources[s.Source.Ref] = revision
-				return err
-			}, "SELECT revision FROM sources WHERE ref = $1", s.Source.Ref)
-		}
-	}
-	if err := t.Flush(); err != nil {
-		return err
-	}
-	for _, s := range submissions {
-		s.Receipts, s.Err = nil, nil
-		switch l := t.lane(homeOf(s.Tenant)); {
-		case s.KeyID != "" && !l.validKeys[s.KeyID]:
-			s.Err = errUnknownKey
-		case s.Source != nil && l.sources[s.Source.Ref] != s.Source.revision:
-			s.Err = ErrStaleSource
-		}
-	}
-	return nil
-}
-
 func (in *intake) accept() error {
 	for _, s := range in.submissions {
 		owner := in.tenant(s.Tenant)
-		if s.Err = in.findConflict(owner, s.Entries); s.Err != nil {
+		if in.budget != nil && in.deliveries >= roundDeliveries {
+			s.Err = ErrDeferred
+		} else {
+			s.Err = cmp.Or(in.findConflict(owner, s.Entries), in.checkFanOut(owner, s))
+		}
+		if s.Err != nil {
 			continue
 		}
 		for _, entry := range s.Entries {
@@ -154,6 +123,12 @@ func (in *intake) accept() error {
 				return err
 			}
 			s.Receipts = append(s.Receipts, receipt)
+			if len(in.created) >= roundDeliveries {
+				in.writeDeliveries()
+				if err := in.Flush(); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	in.ExecAll(`INSERT INTO events (seq, tenant, id, type, resource_id, source_id, digest, body)
@@ -163,23 +138,9 @@ func (in *intake) accept() error {
 	return nil
 }
 
-func (in *intake) findConflict(owner *tenant, entries []webhook.Entry) error {
-	earlier := map[string][]byte{}
-	for _, entry := range entries {
-		if entry.ID == "" || entry.Source != nil { // a provider's repeat is a duplicate whatever it holds
-			continue
-		}
-		digest, seen := earlier[entry.ID]
-		if known, stored := in.known[eventKey{owner.ref, entry.ID}]; stored {
-			digest, seen = known.digest, true
-		}
-		if seen && !bytes.Equal(digest, entry.Digest) {
-			return &webhook.Error{Code: webhook.CodeConflict, Field: "id",
-				Message: entry.ID + " was published with another type, resource or data; a new event needs a new id"}
-		}
-		earlier[entry.ID] = entry.Digest
-	}
-	return nil
+// wants reports whether an entry of a submission goes to an endpoint.
+func (in *intake) wants(s *Submission, endpoint Stamp, entry webhook.Entry) bool {
+	return s.only == endpoint || s.only == 0 && in.lane(endpoint).endpoints[endpoint].InForce.Wants(entry.Type)
 }
 
 func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry) (webhook.Receipt, error) {
@@ -212,7 +173,8 @@ func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry) (webhoo
 	}
 
 	for _, ref := range owner.endpoints {
-		if s.only == ref || s.only == 0 && in.lane(ref).endpoints[ref].InForce.Wants(entry.Type) {
+		if in.wants(s, ref, entry) {
+			in.deliveries++
 			in.start(in.newDelivery(seq, ref, entry.Head, len(body)), entry.ID, body)
 		}
 	}

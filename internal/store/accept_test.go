@@ -101,3 +101,19 @@ func TestStampsRiseWhenTheClockFalls(t *testing.T) {
 		f.want(len(ok(f.Feed(ctx, shop, webhook.FeedQuery{Paging: webhook.Paging{After: cursor}}))(f).Data), 1)
 	})
 }
+
+func TestRoundIsBoundedInDeliveries(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		for _, id := range numbered(webhook.MaxFanOut/webhook.MaxBatch + 1) {
+			f.addEndpoint(id, webhook.EndpointSettings{Status: webhook.Paused})
+		}
+		var events []webhook.Publication
+		for _, id := range numbered(webhook.MaxBatch) {
+			events = append(events, event(id))
+		}
+		tooWide, wide, next := f.submission(events...), f.submission(events[:51]...), f.submission(event("next"))
+		f.commit(Round{Submissions: []*Submission{tooWide, wide, next}})
+		f.want([]any{webhook.CodeOf(tooWide.Err), wide.Err, next.Err}, []any{webhook.CodeInvalid, nil, ErrDeferred})
+		f.want(ok(f.Overview(ctx, shop))(f).Backlog.Waiting, 51*101)
+	})
+}

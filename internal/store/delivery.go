@@ -33,7 +33,9 @@ type wish string
 const (
 	wishReplay  wish = "replay"
 	wishDismiss wish = "dismiss"
-	wishHaste   wish = "haste" // if the attempt fails, revive the delivery
+	// These two revive the delivery if the attempt fails.
+	wishRecover wish = "recover"
+	wishWatch   wish = "watch"
 )
 
 // delivery mirrors the table deliveries.
@@ -58,6 +60,8 @@ const selectDeliveries = `SELECT d.event, d.endpoint, d.resource, d.size, d.stat
 
 // inState completes selectDeliveries for one endpoint's deliveries in a state other than sending.
 const inState = "INDEXED BY deliveries_by_endpoint WHERE d.endpoint = $1 AND d.state = $2 AND d.state <> 'sending' "
+
+const selectSending = selectDeliveries + "INDEXED BY deliveries_sending WHERE d.endpoint = $1 AND d.state = 'sending'"
 
 func collectDeliveries(list *[]*delivery) database.Scanner {
 	return func(row database.Row) error {

@@ -61,7 +61,7 @@ func (t *txn) holdOutOfTurn(candidates []*delivery) error {
 		}
 	}
 	var busy []*delivery
-	t.QueryAll(collectDeliveries(&busy), selectDeliveries+"INDEXED BY deliveries_sending WHERE d.endpoint = $1 AND d.state = 'sending'", database.Each(endpoints))
+	t.QueryAll(collectDeliveries(&busy), selectSending, database.Each(endpoints))
 	firsts, err := t.firstInOrder(resources)
 	if err != nil {
 		return err

@@ -239,3 +239,16 @@ func TestWebhookVerifiedUnderOldSettingsIsRefused(t *testing.T) {
 		f.want(errors.Is(s.Err, ErrStaleSource), true)
 	})
 }
+
+func TestLateHintOutlivesAFailedLookup(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		f.receive(source, "1", "pay1")
+		f.ask(source, found(f.ask(source)[0], "pending"))
+		f.advance(webhook.MaxWatch)
+		f.receive(source, "2", "pay1")
+		f.ask(source, Reply{Question: f.ask(source)[0], Error: "HTTP 503"})
+		f.advance(time.Second)
+		f.want(len(f.ask(source)), 1)
+	})
+}

@@ -94,16 +94,16 @@ func (t *txn) judge(d *delivery, result Result, endedAt int64, endless bool) err
 	}
 	t.observations = append(t.observations, observation)
 
-	switch {
-	case d.afterwards == wishReplay, d.afterwards == wishDismiss && verdict.Status != webhook.Succeeded:
-		t.abandon(d)
-	case verdict.Status == webhook.Succeeded:
+	switch ended := verdict.Status != webhook.Pending; {
+	case verdict.Status == webhook.Succeeded && d.afterwards != wishReplay:
 		t.move(d, succeeded, t.now)
-	case d.afterwards == wishHaste && verdict.Status == webhook.Pending:
-		t.hasten(d)
-	case d.afterwards == wishHaste:
-		t.restart(d)
-	case verdict.Status == webhook.Pending:
+	case d.afterwards == wishDismiss:
+		t.fail(d, webhook.Dismissed)
+	case d.afterwards == wishReplay, d.afterwards != "" && ended:
+		t.restart(d, ended)
+	case d.afterwards != "":
+		t.hasten(d, d.afterwards)
+	case !ended:
 		t.enqueue(d, verdict.Next.UnixMicro())
 	default:
 		t.fail(d, verdict.Reason)
@@ -123,8 +123,8 @@ func (t *txn) abandon(d *delivery) {
 	case wishDismiss:
 		t.fail(d, webhook.Dismissed)
 	case wishReplay:
-		t.restart(d)
+		t.restart(d, false)
 	default:
-		t.enqueue(d, t.now)
+		t.hasten(d, d.afterwards)
 	}
 }

@@ -56,7 +56,17 @@ func (s *Store) Recover(ctx context.Context, act Act, endpointID string, request
 		t.Exec("INSERT INTO recoveries (ref, endpoint, next_event, end_event, remaining) VALUES ($1, $2, $3, $4, $5)",
 			job.ref, job.endpoint, job.events.low, job.events.high, job.remaining)
 		t.audit(act, "endpoint.recover", endpointID, fmt.Sprintf("%d deliveries since %s", count, request.Since))
-		return t.stepRecovery(job)
+		var inFlight []*delivery
+		t.Query(collectDeliveries(&inFlight), selectSending, job.endpoint)
+		if err := t.stepRecovery(job); err != nil {
+			return err
+		}
+		for _, d := range inFlight {
+			if job.events.low <= d.event && d.event < job.events.high {
+				t.revive(d, wishRecover)
+			}
+		}
+		return nil
 	})
 }
 
@@ -80,7 +90,7 @@ func (t *txn) stepRecovery(job recovery) error {
 	slices.SortFunc(list, func(a, b *delivery) int { return cmp.Compare(a.event, b.event) })
 	list = list[:min(len(list), stepSize)]
 	for _, d := range list {
-		t.revive(d)
+		t.revive(d, wishRecover)
 	}
 	if len(list) < stepSize {
 		t.Exec("DELETE FROM recoveries WHERE ref = $1", job.ref)

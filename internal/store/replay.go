@@ -14,27 +14,32 @@ func errDisabled(endpointID string) error {
 
 // restart gives a delivery a whole new schedule, due now. One that had ended goes behind its
 // resource's pending deliveries; one that had not keeps its place among them.
-func (t *txn) restart(d *delivery) {
-	if d.state.status() != webhook.Pending || d.state == "" {
+func (t *txn) restart(d *delivery, ended bool) {
+	if ended {
 		d.place = t.stamp(d.endpoint)
 	}
-	d.progress = webhook.Progress{}
-	t.hasten(d)
-}
-
-// hasten makes a delivery due now.
-func (t *txn) hasten(d *delivery) {
-	d.trigger = webhook.ByReplay
+	d.progress, d.trigger = webhook.Progress{}, webhook.ByReplay
 	t.enqueue(d, t.now)
 }
 
-// revive replays a failed delivery and hastens a waiting one.
-func (t *txn) revive(d *delivery) {
-	switch d.state {
-	case failed:
-		t.restart(d)
-	case waiting, held:
-		t.hasten(d)
+// hasten makes a pending delivery due now, within the schedule that it has.
+func (t *txn) hasten(d *delivery, why wish) {
+	if why == wishRecover {
+		d.trigger = webhook.ByReplay
+	}
+	t.enqueue(d, t.now)
+}
+
+// revive replays a failed delivery and hastens a waiting one. An attempt in flight may have begun
+// before the receiver was ready, so its delivery is revived if it fails.
+func (t *txn) revive(d *delivery, why wish) {
+	switch {
+	case d.state == failed:
+		t.restart(d, true)
+	case d.state == waiting, d.state == held:
+		t.hasten(d, why)
+	case d.state == sending && d.afterwards == "":
+		t.afterAttempt(d, why)
 	}
 }
 
@@ -70,7 +75,7 @@ func (s *Store) Replay(ctx context.Context, act Act, eventID, endpointID string)
 			if d.state == sending {
 				t.afterAttempt(d, wishReplay)
 			} else {
-				t.restart(d)
+				t.restart(d, d.state != waiting && d.state != held)
 			}
 		}
 		count = len(list)

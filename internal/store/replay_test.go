@@ -97,3 +97,24 @@ func TestRecoveryGoesInStepsAndOutlivesItsNode(t *testing.T) {
 		f.want(ok(f.Audit(ctx, webhook.Live, webhook.Paging{Limit: 1}))(f).Data[0].Action, "endpoint.recover")
 	})
 }
+
+func TestRecoveryReachesAnAttemptInFlight(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{})
+		claims := f.publish("hung", "fine")
+		f.want(ok(f.Recover(ctx, act, "ep", webhook.Recovery{Since: webhook.Time(f.now())}))(f), 0)
+		f.want(ids(f.answer(200, claims[1])), "[]")
+		f.answer(200, f.answer(0, claims[0])...)
+		f.want(f.delivery("hung").Attempts[1].Trigger, webhook.ByReplay)
+	})
+}
+
+func TestReplayOfAnAttemptThatSucceedsQueuesBehindItsResource(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{Ordered: true})
+		first := f.publish("a:1", "a:2")
+		ok(f.Replay(ctx, act, "a:1", ""))(f)
+		second := f.answer(200, first...)
+		f.want([][]string{ids(second), ids(f.answer(200, second...))}, "[[a:2] [a:1]]")
+	})
+}

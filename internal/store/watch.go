@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"strconv"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -9,6 +10,9 @@ import (
 
 // hintLead puts a hinted lookup ahead of every scheduled one, however far behind those are.
 const hintLead = 10 * 365 * 24 * hourMicros
+
+// lastDay is the age, in stamps, from which a hint begins a watch anew, so that its lookup has time to succeed.
+var lastDay = strconv.FormatInt((webhook.MaxWatch-webhook.Day).Microseconds()<<laneBits, 10)
 
 // watch mirrors the table watches.
 type watch struct {
@@ -92,7 +96,7 @@ func (h hints) save(t *txn) {
 		unchanged, failures, last_error, checked_at, changed_at, found_by, silent_changes)
 		VALUES ($1, $2, $3, 1, $4, 0, 1, $5, '', '', 0, 0, 0, '', 0, 0, '', 0)
 		ON CONFLICT (source, payment_id) DO UPDATE SET hints = watches.hints + 1, open = 1,
-		seq = CASE WHEN watches.open = 1 THEN watches.seq ELSE excluded.seq END,
+		seq = CASE WHEN watches.open = 1 AND watches.seq > excluded.seq - `+lastDay+` THEN watches.seq ELSE excluded.seq END,
 		due_at = CASE WHEN watches.lease <> 0 OR watches.due_at < excluded.due_at THEN watches.due_at ELSE excluded.due_at END,
 		cause = CASE WHEN watches.cause = 'webhook' THEN watches.cause ELSE excluded.cause END`, args)
 }

@@ -18,13 +18,8 @@ func (s *Store) PutWatch(ctx context.Context, name webhook.Tenant, sourceID, pay
 			return err
 		}
 		for _, d := range list {
-			switch {
-			case t.queue(d.endpoint).endpoint.closed() != "":
-			case d.state == sending && d.afterwards == "":
-				// The attempt in flight may have reached the application just before it knew the payment.
-				t.afterAttempt(d, wishHaste)
-			default:
-				t.revive(d)
+			if t.queue(d.endpoint).endpoint.closed() == "" {
+				t.revive(d, wishWatch)
 			}
 		}
 

@@ -16,7 +16,18 @@ import (
 )
 
 // An event's data is the publisher's own business, so repeated names and lone surrogate escapes pass.
-var options = json.JoinOptions(json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+var options = json.JoinOptions(json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true),
+	json.WithUnmarshalers(json.UnmarshalFromFunc(limitBatch)))
+
+var errLongBatch = webhook.Invalid("events", "must hold 1 to %d events, and has more", webhook.MaxBatch)
+
+// limitBatch stops a batch at its limit, before a million empty events are in memory.
+func limitBatch(decoder *jsontext.Decoder, _ *webhook.Publication) error {
+	if _, read := decoder.StackIndex(decoder.StackDepth()); read >= webhook.MaxBatch {
+		return errLongBatch
+	}
+	return json.SkipFunc
+}
 
 // Decode reads text over what target already holds, and refuses unknown fields.
 // A json.RawMessage in target gets its bytes untouched. The error never repeats a value.
@@ -26,6 +37,9 @@ func Decode[T any](text []byte, target *T) error {
 	}
 	// JSON's standard lets a reader ignore the byte order mark that Windows editors write.
 	err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), target, options)
+	if errors.Is(err, errLongBatch) {
+		return errLongBatch
+	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		if strings.Contains(syntax.Err.Error(), "max depth") {
 			field, _, _ := strings.Cut(fieldAt(syntax.JSONPointer), "[0][0]")

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 // MaxURL is the longest URL of an endpoint, in bytes.
@@ -30,8 +32,8 @@ func ParseURL(field, text string) (*url.URL, error) {
 	if err != nil || len(text) > MaxURL || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return nil, Invalid(field, "must be an http or https URL with a host, of at most %d bytes", MaxURL)
 	}
-	if strings.Contains(parsed.RawQuery, " ") {
-		return nil, Invalid(field, "must not hold a space; write %%20")
+	if strings.Contains(parsed.RawQuery, " ") || strings.ContainsFunc(text, unicode.IsControl) || !utf8.ValidString(text) {
+		return nil, Invalid(field, "must be text without spaces or control characters; percent-encode them")
 	}
 	if port, err := strconv.ParseUint(cmp.Or(parsed.Port(), "80"), 10, 16); err != nil || port == 0 {
 		return nil, Invalid(field, "must have a port from 1 to 65535")

@@ -3,6 +3,7 @@ package webhook_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -88,8 +89,24 @@ func TestMaskedSettingsCanBeSentBack(t *testing.T) {
 		if text, _ := json.Marshal(masked); bytes.Contains(text, []byte("hunter22")) {
 			t.Errorf("not masked: %s", text)
 		}
-		if masked.Unmask(before); masked.URL != address || masked.Headers["X-Token"] != "hunter22" {
-			t.Errorf("came back as %+v", masked)
+		for _, c := range []struct {
+			edit           func(string) string
+			mayMoveHeaders bool
+			refused        string
+		}{
+			{strings.Clone, false, ""},
+			{strings.NewReplacer("/hook", "/other").Replace, false, ""},
+			{strings.NewReplacer(".com", ".org").Replace, true, "url"},
+			{func(string) string { return "https://example.org" }, true, ""},
+			{func(string) string { return "https://example.org" }, false, "headers"},
+		} {
+			edited := before.Masked()
+			edited.URL = c.edit(edited.URL)
+			err := edited.Unmask(before, c.mayMoveHeaders)
+			if c.refused != "" && !strings.HasPrefix(fmt.Sprint(err), c.refused) ||
+				c.refused == "" && (err != nil || edited.URL != c.edit(address) || edited.Headers["X-Token"] != "hunter22") {
+				t.Errorf("%s came back as %+v, %v", c.edit(address), edited, err)
+			}
 		}
 	}
 }

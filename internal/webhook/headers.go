@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"golang.org/x/net/http/httpguts"
 )
@@ -71,16 +72,38 @@ func (s EndpointSettings) Masked() EndpointSettings {
 	return s
 }
 
-// Unmask puts back the secrets of before wherever s still has their masked form.
-func (s *EndpointSettings) Unmask(before EndpointSettings) {
-	if s.URL == maskURL(before.URL) {
-		s.URL = before.URL
-	}
+// Unmask puts back the secrets of before wherever s still has their masked form. A password never
+// follows the URL to another host, and header values do only if the caller may know them.
+func (s *EndpointSettings) Unmask(before EndpointSettings, mayMoveHeaders bool) error {
+	moved := originOf(s.URL) != originOf(before.URL)
 	for name, value := range s.Headers {
 		if secret, had := before.Headers[name]; had && value == Mask {
+			if moved && !mayMoveHeaders {
+				return Invalid("headers", "the operator set %s for another host; give its value again, or remove it", name)
+			}
 			s.Headers[name] = secret
 		}
 	}
+
+	masked := maskURL(before.URL)
+	switch user := userOf(s.URL); {
+	case s.URL == masked:
+		s.URL = before.URL
+	case user == "" || user != userOf(masked):
+	case moved:
+		return Invalid("url", "has a masked password and another host; give the password again")
+	default:
+		s.URL = strings.Replace(s.URL, user+"@", userOf(before.URL)+"@", 1)
+	}
+	return nil
+}
+
+func userOf(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return parsed.User.String()
 }
 
 func maskURL(address string) string {

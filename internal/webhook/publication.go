@@ -10,6 +10,7 @@ import (
 // Limits of publishing.
 const (
 	MaxBatch   = 1000
+	MaxFanOut  = 100_000 // deliveries that one batch can make
 	MaxVersion = 1 << 62 // leaves room to count on from any version that a publisher gives
 )
 
