@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -104,6 +105,7 @@ func (w *writer) run() {
 			return
 		case !work.empty():
 			w.commit(work)
+			runtime.Gosched() // on a busy node, requests that are nearly ready join the next round
 			continue
 		}
 		timer.Reset(time.Until(next))
