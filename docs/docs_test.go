@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/api"
 	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -76,8 +77,9 @@ func TestAPIPageListsEveryField(t *testing.T) {
 func TestLimitsPageHasTheLimitsInForce(t *testing.T) {
 	days := func(d time.Duration) string { return fmt.Sprintf("%d days", d/webhook.Day) }
 	want := []string{
-		fmt.Sprint(server.DefaultMaxBody>>20, " MiB"), "10000 levels", fmt.Sprint(webhook.MaxName, " characters"), fmt.Sprint(webhook.MaxNote, " bytes"),
-		fmt.Sprint(webhook.MaxBatch), fmt.Sprint(webhook.MaxLimit), fmt.Sprint(webhook.MaxEndpoints), fmt.Sprint(webhook.MaxURL, " bytes"),
+		fmt.Sprint(server.DefaultMaxBody>>20, " MiB"), fmt.Sprint(api.MaxSettings>>10, " KiB"), "10000 levels",
+		fmt.Sprint(webhook.MaxName, " characters"), fmt.Sprint(webhook.MaxNote, " bytes"),
+		fmt.Sprint(webhook.MaxBatch), fmt.Sprint(webhook.MaxFanOut), fmt.Sprint(webhook.MaxLimit), fmt.Sprint(webhook.MaxEndpoints), fmt.Sprint(webhook.MaxURL, " bytes"),
 		fmt.Sprint(webhook.MaxFilters), fmt.Sprintf("%d, of %d bytes in all", webhook.MaxHeaders, webhook.MaxHeaderBytes),
 		fmt.Sprintf("%d gaps, each from %s to %s", webhook.MaxGaps, webhook.MinGap, days(webhook.MaxGap.Std())),
 		webhook.MaxTimeout.String(), fmt.Sprint(webhook.MaxInFlight), fmt.Sprintf("%v to %v a second", webhook.MinRate, webhook.MaxRate),
