@@ -5,7 +5,6 @@
 package convergence
 
 import (
-	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -171,8 +170,7 @@ func (w *world) report() {
 		result := outcomes[i]
 		fmt.Fprintf(&table, row, s.kind, fmt.Sprint(s.dropPercent, " %"), len(s.payments), result.shipped, result.shippedTwice, len(result.wrong), result.plainHasWrong)
 		for _, paymentID := range result.wrong[:min(len(result.wrong), 3)] {
-			watch, err := client.Call[json.RawMessage](w.ctx, w.nodes[0].api, http.MethodGet, client.Tenant(shopTenant, "sources", s.source, "watches", paymentID), nil)
-			w.t.Errorf("%s: the order of %+v is wrong; its watch is %s (%v)", s.source, s.provider.truth(paymentID), watch, err)
+			w.t.Errorf("%s: the order of %+v is wrong\n%s", s.source, s.provider.truth(paymentID), s.trace(paymentID))
 		}
 	}
 	nodeKills := 0

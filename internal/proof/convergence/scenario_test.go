@@ -4,17 +4,20 @@ package convergence
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/fnv"
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/url"
 	"sync"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 const (
@@ -111,14 +114,37 @@ func (s *scenario) placeAndAwait(o order) error {
 	if err := s.place(o); err != nil {
 		return err
 	}
-	return s.books.awaitStart(s.ctx, orderKey{o.Source, o.PaymentID})
+	if err := s.books.awaitStart(s.ctx, orderKey{o.Source, o.PaymentID}); err != nil {
+		return fmt.Errorf("%w\n%s", err, s.trace(o.PaymentID))
+	}
+	return nil
+}
+
+// trace shows how far a payment has come: its watch, what was sent about it, and its order.
+func (s *scenario) trace(paymentID string) string {
+	read := func(api client.Client, path string) string {
+		var answer json.RawMessage
+		err := insist(s.ctx, func() (err error) {
+			answer, err = client.Call[json.RawMessage](s.ctx, api, http.MethodGet, path, nil)
+			return err
+		})
+		if err != nil {
+			return err.Error()
+		}
+		return string(answer)
+	}
+	sent := url.Values{"type": {webhook.TypeReconciled}, "source_id": {s.source}, "resource_id": {paymentID}}
+	return fmt.Sprintf("watch: %s\nevents: %s\norder: %s",
+		read(s.nodes[0].api, client.Tenant(shopTenant, "sources", s.source, "watches", paymentID)),
+		read(s.nodes[0].api, client.Tenant(shopTenant, "events")+"?"+sent.Encode()),
+		read(s.shop.api, "/orders/"+s.source+"/"+paymentID))
 }
 
 // letter is a webhook that a provider has sent.
 type letter struct {
 	name      string // decides its fate
 	paymentID string
-	request   func(ctx context.Context, url string) (*http.Request, error)
+	request   func(ctx context.Context, inbox string) (*http.Request, error)
 	trust     func(known *providertest.State) // writes down what it says
 }
 
