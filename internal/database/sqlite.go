@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"runtime"
 	"time"
+
+	"modernc.org/sqlite"
 )
 
 type sqliteDB struct {
@@ -18,10 +20,12 @@ func openSQLite(path string) (DB, error) {
 	if err := createFile(path); err != nil {
 		return nil, err
 	}
+	// As SQLite's own builds do where there is one: fsync would also wait for the file's timestamps.
+	_, _ = sqlite.Fdatasync(true)
 	db := &sqliteDB{
 		// FULL syncs the log at every commit. The checkpointer takes checkpoints off the commit's path.
 		writer: newSQLitePool(path, 1,
-			"journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(0)", "cache_size(-16384)",
+			"journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(0)", "cache_size(-8192)",
 			"journal_size_limit(134217728)", "temp_store(MEMORY)"),
 		readers: newSQLitePool(path, max(4, runtime.GOMAXPROCS(0)), "query_only(1)"),
 	}
