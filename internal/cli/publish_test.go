@@ -82,7 +82,7 @@ func TestPublishNamesABadLineAndSendsNothing(t *testing.T) {
 func TestPublishKeepsWithinASmallerBodyLimit(t *testing.T) {
 	p := newPlatform(t, func(c *server.Config) { c.MaxBody = 1 << 10 })
 	events := append(numbered(100), fmt.Sprintf(`{"type":"t","data":%q}`, strings.Repeat("x", 2000)), `{"type":"t","data":1}`)
-	has(t, p.typing(strings.Join(events, "\n")).fails("publish --tenant acme"), "line 101: the body is over the limit",
+	has(t, p.typing(strings.Join(events, "\n")).fails("publish --tenant acme"), "line 101: the body is over this route's limit of 1.0 KiB",
 		"published: the 100 events on lines 1 to 100", "not published: the 2 events on lines 101 to 102")
 	equal(t, "events stored", p.stored(), 100)
 }
