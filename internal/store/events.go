@@ -10,6 +10,9 @@ import (
 // maxPageBytes ends a page of events early, so that a thousand large ones are never in memory at once.
 const maxPageBytes = 8 << 20
 
+// endpointID names the endpoint of the delivery d. PostgreSQL could turn a join around, and walk all endpoints for each row.
+const endpointID = "(SELECT p.id FROM endpoints p WHERE p.ref = d.endpoint)"
+
 // storedEvent is an event's row.
 type storedEvent struct {
 	webhook.Envelope
@@ -67,8 +70,8 @@ func (r *reader) showDeliveries(events []Stamp, each func(event, endpoint Stamp,
 		}
 		each(d.event, d.endpoint, shown)
 		return nil
-	}, `SELECT d.event, d.endpoint, e.id, d.state, d.reason, d.at, d.attempts FROM deliveries d CROSS JOIN endpoints e
-		WHERE d.event = $1 AND e.ref = d.endpoint ORDER BY d.endpoint`, database.Each(events))
+	}, "SELECT d.event, d.endpoint, "+endpointID+`, d.state, d.reason, d.at, d.attempts FROM deliveries d
+		WHERE d.event = $1 ORDER BY d.endpoint`, database.Each(events))
 }
 
 func (r *reader) showAttempts(event Stamp, each func(endpoint Stamp, attempt webhook.Attempt)) {
@@ -121,7 +124,7 @@ func (r *reader) showEvents(seqs []Stamp) ([]webhook.Event, error) {
 		bySeq[seq].Tenant = tenantID
 		bySeq[seq].Envelope, err = webhook.ParseEnvelope(body)
 		return err
-	}, "SELECT e.seq, t.id, e.body FROM events e CROSS JOIN tenants t WHERE e.seq = $1 AND t.ref = e.tenant", database.Each(seqs))
+	}, "SELECT e.seq, (SELECT t.id FROM tenants t WHERE t.ref = e.tenant), e.body FROM events e WHERE e.seq = $1", database.Each(seqs))
 	r.showDeliveries(seqs, func(seq, _ Stamp, d webhook.Delivery) { bySeq[seq].Deliveries = append(bySeq[seq].Deliveries, d) })
 	return events, r.Flush()
 }

@@ -153,8 +153,9 @@ func (q search) walkEvents(found *[]Stamp) {
 		for _, s := range statesOf[f.Status] {
 			states = append(states, "'"+string(s)+"'")
 		}
-		c.add(`(SELECT COUNT(*) FROM deliveries d CROSS JOIN endpoints p WHERE d.event = e.seq AND p.ref = d.endpoint
-			AND d.state IN (`+strings.Join(states, ", ")+`) AND ? IN ('', p.id)) > 0`, f.EndpointID)
+		// The || hides the state from its indexes, which leaves the primary key.
+		c.add(`(SELECT COUNT(*) FROM deliveries d WHERE d.event = e.seq
+			AND d.state || '' IN (`+strings.Join(states, ", ")+") AND ? IN ('', "+endpointID+")) > 0", f.EndpointID)
 	}
 	query := fmt.Sprintf("SELECT e.seq FROM events e %s WHERE %s ORDER BY %s DESC LIMIT %s", index, c, seq, c.place(f.Size()+1))
 	q.Query(database.Collect(found), query, c.args...)
