@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"strconv"
 	"testing"
 	"time"
 
@@ -250,5 +251,31 @@ func TestLateHintOutlivesAFailedLookup(t *testing.T) {
 		f.ask(source, Reply{Question: f.ask(source)[0], Error: "HTTP 503"})
 		f.advance(time.Second)
 		f.want(len(f.ask(source)), 1)
+	})
+}
+
+func TestReconcileNowReachesEveryOpenPayment(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		const open = 2*stepSize + 1
+		source := f.addSource("psp", lookups())
+		hints := &Submission{Tenant: shop, Source: source}
+		for i := range open {
+			hints.Entries = append(hints.Entries, arrival(strconv.Itoa(i), "pay"+strconv.Itoa(i)).Entry(source.ID, "standard"))
+		}
+		f.commit(Round{Submissions: []*Submission{hints}})
+		answerAll := func() int {
+			questions, _, err := f.Reconcile(ctx, source.Ref, nil, 2*open)
+			f.must(err)
+			var replies []Reply
+			for _, q := range questions {
+				replies = append(replies, found(q, "pending"))
+			}
+			f.ask(source, replies...)
+			f.advance(time.Second)
+			return len(questions)
+		}
+		f.want([]int{answerAll(), answerAll()}, []int{open, 0})
+		f.must(f.ReconcileNow(ctx, act, "psp"))
+		f.want([]int{answerAll(), answerAll()}, []int{open, 0})
 	})
 }

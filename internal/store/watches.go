@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 
+	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -91,15 +92,37 @@ func (s *Store) Watches(ctx context.Context, name webhook.Tenant, sourceID strin
 }
 
 // ReconcileNow makes a source's catch-up and the lookups of its open payments due.
+// It goes in steps, so that deliveries go on however many are open.
 func (s *Store) ReconcileNow(ctx context.Context, act Act, sourceID string) error {
-	return s.withSource(ctx, act.Tenant, sourceID, func(t *txn, source *Source) error {
+	var ref, after, end Stamp
+	err := s.withSource(ctx, act.Tenant, sourceID, func(t *txn, source *Source) error {
 		if source.Config.Reconcile == nil {
 			return webhook.Errorf(webhook.CodeConflict, "the source %s has no reconcile settings; give it a token first", sourceID)
 		}
-		t.Exec("UPDATE reconcilers SET catch_up_at = $2 WHERE source = $1 AND lease = 0 AND catch_up_at < $3", source.Ref, t.now, int64(never))
-		t.Exec("UPDATE watches SET due_at = $2 WHERE source = $1 AND open = 1 AND lease = 0 AND due_at > $2", source.Ref, t.now)
-		t.dueSources = append(t.dueSources, source.Ref)
+		ref, end = source.Ref, t.stamp(source.Ref)
+		t.Exec("UPDATE reconcilers SET catch_up_at = $2 WHERE source = $1 AND lease = 0 AND catch_up_at < $3", ref, t.now, int64(never))
+		t.dueSources = append(t.dueSources, ref)
 		t.audit(act, "source.reconcile", sourceID, "")
 		return nil
 	})
+	for more := true; more && err == nil; {
+		err = s.write(ctx, laneOf(ref), func(t *txn) error {
+			var list []*watch
+			t.Query(collectWatches(&list), selectWatches+"INDEXED BY watches_open WHERE source = $1 AND open = 1 AND seq > $2 AND seq < $3 ORDER BY seq LIMIT $4",
+				ref, after, end, stepSize)
+			if err := t.Flush(); err != nil {
+				return err
+			}
+			var due database.Args
+			for _, w := range list {
+				if after = w.seq; w.lease == 0 && w.dueAt > t.now {
+					due.Add(ref, w.paymentID, t.now)
+				}
+			}
+			t.ExecAll("UPDATE watches SET due_at = $3 "+byPayment, due)
+			t.dueSources, more = append(t.dueSources, ref), len(list) == stepSize
+			return nil
+		})
+	}
+	return err
 }
