@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -22,12 +23,17 @@ func (s *Store) Feed(ctx context.Context, name webhook.Tenant, query webhook.Fee
 			return err
 		}
 
+		origins, err := r.origins(owner, "")
+		if err != nil {
+			return err
+		}
 		var found []Stamp
-		r.Query(database.Collect(&found), `SELECT e.seq FROM events e INDEXED BY events_by_tenant
-			WHERE e.tenant = $1 AND e.tenant > 0 AND `+listedSeq+" > $2 ORDER BY "+listedSeq+" LIMIT $3", owner, after, query.Size()+1)
+		r.QueryAll(database.Collect(&found), "SELECT e.seq FROM events e INDEXED BY events_by_origin WHERE "+ofOrigin+
+			" AND "+listedSeq+" > $3 ORDER BY "+listedSeq+" LIMIT $4", origins.with(after, query.Size()+1))
 		if err := r.Flush(); err != nil {
 			return err
 		}
+		slices.Sort(found)
 		seqs, err := r.fitPage(found[:min(len(found), query.Size())])
 		if len(seqs) > 0 {
 			after = seqs[len(seqs)-1]

@@ -68,13 +68,13 @@ func (q search) run() (found []Stamp, err error) {
 	f := q.filter
 	switch {
 	case f.ID != "" || f.ResourceID != "":
-		q.walkEvents(&found)
+		err = q.walkEvents(&found)
 	case f.EndpointID != "" || f.Status != "" && q.tenant != 0:
 		err = q.walkEndpoints(&found)
 	case f.Status == webhook.Pending || f.Status == webhook.Failed:
 		q.walkDeliveries(&found, nil)
 	default:
-		q.walkEvents(&found)
+		err = q.walkEvents(&found)
 	}
 	if err == nil {
 		err = q.Flush()
@@ -85,30 +85,6 @@ func (q search) run() (found []Stamp, err error) {
 	return found[:min(len(found), f.Size()+1)], err
 }
 
-// conditions builds a WHERE clause and its arguments.
-type conditions struct {
-	terms []string
-	args  []any
-}
-
-// add appends a term in which ? stands for the value.
-func (c *conditions) add(term string, value any) {
-	c.terms = append(c.terms, strings.Replace(term, "?", c.place(value), 1))
-}
-
-func (c *conditions) addIfSet(term, value string) {
-	if value != "" {
-		c.add(term, value)
-	}
-}
-
-func (c *conditions) place(value any) string {
-	c.args = append(c.args, value)
-	return fmt.Sprint("$", len(c.args))
-}
-
-func (c *conditions) String() string { return strings.Join(c.terms, " AND ") }
-
 // onEvent adds the conditions on the columns of the event e.
 func (q search) onEvent(c *conditions) {
 	c.addIfSet("e.id = ?", q.filter.ID)
@@ -117,36 +93,52 @@ func (q search) onEvent(c *conditions) {
 	c.addIfSet("e.source_id = ?", q.filter.SourceID)
 }
 
-func (q search) walkEvents(found *[]Stamp) {
-	f, c := q.filter, &conditions{}
-	index, gate, seq := "", "", listedSeq
+func (q search) walkEvents(found *[]Stamp) error {
+	f := q.filter
+	var index, gate, seq string
 	switch {
 	case f.ID != "":
 		index, seq = "events_by_id", "e.seq - 0" // no index has this order, and the few rows are sorted
 	case f.ResourceID != "":
-		index, gate = "events_by_resource", "e.resource_id <> ''"
-	case f.SourceID != "":
-		index, gate = "events_by_source", "e.source_id <> ''"
+		index, gate, seq = "events_by_resource", "e.resource_id <> ''", listedSeq
+	case f.SourceID != "", f.Type == "" && q.tenant != 0:
+		return q.walkOrigins(found)
 	case f.Type != "" && q.tenant != 0:
-		index, gate = "events_by_tenant_type", "e.tenant <> 0"
+		index, gate, seq = "events_by_tenant_type", "e.tenant <> 0", listedSeq
 	case f.Type != "":
-		index, gate = "events_by_type", "e.type <> ''"
-	case q.tenant != 0:
-		index, gate = "events_by_tenant", "e.tenant > 0"
+		index, gate, seq = "events_by_type", "e.type <> ''", listedSeq
 	default:
 		seq = "e.seq"
 	}
-	if index != "" {
-		index = "INDEXED BY " + index
-	}
+	c := &conditions{}
 	if gate != "" {
 		c.terms = append(c.terms, gate)
 	}
-	c.add(seq+" >= ?", q.within.low)
-	c.add(seq+" < ?", q.within.high)
 	if q.tenant != 0 {
 		c.add("e.tenant = ?", q.tenant)
 	}
+	query := q.selectEvents(c, index, seq)
+	q.Query(database.Collect(found), query, c.args...)
+	return nil
+}
+
+// walkOrigins reads a page for each origin that the filter allows.
+func (q search) walkOrigins(found *[]Stamp) error {
+	origins, err := q.origins(q.tenant, q.filter.SourceID)
+	c := &conditions{terms: []string{ofOrigin}, args: make([]any, 2)}
+	query := q.selectEvents(c, "events_by_origin", listedSeq)
+	q.QueryAll(database.Collect(found), query, origins.with(c.args[2:]...))
+	return err
+}
+
+// selectEvents adds the filter to the conditions, and returns the query for a page in the order of seq.
+func (q search) selectEvents(c *conditions, index, seq string) string {
+	f := q.filter
+	if index != "" {
+		index = "INDEXED BY " + index
+	}
+	c.add(seq+" >= ?", q.within.low)
+	c.add(seq+" < ?", q.within.high)
 	q.onEvent(c)
 	if f.Status != "" || f.EndpointID != "" {
 		var states []string
@@ -157,8 +149,7 @@ func (q search) walkEvents(found *[]Stamp) {
 		c.add(`(SELECT COUNT(*) FROM deliveries d WHERE d.event = e.seq
 			AND d.state || '' IN (`+strings.Join(states, ", ")+") AND ? IN ('', "+endpointID+")) > 0", f.EndpointID)
 	}
-	query := fmt.Sprintf("SELECT e.seq FROM events e %s WHERE %s ORDER BY %s DESC LIMIT %s", index, c, seq, c.place(f.Size()+1))
-	q.Query(database.Collect(found), query, c.args...)
+	return fmt.Sprintf("SELECT e.seq FROM events e %s WHERE %s ORDER BY %s DESC LIMIT %s", index, c, seq, c.place(f.Size()+1))
 }
 
 func (q search) walkEndpoints(found *[]Stamp) error {

@@ -95,6 +95,31 @@ func TestSearchAgreesWithAScan(t *testing.T) {
 	})
 }
 
+func TestEventsOutliveTheirSourceInListsAndInTheFeed(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		sources := []*Source{f.addSource("old", nil), f.addSource("new", nil)}
+		var want []string
+		for i, id := range numbered(4) {
+			received, _ := f.receive(sources[i%2], id, "")
+			f.publish(id)
+			want = append(want, received, id)
+		}
+		f.must(f.DeleteSource(ctx, act, "old"))
+		ok(f.CreateSource(ctx, Act{Tenant: webhook.Tenant{Env: webhook.Live, ID: "other"}}, "old", sources[0].Config))(f)
+
+		var fed []string
+		for feed := (webhook.Feed{More: true}); feed.More; {
+			feed = ok(f.Feed(ctx, shop, webhook.FeedQuery{Paging: webhook.Paging{After: feed.Next, Limit: 3}}))(f)
+			for _, body := range feed.Data {
+				fed = append(fed, ok(webhook.ParseEnvelope(body))(f).ID)
+			}
+		}
+		f.want(fed, want)
+		f.want(len(ok(f.Events(ctx, shop, webhook.EventFilter{}))(f).Data), 8)
+		f.want(len(ok(f.Events(ctx, webhook.Tenant{Env: webhook.Live}, webhook.EventFilter{SourceID: "old"}))(f).Data), 2)
+	})
+}
+
 func TestPagesOfLargeEventsEndEarly(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		for _, id := range numbered(4) {

@@ -28,6 +28,7 @@ func (s *Store) CreateSource(ctx context.Context, act Act, id string, config Sou
 		t.Exec("INSERT INTO sources (ref, tenant, id, revision, config) VALUES ($1, $2, $3, 0, $4)", ref, owner, id, []byte{})
 		t.Exec(`INSERT INTO reconcilers (source, enabled, slot_at, catch_up_at, lease, position, failures, last_run_at, last_error, last_error_at, silent_changes)
 			VALUES ($1, 0, 0, 0, 0, '', 0, 0, '', 0, 0)`, ref)
+		t.Exec("INSERT INTO origins (tenant, source_id) VALUES ($1, $2) ON CONFLICT DO NOTHING", owner, id)
 		t.audit(act, "source.create", id, config.Provider)
 		return t.configureSource(ref, config)
 	})

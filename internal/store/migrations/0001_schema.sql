@@ -95,11 +95,18 @@ CREATE UNIQUE INDEX events_by_id ON events (id, tenant);
 -- PostgreSQL has no INDEXED BY, and its statistics would have it walk the primary key in search of a
 -- rare value. So each list's index has an order that the primary key cannot give, and a condition that
 -- only its own query states, even where that is true of every row. SQLite ends each index with seq by itself.
-CREATE INDEX events_by_tenant ON events (tenant /*pg , (seq + 0)*/) WHERE tenant > 0;
+CREATE INDEX events_by_origin ON events (tenant, source_id /*pg , (seq + 0)*/) WHERE tenant > 0;
 CREATE INDEX events_by_tenant_type ON events (tenant, type /*pg , (seq + 0)*/) WHERE tenant <> 0;
 CREATE INDEX events_by_type ON events (type /*pg , (seq + 0)*/) WHERE type <> '';
 CREATE INDEX events_by_resource ON events (resource_id /*pg , (seq + 0)*/) WHERE resource_id <> '';
-CREATE INDEX events_by_source ON events (source_id /*pg , (seq + 0)*/) WHERE source_id <> '';
+
+-- Every source that a tenant has had, deleted ones too: where to look in events_by_origin.
+CREATE TABLE origins (
+    tenant    BIGINT NOT NULL,
+    source_id {{.Text}} NOT NULL,
+    PRIMARY KEY (tenant, source_id)
+){{.Clustered}};
+CREATE INDEX origins_by_source ON origins (source_id);
 
 CREATE TABLE deliveries (
     event        BIGINT NOT NULL,
