@@ -21,27 +21,23 @@ var scaleEvents = flag.Int("scale.events", 1_000_000, "events that BenchmarkScal
 
 const smallScale = 10_000
 
-// BenchmarkScale times the API's reads and the console's pages with ten thousand events stored, and again with a million.
+// BenchmarkScale times the API's reads and the console's pages with ten thousand events stored, and with a million.
 // All that the filters look for is among the oldest events, which is the hardest case.
 // Run it with -benchtime 1x.
 func BenchmarkScale(b *testing.B) {
 	for _, engine := range testdb.Engines {
 		b.Run(engine.Name, func(b *testing.B) {
-			n := servertest.Start(b, engine.New(b))
-			history := newHistory(n)
-			history.grow(smallScale)
-			paths := history.paths(time.Now())
-			small := make([]time.Duration, len(paths))
-			for i, path := range paths {
-				small[i] = history.time(path)
-			}
-			history.grow(*scaleEvents)
+			small, large := newHistory(servertest.Start(b, engine.New(b))), newHistory(servertest.Start(b, engine.New(b)))
+			small.grow(smallScale)
+			large.grow(smallScale)
+			paths := pathsAt(time.Now())
+			large.grow(*scaleEvents)
 
 			worst, slowest := 0.0, time.Duration(0)
-			for i, path := range paths {
-				large := history.time(path)
-				worst, slowest = max(worst, float64(large)/float64(small[i])), max(slowest, large)
-				fmt.Printf("%-9s %8.2f ms %8.2f ms  %s\n", engine.Name, small[i].Seconds()*1000, large.Seconds()*1000, path)
+			for _, path := range paths {
+				few, many := timeInTurn(path, small, large)
+				worst, slowest = max(worst, float64(many)/float64(few)), max(slowest, many)
+				fmt.Printf("%-9s %8.2f ms %8.2f ms  %s\n", engine.Name, few.Seconds()*1000, many.Seconds()*1000, path)
 			}
 			b.ReportMetric(worst, "worst-ratio")
 			b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
@@ -120,7 +116,7 @@ func (h *history) event(number int, data []byte) *store.Submission {
 	return &store.Submission{Tenant: tenant, Entries: []webhook.Entry{entry}}
 }
 
-func (h *history) paths(now time.Time) []string {
+func pathsAt(now time.Time) []string {
 	paths := []string{shop + "/feed", shop + "/resources/payment/pay_first", shop + "/events/evt_first", "/v1/overview"}
 	for _, list := range []string{shop + "/events?", "/v1/events?"} {
 		for _, filter := range []string{
@@ -139,16 +135,22 @@ func (h *history) paths(now time.Time) []string {
 	return paths
 }
 
-// time returns the median time of a request.
-func (h *history) time(path string) time.Duration {
-	times := make([]time.Duration, 31)
-	for i := range times {
-		began := time.Now()
-		if status, text := exchange(h.Node, http.MethodGet, path, ""); status != http.StatusOK || len(text) < 1000 {
-			h.TB.Fatalf("%s: %d %.200s", path, status, text)
-		}
-		times[i] = time.Since(began)
+// timeInTurn returns a request's median time on each server. They take turns, so that the machine's drift meets both alike.
+func timeInTurn(path string, a, b *history) (onA, onB time.Duration) {
+	const requests = 31
+	var timesA, timesB []time.Duration
+	for range requests {
+		timesA, timesB = append(timesA, a.time(path)), append(timesB, b.time(path))
 	}
-	slices.Sort(times)
-	return times[len(times)/2]
+	slices.Sort(timesA)
+	slices.Sort(timesB)
+	return timesA[requests/2], timesB[requests/2]
+}
+
+func (h *history) time(path string) time.Duration {
+	began := time.Now()
+	if status, text := exchange(h.Node, http.MethodGet, path, ""); status != http.StatusOK || len(text) < 1000 {
+		h.TB.Fatalf("%s: %d %.200s", path, status, text)
+	}
+	return time.Since(began)
 }
