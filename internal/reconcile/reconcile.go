@@ -6,6 +6,7 @@ package reconcile
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +23,9 @@ const (
 	// Open requests on this node. Beyond maxOpen a source can still have one.
 	maxOpenPerSource = 32
 	maxOpen          = 256
+
+	// A reply waits for a step that is this near, which spares a busy source half of its commits.
+	sharedStep = 100 * time.Millisecond
 
 	outagePause = 250 * time.Millisecond
 )
@@ -105,23 +109,37 @@ func (w *worker) run() {
 		if w.asking == 0 && (w.stopping.Err() != nil || idle && w.retire()) {
 			return
 		}
-		var due <-chan time.Time
-		var stopped <-chan struct{}
-		if w.stopping.Err() == nil {
-			stopped = w.stopping.Done()
-			if !idle && (w.room() > 0 || w.asking == 0) {
-				due = time.After(time.Until(next))
-			}
+		w.wait(next, idle)
+	}
+}
+
+// wait returns when there is reason for another step.
+func (w *worker) wait(next time.Time, idle bool) {
+	var due <-chan time.Time
+	var stopped <-chan struct{}
+	if w.stopping.Err() == nil {
+		stopped = w.stopping.Done()
+		if !idle && (w.room() > 0 || w.asking == 0) {
+			due = time.After(time.Until(next))
 		}
+	}
+	for {
 		select {
 		case reply := <-w.answered:
 			w.collect(reply)
+			if due != nil && time.Until(next) < sharedStep && !slices.ContainsFunc(w.replies, urgent) {
+				continue
+			}
 		case <-w.woken:
 		case <-due:
 		case <-stopped:
 		}
+		return
 	}
 }
+
+// urgent matches a failure, which may ask for a pause, and a page of catch-up, which the next page waits for.
+func urgent(reply store.Reply) bool { return reply.Error != "" || reply.Question.PaymentID == "" }
 
 // retire ends the worker, unless it was woken after its last step began.
 func (w *worker) retire() bool {
