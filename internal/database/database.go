@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -84,6 +85,15 @@ func Each[T any](values []T) Args {
 	args := make(Args, len(values))
 	for i, value := range values {
 		args[i] = []any{value}
+	}
+	return args
+}
+
+// With returns the rows, each followed by the same further arguments.
+func (a Args) With(rest ...any) Args {
+	args := make(Args, len(a))
+	for i, row := range a {
+		args[i] = slices.Concat(row, rest)
 	}
 	return args
 }

@@ -29,7 +29,7 @@ func (s *Store) Feed(ctx context.Context, name webhook.Tenant, query webhook.Fee
 		}
 		var found []Stamp
 		r.QueryAll(database.Collect(&found), "SELECT e.seq FROM events e INDEXED BY events_by_origin WHERE "+ofOrigin+
-			" AND "+listedSeq+" > $3 ORDER BY "+listedSeq+" LIMIT $4", origins.with(after, query.Size()+1))
+			" AND "+listedSeq+" > $3 ORDER BY "+listedSeq+" LIMIT $4", origins.With(after, query.Size()+1))
 		if err := r.Flush(); err != nil {
 			return err
 		}

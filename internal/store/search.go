@@ -95,18 +95,18 @@ func (q search) onEvent(c *conditions) {
 
 func (q search) walkEvents(found *[]Stamp) error {
 	f := q.filter
-	var index, gate, seq string
+	index, gate, seq := "", "", listedSeq
 	switch {
 	case f.ID != "":
 		index, seq = "events_by_id", "e.seq - 0" // no index has this order, and the few rows are sorted
 	case f.ResourceID != "":
-		index, gate, seq = "events_by_resource", "e.resource_id <> ''", listedSeq
+		index, gate = "events_by_resource", "e.resource_id <> ''"
 	case f.SourceID != "", f.Type == "" && q.tenant != 0:
 		return q.walkOrigins(found)
 	case f.Type != "" && q.tenant != 0:
-		index, gate, seq = "events_by_tenant_type", "e.tenant <> 0", listedSeq
+		index, gate = "events_by_tenant_type", "e.tenant <> 0"
 	case f.Type != "":
-		index, gate, seq = "events_by_type", "e.type <> ''", listedSeq
+		index, gate = "events_by_type", "e.type <> ''"
 	default:
 		seq = "e.seq"
 	}
@@ -127,7 +127,7 @@ func (q search) walkOrigins(found *[]Stamp) error {
 	origins, err := q.origins(q.tenant, q.filter.SourceID)
 	c := &conditions{terms: []string{ofOrigin}, args: make([]any, 2)}
 	query := q.selectEvents(c, "events_by_origin", listedSeq)
-	q.QueryAll(database.Collect(found), query, origins.with(c.args[2:]...))
+	q.QueryAll(database.Collect(found), query, origins.With(c.args[2:]...))
 	return err
 }
 
@@ -198,10 +198,6 @@ func (q search) walkDeliveries(found *[]Stamp, endpoints []Stamp) {
 			q.Query(database.Collect(found), query, c.args...)
 			continue
 		}
-		var args database.Args
-		for _, endpoint := range endpoints {
-			args.Add(append([]any{endpoint}, c.args[1:]...)...)
-		}
-		q.QueryAll(database.Collect(found), query, args)
+		q.QueryAll(database.Collect(found), query, database.Each(endpoints).With(c.args[1:]...))
 	}
 }

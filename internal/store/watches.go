@@ -106,23 +106,30 @@ func (s *Store) ReconcileNow(ctx context.Context, act Act, sourceID string) erro
 		return nil
 	})
 	for more := true; more && err == nil; {
-		err = s.write(ctx, laneOf(ref), func(t *txn) error {
-			var list []*watch
-			t.Query(collectWatches(&list), selectWatches+"INDEXED BY watches_open WHERE source = $1 AND open = 1 AND seq > $2 AND seq < $3 ORDER BY seq LIMIT $4",
-				ref, after, end, stepSize)
-			if err := t.Flush(); err != nil {
-				return err
-			}
-			var due database.Args
-			for _, w := range list {
-				if after = w.seq; w.lease == 0 && w.dueAt > t.now {
-					due.Add(ref, w.paymentID, t.now)
-				}
-			}
-			t.ExecAll("UPDATE watches SET due_at = $3 "+byPayment, due)
-			t.dueSources, more = append(t.dueSources, ref), len(list) == stepSize
-			return nil
+		err = s.write(ctx, laneOf(ref), func(t *txn) (err error) {
+			after, more, err = t.hastenLookups(ref, after, end)
+			return err
 		})
 	}
 	return err
+}
+
+// hastenLookups makes due one step of the open watches that began between two stamps, and returns how far it came.
+func (t *txn) hastenLookups(source, after, end Stamp) (last Stamp, more bool, err error) {
+	var list []*watch
+	t.Query(collectWatches(&list), selectWatches+"INDEXED BY watches_open WHERE source = $1 AND open = 1 AND seq > $2 AND seq < $3 ORDER BY seq LIMIT $4",
+		source, after, end, stepSize)
+	if err := t.Flush(); err != nil {
+		return 0, false, err
+	}
+	var due database.Args
+	for _, w := range list {
+		last = w.seq
+		if w.lease == 0 && w.dueAt > t.now {
+			due.Add(source, w.paymentID, t.now)
+		}
+	}
+	t.ExecAll("UPDATE watches SET due_at = $3 "+byPayment, due)
+	t.dueSources = append(t.dueSources, source)
+	return last, len(list) == stepSize, nil
 }
