@@ -62,6 +62,8 @@ func setParameter(field reflect.Value, text string) error {
 		return nil
 	}
 	switch target := field.Addr().Interface().(type) {
+	case *webhook.Time:
+		return setTime(target, text)
 	case encoding.TextUnmarshaler:
 		return target.UnmarshalText([]byte(text))
 	case *int: // the only number is a page's limit
@@ -77,4 +79,15 @@ func setParameter(field reflect.Value, text string) error {
 		field.SetString(text)
 	}
 	return nil
+}
+
+// setTime also takes an offset whose + was not percent-encoded, and so has arrived as a space.
+func setTime(target *webhook.Time, text string) error {
+	err := target.UnmarshalText([]byte(text))
+	if space := strings.LastIndexByte(text, ' '); err != nil && space >= 0 {
+		if restored, failure := webhook.ParseTime(text[:space] + "+" + text[space+1:]); failure == nil {
+			*target, err = restored, nil
+		}
+	}
+	return err
 }

@@ -172,8 +172,8 @@ func operatorRoutes() []route {
 				return c.Tenants(c.ctx, filter)
 			}),
 		get("/v1/audit", "listAudit", "Read the audit log",
-			func(c call, paging webhook.Paging) (webhook.Page[webhook.AuditEntry], error) {
-				return c.Audit(c.ctx, paging)
+			func(c call, filter webhook.AuditFilter) (webhook.Page[webhook.AuditEntry], error) {
+				return c.Audit(c.ctx, filter)
 			}),
 		get(tenantPath+"/overview", "getTenantOverview", "Sum up a tenant's deliveries", overview),
 		get("/v1/overview", "getOverview", "Sum up the deliveries of all tenants", overview),

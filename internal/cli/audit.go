@@ -13,7 +13,7 @@ type auditCommand struct {
 }
 
 func (c *auditCommand) Help() string {
-	return "It needs an operator key, and covers all tenants whatever --tenant is."
+	return "It needs an operator key, and covers all tenants unless --tenant names one."
 }
 
 var auditTable = table[webhook.AuditEntry]{
@@ -21,9 +21,9 @@ var auditTable = table[webhook.AuditEntry]{
 	cells: func(e webhook.AuditEntry) []string {
 		return []string{e.At.String(), cmp.Or(e.Actor.Name, e.Actor.ID), e.Action, e.Tenant, e.Target, e.Detail, webhook.ZeroIfNull(e.Reason)}
 	},
-	empty: "The audit log is empty.",
+	empty: "The audit log has no entries to show.",
 }
 
 func (c *auditCommand) Run(ctx context.Context, s *session) error {
-	return showList(ctx, s, "/v1/audit", nil, c.pagingFlags, auditTable)
+	return showList(ctx, s, "/v1/audit", query{"tenant": s.tenant}, c.pagingFlags, auditTable)
 }

@@ -21,9 +21,9 @@ func (m *moment) UnmarshalText(given []byte) error {
 		m.Time = webhook.Time(time.Now().Add(-ago.Std()))
 		return nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if at, err := time.Parse(layout, strings.Replace(string(given), " ", "T", 1)); err == nil {
-			m.Time = webhook.Time(at)
+	for _, missing := range []string{"", "Z", "T00:00Z"} { // a time without a zone and a bare date are in UTC
+		if at, err := webhook.ParseTime(string(given) + missing); err == nil {
+			m.Time = at
 			return nil
 		}
 	}

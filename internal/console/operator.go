@@ -7,7 +7,7 @@ import (
 )
 
 func showTenants(v *visit) error {
-	page, err := v.Tenants(v.ctx, webhook.TenantFilter{Paging: v.paging()})
+	page, err := v.Tenants(v.ctx, webhook.TenantFilter{ID: v.tenant, Paging: v.paging()})
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ type auditRow struct {
 }
 
 func showAudit(v *visit) error {
-	page, err := v.Audit(v.ctx, v.paging())
+	page, err := v.Audit(v.ctx, webhook.AuditFilter{Tenant: v.tenant, Paging: v.paging()})
 	if err != nil {
 		return err
 	}

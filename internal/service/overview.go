@@ -23,12 +23,3 @@ func (c Caller) Tenants(ctx context.Context, filter webhook.TenantFilter) (page 
 	}
 	return c.store.Tenants(ctx, name.Env, filter)
 }
-
-// Audit lists the environment's audit log.
-func (c Caller) Audit(ctx context.Context, paging webhook.Paging) (page webhook.Page[webhook.AuditEntry], err error) {
-	name, err := c.permitList(Inspect, AllTenants)
-	if err != nil {
-		return page, err
-	}
-	return c.store.Audit(ctx, name.Env, paging)
-}

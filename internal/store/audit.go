@@ -21,9 +21,20 @@ func (t *txn) audit(act Act, action, target, detail string) {
 
 // Audit lists the audit log of an environment.
 func (s *Store) Audit(ctx context.Context, env webhook.Environment, paging webhook.Paging) (webhook.Page[webhook.AuditEntry], error) {
+	return s.TenantAudit(ctx, webhook.Tenant{Env: env}, paging)
+}
+
+// TenantAudit lists what was done to a tenant or, if the tenant's id is "", in its whole environment.
+func (s *Store) TenantAudit(ctx context.Context, name webhook.Tenant, paging webhook.Paging) (webhook.Page[webhook.AuditEntry], error) {
 	page := newPager[webhook.AuditEntry](paging)
 	err := s.read(ctx, func(r *reader) error {
-		within, err := wholeOf(env).page(paging)
+		within, err := wholeOf(name.Env).page(paging)
+		c := &conditions{}
+		c.add("seq >= ?", within.low)
+		c.add("seq < ?", within.high)
+		c.addIfSet("tenant_id = ?", name.ID)
+		query := "SELECT seq, action, actor_id, actor_name, tenant_id, target, detail, reason FROM audit WHERE " + c.String() +
+			" ORDER BY seq DESC LIMIT " + c.place(page.limit())
 		r.Query(func(row database.Row) error {
 			var seq Stamp
 			var entry webhook.AuditEntry
@@ -32,8 +43,7 @@ func (s *Store) Audit(ctx context.Context, env webhook.Environment, paging webho
 			entry.At, entry.Reason = seq.time(), webhook.NullIfZero(reason)
 			page.add(seq, entry)
 			return err
-		}, `SELECT seq, action, actor_id, actor_name, tenant_id, target, detail, reason FROM audit
-			WHERE seq >= $1 AND seq < $2 ORDER BY seq DESC LIMIT $3`, within.low, within.high, page.limit())
+		}, query, c.args...)
 		return err
 	})
 	return page.Page, err

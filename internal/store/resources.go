@@ -115,7 +115,7 @@ func (s *Store) State(ctx context.Context, name webhook.Tenant, kind, id string,
 		case err != nil:
 			return err
 		case len(keys) == 0:
-			return notFound("state of the "+kind, id)
+			return r.explainMissingState(name, kind, id, sourceID)
 		case len(keys) > 1:
 			return webhook.Errorf(webhook.CodeConflict, "this id is known at the sources %q and %q; add ?source_id= with one of them", keys[0].sourceID, keys[1].sourceID)
 		}

@@ -78,6 +78,9 @@ func complaint(e *json.SemanticError) string {
 	}
 	switch e.GoType {
 	case reflect.TypeFor[webhook.Time]():
+		if errors.Is(e.Err, webhook.ErrNoZone) {
+			return webhook.ErrNoZone.Error()
+		}
 		return "must be an RFC 3339 time such as \"2026-01-31T15:04:05Z\""
 	case reflect.TypeFor[webhook.Duration]():
 		return "must be a duration such as \"500ms\", \"30s\", \"2m\", \"6h\" or \"7d\""

@@ -91,6 +91,12 @@ type AuditEntry struct {
 	At     Time    `json:"at"`
 }
 
+// AuditFilter selects entries of the audit log.
+type AuditFilter struct {
+	Tenant string `query:"tenant" doc:"Only what was done to this tenant."`
+	Paging
+}
+
 // TenantEntry is a tenant in the list of tenants.
 type TenantEntry struct {
 	ID        string `json:"id"`

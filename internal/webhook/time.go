@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -14,7 +15,7 @@ const Day = 24 * time.Hour
 
 const timeLayout = "2006-01-02T15:04:05.000Z"
 
-// Time is a moment that is written in UTC with milliseconds and read as RFC 3339.
+// Time is a moment that is written in UTC with milliseconds and read as ParseTime does.
 type Time time.Time
 
 // Std returns the moment as the standard library's type.
@@ -29,13 +30,42 @@ func (t Time) String() string { return t.Std().UTC().Format(timeLayout) }
 func (t Time) MarshalText() ([]byte, error) { return t.Std().UTC().AppendFormat(nil, timeLayout), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
-func (t *Time) UnmarshalText(text []byte) error {
-	parsed, err := time.Parse(time.RFC3339, string(text))
-	if year := parsed.UTC().Year(); err != nil || year < 0 || year > 9999 {
-		return errors.New("must be an RFC 3339 time such as 2026-01-31T15:04:05Z")
+func (t *Time) UnmarshalText(text []byte) (err error) {
+	*t, err = ParseTime(string(text))
+	return err
+}
+
+// The errors of ParseTime.
+var (
+	ErrNotATime = errors.New("must be an RFC 3339 time such as 2026-01-31T15:04:05Z")
+	ErrNoZone   = errors.New("has no time zone; end it with Z for UTC, or with an offset such as -03:00")
+)
+
+// timeParts captures the date, the hour and minute, the seconds and the zone.
+var timeParts = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)[T ](\d\d?:\d\d)(:\d\d(?:[.,]\d+)?)?(?: ?(Z|UTC|[+-]\d\d(?::?\d\d)?))?$`)
+
+// ParseTime reads RFC 3339 and the variants of it that databases print: with a space for the T,
+// without seconds, or with a zone such as +00, -0300 or UTC. A time without a zone is refused,
+// and so is a zone's abbreviation, since neither names one moment.
+func ParseTime(text string) (Time, error) {
+	parts := timeParts.FindStringSubmatch(strings.ToUpper(text))
+	if parts == nil {
+		return Time{}, ErrNotATime
 	}
-	*t = Time(parsed)
-	return nil
+	date, clock, zone := parts[1], parts[2]+cmp.Or(parts[3], ":00"), parts[4]
+	switch zone {
+	case "":
+		return Time{}, ErrNoZone
+	case "Z", "UTC":
+		zone = "Z"
+	default:
+		zone = zone[:3] + ":" + cmp.Or(strings.TrimPrefix(zone[3:], ":"), "00")
+	}
+	parsed, err := time.Parse(time.RFC3339, date+"T"+clock+zone)
+	if year := parsed.UTC().Year(); err != nil || year < 0 || year > 9999 {
+		return Time{}, ErrNotATime
+	}
+	return Time(parsed), nil
 }
 
 // Duration is a Go duration that also takes days, as in "1d12h".

@@ -1,0 +1,18 @@
+package console_test
+
+import (
+	"net/http"
+	"path/filepath"
+	"testing"
+)
+
+func TestOperatorListsKeepToTheNamedTenant(t *testing.T) {
+	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	for _, tenant := range []string{"acme", "globex"} {
+		w.Do(http.MethodPost, tenantPath(tenant, "endpoints"), `{"id":"till-of-`+tenant+`","url":"`+w.merchant+`"}`)
+	}
+	v := w.signedIn(w.API.Key)
+	v.get("audit").has("till-of-acme", "till-of-globex")
+	v.get("audit?tenant=acme").is(http.StatusOK).has("till-of-acme").lacks("globex")
+	v.get("tenants?tenant=acme").is(http.StatusOK).lacks("globex")
+}
