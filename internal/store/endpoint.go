@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"math"
 	"net/url"
 
@@ -76,8 +77,9 @@ func (e Endpoint) with(config EndpointConfig, defaults webhook.Defaults) (_ *End
 		return &e, nil
 	}
 	e.shownURL = config.Masked().URL
-	if e.URL, err = webhook.ParseURL("url", config.URL); err != nil {
-		return nil, err
+	// The URL was checked when it was set, and rules that came later must not stop its deliveries.
+	if e.URL, err = url.Parse(config.URL); err != nil {
+		return nil, fmt.Errorf("the stored URL of the endpoint %s cannot be read", e.ID)
 	}
 	e.key, err = webhook.SecretKey(config.Secret)
 	return &e, err

@@ -54,17 +54,17 @@ const (
 
 // EndpointSettings say what is sent to an endpoint, and how. A nil field means the default.
 type EndpointSettings struct {
-	URL         string         `json:"url" doc:"A user and password in it are sent as Basic authentication and shown masked."`
+	URL         string         `json:"url" doc:"Where webhooks are posted. A user and password in it are sent as Basic authentication and shown masked; a read key sees query values masked too."`
 	EventTypes  []string       `json:"event_types" required:"false" doc:"Exact names, or prefixes such as payment.*; empty means all."`
-	Status      EndpointStatus `json:"status,omitzero" enum:"active,paused,disabled"`
+	Status      EndpointStatus `json:"status,omitzero" enum:"active,paused,disabled" doc:"While paused, deliveries wait and spend no attempts. While disabled, they fail with endpoint_disabled."`
 	Schedule    Schedule       `json:"schedule,omitzero" doc:"The gaps between attempts; the server's by default."`
-	Timeout     *Duration      `json:"timeout,omitzero"`
-	Body        BodyKind       `json:"body,omitzero" enum:"event,data"`
-	MaxInFlight *int           `json:"max_in_flight,omitzero" minimum:"1" maximum:"1000"`
-	RateLimit   *float64       `json:"rate_limit" required:"false" doc:"Attempts a second, evenly spaced."`
+	Timeout     *Duration      `json:"timeout,omitzero" doc:"For a whole attempt, at most 60s; the server's by default."`
+	Body        BodyKind       `json:"body,omitzero" enum:"event,data" doc:"What is posted: the whole event, which is the default, or only its data."`
+	MaxInFlight *int           `json:"max_in_flight,omitzero" minimum:"1" maximum:"1000" doc:"The most requests that are open at once, over all nodes; 50 by default."`
+	RateLimit   *float64       `json:"rate_limit" required:"false" doc:"Attempts a second, evenly spaced; null means no limit."`
 	Ordered     bool           `json:"ordered" required:"false" doc:"Events of one resource go one at a time, in order."`
-	Headers     Headers        `json:"headers,omitzero" doc:"Values are shown masked."`
-	Description string         `json:"description" required:"false"`
+	Headers     Headers        `json:"headers,omitzero" doc:"Sent with each attempt. Values are shown as xxxxx, and sending that back keeps the value."`
+	Description string         `json:"description" required:"false" doc:"A note for people."`
 }
 
 // EndpointChange is all that a caller can set on an endpoint.
@@ -81,22 +81,22 @@ type NewEndpoint struct {
 
 // Endpoint is an endpoint as callers see it: the values in force, with secrets masked.
 type Endpoint struct {
-	ID     string `json:"id"`
-	Tenant string `json:"tenant"`
+	ID     string `json:"id" doc:"Unique within the tenant."`
+	Tenant string `json:"tenant" doc:"The id of the tenant that owns the endpoint."`
 	EndpointSettings
 	Secret         string         `json:"secret,omitzero" doc:"Only in the answer that creates the endpoint."`
-	DisabledReason DisabledReason `json:"disabled_reason,omitzero" enum:"gone,failing"`
-	Health         EndpointHealth `json:"health"`
-	CreatedAt      Time           `json:"created_at"`
+	DisabledReason DisabledReason `json:"disabled_reason,omitzero" enum:"gone,failing" doc:"The rule that disabled it: five answers of 410 in a row, or five days of nothing but failures."`
+	Health         EndpointHealth `json:"health" doc:"How delivery to the endpoint is going."`
+	CreatedAt      Time           `json:"created_at" doc:"When the endpoint was created."`
 }
 
 // EndpointHealth is how delivery to an endpoint is going.
 type EndpointHealth struct {
 	Waiting      int     `json:"waiting" doc:"Pending deliveries that are not being attempted now."`
-	InFlight     int     `json:"in_flight"`
+	InFlight     int     `json:"in_flight" doc:"Attempts that are being made now."`
 	Recovering   int     `json:"recovering" doc:"Deliveries that a recovery has yet to reach."`
 	FailingSince *Time   `json:"failing_since" doc:"The first failure since the last success."`
-	LastFailure  *string `json:"last_failure"`
+	LastFailure  *string `json:"last_failure" doc:"The error or HTTP status of the last attempt, if that failed."`
 }
 
 // Rotation replaces an endpoint's secret.
@@ -106,7 +106,7 @@ type Rotation struct {
 
 // SigningSecret is an endpoint's secret.
 type SigningSecret struct {
-	Secret string `json:"secret"`
+	Secret string `json:"secret" doc:"whsec_ and the signing key in base64."`
 }
 
 // Overlap validates the overlap of a rotation and fills in its default.

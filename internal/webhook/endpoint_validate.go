@@ -3,17 +3,10 @@ package webhook
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 )
-
-// MaxURL is the longest URL of an endpoint, in bytes.
-const MaxURL = 2048
 
 // Validate returns the first fault in the change. Whether the URL may be called is the address guard's matter.
 func (c EndpointChange) Validate() error {
@@ -24,21 +17,6 @@ func (c EndpointChange) Validate() error {
 		oneOf("status", c.Status, Active, Paused, Disabled), oneOf("body", c.Body, BodyEvent, BodyData),
 		CheckNote("description", c.Description),
 	)
-}
-
-// ParseURL reads a URL that Chasqui is to call. Its error never repeats the URL, which may hold a password.
-func ParseURL(field, text string) (*url.URL, error) {
-	parsed, err := url.Parse(text)
-	if err != nil || len(text) > MaxURL || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return nil, Invalid(field, "must be an http or https URL with a host, of at most %d bytes", MaxURL)
-	}
-	if strings.Contains(parsed.RawQuery, " ") || strings.ContainsFunc(text, unicode.IsControl) || !utf8.ValidString(text) {
-		return nil, Invalid(field, "must be text without spaces or control characters; percent-encode them")
-	}
-	if port, err := strconv.ParseUint(cmp.Or(parsed.Port(), "80"), 10, 16); err != nil || port == 0 {
-		return nil, Invalid(field, "must have a port from 1 to 65535")
-	}
-	return parsed, nil
 }
 
 // Validate checks the number of gaps and their lengths.

@@ -1,0 +1,165 @@
+package webhook
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/net/idna"
+	"golang.org/x/text/width"
+)
+
+// MaxURL is the longest URL that is taken, in bytes.
+const MaxURL = 2048
+
+var (
+	errURLTooLong = fmt.Errorf("must be at most %d bytes long, once percent-encoded", MaxURL)
+	errURLShape   = errors.New("must be an http or https URL with a host, such as https://shop.example/webhooks")
+	errURLPort    = errors.New("must have a port from 1 to 65535")
+
+	httpScheme  = regexp.MustCompile(`^(?i)https?://`)
+	hostName    = regexp.MustCompile(`^([\w-]{1,63}\.)*[\w-]{1,63}\.?$`)
+	numericHost = regexp.MustCompile(`(?i)(^|\.)(\d+|0x[\da-f]+)\.?$`)
+	// A space inside a path's segment is the author's own. One at its edge, or before a second URL, came with the paste.
+	straySpace = regexp.MustCompile(`^\w+://[^/]* |\?.* | [/?]|/ | .*://`)
+	// unsafeInQuery matches what net/http would send raw in a query, and servers refuse.
+	unsafeInQuery = regexp.MustCompile(`[^!-~]|["<>]`)
+)
+
+// ParseURL reads an http or https URL as a person pasted it, and returns it as it is to be stored and called.
+// What has only one meaning is put right, and the rest is refused with the cause. The error never repeats
+// the URL, which may hold credentials.
+func ParseURL(field, text string) (*url.URL, error) {
+	parsed, err := parsePasted(strings.TrimFunc(text, isInvisible))
+	if err != nil {
+		return nil, Invalid(field, "%s", err)
+	}
+	return parsed, nil
+}
+
+func parsePasted(text string) (*url.URL, error) {
+	if err := checkURLText(text); err != nil {
+		return nil, err
+	}
+	parsed, err := url.Parse(text)
+	if err != nil {
+		return nil, causeOfParseError(err)
+	}
+	if port, err := strconv.ParseUint(cmp.Or(parsed.Port(), "80"), 10, 16); err != nil || port == 0 {
+		return nil, errURLPort
+	}
+	host, err := asciiHost(parsed.Hostname())
+	if err != nil {
+		return nil, err
+	}
+	parsed.Host = strings.Replace(parsed.Host, parsed.Hostname(), host, 1)
+	parsed.RawQuery = unsafeInQuery.ReplaceAllStringFunc(parsed.RawQuery, url.QueryEscape)
+	if len(parsed.String()) > MaxURL {
+		return nil, errURLTooLong
+	}
+	return parsed, nil
+}
+
+// checkURLText refuses what net/url would accept, but read otherwise than a person does.
+func checkURLText(text string) error {
+	switch {
+	case len(text) > MaxURL:
+		return errURLTooLong
+	case !utf8.ValidString(text):
+		return errors.New("must be valid UTF-8")
+	}
+	for _, r := range text {
+		switch {
+		case r != ' ' && isInvisible(r), unicode.IsControl(r):
+			return fmt.Errorf("has an invisible or control character (%U); remove it, or percent-encode it", r)
+		case r > unicode.MaxASCII && (unicode.IsPunct(r) || width.LookupRune(r).Kind() == width.EastAsianFullwidth):
+			return fmt.Errorf("has a typographic character (%U), as word processors write; type the plain one, or percent-encode it", r)
+		}
+	}
+	switch scheme := httpScheme.FindString(text); {
+	case strings.Contains(text, `\`):
+		return errors.New("has a backslash; write / between the parts of a path, and %5C for the character itself")
+	case scheme == "":
+		return errURLShape
+	case httpScheme.MatchString(text[len(scheme):]):
+		return errors.New("has its scheme twice")
+	case straySpace.MatchString(text):
+		return errors.New("has spaces in it; remove them, or write each as %20")
+	case strings.Contains(text, "#"):
+		return errors.New("has a #, and what follows that is never sent; remove it, or write it as %23 if it belongs to a password or a token")
+	case hasSplitCredentials(text):
+		return errors.New("has an @ after a / or a ?, so its host is unclear; in a user or password write / as %2F and ? as %3F, and elsewhere write @ as %40")
+	case strings.ContainsAny(text[len(text)-1:], `">`):
+		return errors.New("ends with a quotation mark or a >; remove it, or percent-encode it")
+	}
+	return nil
+}
+
+func isInvisible(r rune) bool {
+	const brailleBlank = '\u2800'
+	return r == brailleBlank || unicode.In(r, unicode.White_Space, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}
+
+// hasSplitCredentials reports whether an @ beyond the host may really be the end of a user and password.
+// In https://shop:12/34@example.com a parser sees the host shop, the port 12 and a path with the rest of the password.
+func hasSplitCredentials(text string) bool {
+	_, rest, _ := strings.Cut(text, "://")
+	end := strings.IndexAny(rest, "/?#")
+	if end < 0 || !strings.Contains(rest[end:], "@") {
+		return false
+	}
+	authority := rest[:end]
+	parsed, err := url.Parse("//" + authority)
+	if err != nil {
+		return true
+	}
+	host := parsed.Hostname()
+	if _, err := netip.ParseAddr(host); err == nil || host == "localhost" {
+		return false
+	}
+	// Paths such as /@shop and queries such as ?to=a@b.example are common, and plain after a full host name.
+	beforeValues, _, _ := strings.Cut(rest[end:], "=")
+	inQueryValue := rest[end] == '/' && strings.Contains(beforeValues, "?") && !strings.Contains(beforeValues, "@")
+	return !strings.Contains(host, ".") || strings.ContainsAny(authority, ":@") && !inQueryValue
+}
+
+// causeOfParseError puts an error of net/url in other words, since its own quote the URL.
+func causeOfParseError(err error) error {
+	if _, ok := errors.AsType[url.EscapeError](err); ok {
+		return errors.New("has a % that starts no valid escape; write the character itself as %25")
+	}
+	switch cause := errors.Unwrap(err).Error(); {
+	case strings.Contains(cause, "invalid userinfo"):
+		return errors.New("has a character in its user or password that must be percent-encoded")
+	case strings.Contains(cause, "invalid port"):
+		return errURLPort
+	}
+	return errURLShape
+}
+
+// asciiHost returns a host as DNS and certificates spell it.
+func asciiHost(host string) (string, error) {
+	if _, err := netip.ParseAddr(host); err == nil {
+		return host, nil
+	}
+	var err error
+	if strings.ContainsFunc(host, func(r rune) bool { return r > unicode.MaxASCII }) {
+		host, err = idna.Lookup.ToASCII(host)
+	}
+	switch {
+	case err == nil && host == "":
+		return "", errURLShape
+	case err != nil || !hostName.MatchString(host):
+		return "", errors.New("has a host name that DNS does not allow; use letters, digits and hyphens, between single dots")
+	case numericHost.MatchString(host):
+		return "", errors.New("has a host that is neither a name nor an address of four numbers from 0 to 255, without leading zeros")
+	}
+	return host, nil
+}
