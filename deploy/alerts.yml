@@ -53,7 +53,7 @@ groups:
 
       # Anyone can send an unsigned request, so those say nothing about the provider.
       - alert: ChasquiInboxRefusing
-        expr: sum by (job, cause) (increase(chasqui_inbox_refusals_total{environment="live", cause!="unsigned"}[15m])) >= 3
+        expr: sum by (job, cause) (increase(chasqui_inbox_refusals_total{environment="live", cause!~"unsigned|unverifiable"}[15m])) >= 3
         for: 5m
         labels: {severity: warning}
         annotations:

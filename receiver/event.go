@@ -17,8 +17,9 @@ type Event struct {
 	Environment string    // "test" or "live"
 	Resource    Resource
 	Source      Source
-	Data        []byte // the publisher's JSON or the provider's body, untouched
-	ReprocessOf string // the id of an earlier event that Chasqui's operator had sent again as this one
+	Headers     map[string]string // the provider's own that Chasqui passed on, by canonical name
+	Data        []byte            // the publisher's JSON or the provider's body, untouched
+	ReprocessOf string            // the id of an earlier event that Chasqui's operator had sent again as this one
 }
 
 // A Resource is what an event is about, such as a payment.
@@ -35,24 +36,29 @@ type Source struct {
 	Provider    string `json:"provider"`
 	EventID     string `json:"event_id"`     // the provider's own
 	ContentType string `json:"content_type"` // of the event's Data
+	Account     string `json:"account"`      // at the provider, such as a Shopify shop or a connected Stripe account
 }
 
 // readEnvelope fills in the fields that Body has. Other senders have other shapes, and a signed
 // event is never refused for its content, so whatever does not fit stays zero.
 func (e *Event) readEnvelope() {
 	var envelope struct {
-		Type        string          `json:"type"`
-		Timestamp   string          `json:"timestamp"`
-		Environment string          `json:"environment"`
-		Resource    Resource        `json:"resource"`
-		Source      Source          `json:"source"`
+		Type        string   `json:"type"`
+		Timestamp   string   `json:"timestamp"`
+		Environment string   `json:"environment"`
+		Resource    Resource `json:"resource"`
+		Source      struct {
+			Source
+			Headers map[string]string `json:"headers"`
+		} `json:"source"`
 		Data        json.RawMessage `json:"data"`
 		DataBase64  []byte          `json:"data_base64"`
 		ReprocessOf string          `json:"reprocess_of"`
 	}
 	_ = json.Unmarshal(e.Body, &envelope)
 	e.Type, e.Environment, e.ReprocessOf = envelope.Type, envelope.Environment, envelope.ReprocessOf
-	e.Resource, e.Source, e.Data = envelope.Resource, envelope.Source, envelope.Data
+	e.Resource, e.Source, e.Data = envelope.Resource, envelope.Source.Source, envelope.Data
+	e.Headers = envelope.Source.Headers
 	e.Timestamp, _ = time.Parse(time.RFC3339, envelope.Timestamp)
 	if envelope.DataBase64 != nil {
 		e.Data = envelope.DataBase64

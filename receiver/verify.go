@@ -39,6 +39,9 @@ func NewVerifier(secrets ...string) (*Verifier, error) {
 	}
 	v := &Verifier{}
 	for i, secret := range secrets {
+		if strings.HasPrefix(strings.TrimSpace(secret), "whpk_") {
+			return nil, fmt.Errorf("signing secret %d is an Ed25519 public key, and only whsec_ secrets are supported", i+1)
+		}
 		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(strings.TrimSpace(secret), "whsec_"))
 		if err != nil {
 			return nil, fmt.Errorf("signing secret %d is not whsec_ followed by base64", i+1)

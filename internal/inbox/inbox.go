@@ -60,7 +60,7 @@ func (in *Inbox) Receive(ctx context.Context, r Request) (webhook.Receipt, error
 	}
 
 	for {
-		receipt, err := in.accept(ctx, v, provider.Request{Header: r.Header, Query: r.Query, Body: body})
+		receipt, err := in.accept(ctx, v, provider.Request{Header: r.Header, Query: r.Query, Body: body, Live: v.Tenant.Env == webhook.Live})
 		refusal, refused := errors.AsType[*provider.Refusal](err)
 		if !refused && !errors.Is(err, store.ErrStaleSource) {
 			return receipt, err
@@ -75,6 +75,12 @@ func (in *Inbox) Receive(ctx context.Context, r Request) (webhook.Receipt, error
 		}
 		v = fresh
 	}
+}
+
+// Probe answers a provider that checks a source's URL before it sends to it.
+func (in *Inbox) Probe(ctx context.Context, sourceID string) error {
+	_, err := in.load(ctx, sourceID)
+	return err
 }
 
 func (in *Inbox) accept(ctx context.Context, v *verifier, r provider.Request) (webhook.Receipt, error) {

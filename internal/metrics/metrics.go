@@ -38,12 +38,15 @@ func New() *Metrics {
 	histogram := func(name, help string, buckets ...float64) *prometheus.HistogramVec {
 		return promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{environment})
 	}
+	var causes []string
+	for _, cause := range webhook.RefusalCauses {
+		causes = append(causes, string(cause))
+	}
 	return &Metrics{
 		registry: registry,
 		accepted: counter("chasqui_events_accepted_total", "Events stored.", "origin", "published", "source"),
 		attempts: counter("chasqui_attempts_total", "Attempts recorded.", "result", "succeeded", "refused", "no_answer"),
-		refusals: counter("chasqui_inbox_refusals_total", "Requests that a source turned away.", "cause", string(webhook.RefusedUnsigned),
-			string(webhook.RefusedSignature), string(webhook.RefusedClock), string(webhook.RefusedTooLarge), string(webhook.RefusedNoSecret)),
+		refusals: counter("chasqui_inbox_refusals_total", "Requests that a source turned away.", "cause", causes...),
 		duration: histogram("chasqui_attempt_duration_seconds", "Time that an attempt took.", .005, .025, .1, .25, .5, 1, 2.5, 5, 15, 60),
 		latency: histogram("chasqui_delivery_latency_seconds", "Time from an event's acceptance to its successful delivery.",
 			.005, .025, .1, .5, 1, 5, 40, 180, 900, 5400, 28800, 129600),

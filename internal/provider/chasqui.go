@@ -23,7 +23,7 @@ var chasqui = kind{
 }
 
 func describeChasquiEvent(body []byte) webhook.Arrival {
-	arrival := webhook.Arrival{Type: field(body, "type")}
+	arrival := webhook.Arrival{Type: field(body, "type"), Account: field(body, "source.account")}
 	if field(body, "resource.type") == "payment" {
 		arrival.PaymentID = field(body, "resource.id")
 	}

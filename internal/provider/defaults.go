@@ -16,6 +16,7 @@ func WithDefaults(s webhook.SourceSettings) webhook.SourceSettings {
 	if k.fieldsAreSettings {
 		s.TypeField = cmp.Or(s.TypeField, "type")
 	}
+	s.KeepHeaders = slices.Clone(s.KeepHeaders)
 	if s.HMAC != nil {
 		h := *s.HMAC
 		h.Encoding = cmp.Or(h.Encoding, "hex")

@@ -9,13 +9,17 @@ import (
 // field returns the string or number at a plain path of a JSON body, or "". A number keeps its
 // spelling, so ids beyond 2^53 stay exact. For a plain path gjson recurses only as deep as the
 // path goes, whatever the body holds.
-func field(body []byte, path string) string {
+func field(body []byte, path string) string { return scalar(valueAt(body, path)) }
+
+func isFalse(body []byte, path string) bool { return valueAt(body, path).Raw == "false" }
+
+func valueAt(body []byte, path string) gjson.Result {
 	// gjson would otherwise find JSON in the middle of a form or of any other text.
 	body = bytes.TrimLeft(body, " \t\r\n\uFEFF")
 	if path == "" || len(body) == 0 || body[0] != '{' && body[0] != '[' {
-		return ""
+		return gjson.Result{}
 	}
-	return scalar(gjson.GetBytes(body, path))
+	return gjson.GetBytes(body, path)
 }
 
 func scalar(value gjson.Result) string {

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"bytes"
+	"cmp"
 	"net/url"
 	"strings"
 	"time"
@@ -9,7 +10,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-var gitHub = kind{name: "github", newReader: gitHubReader}
+var gitHub = kind{name: "github", newReader: gitHubReader, headerPrefixes: []string{"X-Github-"}}
 
 func gitHubReader(_ webhook.SourceSettings, secrets []string) (reader, error) {
 	return func(r Request, _ time.Time) (webhook.Arrival, error) {
@@ -17,8 +18,8 @@ func gitHubReader(_ webhook.SourceSettings, secrets []string) (reader, error) {
 		if !ok {
 			return webhook.Arrival{}, unsigned("the header X-Hub-Signature-256")
 		}
-		if !signedBy(secrets, []string{signature}, fromHex, r.Body) {
-			return webhook.Arrival{}, errWrongSecret
+		if err := verifyHMAC(secrets, []string{signature}, inHex, r.Body); err != nil {
+			return webhook.Arrival{}, err
 		}
 		payload := r.Body
 		if bytes.HasPrefix(payload, []byte("payload=")) { // a hook that is set to send forms
@@ -28,13 +29,14 @@ func gitHubReader(_ webhook.SourceSettings, secrets []string) (reader, error) {
 		return webhook.Arrival{
 			EventID: r.Header.Get("X-Github-Delivery"),
 			Type:    refined(r.Header.Get("X-Github-Event"), field(payload, "action")),
+			Account: cmp.Or(field(payload, "repository.owner.login"), field(payload, "organization.login"), field(payload, "installation.account.login")),
 		}, nil
 	}, nil
 }
 
 // refined joins a topic and its action, as in "issues.opened", unless the action would spoil the type.
 func refined(topic, action string) string {
-	if joined := topic + "." + action; topic != "" && action != "" && webhook.TypeSpelling.Allows(joined) {
+	if joined := topic + "." + action; topic != "" && action != "" && webhook.IsProviderType(joined) {
 		return joined
 	}
 	return topic

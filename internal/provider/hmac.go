@@ -46,9 +46,9 @@ var customHMAC = kind{
 // scheme is a signature that is described by settings.
 type scheme struct {
 	webhook.HMAC
-	decode decoder
-	pieces []string // of the signed text: placeholders, and the literal text between them
-	timed  bool
+	encoding encoding
+	pieces   []string // of the signed text: placeholders, and the literal text between them
+	timed    bool
 }
 
 var textPiece = regexp.MustCompile(`\{[^{}]*\}|[^{}]+|[{}]`)
@@ -61,9 +61,9 @@ func newScheme(h *webhook.HMAC) (*scheme, error) {
 	if err := checkHMAC(h); err != nil {
 		return nil, err
 	}
-	s := &scheme{HMAC: *h, decode: fromHex, pieces: textPiece.FindAllString(h.SignedText, -1)}
+	s := &scheme{HMAC: *h, encoding: inHex, pieces: textPiece.FindAllString(h.SignedText, -1)}
 	if h.Encoding == "base64" {
-		s.decode = fromBase64
+		s.encoding = inBase64
 	}
 	for _, piece := range s.pieces {
 		name, isHeader := headerPlaceholder(piece)
@@ -131,8 +131,8 @@ func (s *scheme) verify(r Request, secrets []string, now time.Time) error {
 			parts[i] = []byte(r.Header.Get(name))
 		}
 	}
-	if !signedBy(secrets, signatures, s.decode, parts...) {
-		return errWrongSecret
+	if err := verifyHMAC(secrets, signatures, s.encoding, parts...); err != nil {
+		return err
 	}
 	if s.timed {
 		return checkClock(timestamp, now)

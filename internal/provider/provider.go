@@ -3,7 +3,9 @@
 package provider
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -20,6 +22,8 @@ type kind struct {
 	newReader func(s webhook.SourceSettings, secrets []string) (reader, error)
 	// fieldsAreSettings is set where type_field and payment_id_field apply.
 	fieldsAreSettings bool
+	// headerPrefixes begin the names of the provider's own headers, which are passed on to the application.
+	headerPrefixes []string
 	// reconcile holds the defaults of the provider's lookup.
 	reconcile webhook.Reconcile
 	// versionField is the path of a payment's version in a lookup's answer.
@@ -45,9 +49,10 @@ func kindOf(name string) (*kind, error) {
 
 // Provider is one source's provider. It is immutable and safe for concurrent use.
 type Provider struct {
-	kind *kind
-	read reader // nil without a secret
-	api  *api   // nil without reconcile
+	kind     *kind
+	read     reader // nil without a secret
+	api      *api   // nil without reconcile
+	settings webhook.SourceSettings
 }
 
 // New returns the provider for settings that Validate has accepted.
@@ -58,7 +63,7 @@ func New(s webhook.SourceSettings, secrets ...string) (*Provider, error) {
 		return nil, err
 	}
 	s = WithDefaults(s)
-	p := &Provider{kind: k}
+	p := &Provider{kind: k, settings: s}
 	if s.Reconcile != nil {
 		p.api = &api{*s.Reconcile}
 	}
@@ -76,6 +81,7 @@ type Request struct {
 	Header http.Header
 	Query  url.Values
 	Body   []byte
+	Live   bool // the source is in the environment live
 }
 
 // Refusal says why a webhook was not accepted. Its message holds no text from the request.
@@ -93,10 +99,32 @@ func (p *Provider) Receive(r Request, now time.Time) (webhook.Arrival, error) {
 		return webhook.Arrival{}, &Refusal{webhook.RefusedNoSecret, "the source has no secret yet: set it to the provider's signing secret"}
 	}
 	arrival, err := p.read(r, now)
+	if errors.Is(err, errWrongSecret) {
+		err = p.findAlteration(r, now)
+	}
 	if err != nil {
 		return webhook.Arrival{}, err
 	}
+	arrival.Headers = p.keptHeaders(r.Header)
 	return withBody(arrival, r.Header.Get("Content-Type"), r.Body), nil
+}
+
+// findAlteration explains a signature that does not match by what happened to the request on its way.
+// It blames the secret only if it finds nothing.
+func (p *Provider) findAlteration(r Request, now time.Time) error {
+	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
+		return &Refusal{webhook.RefusedAltered, "the signature does not match, and the body has a Content-Encoding: it must arrive as the bytes that were signed"}
+	}
+	if len(r.Body) == 0 {
+		return &Refusal{webhook.RefusedAltered, "the signature does not match, and the body is empty: check that no proxy or redirect drops it"}
+	}
+	if trimmed := bytes.TrimSpace(r.Body); len(trimmed) < len(r.Body) {
+		r.Body = trimmed
+		if _, err := p.read(r, now); !errors.Is(err, errWrongSecret) {
+			return &Refusal{webhook.RefusedAltered, "the secret is right, but white space was added around the body after it was signed"}
+		}
+	}
+	return errWrongSecret
 }
 
 // withBody completes an arrival, from a webhook and from a list alike.

@@ -7,7 +7,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-var shopify = kind{name: "shopify", newReader: shopifyReader}
+var shopify = kind{name: "shopify", newReader: shopifyReader, headerPrefixes: []string{"X-Shopify-", "Shopify-"}}
 
 func shopifyReader(_ webhook.SourceSettings, secrets []string) (reader, error) {
 	return func(r Request, _ time.Time) (webhook.Arrival, error) {
@@ -17,12 +17,13 @@ func shopifyReader(_ webhook.SourceSettings, secrets []string) (reader, error) {
 		if signature == "" {
 			return webhook.Arrival{}, unsigned("the header X-Shopify-Hmac-Sha256")
 		}
-		if !signedBy(secrets, []string{signature}, fromBase64, r.Body) {
-			return webhook.Arrival{}, errWrongSecret
+		if err := verifyHMAC(secrets, []string{signature}, inBase64, r.Body); err != nil {
+			return webhook.Arrival{}, err
 		}
 		return webhook.Arrival{
 			EventID: header("X-Shopify-Webhook-Id"),
 			Type:    refined(header("X-Shopify-Topic"), r.Header.Get("Shopify-Action")),
+			Account: header("X-Shopify-Shop-Domain"),
 		}, nil
 	}, nil
 }

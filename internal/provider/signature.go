@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,30 +29,56 @@ func unsigned(needs string) error {
 		"the request is not signed as the source expects: it needs " + needs + "; check the source's provider and that the provider has a secret"}
 }
 
-// decoder reads the text of a signature.
-type decoder func(string) ([]byte, error)
+// encoding is a way to write a signature as text.
+type encoding struct {
+	name   string
+	decode func(string) ([]byte, error)
+}
 
 var (
-	fromHex    decoder = hex.DecodeString
-	fromBase64 decoder = base64.StdEncoding.DecodeString
+	inHex    = encoding{"hex", hex.DecodeString}
+	inBase64 = encoding{"base64", base64.StdEncoding.DecodeString}
 )
 
-// signedBy reports whether any of the signatures is the HMAC-SHA256 of the parts under any of the secrets.
+// digests returns those of the signatures that are an HMAC-SHA256 in this encoding.
+func (e encoding) digests(signatures []string) (digests [][]byte) {
+	for _, signature := range signatures {
+		if digest, err := e.decode(signature); err == nil && len(digest) == sha256.Size {
+			digests = append(digests, digest)
+		}
+	}
+	return digests
+}
+
+// verifyHMAC checks that one of the signatures is the HMAC-SHA256 of the parts under one of the secrets.
 // The text is hashed once for each secret, however many signatures a request brings.
-func signedBy(secrets, signatures []string, decode decoder, parts ...[]byte) bool {
+func verifyHMAC(secrets, signatures []string, expected encoding, parts ...[]byte) error {
+	digests := expected.digests(signatures)
+	if len(digests) == 0 {
+		return wrongFormat(signatures, expected)
+	}
 	for _, secret := range secrets {
 		mac := hmac.New(sha256.New, []byte(secret))
 		for _, part := range parts {
 			mac.Write(part)
 		}
 		want := mac.Sum(nil)
-		for _, signature := range signatures {
-			if got, err := decode(signature); err == nil && hmac.Equal(got, want) {
-				return true
-			}
+		if slices.ContainsFunc(digests, func(got []byte) bool { return hmac.Equal(got, want) }) {
+			return nil
 		}
 	}
-	return false
+	return errWrongSecret
+}
+
+// wrongFormat refuses signatures that no secret could have given.
+func wrongFormat(signatures []string, expected encoding) error {
+	message := "the signature is not an HMAC-SHA256 in " + expected.name + ": check the source's provider, and any prefix before the signature"
+	for _, other := range []encoding{inHex, inBase64} {
+		if len(other.digests(signatures)) > 0 {
+			message = "the signature is in " + other.name + ", and the source expects " + expected.name + ": check the source's provider or hmac.encoding"
+		}
+	}
+	return &Refusal{webhook.RefusedFormat, message}
 }
 
 // timeAndSignatures reads a header such as "t=1700000000,v1=…,v1=…".

@@ -81,13 +81,17 @@ func TestVectors(t *testing.T) {
 			signed := provider.Request{Header: v.header, Query: url.Values{"data.id": {v.dataID}}, Body: []byte(vectorBody)}
 			changed := signed
 			if v.dataID == "" {
-				changed.Body = []byte(vectorBody + " ")
+				changed.Body = []byte(vectorBody + "0")
 			} else {
 				changed.Query = url.Values{"data.id": {v.dataID + "0"}}
 			}
 			var offClock webhook.RefusalCause
 			if v.timed {
 				offClock = webhook.RefusedClock
+			}
+			mismatch := webhook.RefusedSignature
+			if v.dataID != "" && v.header.Get("x-request-id") == "" {
+				mismatch = webhook.RefusedAltered
 			}
 			right, wrong := []string{v.secret}, []string{otherSecret}
 			for name, c := range map[string]struct {
@@ -102,9 +106,9 @@ func TestVectors(t *testing.T) {
 				"5 minutes ahead":    {signed, right, -5 * time.Minute, ""},
 				"too old":            {signed, right, 301 * time.Second, offClock},
 				"too far ahead":      {signed, right, -301 * time.Second, offClock},
-				"wrong secret":       {signed, wrong, 0, webhook.RefusedSignature},
-				"wrong secret, late": {signed, wrong, time.Hour, webhook.RefusedSignature},
-				"changed":            {changed, right, 0, webhook.RefusedSignature},
+				"wrong secret":       {signed, wrong, 0, mismatch},
+				"wrong secret, late": {signed, wrong, time.Hour, mismatch},
+				"changed":            {changed, right, 0, mismatch},
 				"no headers":         {provider.Request{Body: signed.Body}, right, 0, webhook.RefusedUnsigned},
 				"no secret":          {signed, []string{""}, 0, webhook.RefusedNoSecret},
 			} {

@@ -2,6 +2,9 @@ package provider
 
 import (
 	"errors"
+	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -20,6 +23,11 @@ var standard = kind{
 
 // standardReader verifies by Standard Webhooks, which leaves the shape of the body to describe.
 func standardReader(secrets []string, describe func(body []byte) webhook.Arrival) (reader, error) {
+	for _, secret := range secrets {
+		if err := webhook.CheckNotEd25519(secret); err != nil {
+			return nil, err
+		}
+	}
 	verifier, err := receiver.NewVerifier(secrets...)
 	if err != nil {
 		return nil, webhook.Invalid("secret", "must be a Standard Webhooks secret: whsec_ and the key in base64")
@@ -27,14 +35,33 @@ func standardReader(secrets []string, describe func(body []byte) webhook.Arrival
 	return func(r Request, now time.Time) (webhook.Arrival, error) {
 		switch err := verifier.VerifyAt(r.Header, r.Body, now); {
 		case errors.Is(err, receiver.ErrUnsigned):
-			return webhook.Arrival{}, unsigned("the headers webhook-id, webhook-timestamp and webhook-signature")
+			return webhook.Arrival{}, &Refusal{webhook.RefusedUnsigned, err.Error() + "; check the source's provider"}
 		case errors.Is(err, receiver.ErrTimestamp):
-			return webhook.Arrival{}, errClock
+			return webhook.Arrival{}, &Refusal{webhook.RefusedClock, err.Error()}
 		case err != nil:
-			return webhook.Arrival{}, errWrongSecret
+			return webhook.Arrival{}, explainStandard(r.Header)
 		}
 		arrival := describe(r.Body)
 		arrival.EventID = receiver.ID(r.Header)
 		return arrival, nil
 	}, nil
+}
+
+// explainStandard says why none of a request's signatures matched.
+func explainStandard(header http.Header) error {
+	entries := strings.Join(slices.Concat(header.Values("Webhook-Signature"), header.Values("Svix-Signature")), " ")
+	var signatures []string
+	for entry := range strings.FieldsSeq(entries) {
+		if signature, ok := strings.CutPrefix(entry, "v1,"); ok {
+			signatures = append(signatures, signature)
+		}
+	}
+	switch {
+	case len(inBase64.digests(signatures)) > 0:
+		return errWrongSecret
+	case len(signatures) > 0:
+		return wrongFormat(signatures, inBase64)
+	}
+	return &Refusal{webhook.RefusedFormat,
+		"the request has no signature of version v1, and Ed25519 ones (v1a, v2a) are not supported: have the provider sign with a whsec_ secret"}
 }

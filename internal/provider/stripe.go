@@ -2,6 +2,7 @@ package provider
 
 import (
 	"cmp"
+	"errors"
 	"net/url"
 	"slices"
 	"strconv"
@@ -24,14 +25,21 @@ var stripe = kind{
 	catchUp: readStripeEvents,
 }
 
+var errStripeTestMode = &Refusal{webhook.RefusedUnverifiable,
+	"this is an event of Stripe's test mode, which has secrets of its own, and the source is live: send test events to a source in the environment test"}
+
 func stripeReader(_ webhook.SourceSettings, secrets []string) (reader, error) {
 	return func(r Request, now time.Time) (webhook.Arrival, error) {
 		timestamp, signatures := timeAndSignatures(r.Header.Get("Stripe-Signature"), "t")
 		if timestamp == "" || len(signatures) == 0 {
 			return webhook.Arrival{}, unsigned("the header Stripe-Signature with t and v1")
 		}
-		if !signedBy(secrets, signatures, fromHex, []byte(timestamp+"."), r.Body) {
-			return webhook.Arrival{}, errWrongSecret
+		err := verifyHMAC(secrets, signatures, inHex, []byte(timestamp+"."), r.Body)
+		if errors.Is(err, errWrongSecret) && r.Live && isFalse(r.Body, "livemode") {
+			err = errStripeTestMode
+		}
+		if err != nil {
+			return webhook.Arrival{}, err
 		}
 		if err := checkClock(timestamp, now); err != nil {
 			return webhook.Arrival{}, err
@@ -41,7 +49,7 @@ func stripeReader(_ webhook.SourceSettings, secrets []string) (reader, error) {
 }
 
 func describeStripeEvent(body []byte) webhook.Arrival {
-	arrival := webhook.Arrival{EventID: field(body, "id"), Type: field(body, "type")}
+	arrival := webhook.Arrival{EventID: field(body, "id"), Type: field(body, "type"), Account: cmp.Or(field(body, "account"), field(body, "context"))}
 	switch {
 	case strings.HasPrefix(arrival.Type, "payment_intent."):
 		arrival.PaymentID = field(body, "data.object.id")

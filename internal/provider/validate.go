@@ -34,7 +34,7 @@ func Validate(s webhook.SourceSettings, secret string) error {
 		return err
 	}
 	s = WithDefaults(s)
-	if err := cmp.Or(webhook.CheckNote("description", s.Description), checkReading(k, s), checkReconcile(s.Reconcile)); err != nil {
+	if err := cmp.Or(webhook.CheckNote("description", s.Description), checkReading(k, s), checkKeptHeaders(s), checkReconcile(s.Reconcile)); err != nil {
 		return err
 	}
 	if secret == "" {

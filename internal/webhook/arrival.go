@@ -10,15 +10,17 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// maxForeignText bounds the ids and the content type that a provider chooses, in bytes.
+// maxForeignText bounds the ids, the type and the content type that a provider chooses, in bytes.
 const maxForeignText = 255
 
 // Arrival is what a provider's webhook, or an entry of its event list, says about itself.
 type Arrival struct {
-	Key         string // for deduplication within the source; never empty
-	EventID     string // the provider's, if it has one
-	Type        string // the provider's, if it has one
-	PaymentID   string // the payment that it names, if any
+	Key         string            // for deduplication within the source; never empty
+	EventID     string            // the provider's, if it has one
+	Type        string            // the provider's, if it has one
+	PaymentID   string            // the payment that it names, if any
+	Account     string            // the provider's account that it belongs to, if it says
+	Headers     map[string]string // those that an application may need, by canonical name
 	ContentType string
 	Body        []byte
 }
@@ -35,9 +37,10 @@ func (a Arrival) Entry(sourceID, provider string) Entry {
 		Type:   TypeUnknown,
 		Source: &Origin{ID: sourceID, Provider: provider, EventID: ValidText(a.EventID, maxForeignText)},
 	}}
-	if TypeSpelling.Allows(a.Type) && !reservedType(a.Type) {
-		e.Type = a.Type
+	if eventType := strings.TrimSpace(a.Type); IsProviderType(eventType) && !reservedType(eventType) {
+		e.Type = eventType
 	}
+	e.Source.Account, e.Source.Headers = ValidText(a.Account, maxForeignText), a.Headers
 	if CheckPaymentID("", a.PaymentID) == nil {
 		e.Resource = &Resource{Type: PaymentResource, ID: a.PaymentID}
 	}
@@ -50,6 +53,13 @@ func (a Arrival) Entry(sourceID, provider string) Entry {
 		e.DataBase64 = a.Body
 	}
 	return Entry{Envelope: e}
+}
+
+// IsProviderType reports whether a provider's name for an event can be its type. Providers spell
+// types as they like, as in v2.core.account[identity].updated, so any printable text will do.
+func IsProviderType(name string) bool {
+	unprintable := func(r rune) bool { return !unicode.IsPrint(r) }
+	return name != "" && len(name) <= maxForeignText && utf8.ValidString(name) && !strings.ContainsFunc(name, unprintable)
 }
 
 // CheckPaymentID refuses what cannot be a provider's id. Providers spell ids as they like,

@@ -23,35 +23,38 @@ const (
 
 // Head is all of a webhook's body but its data.
 type Head struct {
-	ID          string      `json:"id"`
-	Type        string      `json:"type"`
-	Timestamp   Time        `json:"timestamp"`
-	Environment Environment `json:"environment" enum:"test,live"`
-	Resource    *Resource   `json:"resource,omitzero"`
-	Source      *Origin     `json:"source,omitzero"`
-	ReprocessOf string      `json:"reprocess_of,omitzero"`
+	ID          string      `json:"id" doc:"The same in every attempt and replay, so deduplicate by it."`
+	Type        string      `json:"type" doc:"Such as payment.approved. For an event from a source, the provider's type, or unknown."`
+	Timestamp   Time        `json:"timestamp" doc:"When the event happened."`
+	Environment Environment `json:"environment" enum:"test,live" doc:"The environment of the event's tenant."`
+	Resource    *Resource   `json:"resource,omitzero" doc:"What the event is about."`
+	Source      *Origin     `json:"source,omitzero" doc:"Where the event came from; absent for a published one."`
+	ReprocessOf string      `json:"reprocess_of,omitzero" doc:"The id of the first event, if this one is a reprocessed copy."`
 }
 
 // Resource names what an event is about.
 type Resource struct {
-	Type    string `json:"type"`
-	ID      string `json:"id"`
-	Version *int64 `json:"version,omitzero"`
+	Type    string `json:"type" doc:"Such as payment."`
+	ID      string `json:"id" doc:"The resource's id."`
+	Version *int64 `json:"version,omitzero" doc:"Rises with each change. Ignore an event with a lower one than you have seen."`
 	Status  string `json:"status,omitzero" doc:"The provider's status, in payment.reconciled."`
 }
 
 // Origin names the source that an event came from.
 type Origin struct {
-	ID          string `json:"id"`
-	Provider    string `json:"provider"`
-	EventID     string `json:"event_id,omitzero"`
-	ContentType string `json:"content_type,omitzero"`
+	ID          string `json:"id" doc:"The source's id."`
+	Provider    string `json:"provider" doc:"The source's provider."`
+	EventID     string `json:"event_id,omitzero" doc:"The provider's own id of the event."`
+	ContentType string `json:"content_type,omitzero" doc:"Of the provider's body."`
+	Account     string `json:"account,omitzero" doc:"The provider's account that the event belongs to, such as a Shopify shop or a connected Stripe account."`
+	// The names are canonical, so they begin with a capital and none can be taken for dataMark.
+	Headers map[string]string `json:"headers,omitzero" doc:"The provider's headers that say something about the event. Most providers do not sign them."`
 }
 
 // Envelope is the body of a webhook. It holds either Data or DataBase64.
 type Envelope struct {
 	Head
-	Data       json.RawMessage `json:"data,omitzero"`
+	Data       json.RawMessage `json:"data,omitzero" doc:"The publisher's or the provider's JSON, byte for byte."`
 	DataBase64 []byte          `json:"data_base64,omitzero" doc:"A provider's body that is not JSON."`
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -30,10 +31,10 @@ func TestAnyArrivalSurvivesItsEnvelope(t *testing.T) {
 			t.Fatalf("%v: %s", err, written)
 		}
 		read, err := webhook.ParseEnvelope(written)
-		if data, _ := read.Payload(); err != nil || !bytes.Equal(data, arrival.Body) || *read.Source != *entry.Source || read.PaymentID() != entry.PaymentID() {
+		if data, _ := read.Payload(); err != nil || !bytes.Equal(data, arrival.Body) || !reflect.DeepEqual(read.Source, entry.Source) || read.PaymentID() != entry.PaymentID() {
 			t.Fatalf("%v: %s came back as %+v", err, written, read)
 		}
-		if read.Type == webhook.TypeReconciled || strings.HasPrefix(read.Type, "chasqui.") || !webhook.TypeSpelling.Allows(read.Type) {
+		if read.Type == webhook.TypeReconciled || strings.HasPrefix(read.Type, "chasqui.") || !webhook.IsProviderType(read.Type) {
 			t.Fatalf("an outsider chose the type %q", read.Type)
 		}
 	})

@@ -21,12 +21,24 @@ func NewSecret() string {
 
 // SecretKey returns the key inside a signing secret.
 func SecretKey(secret string) ([]byte, error) {
+	if err := CheckNotEd25519(secret); err != nil {
+		return nil, err
+	}
 	encoded, prefixed := strings.CutPrefix(secret, secretPrefix)
 	key, err := base64.StdEncoding.DecodeString(encoded)
 	if !prefixed || err != nil || len(key) < 24 || len(key) > 64 {
 		return nil, Invalid("secret", "must be %s followed by 24 to 64 bytes in base64", secretPrefix)
 	}
 	return key, nil
+}
+
+// CheckNotEd25519 names the keys of Standard Webhooks' other scheme, which are easily taken for a secret.
+func CheckNotEd25519(secret string) error {
+	if strings.HasPrefix(secret, "whpk_") || strings.HasPrefix(secret, "whsk_") {
+		return Invalid("secret", "is an Ed25519 key (whpk_ is the public one, whsk_ the private one), for v1a signatures; "+
+			"only HMAC signatures are supported, with a %s secret", secretPrefix)
+	}
+	return nil
 }
 
 // Sign returns the Standard Webhooks signature header, with one entry for each key.

@@ -11,12 +11,13 @@ const (
 
 // SourceSettings say how a provider's webhooks are read and its payments looked up.
 type SourceSettings struct {
-	Provider       string     `json:"provider" enum:"chasqui,standard,stripe,mercadopago,github,shopify,hmac"`
-	Description    string     `json:"description,omitzero"`
+	Provider       string     `json:"provider" enum:"chasqui,standard,stripe,mercadopago,github,shopify,hmac" doc:"Says how webhooks are verified and payments looked up. It cannot be changed."`
+	Description    string     `json:"description,omitzero" doc:"A note for people."`
 	TypeField      string     `json:"type_field,omitzero" doc:"For standard and hmac: the path of the event's type in the body."`
 	PaymentIDField string     `json:"payment_id_field,omitzero" doc:"For standard and hmac: the path of the payment's id in the body."`
-	HMAC           *HMAC      `json:"hmac,omitzero"`
-	Reconcile      *Reconcile `json:"reconcile,omitzero"`
+	KeepHeaders    []string   `json:"keep_headers,omitzero" doc:"Further headers of the provider's to pass on in source.headers."`
+	HMAC           *HMAC      `json:"hmac,omitzero" doc:"The signature of the provider hmac."`
+	Reconcile      *Reconcile `json:"reconcile,omitzero" doc:"With this, payments are looked up and payment.reconciled is sent."`
 }
 
 // HMAC describes the HMAC-SHA256 signature of a provider that Chasqui does not know by name.
@@ -32,14 +33,14 @@ type HMAC struct {
 
 // Reconcile says how to ask a provider for the real state of its payments.
 type Reconcile struct {
-	BaseURL       string   `json:"base_url,omitzero"`
+	BaseURL       string   `json:"base_url,omitzero" doc:"The provider's API, and the only place that the token goes to."`
 	Token         string   `json:"token,omitzero" doc:"Never shown."`
 	Every         Duration `json:"every,omitzero" doc:"Between catch-up runs, and before an open payment's next lookup; 5m by default."`
 	RateLimit     float64  `json:"rate_limit,omitzero" doc:"Requests a second over all nodes; 20 by default."`
 	LookupPath    string   `json:"lookup_path,omitzero" doc:"The lookup route under base_url, with {id} as one path segment."`
 	TokenHeader   string   `json:"token_header,omitzero" doc:"A header that takes the bare token, in place of Authorization: Bearer."`
 	StatusField   string   `json:"status_field,omitzero" doc:"The path of the status in the lookup's answer."`
-	FinalStatuses []string `json:"final_statuses,omitzero"`
+	FinalStatuses []string `json:"final_statuses,omitzero" doc:"The statuses after which a payment is no longer open."`
 	ChangeFields  []string `json:"change_fields,omitzero" doc:"Paths whose values, beside the status, make a change."`
 }
 
@@ -53,13 +54,24 @@ const (
 	RefusedClock     RefusalCause = "clock"
 	RefusedTooLarge  RefusalCause = "too_large"
 	RefusedNoSecret  RefusalCause = "no_secret"
+	// RefusedFormat is a signature in another scheme or encoding than the source expects.
+	RefusedFormat RefusalCause = "wrong_format"
+	// RefusedAltered is a request that was changed between the provider and Chasqui.
+	RefusedAltered RefusalCause = "altered"
+	// RefusedUnverifiable is a kind of request that the provider does not sign with the source's secret.
+	RefusedUnverifiable RefusalCause = "unverifiable"
 )
+
+// RefusalCauses lists every cause.
+var RefusalCauses = []RefusalCause{
+	RefusedUnsigned, RefusedSignature, RefusedClock, RefusedTooLarge, RefusedNoSecret, RefusedFormat, RefusedAltered, RefusedUnverifiable,
+}
 
 // Refusal counts the requests that a source turned away for one cause.
 type Refusal struct {
-	Cause  RefusalCause `json:"cause" enum:"unsigned,wrong_secret,clock,too_large,no_secret"`
-	Count  int64        `json:"count"`
-	LastAt Time         `json:"last_at"`
+	Cause  RefusalCause `json:"cause" enum:"unsigned,wrong_secret,clock,too_large,no_secret,wrong_format,altered,unverifiable" doc:"Why the requests were turned away."`
+	Count  int64        `json:"count" doc:"How many, since the source was created."`
+	LastAt Time         `json:"last_at" doc:"When the last one came."`
 	Detail string       `json:"detail" doc:"What was wrong with the last one."`
 }
 
@@ -78,19 +90,19 @@ type NewSource struct {
 
 // SourceRotation replaces a source's secret.
 type SourceRotation struct {
-	Secret  string    `json:"secret"`
+	Secret  string    `json:"secret" doc:"The provider's new secret."`
 	Overlap *Duration `json:"overlap,omitzero" doc:"How long the old secret stays valid; 24h by default."`
 }
 
 // Source is a source as callers see it.
 type Source struct {
-	ID     string `json:"id"`
-	Tenant string `json:"tenant"`
+	ID     string `json:"id" doc:"Unique on the server."`
+	Tenant string `json:"tenant" doc:"The tenant that gets the source's events."`
 	Path   string `json:"path" doc:"Where the provider posts."`
 	SourceSettings
-	HasSecret      bool            `json:"has_secret"`
+	HasSecret      bool            `json:"has_secret" doc:"Until it has one, the source answers 503."`
 	Rotating       bool            `json:"rotating" doc:"A previous secret is still accepted."`
-	Refusals       []Refusal       `json:"refusals"`
-	Reconciliation *Reconciliation `json:"reconciliation,omitzero"`
-	CreatedAt      Time            `json:"created_at"`
+	Refusals       []Refusal       `json:"refusals" doc:"The requests that the source has turned away, by cause."`
+	Reconciliation *Reconciliation `json:"reconciliation,omitzero" doc:"How reconciliation is going; absent without reconcile."`
+	CreatedAt      Time            `json:"created_at" doc:"When the source was created."`
 }

@@ -18,16 +18,16 @@ const (
 
 // Watch is what Chasqui knows of one payment at one source.
 type Watch struct {
-	PaymentID     string      `json:"payment_id"`
+	PaymentID     string      `json:"payment_id" doc:"The provider's id of the payment."`
 	Status        *string     `json:"status" doc:"The provider's; null before the first lookup."`
 	Open          bool        `json:"open" doc:"It is still being looked up."`
 	Since         Time        `json:"since" doc:"When this watch began."`
 	CheckedAt     *Time       `json:"checked_at" doc:"The last lookup that had an answer."`
-	ChangedAt     *Time       `json:"changed_at"`
-	NextLookupAt  *Time       `json:"next_lookup_at"`
+	ChangedAt     *Time       `json:"changed_at" doc:"The last lookup that found a change."`
+	NextLookupAt  *Time       `json:"next_lookup_at" doc:"Null if no lookup is planned."`
 	FoundBy       LookupCause `json:"found_by,omitzero" enum:"webhook,application,catch_up,schedule" doc:"What led to the lookup that found the last change."`
 	SilentChanges int         `json:"silent_changes" doc:"Changes that no webhook had announced."`
-	LastError     *string     `json:"last_error"`
+	LastError     *string     `json:"last_error" doc:"Why the last lookup failed; null if it did not."`
 }
 
 // WatchFilter selects watches.
@@ -39,13 +39,13 @@ type WatchFilter struct {
 
 // Reconciliation is how a source's reconciliation is going.
 type Reconciliation struct {
-	OpenPayments    int     `json:"open_payments"`
-	OldestOpenSince *Time   `json:"oldest_open_since"`
+	OpenPayments    int     `json:"open_payments" doc:"Payments that are still being looked up."`
+	OldestOpenSince *Time   `json:"oldest_open_since" doc:"When the oldest of their watches began."`
 	SilentChanges   int     `json:"silent_changes" doc:"Changes that only a lookup found."`
 	CatchesUp       bool    `json:"catches_up" doc:"The provider has a list of events or changes that Chasqui reads."`
 	LastRunAt       *Time   `json:"last_run_at" doc:"The end of the last complete catch-up."`
-	LastError       *string `json:"last_error"`
-	LastErrorAt     *Time   `json:"last_error_at"`
+	LastError       *string `json:"last_error" doc:"Why the last failed request to the provider failed."`
+	LastErrorAt     *Time   `json:"last_error_at" doc:"When that was."`
 }
 
 // LookupGap is the wait before an open payment's next lookup, after some that found no change.
