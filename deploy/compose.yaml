@@ -22,10 +22,11 @@ services:
       CHASQUI_MASTER_KEY: ${CHASQUI_MASTER_KEY:?set it in deploy/.env, from openssl rand -base64 32}
       CHASQUI_PUBLIC_URL: ${CHASQUI_PUBLIC_URL:-}
       CHASQUI_ALLOW_NETWORK: ${CHASQUI_ALLOW_NETWORK:-}
+      CHASQUI_DRAIN: ${CHASQUI_DRAIN:-0s} # for a proxy that routes by /readyz
       CHASQUI_METRICS_LISTEN: ":9787" # for a Prometheus on this network; it is not published
     ports:
       - "127.0.0.1:8787:8787" # for a proxy that ends TLS
-    # Requests get 15 s to finish, and an attempt can take 60 s.
+    # Requests get 15 s to finish, and an attempt can take 60 s. Add CHASQUI_DRAIN to this if you set it.
     stop_grace_period: 90s
     read_only: true
     cap_drop: [ALL]

@@ -48,6 +48,7 @@ type serveCommand struct {
 	Retention     webhook.Duration   `default:"30d" help:"How long finished events stay."`
 	PublicURL     string             `placeholder:"URL" help:"Where browsers reach this server, for portal links and secure cookies."`
 	MetricsListen string             `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
+	Drain         webhook.Duration   `placeholder:"DURATION" help:"After SIGTERM, fail /readyz for this long while requests are still served. A second signal stops at once."`
 	LogFormat     string             `default:"text" enum:"text,json" help:"text or json."`
 	LogLevel      slog.Level         `default:"info" help:"debug, info, warn or error."`
 }
@@ -63,7 +64,7 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 		handler = slog.NewJSONHandler(streams.Err, options)
 	}
 	config := server.Config{
-		Listen: c.Listen, MetricsListen: c.MetricsListen, PublicURL: strings.TrimSuffix(c.PublicURL, "/"),
+		Listen: c.Listen, MetricsListen: c.MetricsListen,
 		DB: c.DB, MasterKey: os.Getenv("CHASQUI_MASTER_KEY"), Schedule: c.Schedule, Timeout: c.Timeout,
 		Policy:  guard.Policy{Allowed: c.AllowNetwork, TrustTenants: c.TrustTenants},
 		MaxBody: int64(c.MaxBody), Retention: c.Retention.Std(), Log: slog.New(handler),
@@ -72,13 +73,23 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 	switch {
 	case c.Retention < minRetention:
 		err = webhook.Invalid("retention", "must be at least %s", minRetention)
+	case c.Drain < 0:
+		err = webhook.Invalid("drain", "must not be negative")
 	case c.PublicURL != "":
-		_, err = webhook.ParseURL("public-url", c.PublicURL)
+		config.PublicURL, err = publicURL(c.PublicURL)
 	}
 	if err := cmp.Or(err, config.Schedule.Validate(), webhook.CheckTimeout(c.Timeout)); err != nil {
 		return config, fmt.Errorf("--%w", err)
 	}
 	return config, nil
+}
+
+func publicURL(given string) (string, error) {
+	parsed, err := webhook.ParseURL("public-url", given)
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimSuffix(parsed.String(), "/"), nil
 }
 
 func (c *serveCommand) Run(ctx context.Context, streams Streams) error {
@@ -101,6 +112,11 @@ func (c *serveCommand) Run(ctx context.Context, streams Streams) error {
 	config.Log.Info("listening", "url", node.URL, "version", version.Number())
 
 	<-ctx.Done()
+	if c.Drain > 0 {
+		node.Drain()
+		config.Log.Info("draining: /readyz fails and requests are still served", "for", c.Drain.String())
+		time.Sleep(c.Drain.Std())
+	}
 	config.Log.Info("stopping once the attempts in flight have finished")
 	return node.Stop()
 }

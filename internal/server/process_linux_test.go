@@ -20,9 +20,10 @@ import (
 func TestProcess(t *testing.T) {
 	t.Parallel()
 	program := servertest.Build(t, "cmd/chasqui")
-	start := func(t *testing.T) (*servertest.Process, *servertest.Node) {
+	start := func(t *testing.T, flags ...string) (*servertest.Process, *servertest.Node) {
 		db, address := filepath.Join(t.TempDir(), "chasqui.db"), servertest.FreeAddress(t)
 		p := servertest.NewProcess(t, program, "serve", "--db", db, "--listen", address, "--allow-network", "127.0.0.0/8", "--schedule", "1h", "--timeout", "1m")
+		p.Command = append(p.Command, flags...)
 		p.Start()
 		p.Await("http://" + address + "/readyz")
 		key, err := exec.Command(program, "keys", "create", "--env", "live", "--db", db).Output()
@@ -48,6 +49,33 @@ func TestProcess(t *testing.T) {
 		if code := p.Wait(); code != 0 || strings.Count(p.Log(), "chq_test_") != 1 {
 			t.Errorf("exit code %d after:\n%s", code, p.Log())
 		}
+	})
+
+	t.Run("a drain ends in a clean stop", func(t *testing.T) {
+		p, _ := start(t, "--drain", "50ms")
+		servertest.Eventually(t, "the start is over", func() bool { return strings.Contains(p.Log(), "listening") })
+		p.Signal(syscall.SIGTERM)
+		if code := p.Wait(); code != 0 || !strings.Contains(p.Log(), "draining") {
+			t.Errorf("exit code %d after:\n%s", code, p.Log())
+		}
+	})
+
+	t.Run("a draining node serves until a second signal", func(t *testing.T) {
+		p, n := start(t, "--drain", "1h")
+		merchant := servertest.Receive(t, http.StatusOK)
+		addEndpoint(n, merchant.URL)
+		p.Signal(syscall.SIGTERM)
+		servertest.Eventually(t, "the drain begins", func() bool { return strings.Contains(p.Log(), "draining") })
+		n.Refused(http.StatusServiceUnavailable, http.MethodGet, "/readyz", nil)
+		awaitAttempts(n, publish(n, approved), 1)
+		health, err := http.Get(n.URL + "/healthz")
+		servertest.Must(t, err)
+		defer health.Body.Close()
+		if health.StatusCode != http.StatusOK || !health.Close {
+			t.Errorf("/healthz answered %d; it closed its connection: %t", health.StatusCode, health.Close)
+		}
+		p.Signal(syscall.SIGTERM)
+		servertest.Eventually(t, "the process ends", func() bool { return !p.Running() })
 	})
 
 	t.Run("a full disk gets 503 until there is room", func(t *testing.T) {

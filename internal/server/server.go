@@ -30,8 +30,8 @@ import (
 
 const (
 	readyTimeout = 2 * time.Second
-	// drainTimeout is how long requests have to finish at a stop.
-	drainTimeout = 15 * time.Second
+	// shutdownTimeout is how long requests have to finish at a stop.
+	shutdownTimeout = 15 * time.Second
 )
 
 // Server is a running node.
@@ -57,6 +57,9 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	return s, nil
 }
 
+// Drain makes /readyz fail, so that a load balancer turns away from the node. All else goes on until Stop.
+func (s *Server) Drain() { s.stopping.Store(true) }
+
 // Stop stops taking work, lets the attempts in flight finish, records them and closes the database.
 func (s *Server) Stop() error { return s.stop() }
 
@@ -64,7 +67,7 @@ func (s *Server) Stop() error { return s.stop() }
 func (s *Server) RunChores(ctx context.Context) error { return s.chores.runOnce(ctx) }
 
 func (s *Server) unwind() (err error) {
-	s.stopping.Store(true)
+	s.Drain()
 	for _, undo := range slices.Backward(s.undo) {
 		err = errors.Join(err, undo())
 	}
@@ -144,7 +147,7 @@ func (s *Server) listen(address string, handler http.Handler) (url string, err e
 		return "", err
 	}
 	server := &http.Server{
-		Handler:           handler,
+		Handler:           s.closingWhenDrained(handler),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       30 * time.Second,
 		WriteTimeout:      time.Minute,
@@ -160,7 +163,7 @@ func (s *Server) listen(address string, handler http.Handler) (url string, err e
 		}
 	}()
 	s.onStop(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 		defer cancel()
 		if server.Shutdown(ctx) != nil {
 			_ = server.Close() // what has not been answered has not been promised
@@ -168,6 +171,17 @@ func (s *Server) listen(address string, handler http.Handler) (url string, err e
 		<-served
 	})
 	return "http://" + listener.Addr().String(), nil
+}
+
+// closingWhenDrained tells clients not to reuse their connections to a node that is about to stop.
+// SetKeepAlivesEnabled would also close the idle ones, on which a request may be on its way.
+func (s *Server) closingWhenDrained(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.stopping.Load() {
+			w.Header().Set("Connection", "close")
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 func (s *Server) ready(ctx context.Context) error {
