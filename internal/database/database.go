@@ -7,11 +7,10 @@ package database
 
 import (
 	"context"
-	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/chasqui-hooks/chasqui/internal/bug"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -19,7 +18,8 @@ import (
 type DB interface {
 	// Read begins a transaction that sees one snapshot.
 	Read(ctx context.Context) (Tx, error)
-	// Write begins a transaction whose Commit returns once its changes are on disk.
+	// Write begins a transaction whose Commit returns once its changes are on disk, and on
+	// the synchronous standbys if there are any.
 	Write(ctx context.Context) (Tx, error)
 	// Listen calls heard for each Notify of another process, until ctx ends or the connection fails.
 	Listen(ctx context.Context, heard func()) error
@@ -30,7 +30,8 @@ type DB interface {
 
 // Tx is a transaction. Its statements are queued, so that PostgreSQL gets many in one round trip:
 // a statement has run, and its rows have been passed on, only once Flush or Commit has returned.
-// After an error, later statements are skipped and both return that error.
+// After an error, later statements are skipped and both return that error. It has the code
+// "unavailable" only if the same statements may succeed later.
 type Tx interface {
 	Exec(sql string, args ...any)
 	Query(each Scanner, sql string, args ...any)
@@ -58,6 +59,12 @@ type Row interface {
 
 // Scanner takes the rows of a result in turn. It must not use the transaction.
 type Scanner func(Row) error
+
+// take passes a row on. A panic becomes an error, so that the connection is left in good order.
+func (each Scanner) take(row Row) (err error) {
+	defer bug.Catch(&err)
+	return each(row)
+}
 
 // Into scans a result of at most one row. Without a row, dest keeps its values.
 func Into(dest ...any) Scanner {
@@ -109,28 +116,6 @@ func Open(ctx context.Context, location string) (DB, error) {
 		return openPostgres(ctx, location)
 	}
 	return openSQLite(location)
-}
-
-// plain reduces a value of a named type to int64, string or []byte.
-func plain(value any) any {
-	switch v := value.(type) {
-	case int64, string:
-		return value
-	case []byte:
-		if v == nil {
-			return []byte{}
-		}
-		return value
-	}
-	switch v := reflect.ValueOf(value); v.Kind() {
-	case reflect.Int, reflect.Int64:
-		return v.Int()
-	case reflect.String:
-		return v.String()
-	case reflect.Slice:
-		return plain(v.Bytes())
-	}
-	panic(fmt.Sprintf("database: %T cannot be an argument", value))
 }
 
 func unavailable(cause error) error {

@@ -29,9 +29,11 @@ const planSettings = `SELECT
 	set_config('enable_memoize', 'off', true), set_config('jit', 'off', true),
 	set_config('plan_cache_mode', 'force_generic_plan', true)`
 
-// A writer waits for the disk whatever the server's default is, and cannot keep its locks while frozen.
+// A writer waits for the disk and the synchronous standbys whatever the server's default is, is warned
+// if that wait is cut short, and cannot keep its locks while frozen.
 const writeSettings = planSettings + `,
-	set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true),
+	set_config('synchronous_commit', CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true),
+	set_config('client_min_messages', 'warning', true),
 	set_config('lock_timeout', '3s', true), set_config('idle_in_transaction_session_timeout', '5s', true)`
 
 // A node that froze halfway through sending or receiving is not idle, so no timeout ends its transaction.
@@ -73,6 +75,7 @@ func postgresConfig(location string) (*pgxpool.Config, error) {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
 	config.ConnConfig.RuntimeParams["application_name"] = applicationName
+	config.ConnConfig.OnNotice = noteUnreplicated
 	return config, nil
 }
 
@@ -99,19 +102,19 @@ func inspect(ctx context.Context, config *pgx.ConnConfig) error {
 }
 
 func (db *postgresDB) Read(ctx context.Context) (Tx, error) {
-	return db.begin(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", planSettings)
+	return db.begin(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", planSettings, false)
 }
 
 func (db *postgresDB) Write(ctx context.Context) (Tx, error) {
-	return db.begin(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED", writeSettings)
+	return db.begin(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED", writeSettings, true)
 }
 
-func (db *postgresDB) begin(ctx context.Context, begin, settings string) (Tx, error) {
+func (db *postgresDB) begin(ctx context.Context, begin, settings string, writes bool) (Tx, error) {
 	conn, err := db.pool.Acquire(ctx)
 	if err != nil {
 		return nil, unavailable(err)
 	}
-	tx := &postgresTx{ctx: ctx, db: db, conn: conn}
+	tx := &postgresTx{ctx: ctx, db: db, conn: conn, writes: writes}
 	tx.Exec(begin)
 	tx.Exec(settings)
 	return tx, nil

@@ -13,8 +13,11 @@ var (
 	valuesList   = regexp.MustCompile(`VALUES \(([^)]*)\)`)
 	firstWhere   = regexp.MustCompile(`(?s)^(.*?)\sWHERE\s`)
 
-	rewritten sync.Map // from a statement to its form over arrays
+	rewritten sync.Map // from a shape to its statement over arrays
 )
+
+// shape is a statement and the types of its arguments.
+type shape struct{ sql, types string }
 
 // forPostgres swaps SQLite's hints for PostgreSQL's.
 func forPostgres(sql string) string {
@@ -26,13 +29,17 @@ func forPostgres(sql string) string {
 
 // overArrays turns a statement about one row into the same statement about many, in which each
 // argument is an array. One statement for a group costs a fraction of one for each of its rows.
-func overArrays(sql string, sample []any) string {
-	if known, ok := rewritten.Load(sql); ok {
-		return known.(string)
+func overArrays(sql string, types []string) (string, error) {
+	key := shape{sql, strings.Join(types, ",")}
+	if known, ok := rewritten.Load(key); ok {
+		return known.(string), nil
+	}
+	if err := checkArity(len(types), arity(sql)); err != nil {
+		return "", err
 	}
 	var arrays, names []string
-	for i, value := range sample {
-		arrays = append(arrays, fmt.Sprintf("$%d::%s[]", i+1, sqlType(value)))
+	for i, name := range types {
+		arrays = append(arrays, fmt.Sprintf("$%d::%s[]", i+1, name))
 		names = append(names, fmt.Sprintf("a%d", i+1))
 	}
 	source := fmt.Sprintf("unnest(%s) AS args(%s)", strings.Join(arrays, ", "), strings.Join(names, ", "))
@@ -50,40 +57,49 @@ func overArrays(sql string, sample []any) string {
 		// OFFSET 0 keeps the query apart, so that it runs once for each row of arguments, in their order.
 		text = fmt.Sprintf("SELECT found.* FROM %s, LATERAL (%s OFFSET 0) AS found", source, text)
 	}
-	rewritten.Store(sql, text)
-	return text
+	rewritten.Store(key, text)
+	return text, nil
 }
 
-func sqlType(value any) string {
-	switch plain(value).(type) {
-	case int64:
-		return "bigint"
-	case string:
-		return "text"
-	}
-	return "bytea"
-}
-
-// transpose returns one array for each argument.
-func transpose(args Args) []any {
-	arrays := make([]any, len(args[0]))
-	for i, sample := range args[0] {
-		switch plain(sample).(type) {
-		case int64:
-			arrays[i] = column[int64](args, i)
-		case string:
-			arrays[i] = column[string](args, i)
-		default:
-			arrays[i] = column[[]byte](args, i)
+// transpose returns one array for each argument, and the SQL type of its elements.
+func transpose(args Args) (arrays []any, types []string, err error) {
+	for _, row := range args {
+		if err := checkArity(len(row), len(args[0])); err != nil {
+			return nil, nil, err
 		}
 	}
-	return arrays
+	arrays, types = make([]any, len(args[0])), make([]string, len(args[0]))
+	for i, first := range args[0] {
+		sample, err := plain(first)
+		switch sample.(type) {
+		case int64:
+			types[i] = "bigint"
+			arrays[i], err = column[int64](args, i)
+		case string:
+			types[i] = "text"
+			arrays[i], err = column[string](args, i)
+		case []byte:
+			types[i] = "bytea"
+			arrays[i], err = column[[]byte](args, i)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	return arrays, types, nil
 }
 
-func column[T any](args Args, index int) []T {
+func column[T any](args Args, index int) ([]T, error) {
 	values := make([]T, len(args))
 	for i, row := range args {
-		values[i] = plain(row[index]).(T)
+		value, err := plain(row[index])
+		if err != nil {
+			return nil, err
+		}
+		var same bool
+		if values[i], same = value.(T); !same {
+			return nil, fmt.Errorf("argument %d is a %T in one row and a %T in another", index+1, values[0], value)
+		}
 	}
-	return values
+	return values, nil
 }

@@ -3,25 +3,19 @@ package database
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
-
-	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// ErrLockTimeout marks a transaction that waited too long for another and can be tried again at once.
-var ErrLockTimeout = errors.New("timed out waiting for another node")
-
 type postgresTx struct {
-	ctx   context.Context
-	db    *postgresDB
-	conn  *pgxpool.Conn // nil once the transaction has ended
-	batch pgx.Batch
-	err   error
+	ctx    context.Context
+	db     *postgresDB
+	conn   *pgxpool.Conn // nil once the transaction has ended
+	writes bool
+	batch  pgx.Batch
+	scans  bool // the batch has a statement whose rows are passed on
+	err    error
 }
 
 func (tx *postgresTx) Exec(sql string, args ...any) { tx.Query(nil, sql, args...) }
@@ -29,7 +23,11 @@ func (tx *postgresTx) Exec(sql string, args ...any) { tx.Query(nil, sql, args...
 func (tx *postgresTx) Query(each Scanner, sql string, args ...any) {
 	values := make([]any, len(args))
 	for i, arg := range args {
-		values[i] = plain(arg)
+		var err error
+		if values[i], err = plain(arg); err != nil {
+			tx.reject(err, sql)
+			return
+		}
 	}
 	tx.queue(each, forPostgres(sql), values)
 }
@@ -37,9 +35,20 @@ func (tx *postgresTx) Query(each Scanner, sql string, args ...any) {
 func (tx *postgresTx) ExecAll(sql string, args Args) { tx.QueryAll(nil, sql, args) }
 
 func (tx *postgresTx) QueryAll(each Scanner, sql string, args Args) {
-	if len(args) > 0 {
-		tx.queue(each, overArrays(sql, args[0]), transpose(args))
+	if len(args) == 0 {
+		return
 	}
+	arrays, types, err := transpose(args)
+	if err != nil {
+		tx.reject(err, sql)
+		return
+	}
+	text, err := overArrays(sql, types)
+	if err != nil {
+		tx.reject(err, sql)
+		return
+	}
+	tx.queue(each, text, arrays)
 }
 
 func (tx *postgresTx) queue(each Scanner, sql string, args []any) {
@@ -47,9 +56,10 @@ func (tx *postgresTx) queue(each Scanner, sql string, args []any) {
 	if each == nil {
 		return
 	}
+	tx.scans = true
 	queued.Query(func(rows pgx.Rows) error {
 		for tx.err == nil && rows.Next() {
-			tx.err = each(rows)
+			tx.err = each.take(rows)
 		}
 		return tx.err
 	})
@@ -71,14 +81,21 @@ func (tx *postgresTx) Notify() { tx.Exec("NOTIFY " + notifyChannel) }
 func (tx *postgresTx) Flush() error {
 	if tx.err == nil && tx.batch.Len() > 0 {
 		tx.fail(tx.conn.SendBatch(tx.ctx, &tx.batch).Close())
-		tx.batch = pgx.Batch{}
+		tx.batch, tx.scans = pgx.Batch{}, false
 	}
 	return tx.err
 }
 
 func (tx *postgresTx) Commit() error {
+	// If COMMIT went in the same batch, a scanner could fail a transaction that has committed.
+	if tx.writes && tx.scans && tx.Flush() != nil {
+		return tx.err
+	}
 	tx.Exec("COMMIT")
-	return tx.Flush()
+	if tx.Flush() == nil && takeUnreplicated(tx.conn.Conn().PgConn()) {
+		tx.err = unavailable(errUnreplicated)
+	}
+	return tx.err
 }
 
 func (tx *postgresTx) Close() {
@@ -96,29 +113,9 @@ func (tx *postgresTx) Close() {
 	tx.conn = nil
 }
 
-// fail keeps the first error, and tells an outage from a fault in the statement.
-func (tx *postgresTx) fail(err error) {
-	if tx.err != nil || err == nil {
-		return
+// reject fails the transaction for a statement that cannot be sent.
+func (tx *postgresTx) reject(err error, sql string) {
+	if tx.err == nil {
+		tx.err = inStatement(err, sql)
 	}
-	refusal, answered := errors.AsType[*pgconn.PgError](err)
-	switch {
-	case answered && refusal.Code == "55P03":
-		tx.err = unavailable(ErrLockTimeout)
-	case answered && refusal.Code == "22021":
-		tx.err = webhook.Errorf(webhook.CodeInvalid, "an id or a filter holds bytes that are not text")
-	case answered && !isOutage(refusal.Code):
-		tx.err = err
-	default:
-		tx.err = unavailable(err)
-		if tx.ctx.Err() == nil && tx.conn.Conn().IsClosed() {
-			tx.db.pool.Reset() // the idle connections are likely to be dead too
-		}
-	}
-}
-
-// isOutage matches the SQLSTATE classes of a lost connection, a read-only or timed-out transaction,
-// a rollback, a lack of resources, an operator's intervention and a system error.
-func isOutage(code string) bool {
-	return slices.ContainsFunc([]string{"08", "25", "40", "53", "57", "58"}, func(class string) bool { return strings.HasPrefix(code, class) })
 }

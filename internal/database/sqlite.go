@@ -27,7 +27,7 @@ func openSQLite(path string) (DB, error) {
 		writer: newSQLitePool(path, 1,
 			"journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(0)", "cache_size(-8192)",
 			"journal_size_limit(134217728)", "temp_store(MEMORY)"),
-		readers: newSQLitePool(path, max(4, runtime.GOMAXPROCS(0)), "query_only(1)"),
+		readers: newSQLitePool(path, max(4, runtime.GOMAXPROCS(0)), queryOnly),
 	}
 	conn, err := db.writer.take(context.Background())
 	if err != nil {

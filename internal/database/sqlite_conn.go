@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/url"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,16 +16,22 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
+const queryOnly = "query_only(1)"
+
 // sqlitePool holds the driver's own connections. It serves waiters in order, which database/sql
 // does not, and spares each statement that package's locking and conversions.
 type sqlitePool struct {
-	dsn  string
-	idle chan *sqliteConn // nil stands for a connection that has not been opened yet
+	dsn       string
+	queryOnly bool
+	idle      chan *sqliteConn // nil stands for a connection that has not been opened yet
 }
 
 func newSQLitePool(path string, size int, pragmas ...string) *sqlitePool {
-	query := url.Values{"_pragma": append([]string{"busy_timeout(10000)"}, pragmas...)}
+	// On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore fullfsync.
+	common := []string{"busy_timeout(10000)", "fullfsync(1)", "checkpoint_fullfsync(1)"}
+	query := url.Values{"_pragma": append(common, pragmas...)}
 	p := &sqlitePool{dsn: "file:" + url.PathEscape(path) + "?" + query.Encode(), idle: make(chan *sqliteConn, size)}
+	p.queryOnly = slices.Contains(pragmas, queryOnly)
 	for range size {
 		p.idle <- nil
 	}
@@ -50,7 +55,7 @@ func (p *sqlitePool) take(ctx context.Context) (*sqliteConn, error) {
 		p.give(nil)
 		return nil, err
 	}
-	return &sqliteConn{Conn: opened, prepared: map[string]*sqliteStatement{}}, nil
+	return &sqliteConn{Conn: opened, queryOnly: p.queryOnly, prepared: map[string]*sqliteStatement{}}, nil
 }
 
 func (p *sqlitePool) give(conn *sqliteConn) { p.idle <- conn }
@@ -71,22 +76,22 @@ func (p *sqlitePool) close() (err error) {
 
 type sqliteConn struct {
 	driver.Conn
-	prepared map[string]*sqliteStatement
+	queryOnly bool
+	prepared  map[string]*sqliteStatement
 }
 
 type sqliteStatement struct {
 	driver.Stmt
+	arity int
 	order []int // which argument each ? takes; the driver binds ? faster than $1
 	bound []driver.NamedValue
 }
-
-var placeholder = regexp.MustCompile(`\$\d+`)
 
 func (c *sqliteConn) prepare(sql string) (*sqliteStatement, error) {
 	if statement := c.prepared[sql]; statement != nil {
 		return statement, nil
 	}
-	statement := &sqliteStatement{}
+	statement := &sqliteStatement{arity: arity(sql)}
 	positional := placeholder.ReplaceAllStringFunc(sql, func(name string) string {
 		number, _ := strconv.Atoi(name[1:])
 		statement.order = append(statement.order, number-1)
@@ -106,25 +111,37 @@ func (c *sqliteConn) prepare(sql string) (*sqliteStatement, error) {
 func (c *sqliteConn) run(each Scanner, sql string, args Args) error {
 	statement, err := c.prepare(sql)
 	for i := 0; err == nil && i < len(args); i++ {
-		err = statement.run(each, args[i])
+		if err := statement.bind(args[i]); err != nil {
+			return inStatement(err, sql)
+		}
+		err = statement.run(each)
 	}
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
 		return err
 	}
 	switch failure.Code() & 0xff {
-	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY,
+	case sqlite3.SQLITE_READONLY:
+		if !c.queryOnly { // A reader that writes is a bug.
+			return unavailable(err)
+		}
+	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY,
 		sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_PROTOCOL:
 		return unavailable(err)
 	}
-	return fmt.Errorf("%w, in %.80q", err, sql)
+	return inStatement(err, sql)
+}
+
+func (s *sqliteStatement) bind(args []any) error {
+	err := checkArity(len(args), s.arity)
+	for i := 0; err == nil && i < len(s.order); i++ {
+		s.bound[i].Value, err = plain(args[s.order[i]])
+	}
+	return err
 }
 
 // run passes no context that can end, since the driver would start a goroutine to watch it.
-func (s *sqliteStatement) run(each Scanner, args []any) error {
-	for i, from := range s.order {
-		s.bound[i].Value = plain(args[from])
-	}
+func (s *sqliteStatement) run(each Scanner) error {
 	defer func() {
 		for i := range s.bound {
 			s.bound[i].Value = nil
@@ -141,12 +158,11 @@ func (s *sqliteStatement) run(each Scanner, args []any) error {
 	defer rows.Close()
 	row := make(sqliteRow, len(rows.Columns()))
 	for err == nil {
-		if err = rows.Next(row); err == nil {
-			err = each(&row)
+		if err = rows.Next(row); errors.Is(err, io.EOF) {
+			return nil
+		} else if err == nil {
+			err = each.take(&row)
 		}
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
 	}
 	return err
 }
@@ -160,6 +176,9 @@ func (c *sqliteConn) pagesWritten() int {
 type sqliteRow []driver.Value
 
 func (r *sqliteRow) Scan(dest ...any) error {
+	if len(dest) != len(*r) {
+		return fmt.Errorf("a row of %d columns is scanned into %d values", len(*r), len(dest))
+	}
 	for i, value := range *r {
 		switch target := reflect.ValueOf(dest[i]).Elem(); v := value.(type) {
 		case int64:

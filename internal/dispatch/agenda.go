@@ -21,12 +21,24 @@ type appointment struct {
 // whatever its backlog, and is only a hint: a poll of the database restores it.
 type agenda struct {
 	endpoints map[store.Stamp]appointment
-	next      time.Time // no appointment is earlier
+	shelved   map[store.Stamp]time.Time // until when an endpoint gets no appointment
+	next      time.Time                 // no appointment is earlier
 }
 
-func newAgenda() agenda { return agenda{endpoints: map[store.Stamp]appointment{}} }
+func newAgenda() agenda {
+	return agenda{endpoints: map[store.Stamp]appointment{}, shelved: map[store.Stamp]time.Time{}}
+}
+
+func (a *agenda) shelve(endpoint store.Stamp, until time.Time) {
+	a.shelved[endpoint] = until
+	delete(a.endpoints, endpoint)
+}
 
 func (a *agenda) add(due store.Due, now time.Time) {
+	if now.Before(a.shelved[due.Endpoint]) {
+		return
+	}
+	delete(a.shelved, due.Endpoint)
 	at := now.Add(max(due.In, 0))
 	if known, ok := a.endpoints[due.Endpoint]; !ok || at.Before(known.at) {
 		a.endpoints[due.Endpoint] = appointment{due.Tenant, at}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/bug"
 	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -21,7 +22,6 @@ const (
 	roundEvents = 1000
 	roundBytes  = 4 << 20
 
-	outagePause  = 250 * time.Millisecond
 	stopPatience = 10 * time.Second // for a database that is away when the last results are in hand
 )
 
@@ -164,7 +164,7 @@ func (w *writer) commit(work work) {
 	claims, err := w.store.Commit(context.Background(), round)
 	if err != nil {
 		spent.refund()
-		w.recover(work, err)
+		w.salvage(work, err)
 		return
 	}
 	if !w.failingSince.IsZero() {
@@ -193,43 +193,15 @@ func (w *writer) commit(work work) {
 }
 
 func (w *writer) deliver(claim store.Claim, ticket ticket) {
-	result := w.attempt(claim)
+	var result store.Result
+	if err := bug.Try(func() { result = w.attempt(claim) }); err != nil {
+		w.log.Error("an attempt failed with an internal error", "event", claim.EventID, "error", err)
+		result = store.Result{Claim: claim, Started: time.Now()}
+		result.Answer.Error = "unreachable: the sender had an internal error; tell the operator"
+	}
 	w.budget.settle(ticket, result.Answer)
 	w.change(func() {
 		w.inFlight--
 		w.results = append(w.results, result)
 	})
-}
-
-// recover deals with a round that failed. The next poll finds the queues that it was to serve.
-func (w *writer) recover(failed work, err error) {
-	outage := webhook.CodeOf(err) == webhook.CodeUnavailable
-	switch {
-	case outage:
-		if w.failingSince.IsZero() {
-			w.log.Error("the database takes no writes; events are refused and results wait", "error", err)
-			w.failingSince = time.Now()
-		}
-		if len(failed.results)+len(failed.serve) > 0 {
-			w.resumeAt = time.Now().Add(outagePause)
-		}
-		w.change(func() { w.results = append(failed.results, w.results...) })
-	case len(failed.requests)+len(failed.results)+len(failed.serve) > 1:
-		// Something in the round cannot be stored, and must not take its neighbours with it.
-		for _, r := range failed.requests {
-			w.commit(work{requests: []*request{r}})
-		}
-		for _, result := range failed.results {
-			w.commit(work{results: []store.Result{result}})
-		}
-		for _, endpoint := range failed.serve {
-			w.commit(work{serve: []store.Stamp{endpoint}})
-		}
-		return
-	default:
-		w.log.Error("a commit failed", "error", err)
-	}
-	for _, r := range failed.requests {
-		r.done <- err
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/bug"
 	"github.com/chasqui-hooks/chasqui/internal/dispatch"
 	"github.com/chasqui-hooks/chasqui/internal/reconcile"
 	"github.com/chasqui-hooks/chasqui/internal/store"
@@ -102,6 +103,7 @@ func (c *chores) repeat(ctx context.Context, job chore) {
 }
 
 func (job chore) finish(ctx context.Context) (err error) {
+	defer bug.Catch(&err)
 	for more := true; more && err == nil && ctx.Err() == nil; {
 		more, err = job.step(ctx)
 	}

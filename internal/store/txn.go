@@ -3,9 +3,11 @@ package store
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/bug"
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -17,7 +19,8 @@ type reader struct {
 }
 
 // read runs queries on one snapshot. Those that are still queued when body returns run too.
-func (s *Store) read(ctx context.Context, body func(*reader) error) error {
+func (s *Store) read(ctx context.Context, body func(*reader) error) (err error) {
+	defer bug.Catch(&err)
 	ctx, cancel := context.WithTimeout(ctx, txTimeout)
 	defer cancel()
 	tx, err := s.db.Read(ctx)
@@ -88,7 +91,9 @@ func (t *txn) stamp(beside Stamp) Stamp {
 func (t *txn) revise(lanes laneSet) { t.revised |= lanes }
 
 // write runs body with the lanes locked, and commits. Body runs at most once.
-func (s *Store) write(ctx context.Context, lanes laneSet, body func(*txn) error) error {
+// A panic rolls the transaction back and becomes its error.
+func (s *Store) write(ctx context.Context, lanes laneSet, body func(*txn) error) (err error) {
+	defer bug.Catch(&err)
 	ctx, cancel := context.WithTimeout(ctx, txTimeout)
 	defer cancel()
 	leave, err := s.enter(ctx, lanes)
@@ -174,7 +179,9 @@ func (t *txn) commit() error {
 	}
 	due := t.saveQueues()
 	if !t.wrote {
-		err := t.Flush()
+		// An answer such as "duplicate" vouches for an earlier commit, which may have timed out before
+		// the standby had it. The lanes' locks are logged, so this commit waits for all that came before.
+		err := t.Commit()
 		t.store.onQueueDue(due)
 		return err
 	}
@@ -196,12 +203,20 @@ func (t *txn) commit() error {
 		return err
 	}
 
+	// The changes are stored by now, and an error would make the caller store them again.
+	if err := bug.Try(func() { t.announce(due) }); err != nil {
+		slog.Error("a commit could not be announced", "error", err)
+	}
+	return nil
+}
+
+// announce tells this node's other parts what a commit has changed.
+func (t *txn) announce(due []Due) {
 	t.store.onQueueDue(due)
 	for _, source := range t.dueSources {
 		t.store.onSourceDue(source)
 	}
 	t.store.observe(t.now, t.observations)
-	return nil
 }
 
 // local turns a time of the database into one of this node's monotonic clock.

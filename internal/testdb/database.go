@@ -79,6 +79,17 @@ func Database(tb testing.TB) string {
 	return address.String()
 }
 
+// WithSetting returns a PostgreSQL URL whose sessions start with a setting.
+func WithSetting(tb testing.TB, db, name, value string) string {
+	tb.Helper()
+	address, err := url.Parse(db)
+	Check(tb, err)
+	query := address.Query()
+	query.Set(name, value)
+	address.RawQuery = query.Encode()
+	return address.String()
+}
+
 // Engine is a database engine that tests run on.
 type Engine struct {
 	Name string

@@ -1,0 +1,21 @@
+// Package bug keeps a fault in Chasqui's own code to the piece of work that met it.
+package bug
+
+import (
+	"fmt"
+	"runtime/debug"
+)
+
+// Catch turns a panic into an internal error that holds its stack. It must be deferred directly.
+func Catch(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+	}
+}
+
+// Try runs work and returns its panic, if it had one, as an error.
+func Try(work func()) (err error) {
+	defer Catch(&err)
+	work()
+	return nil
+}

@@ -1,0 +1,51 @@
+package database
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"strconv"
+)
+
+var placeholder = regexp.MustCompile(`\$\d+`)
+
+// arity is how many arguments a statement takes.
+func arity(sql string) (count int) {
+	for _, name := range placeholder.FindAllString(sql, -1) {
+		number, _ := strconv.Atoi(name[1:])
+		count = max(count, number)
+	}
+	return count
+}
+
+func checkArity(got, want int) error {
+	if got != want {
+		return fmt.Errorf("the statement takes %d arguments and got %d", want, got)
+	}
+	return nil
+}
+
+// plain reduces a value of a named type to int64, string or []byte.
+func plain(value any) (any, error) {
+	switch v := value.(type) {
+	case int64, string:
+		return value, nil
+	case []byte:
+		if v == nil {
+			return []byte{}, nil
+		}
+		return value, nil
+	}
+	switch v := reflect.ValueOf(value); {
+	case v.CanInt():
+		return v.Int(), nil
+	case v.Kind() == reflect.String:
+		return v.String(), nil
+	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
+		return plain(v.Bytes())
+	}
+	return nil, fmt.Errorf("a %T cannot be an argument", value)
+}
+
+// inStatement says which statement is at fault. It leaves out the arguments, which can be secret.
+func inStatement(err error, sql string) error { return fmt.Errorf("%w, in %.80q", err, sql) }

@@ -1,0 +1,73 @@
+package database
+
+import (
+	"errors"
+	"io"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// ErrLockTimeout marks a transaction that waited too long for another and can be tried again at once.
+var ErrLockTimeout = errors.New("timed out waiting for another node")
+
+var errUnreplicated = errors.New("the wait for the synchronous standby was cancelled, so the commit may be on the primary alone")
+
+const unreplicatedMark = "unreplicated"
+
+// noteUnreplicated marks a connection whose wait for the standby was cancelled. PostgreSQL reports
+// such a commit as a success with a warning, whose text depends on the server's language.
+func noteUnreplicated(conn *pgconn.PgConn, notice *pgconn.Notice) {
+	if notice.Routine == "SyncRepWaitForLSN" {
+		conn.CustomData()[unreplicatedMark] = true
+	}
+}
+
+// takeUnreplicated removes that mark, and reports whether it was there.
+func takeUnreplicated(conn *pgconn.PgConn) bool {
+	_, marked := conn.CustomData()[unreplicatedMark]
+	delete(conn.CustomData(), unreplicatedMark)
+	return marked
+}
+
+// fail keeps the first error, and tells an outage from a fault in the statement.
+func (tx *postgresTx) fail(err error) {
+	if tx.err != nil || err == nil {
+		return
+	}
+	refusal, answered := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case answered && refusal.Code == "55P03":
+		tx.err = unavailable(ErrLockTimeout)
+	case answered && refusal.Code == "22021":
+		tx.err = webhook.Errorf(webhook.CodeInvalid, "an id or a filter holds bytes that are not text")
+	case answered && tx.isOutage(refusal.Code), !answered && (tx.ctx.Err() != nil || isDisconnection(err)):
+		tx.err = unavailable(err)
+		if tx.ctx.Err() == nil && tx.conn.Conn().IsClosed() {
+			tx.db.pool.Reset() // the idle connections are likely to be dead too
+		}
+	default:
+		tx.err = err
+	}
+}
+
+// outageCodes begin the SQLSTATEs of a lost connection, a timed-out transaction, a rollback,
+// a lack of resources, an operator's intervention and a system error.
+var outageCodes = []string{"08", "25P03", "25P04", "40", "53", "57", "58"}
+
+func (tx *postgresTx) isOutage(code string) bool {
+	if code == "25006" { // A writer finds the server read-only during a failover, but a reader that writes is a bug.
+		return tx.writes
+	}
+	return slices.ContainsFunc(outageCodes, func(prefix string) bool { return strings.HasPrefix(code, prefix) })
+}
+
+// isDisconnection goes by the error, because pgx also closes the connection when it cannot encode a batch.
+func isDisconnection(err error) bool {
+	_, network := errors.AsType[net.Error](err)
+	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
+}
