@@ -2,6 +2,9 @@ module github.com/chasqui-hooks/chasqui
 
 go 1.26.0
 
+// Some private authorities issue certificates with a negative serial number, which other clients accept.
+godebug x509negativeserial=1
+
 require (
 	code.dny.dev/ssrf v0.3.0
 	github.com/alecthomas/kong v1.17.0

@@ -2,9 +2,9 @@ package guard
 
 import (
 	"context"
-	"crypto/tls"
-	"net"
 	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 type deadlineKey struct{}
@@ -18,19 +18,10 @@ func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, c
 	return context.WithDeadline(context.WithValue(ctx, deadlineKey{}, deadline), deadline)
 }
 
-// dialer opens connections within the deadline that WithTimeout gave.
-type dialer struct{ tls.Dialer }
-
-func (d dialer) within(ctx context.Context) *tls.Dialer {
-	bounded := *d.NetDialer
-	bounded.Deadline, _ = ctx.Value(deadlineKey{}).(time.Time)
-	return &tls.Dialer{NetDialer: &bounded, Config: d.Config}
-}
-
-func (d dialer) plain(ctx context.Context, network, address string) (net.Conn, error) {
-	return d.within(ctx).NetDialer.DialContext(ctx, network, address)
-}
-
-func (d dialer) secure(ctx context.Context, network, address string) (net.Conn, error) {
-	return d.within(ctx).DialContext(ctx, network, address)
+// deadlineOf returns the deadline that WithTimeout gave, or else the latest that it could have given.
+func deadlineOf(ctx context.Context) time.Time {
+	if deadline, ok := ctx.Value(deadlineKey{}).(time.Time); ok {
+		return deadline
+	}
+	return time.Now().Add(webhook.MaxTimeout.Std())
 }

@@ -1,14 +1,14 @@
 package guard
 
 import (
-	"crypto/tls"
 	"crypto/x509"
 	"net"
 	"net/http"
-	"syscall"
+	"strings"
 	"time"
+	"unicode"
 
-	"github.com/chasqui-hooks/chasqui/internal/webhook"
+	"golang.org/x/net/idna"
 )
 
 const (
@@ -20,41 +20,81 @@ const (
 // was allowed to open is never reused by a target that would not have been.
 type Transports struct {
 	Policy
-	byReach map[reach]*http.Transport
+	byReach map[reach]*transport
 }
 
 // NewTransports returns the transports of a policy. With nil roots they trust the system's authorities.
 func NewTransports(policy Policy, roots *x509.CertPool) *Transports {
-	t := &Transports{Policy: policy, byReach: map[reach]*http.Transport{}}
+	t := &Transports{Policy: policy, byReach: map[reach]*transport{}}
 	for _, r := range []reach{{false, false}, {false, true}, {true, false}, {true, true}} {
-		dial := dialer{tls.Dialer{
-			NetDialer: &net.Dialer{
-				Timeout: webhook.MaxTimeout.Std(),
-				Control: func(_, socket string, _ syscall.RawConn) error { return policy.judgeSocket(r, socket) },
-			},
-			Config: &tls.Config{RootCAs: roots, ClientSessionCache: tls.NewLRUClientSessionCache(maxIdleConnections)},
-		}}
-		// There is no proxy, or the guard would see only the proxy's address. There is no HTTP/2,
-		// or endpoints that hang could use up the streams of a host that they share with others.
-		t.byReach[r] = &http.Transport{
-			DialContext:            dial.plain,
-			DialTLSContext:         dial.secure,
-			MaxIdleConns:           maxIdleConnections,
-			MaxIdleConnsPerHost:    maxIdleConnections,
-			IdleConnTimeout:        45 * time.Second,
-			MaxResponseHeaderBytes: maxAnswerHeader,
-			DisableCompression:     true,
-		}
+		dial := newDialer(func(socket string) error { return policy.judgeSocket(r, socket) }, roots)
+		// A negative size keeps no connection. DisableKeepAlives would also add a header to the request.
+		t.byReach[r] = &transport{pooled: newPool(dial, maxIdleConnections), fresh: newPool(dial, -1)}
 	}
 	return t
 }
 
+// newPool uses no proxy, or the guard would see only the proxy's address. It uses no HTTP/2,
+// or endpoints that hang could use up the streams of a host that they share with others.
+func newPool(dial *dialer, idlePerHost int) *http.Transport {
+	return &http.Transport{
+		DialContext:            dial.plain,
+		DialTLSContext:         dial.secure,
+		MaxIdleConns:           maxIdleConnections,
+		MaxIdleConnsPerHost:    idlePerHost,
+		IdleConnTimeout:        45 * time.Second,
+		MaxResponseHeaderBytes: maxAnswerHeader,
+		DisableCompression:     true,
+	}
+}
+
 // For returns the transport that enforces the policy on a target. It follows no redirects.
+// A request that has a body must have GetBody, and must be safe to send twice.
 func (t *Transports) For(target Target) http.RoundTripper { return t.byReach[t.reach(target)] }
 
 // Close drops the idle connections.
 func (t *Transports) Close() {
 	for _, transport := range t.byReach {
-		transport.CloseIdleConnections()
+		transport.pooled.CloseIdleConnections()
 	}
+}
+
+// transport sends a request once more, on a new connection, if the server closed a reused one
+// without an answer. Left to itself, net/http would send it on each idle connection in turn.
+type transport struct{ pooled, fresh *http.Transport }
+
+func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = withASCIIHost(request)
+	response, stale, err := new(exchange).run(t.pooled, request)
+	if !stale {
+		return response, err
+	}
+	if err == nil {
+		_ = response.Body.Close()
+	}
+	again := *request
+	if request.GetBody != nil {
+		if again.Body, err = request.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+	response, _, err = new(exchange).run(t.fresh, &again)
+	return response, err
+}
+
+// withASCIIHost puts the name that is dialled in the Host header. net/http folds the case and the
+// accents of an international name for the first, and not for the second.
+func withASCIIHost(request *http.Request) *http.Request {
+	if !strings.ContainsFunc(request.URL.Host, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return request
+	}
+	name, err := idna.Lookup.ToASCII(request.URL.Hostname())
+	if err != nil {
+		return request // The dial will fail and name the cause.
+	}
+	folded := *request
+	if folded.Host = name; request.URL.Port() != "" {
+		folded.Host = net.JoinHostPort(name, request.URL.Port())
+	}
+	return &folded
 }

@@ -2,8 +2,6 @@ package send
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +12,8 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/guard"
 )
+
+const closedEarly = "reset: the connection was closed before an answer came"
 
 // Describe says why a request had no answer, in words that a merchant can act on. It never quotes
 // the error, which can hold the URL, the operator's addresses or whatever the other side sent.
@@ -30,6 +30,9 @@ func Describe(err error, timeout time.Duration) string {
 	if problem := tlsProblem(err); problem != "" {
 		return "TLS: " + problem
 	}
+	if problem := otherProtocol(err); problem != "" {
+		return "protocol: " + problem
+	}
 	switch {
 	case timedOut(err):
 		return fmt.Sprintf("timeout: no answer within %s", timeout)
@@ -39,29 +42,24 @@ func Describe(err error, timeout time.Duration) string {
 		return "unreachable: there is no route to the host"
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.EADDRNOTAVAIL):
 		return "unreachable: the sender has run out of sockets"
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), is[*net.OpError](err),
-		strings.Contains(err.Error(), "server closed idle connection"): // net/http does not export this one
-		return "reset: the connection was closed before an answer came"
+	case disconnected(err):
+		return closedEarly
 	}
-	return "protocol: the answer was not valid HTTP, or its headers were over 64 KiB"
+	return "protocol: " + httpProblem(err)
 }
 
-func tlsProblem(err error) string {
-	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
-		return "the certificate has expired or is not valid yet"
+// describe adds what only the URL can suggest: many TLS servers hang up on plain HTTP without a word.
+func (r Request) describe(err error) string {
+	cause, address := Describe(err, r.Timeout), r.Target.URL
+	if cause == closedEarly && address.Scheme == "http" && address.Port() != "" && address.Port() != "80" {
+		return cause + "; if that port serves TLS, the URL must begin with https"
 	}
-	alert, _ := errors.AsType[*net.OpError](err)
-	switch {
-	case is[x509.HostnameError](err):
-		return "the certificate is for another host name"
-	case is[*tls.CertificateVerificationError](err):
-		return "the certificate is not signed by a known authority, or its chain is incomplete"
-	case is[tls.RecordHeaderError](err):
-		return "that port does not speak TLS; check the URL's scheme and port"
-	case alert != nil && alert.Op == "remote error", strings.HasPrefix(err.Error(), "tls: "):
-		return "the handshake failed; the server must offer TLS 1.2 or later and ask for no client certificate"
-	}
-	return ""
+	return cause
+}
+
+func disconnected(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || is[*net.OpError](err) ||
+		strings.Contains(err.Error(), "server closed idle connection") // net/http does not export this one
 }
 
 func timedOut(err error) bool {

@@ -3,6 +3,7 @@ package send
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"encoding/base64"
 	"io"
@@ -20,8 +21,6 @@ const (
 	maxDrain = 64 << 10
 	// bodyPatience is how long an answer's body may take once its status has decided the attempt.
 	bodyPatience = time.Second
-	// shortestSecret keeps header values such as "1" from being masked all over an answer.
-	shortestSecret = 6
 )
 
 // Request is all that one attempt needs.
@@ -46,22 +45,22 @@ func (s Sender) Send(r Request) webhook.Answer {
 	ctx, cancel := guard.WithTimeout(context.Background(), r.Timeout)
 	defer cancel()
 	response, err := s.Transports.For(r.Target).RoundTrip(s.request(r).WithContext(ctx))
+	if status := statusDespite(err); status != 0 {
+		return webhook.Answer{StatusCode: status}
+	}
 	if err != nil {
-		return webhook.Answer{Error: Describe(err, r.Timeout), TimedOut: timedOut(err)}
+		return webhook.Answer{Error: r.describe(err), TimedOut: timedOut(err)}
 	}
 	defer response.Body.Close()
 
 	answer := webhook.Answer{StatusCode: response.StatusCode, RetryAfter: response.Header.Get("Retry-After")}
 	if response.StatusCode/100 == 3 {
-		answer.Location = r.keep(response.Header.Get("Location"), webhook.MaxURL)
+		answer.Location = r.keepLocation(response.Header.Get("Location"))
 	}
 	// After a 101 the body is the bare connection, which no context can interrupt.
 	if response.Body != http.NoBody && response.StatusCode >= http.StatusOK {
 		defer time.AfterFunc(bodyPatience, cancel).Stop()
-		// A body that breaks off changes nothing, and what came of it is kept.
-		text, _ := io.ReadAll(io.LimitReader(response.Body, webhook.MaxResponse+webhook.MaxHeaderBytes))
-		_, _ = io.CopyN(io.Discard, response.Body, maxDrain)
-		answer.Response = r.keep(string(text), webhook.MaxResponse)
+		answer.Response = r.keep(readText(response), webhook.MaxResponse)
 	}
 	return answer
 }
@@ -69,6 +68,7 @@ func (s Sender) Send(r Request) webhook.Answer {
 func (s Sender) request(r Request) *http.Request {
 	now := time.Now()
 	header := http.Header{
+		"Accept":            {"*/*"}, // Some firewalls refuse a request without it.
 		"Content-Type":      {r.ContentType},
 		"User-Agent":        {s.UserAgent},
 		"Webhook-Id":        {r.EventID},
@@ -101,21 +101,18 @@ func (r Request) basicCredentials() string {
 	return base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
 }
 
-// keep makes a receiver's text fit to store. Error pages often echo the request, so the endpoint's
-// credentials are masked in it.
-func (r Request) keep(text string, limit int) string {
-	password, _ := r.Target.URL.User.Password()
-	secrets := []string{r.basicCredentials(), password}
-	for _, key := range r.Keys {
-		secrets = append(secrets, base64.StdEncoding.EncodeToString(key))
-	}
-	for _, value := range r.Headers {
-		secrets = append(secrets, value, value[strings.LastIndexByte(value, ' ')+1:])
-	}
-	for _, secret := range secrets {
-		if len(secret) >= shortestSecret {
-			text = strings.ReplaceAll(text, secret, webhook.Mask)
+// readText returns the start of an answer's body. A body that breaks off changes nothing, and what came of it is kept.
+func readText(response *http.Response) string {
+	var body io.Reader = response.Body
+	// Some servers compress although nobody asked them to.
+	if strings.EqualFold(response.Header.Get("Content-Encoding"), "gzip") {
+		inflated, err := gzip.NewReader(io.LimitReader(body, maxDrain))
+		if err != nil {
+			return ""
 		}
+		body = inflated
 	}
-	return webhook.ValidText(text, limit)
+	text, _ := io.ReadAll(io.LimitReader(body, webhook.MaxResponse+webhook.MaxHeaderBytes))
+	_, _ = io.CopyN(io.Discard, response.Body, maxDrain)
+	return string(text)
 }

@@ -110,13 +110,16 @@ func countLost(t *testing.T, deliveries []*webhook.Delivery, requests [][]*reque
 // countRepeated accounts for each request that is not in the attempt log, and so was made again.
 func countRepeated(t *testing.T, line timeline, requests []*request) {
 	causes := map[string]int{}
-	var repeated, exposed, unexplained int
+	var repeated, resent, exposed, unexplained int
 	for _, r := range requests {
 		cause := line.cause(r)
 		if cause != "" {
 			exposed++
 		}
-		if r.logged {
+		if r.resent {
+			resent++
+		}
+		if r.logged || r.resent {
 			continue
 		}
 		if repeated++; cause != "" {
@@ -127,6 +130,7 @@ func countRepeated(t *testing.T, line timeline, requests []*request) {
 		}
 	}
 	t.Logf("requests %d, of which a fault may have met %d in flight; repeated %d, without such a fault %d", len(requests), exposed, repeated, unexplained)
+	t.Logf("sent again within their attempt, after a disconnection: %d", resent)
 	for _, cause := range slices.Sorted(maps.Keys(causes)) {
 		t.Logf("  %d because %s", causes[cause], cause)
 	}

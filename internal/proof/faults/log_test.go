@@ -84,16 +84,25 @@ func matchAttempts(attempts []webhook.Attempt, requests []*request) error {
 	}
 	// These are known only by their time, and one without a status need not have reached the receiver.
 	for _, attempt := range unanswered {
-		status, began := webhook.ZeroIfNull(attempt.StatusCode), attempt.StartedAt.Std()
-		ended := began.Add(time.Duration(attempt.DurationMS)*time.Millisecond + straggling)
-		found := markFirst(requests, func(r *request) bool {
-			return !r.arrived.Before(began) && r.arrived.Before(ended) && (status == 0 || status == r.status)
-		})
+		status := webhook.ZeroIfNull(attempt.StatusCode)
+		found := markFirst(requests, func(r *request) bool { return r.during(attempt) && !r.dropped && status == r.status }) ||
+			status == 0 && markFirst(requests, func(r *request) bool { return r.during(attempt) })
 		if !found && status != 0 {
 			return fmt.Errorf("attempt %d has the status %d, which the receiver did not give", attempt.Number, status)
 		}
 	}
+	// An attempt goes on over a new connection if a reused one is dropped, but only once.
+	for _, attempt := range attempts {
+		if i := slices.IndexFunc(requests, func(r *request) bool { return r.dropped && !r.logged && !r.resent && r.during(attempt) }); i >= 0 {
+			requests[i].resent = true
+		}
+	}
 	return nil
+}
+
+func (r *request) during(attempt webhook.Attempt) bool {
+	began := attempt.StartedAt.Std()
+	return !r.arrived.Before(began) && r.arrived.Before(began.Add(time.Duration(attempt.DurationMS)*time.Millisecond+straggling))
 }
 
 func markFirst(requests []*request, matches func(*request) bool) bool {

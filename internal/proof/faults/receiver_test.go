@@ -26,7 +26,9 @@ type request struct {
 	mark              string // the body of the answer, by which the attempt log names this request
 	status            int    // 0 if it had no answer
 	arrived, finished time.Time
+	dropped           bool // the receiver closed the connection in place of an answer
 	logged            bool
+	resent            bool // it was dropped, and its attempt went on over a new connection
 }
 
 // flakyReceiver fails about one request in ten, and remembers all of them.
@@ -64,6 +66,7 @@ func (f *flakyReceiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		<-r.Context().Done()
 		panic(http.ErrAbortHandler)
 	case fate <= 5:
+		seen.dropped = true
 		panic(http.ErrAbortHandler)
 	default:
 		seen.status = []int{http.StatusInternalServerError, http.StatusServiceUnavailable, http.StatusTooManyRequests}[fate%3]
