@@ -137,5 +137,9 @@ func (h *heldBody) fill(body []byte, length int) ([]byte, error) {
 }
 
 func (h *heldBody) tooLarge() error {
-	return webhook.Errorf(webhook.CodeTooLarge, "the body is over this route's limit of %s (%d bytes); --max-body sets that of events", humanize.IBytes(uint64(h.limit)), h.limit)
+	remedy := ""
+	if h.limit > MaxSettings { // Only events and states have such a limit, and no tenant key sends those.
+		remedy = "; the server's --max-body sets it"
+	}
+	return webhook.Errorf(webhook.CodeTooLarge, "the body is over this route's limit of %s (%d bytes)%s", humanize.IBytes(uint64(h.limit)), h.limit, remedy)
 }

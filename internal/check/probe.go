@@ -156,6 +156,7 @@ func (p *prober) quote(text string) string {
 			text = strings.ReplaceAll(text, secret, webhook.Mask)
 		}
 	}
+	text = webhook.MaskQueryEchoes(text, p.url.String())
 	if text = strings.Join(strings.Fields(text), " "); text == "" {
 		return ""
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -104,7 +103,7 @@ func (c *endpointsUpdateCommand) Validate(command *kong.Context) error {
 		if step.Flag == nil || step.Flag.Name != "url" {
 			continue
 		}
-		if given, err := url.Parse(step.Flag.Target.String()); err == nil && strings.Trim(given.Path, "/") != "" {
+		if given, err := webhook.ParseURL("--url", step.Flag.Target.String()); err == nil && strings.Trim(given.Path, "/") != "" {
 			return errors.New("--url is the Chasqui server, and --endpoint-url the endpoint's; if the server's URL does have a path, give it as CHASQUI_URL")
 		}
 	}

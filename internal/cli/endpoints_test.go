@@ -81,3 +81,11 @@ func TestCheckJudgesAReceiver(t *testing.T) {
 	has(t, report, `"not_met"`)
 	lacks(t, report, secret)
 }
+
+func TestPastedURLsAndWarnings(t *testing.T) {
+	p := newPlatform(t)
+	u := local(t).with("--key", p.node.API.Key)
+	created := u.ok("endpoints create --tenant acme --status paused", "http://shop.example/hook\u00a0", "--url", " "+p.node.URL+"\n")
+	has(t, created, "URL http://shop.example/hook Secret", "Warning url: in live, plain http")
+	has(t, u.fails("endpoints list", "--url", p.node.URL+"?a=1"), "takes no query")
+}

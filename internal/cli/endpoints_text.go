@@ -50,6 +50,9 @@ func (s *session) showEndpoint(e webhook.Endpoint, err error) error {
 		t.field("Deliveries", backlogOf(e.Health))
 		t.field("Failing since", when(e.Health.FailingSince))
 		t.field("Last failure", webhook.ZeroIfNull(e.Health.LastFailure))
+		for _, warning := range e.Warnings {
+			t.field("Warning", warning)
+		}
 	})
 }
 

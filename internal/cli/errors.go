@@ -16,7 +16,7 @@ import (
 
 // remedies turn the API's advice into the command line's.
 var remedies = strings.NewReplacer(
-	"send Authorization: Bearer with a key", "set --key or CHASQUI_KEY to a key",
+	"send Authorization: Bearer with a", "set --key or CHASQUI_KEY to a",
 	"set its status to active first", "run `chasqui endpoints resume` on it first",
 	"change it with PATCH", "change it with `update`",
 	"with at least the signature's header", "with at least --hmac-header",

@@ -41,13 +41,16 @@ func (f *connectionFlags) ProvideSession(ctx context.Context, streams Streams) (
 	if err != nil {
 		return nil, err
 	}
+	if address.RawQuery != "" || address.ForceQuery {
+		return nil, webhook.Invalid("--url", "is the server's address, and takes no query")
+	}
 	key := strings.TrimSpace(f.Key)
 	if !webhook.IDSpelling.Allows(key) {
-		return nil, errors.New("set --key or CHASQUI_KEY to a key, which starts with chq_; `chasqui keys create` makes one")
+		return nil, errors.New("set --key or CHASQUI_KEY to a key, which starts with chq_; a merchant gets one from the operator, who makes it with `chasqui keys create`")
 	}
 	// Following a redirect would turn a POST into a GET, which can succeed without doing anything.
 	direct := &http.Client{Timeout: callTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	s := &session{printer: f.printer(streams), api: client.Client{URL: f.URL, Key: key, HTTP: direct}, server: address.Redacted(), tenant: f.Tenant}
+	s := &session{printer: f.printer(streams), api: client.Client{URL: address.String(), Key: key, HTTP: direct}, server: webhook.MaskURL(address.String()), tenant: f.Tenant}
 	if f.Tenant != "" {
 		return s, webhook.TenantSpelling.Check("tenant", f.Tenant)
 	}

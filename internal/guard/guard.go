@@ -50,26 +50,43 @@ func (p Policy) judge(r reach, address netip.Addr) error {
 	case listed && r.allowed, public && r.public:
 		return nil
 	case public:
-		return &BlockedError{"in live, plain http goes only to addresses in --allow-network; use https"}
-	case !r.allowed:
-		return &BlockedError{"the address is not public, and a URL set with a tenant key can use --allow-network only under --trust-tenants"}
+		return &BlockedError{plainToPublic + "; use https"}
 	}
-	return &BlockedError{"the address is not public, and the server's --allow-network does not include it"}
+	return &BlockedError{r.refusalInside()}
+}
+
+// refusalInside says why an address that is not public is out of reach.
+func (r reach) refusalInside() string {
+	if r.allowed {
+		return notAllowed
+	}
+	return tenantToInside
 }
 
 // Check refuses a URL that could never be called. A name is judged only when connecting,
-// since what it resolves to can change.
+// since what it resolves to can change. The refusal is worded for the kind of key that sets the URL.
 func (p Policy) Check(field string, target Target) error {
+	refusal := p.refusal(target)
+	if refusal == "" {
+		return nil
+	}
+	if target.ByTenant {
+		refusal = ForTenant(refusal)
+	}
+	return webhook.Invalid(field, "%s", refusal)
+}
+
+func (p Policy) refusal(target Target) string {
 	r := p.reach(target)
 	address, err := netip.ParseAddr(target.URL.Hostname())
 	if err == nil {
 		if err := p.judge(r, address); err != nil {
-			return webhook.Invalid(field, "%s cannot be called: %s", address, err)
+			return fmt.Sprintf("%s cannot be called: %s", address, err)
 		}
 	} else if !r.public && (!r.allowed || len(p.Allowed) == 0) {
-		return webhook.Invalid(field, "must use https: in live, plain http goes only to addresses in --allow-network")
+		return "must use https: " + plainToPublic
 	}
-	return nil
+	return ""
 }
 
 func (p Policy) judgeSocket(r reach, socket string) error {

@@ -81,3 +81,31 @@ func TestTenantCannotReuseOperatorsConnection(t *testing.T) {
 		}
 	}
 }
+
+// Warnings only reads the URL, so nothing here is resolved or dialled.
+func TestWarnings(t *testing.T) {
+	loopback := Policy{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}
+	for _, c := range []struct {
+		policy   Policy
+		address  string
+		byTenant bool
+		want     string
+	}{
+		{loopback, "https://shop.example", true, ""},
+		{loopback, "http://shop.example", false, "plain http"},
+		{loopback, "http://localhost:3000", false, ""},
+		{loopback, "https://LocalHost.", true, "localhost is"},
+		{Policy{}, "https://app.localhost", false, "localhost is"},
+		{loopback, "https://app", false, ""},
+		{loopback, "https://app", true, "private network"},
+		{Policy{}, "https://app.internal", false, "private network"},
+		{Policy{}, "http://127.0.0.1", false, "cannot be called"},
+		{Policy{}, "https://shop.example:80", false, "port 80"},
+		{loopback, "http://127.0.0.1:443", false, "port 443"},
+	} {
+		got := strings.Join(c.policy.Warnings("url", target(t, c.address, webhook.Live, c.byTenant)), "\n")
+		if !strings.Contains(got, c.want) || c.want == "" && got != "" || strings.Contains(ForTenant(got), "--") {
+			t.Errorf("%+v: got %q, and for a tenant %q", c, got, ForTenant(got))
+		}
+	}
+}

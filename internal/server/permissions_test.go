@@ -89,7 +89,10 @@ func TestEveryRouteWithEveryKindOfKey(t *testing.T) {
 					refusal = http.StatusUnauthorized
 				}
 				status, text := exchange(n.As(token), r.method, r.fill("shop", "x"), "")
-				if passed := status != http.StatusUnauthorized && status != http.StatusForbidden; passed != slices.Contains(kinds, kind) || !passed && status != refusal {
+				// The requests name nothing that exists and have no body, so one that is let in can still be at fault.
+				passed := status < http.StatusMultipleChoices ||
+					slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity}, status)
+				if passed != slices.Contains(kinds, kind) || !passed && status != refusal {
 					t.Errorf("%s with the key %q: %d %.100s", r.id, kind, status, text)
 				}
 			}
@@ -110,7 +113,7 @@ func TestNothingIsVisibleAcrossEnvironmentsOrTenants(t *testing.T) {
 		for _, r := range describedRoutes(n) {
 			for tenant, outsider := range map[string]*servertest.Node{"shop": test, "other": other} {
 				status, text := exchange(outsider, r.method, r.fill(tenant, "marked"), "")
-				if status < 300 && (strings.Contains(string(text), "marked") || strings.Contains(r.path, "id}")) {
+				if status == http.StatusInternalServerError || status < 300 && (strings.Contains(string(text), "marked") || strings.Contains(r.path, "id}")) {
 					t.Errorf("%s for an outsider: %d %.200s", r.id, status, text)
 				}
 			}

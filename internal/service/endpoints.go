@@ -12,16 +12,34 @@ import (
 // CreateEndpoint adds an endpoint. Its answer is the only one that shows the secret.
 func (c Caller) CreateEndpoint(ctx context.Context, tenant string, request webhook.NewEndpoint) (webhook.Endpoint, error) {
 	act, err := c.act(Manage, tenant, "")
+	if err := cmp.Or(err, checkOwnID(request.ID)); err != nil {
+		return webhook.Endpoint{}, err
+	}
 	request.Secret = cmp.Or(request.Secret, webhook.NewSecret())
-	if err := cmp.Or(err, checkOwnID(request.ID), request.Validate()); err != nil {
+	config := store.EndpointConfig{EndpointChange: request.EndpointChange}
+	if err := c.admit(&config, store.EndpointConfig{}); err != nil {
 		return webhook.Endpoint{}, err
 	}
-	if err := c.checkURL("url", request.URL); err != nil {
-		return webhook.Endpoint{}, err
-	}
-	endpoint, err := c.store.CreateEndpoint(ctx, act, request.ID, store.EndpointConfig{EndpointChange: request.EndpointChange, ByTenant: !c.Key.IsOperator()})
+	endpoint, err := c.viewEndpoint(c.store.CreateEndpoint(ctx, act, request.ID, config))
 	endpoint.Secret = request.Secret
 	return endpoint, err
+}
+
+// admit checks the configuration that the caller wants in place of before, fills in what its masks
+// stand for, and records what the caller has set.
+func (c Caller) admit(after *store.EndpointConfig, before store.EndpointConfig) (err error) {
+	byTenant := !c.Key.IsOperator()
+	if after.Credentials, err = after.Resolve(before.EndpointSettings, before.Credentials, byTenant); err != nil {
+		return err
+	}
+	if len(after.Headers)+len(before.Headers) == 0 {
+		after.Headers = before.Headers // nil and empty must not count as a change
+	}
+	if err := after.Validate(); err != nil || after.URL == before.URL {
+		return err
+	}
+	after.ByTenant = byTenant
+	return c.checkURL("url", after.URL)
 }
 
 func checkOwnID(id string) error {
@@ -45,7 +63,7 @@ func (c Caller) Endpoint(ctx context.Context, tenant, id string) (webhook.Endpoi
 	if err != nil {
 		return webhook.Endpoint{}, err
 	}
-	return c.store.Endpoint(ctx, name, id)
+	return c.viewEndpoint(c.store.Endpoint(ctx, name, id))
 }
 
 // Endpoints lists the endpoints of a tenant or of AllTenants.
@@ -54,7 +72,9 @@ func (c Caller) Endpoints(ctx context.Context, tenant string, paging webhook.Pag
 	if err != nil {
 		return page, err
 	}
-	return c.store.Endpoints(ctx, name, paging)
+	page, err = c.store.Endpoints(ctx, name, paging)
+	c.viewEndpoints(page.Data)
+	return page, err
 }
 
 // UpdateEndpoint lets edit change an endpoint's settings, which it sees masked and with nil for a default.
@@ -63,7 +83,7 @@ func (c Caller) UpdateEndpoint(ctx context.Context, tenant, id string, edit func
 	if err != nil {
 		return webhook.Endpoint{}, err
 	}
-	return c.store.UpdateEndpoint(ctx, act, id, func(before store.EndpointConfig) (after store.EndpointConfig, detail string, err error) {
+	return c.viewEndpoint(c.store.UpdateEndpoint(ctx, act, id, func(before store.EndpointConfig) (after store.EndpointConfig, detail string, err error) {
 		if after, err = deepCopy(before); err != nil {
 			return after, "", err
 		}
@@ -71,24 +91,14 @@ func (c Caller) UpdateEndpoint(ctx context.Context, tenant, id string, edit func
 		if err := edit(&after.EndpointChange); err != nil {
 			return after, "", err
 		}
-		unmasking := after.Unmask(before.EndpointSettings, c.Key.IsOperator() || before.ByTenant)
-		if len(after.Headers)+len(before.Headers) == 0 {
-			after.Headers = before.Headers // nil and empty must not count as a change
-		}
-		if err := cmp.Or(after.Validate(), unmasking); err != nil {
+		if err := c.admit(&after, before); err != nil {
 			return after, "", err
-		}
-		if after.URL != before.URL {
-			if err := c.checkURL("url", after.URL); err != nil {
-				return after, "", err
-			}
-			after.ByTenant = !c.Key.IsOperator()
 		}
 		if detail, err = changedFields(before.EndpointChange, after.EndpointChange); detail == "status" {
 			detail += " " + string(cmp.Or(after.Status, webhook.Active))
 		}
 		return after, detail, err
-	})
+	}))
 }
 
 // DeleteEndpoint removes an endpoint, and fails its waiting deliveries.

@@ -13,7 +13,13 @@ func (c Caller) Event(ctx context.Context, tenant, id string) (webhook.Event, er
 	if err != nil {
 		return webhook.Event{}, err
 	}
-	return c.store.Event(ctx, name, id)
+	event, err := c.store.Event(ctx, name, id)
+	for _, delivery := range event.Deliveries {
+		for i, attempt := range delivery.Attempts {
+			delivery.Attempts[i].Error = c.rewordFailure(attempt.Error)
+		}
+	}
+	return event, err
 }
 
 // Events lists the events of a tenant or of AllTenants.

@@ -12,7 +12,9 @@ func (c Caller) Overview(ctx context.Context, tenant string) (webhook.Overview, 
 	if err != nil {
 		return webhook.Overview{}, err
 	}
-	return c.store.Overview(ctx, name)
+	overview, err := c.store.Overview(ctx, name)
+	c.viewEndpoints(overview.Failing)
+	return overview, err
 }
 
 // Tenants lists the environment's tenants.

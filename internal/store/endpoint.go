@@ -12,6 +12,7 @@ import (
 // EndpointConfig is an endpoint as it is stored, sealed.
 type EndpointConfig struct {
 	webhook.EndpointChange
+	webhook.Credentials
 	ByTenant       bool                   `json:"by_tenant,omitzero"` // a tenant key set the URL
 	DisabledReason webhook.DisabledReason `json:"disabled_reason,omitzero"`
 	Retired        []retiredSecret        `json:"retired,omitzero"`
@@ -76,7 +77,7 @@ func (e Endpoint) with(config EndpointConfig, defaults webhook.Defaults) (_ *End
 	if e.deleted {
 		return &e, nil
 	}
-	e.shownURL = config.Masked().URL
+	e.shownURL = webhook.MaskURL(config.URL)
 	// The URL was checked when it was set, and rules that came later must not stop its deliveries.
 	if e.URL, err = url.Parse(config.URL); err != nil {
 		return nil, fmt.Errorf("the stored URL of the endpoint %s cannot be read", e.ID)
@@ -116,16 +117,21 @@ func (e *Endpoint) keysAt(micros int64) [][]byte {
 	return keys
 }
 
+// describe returns the endpoint as a key that may read secrets sees it, without its health.
+func (e *Endpoint) describe() webhook.Endpoint {
+	return webhook.Endpoint{
+		ID: e.ID, Tenant: e.Tenant.ID, EndpointSettings: e.InForce.Masked(), DisabledReason: e.Config.DisabledReason,
+		CreatedAt: e.Ref.time(), Warnings: e.Config.Warnings(), URLByTenant: e.Config.ByTenant,
+	}
+}
+
 // showEndpoints describes endpoints for callers, with their health.
 func (r *reader) showEndpoints(endpoints ...*Endpoint) ([]webhook.Endpoint, error) {
 	shown := make([]webhook.Endpoint, len(endpoints))
 	health := map[Stamp]*webhook.EndpointHealth{}
 	var refs database.Args
 	for i, e := range endpoints {
-		shown[i] = webhook.Endpoint{
-			ID: e.ID, Tenant: e.Tenant.ID, EndpointSettings: e.InForce.Masked(),
-			DisabledReason: e.Config.DisabledReason, CreatedAt: e.Ref.time(),
-		}
+		shown[i] = e.describe()
 		health[e.Ref] = &shown[i].Health
 		refs.Add(e.Ref)
 	}

@@ -37,9 +37,8 @@ func (s *Store) CreateEndpoint(ctx context.Context, act Act, id string, config E
 		t.audit(act, "endpoint.create", id, "")
 		return err
 	})
-	return webhook.Endpoint{
-		ID: id, Tenant: act.Tenant.ID, EndpointSettings: config.InForce(s.options.Defaults).Masked(), CreatedAt: ref.time(),
-	}, err
+	created := Endpoint{Ref: ref, ID: id, Tenant: act.Tenant, Config: config, InForce: config.InForce(s.options.Defaults)}
+	return created.describe(), err
 }
 
 // Endpoint describes one endpoint.

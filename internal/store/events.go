@@ -86,7 +86,7 @@ func (r *reader) showAttempts(event Stamp, each func(endpoint Stamp, attempt web
 		}
 		a.StartedAt, a.DurationMS = timeOf(startedAt), durationOf(duration).Milliseconds()
 		a.StatusCode, a.Error = webhook.NullIfZero(statusCode), webhook.NullIfZero(failure)
-		each(endpoint, a)
+		each(endpoint, a.Masked()) // During an upgrade, a node of an older version still stores query values.
 		return nil
 	}, `SELECT endpoint, number, triggered, url, started_at, duration, status_code, error, location, response
 		FROM attempts WHERE event = $1 ORDER BY endpoint, number`, event)

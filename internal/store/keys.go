@@ -11,7 +11,7 @@ import (
 )
 
 var errUnknownKey = webhook.Errorf(webhook.CodeUnauthorized,
-	"the key is missing, unknown or revoked; send Authorization: Bearer with a key from `chasqui keys create`")
+	"the key is missing, unknown or revoked; send Authorization: Bearer with a valid key")
 
 // hashToken needs no salt or stretching, since tokens are random.
 func hashToken(token string) []byte {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"embed"
 	"fmt"
+	"io/fs"
 	"strings"
 	"text/template"
 
@@ -31,12 +32,21 @@ var (
 	postgresDialect = dialect{Postgres: true, Serial: "BIGINT PRIMARY KEY", Text: `TEXT COLLATE "C"`, Bytes: "BYTEA", Hot: " WITH (fillfactor = 30)"}
 )
 
+// rewrites holds what SQL cannot do of a migration. Each runs after the file that it is listed under.
+var rewrites = map[string]func(database.Tx) error{
+	"0002_mask_attempts.sql": maskStoredAttempts,
+}
+
 // migrate brings the schema up to date in one transaction.
 func migrate(ctx context.Context, db database.DB) error {
 	files, err := migrationFiles.ReadDir("migrations")
 	if err != nil {
 		return err
 	}
+	return migrateThrough(ctx, db, files)
+}
+
+func migrateThrough(ctx context.Context, db database.DB, files []fs.DirEntry) error {
 	tx, err := db.Write(ctx)
 	if err != nil {
 		return err
@@ -64,6 +74,11 @@ func migrate(ctx context.Context, db database.DB) error {
 			return err
 		}
 		tx.Script(script.String())
+		if rewrite := rewrites[file.Name()]; rewrite != nil {
+			if err := rewrite(tx); err != nil {
+				return err
+			}
+		}
 		tx.Exec("INSERT INTO schema_versions (version) VALUES ($1)", version+i+1)
 	}
 	if version == 0 {

@@ -26,7 +26,7 @@ func TestNodesThatStartTogetherMigrateOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 		f := newFixture(t, db)
-		f.want(f.dump()["schema_versions"], "1\n")
+		f.want(len(strings.Fields(f.dump()["schema_versions"])), len(ok(migrationFiles.ReadDir("migrations"))(f)))
 	})
 }
 

@@ -88,6 +88,8 @@ type Endpoint struct {
 	DisabledReason DisabledReason `json:"disabled_reason,omitzero" enum:"gone,failing" doc:"The rule that disabled it: five answers of 410 in a row, or five days of nothing but failures."`
 	Health         EndpointHealth `json:"health" doc:"How delivery to the endpoint is going."`
 	CreatedAt      Time           `json:"created_at" doc:"When the endpoint was created."`
+	Warnings       []string       `json:"warnings" doc:"Settings that were accepted but probably cannot work, each as a sentence that starts with its field. Empty if there are none."`
+	URLByTenant    bool           `json:"-"` // A tenant key set the URL, which narrows what it may reach.
 }
 
 // EndpointHealth is how delivery to an endpoint is going.

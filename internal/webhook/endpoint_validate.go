@@ -8,12 +8,11 @@ import (
 	"time"
 )
 
-// Validate returns the first fault in the change. Whether the URL may be called is the address guard's matter.
+// Validate returns the first fault in the change. The URL is checked by Resolve, and by the address guard.
 func (c EndpointChange) Validate() error {
-	_, urlErr := ParseURL("url", c.URL)
 	_, secretErr := SecretKey(c.Secret)
 	return cmp.Or(
-		urlErr, secretErr, checkFilters(c.EventTypes), c.Schedule.Validate(), c.checkLimits(), c.Headers.validate(),
+		secretErr, checkFilters(c.EventTypes), c.Schedule.Validate(), c.checkLimits(), c.Headers.validate(),
 		oneOf("status", c.Status, Active, Paused, Disabled), oneOf("body", c.Body, BodyEvent, BodyData),
 		CheckNote("description", c.Description),
 	)

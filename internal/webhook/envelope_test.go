@@ -3,7 +3,6 @@ package webhook_test
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"reflect"
 	"strconv"
@@ -79,35 +78,6 @@ func TestDurations(t *testing.T) {
 		got, err := webhook.ParseDuration(text)
 		if (err != nil) != (want == "") || err == nil && got.String() != want {
 			t.Errorf("%q: got %v, %v; want %q", text, got, err, want)
-		}
-	}
-}
-
-func TestMaskedSettingsCanBeSentBack(t *testing.T) {
-	for _, address := range []string{"https://shop:hunter22@example.com/hook", "https://hunter22@example.com/hook"} {
-		before := webhook.EndpointSettings{URL: address, Headers: webhook.Headers{"X-Token": "hunter22"}}
-		masked := before.Masked()
-		if text, _ := json.Marshal(masked); bytes.Contains(text, []byte("hunter22")) {
-			t.Errorf("not masked: %s", text)
-		}
-		for _, c := range []struct {
-			edit           func(string) string
-			mayMoveHeaders bool
-			refused        string
-		}{
-			{strings.Clone, false, ""},
-			{strings.NewReplacer("/hook", "/other").Replace, false, ""},
-			{strings.NewReplacer(".com", ".org").Replace, true, "url"},
-			{func(string) string { return "https://example.org" }, true, ""},
-			{func(string) string { return "https://example.org" }, false, "headers"},
-		} {
-			edited := before.Masked()
-			edited.URL = c.edit(edited.URL)
-			err := edited.Unmask(before, c.mayMoveHeaders)
-			if c.refused != "" && !strings.HasPrefix(fmt.Sprint(err), c.refused) ||
-				c.refused == "" && (err != nil || edited.URL != c.edit(address) || edited.Headers["X-Token"] != "hunter22") {
-				t.Errorf("%s came back as %+v, %v", c.edit(address), edited, err)
-			}
 		}
 	}
 }

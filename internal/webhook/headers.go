@@ -3,8 +3,8 @@ package webhook
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -63,7 +63,7 @@ func (h Headers) validate() error {
 
 // Masked hides the URL's password and the headers' values.
 func (s EndpointSettings) Masked() EndpointSettings {
-	s.URL = maskURL(s.URL)
+	s.URL = maskPassword(s.URL)
 	masked := make(Headers, len(s.Headers))
 	for name := range s.Headers {
 		masked[name] = Mask
@@ -72,47 +72,52 @@ func (s EndpointSettings) Masked() EndpointSettings {
 	return s
 }
 
-// Unmask puts back the secrets of before wherever s still has their masked form. A password never
-// follows the URL to another host, and header values do only if the caller may know them.
-func (s *EndpointSettings) Unmask(before EndpointSettings, mayMoveHeaders bool) error {
-	moved := originOf(s.URL) != originOf(before.URL)
-	for name, value := range s.Headers {
-		if secret, had := before.Headers[name]; had && value == Mask {
-			if moved && !mayMoveHeaders {
-				return Invalid("headers", "the operator set %s for another host; give its value again, or remove it", name)
+// value returns a header's value, whatever the letter case of its name.
+func (h Headers) value(name string) (string, bool) {
+	for known, value := range h {
+		if strings.EqualFold(known, name) {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// Credentials records who set an endpoint's credentials. Whatever it does not name counts as the operator's.
+//
+// Only headers need a record. A masked password or query value follows nobody to another host, and a
+// query value that is given in full is known to whoever gives it.
+type Credentials struct {
+	TenantHeaders []string `json:"tenant_headers,omitzero"` // the canonical names of those whose value a tenant key gave
+}
+
+// Resolve makes settings that a caller gave fit to store in place of stored, which is empty for a new
+// endpoint: it cleans the URL, and puts back the secrets that masks stand for. It returns the new record
+// of who set them. A tenant key cannot take a header of the operator's to another host.
+func (s *EndpointSettings) Resolve(stored EndpointSettings, record Credentials, byTenant bool) (updated Credentials, err error) {
+	if s.URL, err = ResolveURL(s.URL, stored.URL); err != nil {
+		return updated, err
+	}
+	if err := s.Headers.validate(); err != nil {
+		return updated, err
+	}
+	moved := !sameOrigin(s.URL, stored.URL)
+	s.Headers = maps.Clone(s.Headers)
+	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
+		canonical, isTenants := http.CanonicalHeaderKey(name), byTenant
+		if strings.TrimSpace(s.Headers[name]) == Mask {
+			secret, isStored := stored.Headers.value(name)
+			isTenants = slices.Contains(record.TenantHeaders, canonical)
+			switch {
+			case !isStored:
+				return updated, Invalid("headers", "%s has the mask %s, and no value is stored under that name; give the real one", name, Mask)
+			case moved && byTenant && !isTenants:
+				return updated, Invalid("headers", "%s was set for another host, and does not follow the URL; give its value again, or remove it", name)
 			}
 			s.Headers[name] = secret
 		}
+		if isTenants {
+			updated.TenantHeaders = append(updated.TenantHeaders, canonical)
+		}
 	}
-
-	masked := maskURL(before.URL)
-	switch user := userOf(s.URL); {
-	case s.URL == masked:
-		s.URL = before.URL
-	case user == "" || user != userOf(masked):
-	case moved:
-		return Invalid("url", "has a masked password and another host; give the password again")
-	default:
-		s.URL = strings.Replace(s.URL, user+"@", userOf(before.URL)+"@", 1)
-	}
-	return nil
-}
-
-func userOf(address string) string {
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return ""
-	}
-	return parsed.User.String()
-}
-
-func maskURL(address string) string {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.User == nil {
-		return address
-	}
-	if password, _ := parsed.User.Password(); password == "" {
-		parsed.User = url.User(Mask) // without a password, the user is the credential
-	}
-	return parsed.Redacted()
+	return updated, nil
 }

@@ -29,6 +29,8 @@ var (
 	numericHost = regexp.MustCompile(`(?i)(^|\.)(\d+|0x[\da-f]+)\.?$`)
 	// A space inside a path's segment is the author's own. One at its edge, or before a second URL, came with the paste.
 	straySpace = regexp.MustCompile(`^\w+://[^/]* |\?.* | [/?]|/ | .*://`)
+	// unsafeInPath matches what makes net/url encode a path anew, which would turn %2F into /.
+	unsafeInPath = regexp.MustCompile(`[^\w.~!$&'()*+,;=:@\[\]%/-]`)
 	// unsafeInQuery matches what net/http would send raw in a query, and servers refuse.
 	unsafeInQuery = regexp.MustCompile(`[^!-~]|["<>]`)
 )
@@ -60,6 +62,7 @@ func parsePasted(text string) (*url.URL, error) {
 		return nil, err
 	}
 	parsed.Host = strings.Replace(parsed.Host, parsed.Hostname(), host, 1)
+	parsed.RawPath = unsafeInPath.ReplaceAllStringFunc(parsed.RawPath, url.PathEscape)
 	parsed.RawQuery = unsafeInQuery.ReplaceAllStringFunc(parsed.RawQuery, url.QueryEscape)
 	if len(parsed.String()) > MaxURL {
 		return nil, errURLTooLong
@@ -112,7 +115,7 @@ func isInvisible(r rune) bool {
 func hasSplitCredentials(text string) bool {
 	_, rest, _ := strings.Cut(text, "://")
 	end := strings.IndexAny(rest, "/?#")
-	if end < 0 || !strings.Contains(rest[end:], "@") {
+	if !httpScheme.MatchString(text) || end < 0 || !strings.Contains(rest[end:], "@") {
 		return false
 	}
 	authority := rest[:end]

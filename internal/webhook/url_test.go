@@ -16,6 +16,7 @@ func TestPastedURLsArePutRight(t *testing.T) {
 		"\ufeffhttps://shop.example/hook\u00a0\u200b": "https://shop.example/hook",
 		"HTTPS://Shop.example:8443/Hook":              "https://Shop.example:8443/Hook",
 		"https://añil.example:8443/año?q=ñ":           "https://xn--ail-7ma.example:8443/a%C3%B1o?q=%C3%B1",
+		"https://shop.example/ñ%2Fa|b":                "https://shop.example/%C3%B1%2Fa%7Cb",
 		"https://shop.example/my hook":                "https://shop.example/my%20hook",
 		"https://shop:p@ss@shop.example/":             "https://shop:p%40ss@shop.example/",
 		"https://shop:a%2Fb%23@shop.example/a%2Fb":    "",

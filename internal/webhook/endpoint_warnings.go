@@ -1,0 +1,50 @@
+package webhook
+
+import (
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// shortTimeout is about what a new TLS connection to another continent takes.
+const shortTimeout = Duration(500 * time.Millisecond)
+
+// doubtfulURLs are signs that a URL was copied wrongly. Each can be meant, so none is refused.
+var doubtfulURLs = []struct {
+	sign    *regexp.Regexp
+	warning string
+}{
+	{regexp.MustCompile(`[.,;]$`), "url: ends with punctuation, which may belong to the sentence that it was copied from"},
+	{regexp.MustCompile(`&amp;`), "url: has &amp;, which is how HTML writes &"},
+	{regexp.MustCompile(`(?i)(\{|%7B)\w+(\}|%7D)`), "url: has a placeholder in braces, which is sent as it stands"},
+	{regexp.MustCompile(`^[^?]*/\.\.?(/|\?|$)`), "url: has . or .. in its path, which is sent as it stands, unlike in a browser"},
+	{regexp.MustCompile(`^\w+://[^/?]*/[^?]*&\w+=`), "url: has parameters in its path; a query starts with ?, and only its values are masked"},
+	{regexp.MustCompile(`\s|%20($|\?)`), "url: has a space in it, which is sent as %20"},
+	{regexp.MustCompile(`#`), "url: has a #, and what follows that is never sent"},
+	{regexp.MustCompile(`[:=]` + Mask + `($|[@&])`), "url: has the mask " + Mask + " in place of a secret; give the real one"},
+}
+
+// Warnings names the settings that are valid but probably cannot work. It takes them unmasked, and repeats no secret.
+func (s EndpointSettings) Warnings() []string {
+	warnings := []string{}
+	for _, doubt := range doubtfulURLs {
+		if doubt.sign.MatchString(s.URL) {
+			warnings = append(warnings, doubt.warning)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
+		if s.Headers[name] == Mask {
+			warnings = append(warnings, "headers: "+name+" is sent as the text "+Mask+"; give its real value")
+		}
+		if parsed, err := url.Parse(s.URL); err == nil && parsed.User != nil && strings.EqualFold(name, "Authorization") {
+			warnings = append(warnings, "headers: "+name+" replaces the URL's user and password, which are not sent")
+		}
+	}
+	if s.Timeout != nil && *s.Timeout < shortTimeout {
+		warnings = append(warnings, "timeout: under "+shortTimeout.String()+" leaves a distant server no time to connect and answer")
+	}
+	return warnings
+}

@@ -1,0 +1,187 @@
+package webhook
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// shortestEcho keeps a query value such as "1" from being masked all over a receiver's answer.
+const shortestEcho = 6
+
+// MaskURL hides a URL's password, query values and fragment. It also takes a relative or broken URL,
+// such as a receiver may redirect to.
+func MaskURL(address string) string {
+	if hasSplitCredentials(address) {
+		return maskSplitCredentials(address)
+	}
+	address, _, hasFragment := strings.Cut(address, "#")
+	address, query, hasQuery := strings.Cut(address, "?")
+	address = maskPassword(address)
+	if hasQuery {
+		parameters := strings.Split(query, "&")
+		for i, parameter := range parameters {
+			if label, value := splitParameter(parameter); value != "" {
+				parameters[i] = label + Mask
+			}
+		}
+		address += "?" + strings.Join(parameters, "&")
+	}
+	if hasFragment {
+		address += "#" + Mask
+	}
+	return address
+}
+
+// maskSplitCredentials hides all that is a secret in either reading of a URL whose host is unclear.
+func maskSplitCredentials(address string) string {
+	scheme, _, _ := strings.Cut(address, "://")
+	end := strings.LastIndexByte(address, '@')
+	if strings.ContainsAny(address[:end], "?#") {
+		return scheme + "://" + Mask
+	}
+	return MaskURL(scheme + "://" + Mask + address[end:])
+}
+
+// maskPassword hides the password alone, as a key that may read secrets sees a URL.
+func maskPassword(address string) string {
+	parsed, err := url.Parse(address)
+	if end := strings.LastIndexByte(address, '@'); err != nil && end >= 0 {
+		return Mask + address[end:]
+	}
+	if err != nil || parsed.User == nil {
+		return address
+	}
+	if password, _ := parsed.User.Password(); password == "" {
+		parsed.User = url.User(Mask) // Without a password, the user is the credential.
+	}
+	return parsed.Redacted()
+}
+
+// splitParameter returns the "name=" of a query's parameter, and its value. A bare token, which can
+// end in base64's padding, is all value.
+func splitParameter(parameter string) (label, value string) {
+	name, value, _ := strings.Cut(parameter, "=")
+	if strings.Trim(value, "=") == "" {
+		return "", parameter
+	}
+	return name + "=", value
+}
+
+// MaskQueryEchoes hides a URL's query values in a receiver's text, since error pages often repeat the request.
+func MaskQueryEchoes(text, address string) string {
+	_, query, _ := strings.Cut(address, "?")
+	query, _, _ = strings.Cut(query, "#")
+	type echo struct{ secret, shown string }
+	var echoes []echo
+	for parameter := range strings.SplitSeq(query, "&") {
+		switch label, value := splitParameter(parameter); {
+		case len(value) >= shortestEcho:
+			decoded, _ := url.QueryUnescape(value)
+			for _, form := range []string{value, decoded, url.QueryEscape(decoded), url.QueryEscape(value)} {
+				if form != "" && form != Mask {
+					echoes = append(echoes, echo{form, Mask})
+				}
+			}
+		case label != "" && value != Mask:
+			echoes = append(echoes, echo{parameter, label + Mask})
+		}
+	}
+	// The longest goes first, or a value that holds another one would be masked only in part.
+	slices.SortFunc(echoes, func(a, b echo) int { return cmp.Compare(len(b.secret), len(a.secret)) })
+	for _, e := range echoes {
+		text = strings.ReplaceAll(text, e.secret, e.shown)
+	}
+	return text
+}
+
+// Masked hides the secrets of an attempt's URL, wherever the attempt holds them.
+func (a Attempt) Masked() Attempt {
+	a.Response = MaskQueryEchoes(a.Response, a.URL)
+	a.Location = MaskURL(MaskQueryEchoes(a.Location, a.URL))
+	a.URL = MaskURL(a.URL)
+	return a
+}
+
+// ResolveURL returns the URL to store when a caller gives one in place of stored, which is "" for a new
+// endpoint. Each mask in it takes the stored value, but never to another host, whoever asks.
+func ResolveURL(given, stored string) (string, error) {
+	// A URL that is sent back as it was shown is not judged again, since it may be older than today's rules.
+	if stored != "" && (given == maskPassword(stored) || given == MaskURL(stored)) {
+		return stored, nil
+	}
+	parsed, err := ParseURL("url", given)
+	if err != nil {
+		return "", err
+	}
+	known, err := url.Parse(stored)
+	if err != nil || !sameOrigin(parsed.String(), stored) {
+		known = &url.URL{}
+	}
+	if err := cmp.Or(unmaskUser(parsed, known.User), unmaskQuery(parsed, known.RawQuery)); err != nil {
+		return "", err
+	}
+	if parsed, err = ParseURL("url", parsed.String()); err != nil {
+		return "", err
+	}
+	return parsed.String(), nil
+}
+
+func unmaskUser(given *url.URL, known *url.Userinfo) error {
+	password, _ := given.User.Password()
+	knownPassword, _ := known.Password()
+	switch user := given.User.Username(); {
+	case user != Mask && password != Mask:
+	case user != Mask && knownPassword != "":
+		given.User = url.UserPassword(user, knownPassword)
+	case password == "" && known != nil && knownPassword == "":
+		// A masked user comes back only without a password, because beside one it would be shown.
+		given.User = known
+	default:
+		return Invalid("url", "has the mask %s as its user or password, and none is stored for that host; give the real one", Mask)
+	}
+	return nil
+}
+
+func unmaskQuery(given *url.URL, knownQuery string) error {
+	known := map[string][]string{}
+	for parameter := range strings.SplitSeq(knownQuery, "&") {
+		if label, value := splitParameter(parameter); value != "" {
+			known[label] = append(known[label], parameter)
+		}
+	}
+	parameters := strings.Split(given.RawQuery, "&")
+	seen := map[string]int{} // Parameters that share a name are matched in order.
+	for i, parameter := range parameters {
+		label, value := splitParameter(parameter)
+		if value == Mask {
+			if seen[label] >= len(known[label]) {
+				return Invalid("url", "has the mask %s as a query value, and none is stored under that name for that host; give the real one", Mask)
+			}
+			parameters[i] = known[label][seen[label]]
+		}
+		if value != "" {
+			seen[label]++
+		}
+	}
+	given.RawQuery = strings.Join(parameters, "&")
+	return nil
+}
+
+// sameOrigin reports whether two URLs have one scheme, host and port, however those are spelt.
+func sameOrigin(a, b string) bool {
+	origin := func(address string) string {
+		parsed, err := url.Parse(address)
+		if err != nil {
+			return address
+		}
+		host, _ := asciiHost(parsed.Hostname())
+		port := "80"
+		if parsed.Scheme == "https" {
+			port = "443"
+		}
+		return parsed.Scheme + " " + strings.ToLower(cmp.Or(host, parsed.Hostname())) + " " + cmp.Or(parsed.Port(), port)
+	}
+	return origin(a) == origin(b)
+}
