@@ -17,11 +17,11 @@ const (
 
 // Problem is the body of every error, as in RFC 9457.
 type Problem struct {
-	Type   string `json:"type"`
-	Title  string `json:"title"`
-	Status int    `json:"status"`
+	Type   string `json:"type" doc:"Always about:blank; code tells errors apart."`
+	Title  string `json:"title" doc:"The name of the HTTP status."`
+	Status int    `json:"status" doc:"The HTTP status."`
 	Code   string `json:"code" doc:"A word for programs, such as invalid, conflict or unavailable."`
-	Detail string `json:"detail"`
+	Detail string `json:"detail" doc:"What is wrong and what to do about it, for people."`
 	Field  string `json:"field,omitzero" doc:"The input at fault."`
 	Next   string `json:"next,omitzero" doc:"In a feed's 410, the cursor to go on from."`
 }

@@ -1,12 +1,12 @@
 package api
 
 import (
+	"encoding/json"
 	"net/http"
 	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -14,71 +14,138 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
+const (
+	jsonType = "application/json"
+	anyType  = "*/*"
+)
 
-// describe writes the OpenAPI description of the routes from their types.
-func describe(routes []route) *huma.OpenAPI {
-	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
-	schemas.RegisterTypeAlias(reflect.TypeFor[webhook.Time](), reflect.TypeFor[time.Time]())
-	schemas.RegisterTypeAlias(reflect.TypeFor[*webhook.Time](), reflect.TypeFor[*time.Time]())
+// pathParameter captures the segment before a parameter, and the parameter's name.
+var pathParameter = regexp.MustCompile(`([\w-]*)/\{(\w+)\}`)
+
+// Description returns the OpenAPI document that /openapi.json serves. It is derived from the routes and their types.
+func Description() (json.RawMessage, error) {
+	schemas := newSchemaSet()
 	document := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
-		Info:    &huma.Info{Title: "Chasqui", Version: version.Number(), Description: "A webhook server for payments."},
-		Components: &huma.Components{
-			Schemas:         schemas,
-			SecuritySchemes: map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer"}},
+		Info: &huma.Info{
+			Title: "Chasqui", Version: version.Number(), Description: introduction,
+			License: &huma.License{Name: "MIT", Identifier: "MIT"},
 		},
-		Webhooks: map[string]*huma.PathItem{"event": {Post: &huma.Operation{
-			Summary:     "An event, signed by Standard Webhooks",
-			RequestBody: &huma.RequestBody{Required: true, Content: content("application/json", schemaOf(schemas, reflect.TypeFor[webhook.Envelope]()))},
-			Responses:   map[string]*huma.Response{"2XX": {Description: "The event is stored."}},
-		}}},
+		Servers: []*huma.Server{{URL: "/", Description: "The server that gave this description."}},
+		Components: &huma.Components{
+			Schemas: schemas.Registry,
+			SecuritySchemes: map[string]*huma.SecurityScheme{
+				"key": {Type: "http", Scheme: "bearer", Description: "An operator's or a tenant's key, which starts with chq_."},
+			},
+		},
+		Webhooks: describeWebhooks(schemas),
 	}
-	for _, r := range routes {
-		document.AddOperation(r.describe(schemas))
+	// Answers go first, so that a type which requests use too keeps its plain name for the answer.
+	for _, r := range routes() {
+		schemas.of(r.answer, inAnswer)
 	}
-	// An answer can gain fields, so a client must not be generated to refuse them.
-	for _, schema := range schemas.Map() {
-		schema.AdditionalProperties = nil
+	for _, group := range routeGroups() {
+		document.Tags = append(document.Tags, &huma.Tag{Name: group.name, Description: group.description})
+		for _, r := range group.routes {
+			document.AddOperation(r.describe(schemas, group.name))
+		}
 	}
-	return document
+	schemas.Map()["Receipts"].Properties["data"].Description = "A receipt for each event, in the order of the batch."
+	return json.Marshal(document)
 }
 
-func (r route) describe(schemas huma.Registry) *huma.Operation {
+func (r route) describe(schemas *schemaSet, tag string) *huma.Operation {
 	method, path, _ := strings.Cut(r.pattern, " ")
-	success := &huma.Response{Description: http.StatusText(r.status)}
 	operation := &huma.Operation{
-		Method: method, Path: path, OperationID: r.id, Summary: r.summary,
-		Responses: map[string]*huma.Response{
-			strconv.Itoa(r.status): success,
-			"default":              {Description: "An error", Content: content(problemType, schemaOf(schemas, reflect.TypeFor[Problem]()))},
-		},
+		Method: method, Path: path, OperationID: r.id, Tags: []string{tag}, Summary: r.summary, Description: operationDescriptions[r.id],
+		Security: []map[string][]string{}, Parameters: r.describeParameters(schemas), RequestBody: r.describeBody(schemas, method),
+		Responses: r.describeAnswers(schemas),
 	}
 	if !r.public {
 		operation.Security = []map[string][]string{{"key": {}}}
 	}
-	for _, match := range pathParameter.FindAllStringSubmatch(path, -1) {
-		operation.Parameters = append(operation.Parameters, &huma.Param{Name: match[1], In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}})
-	}
-	for _, field := range queryFields(r.query) {
-		operation.Parameters = append(operation.Parameters, &huma.Param{Name: field.Tag.Get("query"), In: "query", Schema: huma.SchemaFromField(schemas, field, "")})
-	}
-	if r.answer != reflect.TypeFor[none]() {
-		success.Content = content("application/json", schemaOf(schemas, r.answer))
-	}
-	if r.body != reflect.TypeFor[none]() {
-		operation.RequestBody = &huma.RequestBody{Content: content("application/json", schemaOf(schemas, r.body))}
-		if method == http.MethodPatch {
-			schemas.Schema(r.body, false, "").Required = nil
-		}
-	}
-	if r.id == "publishEvent" {
-		operation.Responses["200"] = &huma.Response{Description: "It was published before", Content: success.Content}
-	}
 	return operation
 }
 
-func schemaOf(schemas huma.Registry, t reflect.Type) *huma.Schema { return schemas.Schema(t, true, "") }
+func (r route) describeParameters(schemas *schemaSet) (parameters []*huma.Param) {
+	for _, match := range pathParameter.FindAllStringSubmatch(r.pattern, -1) {
+		collection, name := match[1], match[2]
+		parameters = append(parameters, textParameter("path", name, describePathParameter(collection, name)))
+	}
+	for _, field := range queryFields(r.query) {
+		schema := schemas.ofField(field, inRequest)
+		parameters = append(parameters, &huma.Param{Name: field.Tag.Get("query"), In: "query", Description: schema.Description, Schema: schema})
+	}
+	return parameters
+}
+
+func (r route) describeBody(schemas *schemaSet, method string) *huma.RequestBody {
+	if r.id == "receiveWebhook" {
+		return &huma.RequestBody{Description: "Whatever the provider sends, byte for byte.", Content: content(anyType, &huma.Schema{})}
+	}
+	use := inRequest
+	if method == http.MethodPatch {
+		use = inPatch
+	}
+	schema := schemas.of(r.body, use)
+	if schema == nil {
+		return nil
+	}
+	// No body is read as {}, so one is needed exactly when it has a required field.
+	return &huma.RequestBody{Required: len(schemas.SchemaFromRef(schema.Ref).Required) > 0, Content: content(jsonType, schema)}
+}
+
+func (r route) describeAnswers(schemas *schemaSet) map[string]*huma.Response {
+	success := &huma.Response{Description: http.StatusText(r.status)}
+	if schema := schemas.of(r.answer, inAnswer); schema != nil {
+		success.Content = content(jsonType, schema)
+	}
+	problem := content(problemType, schemas.of(reflect.TypeFor[Problem](), inAnswer))
+	answers := map[string]*huma.Response{
+		strconv.Itoa(r.status): success,
+		"default": {Description: "The server failed. After a 503, repeat the request.", Content: problem, Headers: map[string]*huma.Param{
+			"Retry-After": {Description: "With a 503, the seconds to wait.", Schema: &huma.Schema{Type: huma.TypeInteger}},
+		}},
+	}
+	if takesInput := !r.public || pathParameter.MatchString(r.pattern); takesInput {
+		answers["4XX"] = &huma.Response{Description: "The request is refused, and detail says why.", Content: problem}
+	}
+	if r.id == "publishEvent" {
+		answers["200"] = &huma.Response{Description: "The event was published before, and nothing is sent.", Content: success.Content}
+	}
+	return answers
+}
+
+// describeWebhooks describes the requests that Chasqui sends, for each value of an endpoint's body setting.
+func describeWebhooks(schemas *schemaSet) map[string]*huma.PathItem {
+	post := func(id, summary string, body map[string]*huma.MediaType) *huma.PathItem {
+		return &huma.PathItem{Post: &huma.Operation{
+			OperationID: id, Summary: summary, Description: operationDescriptions[id], Security: []map[string][]string{},
+			Parameters: []*huma.Param{
+				textParameter("header", "webhook-id", "The event's id, which is the same at every attempt. Use it to drop duplicates."),
+				textParameter("header", "webhook-timestamp", "When this attempt was signed, in Unix seconds."),
+				textParameter("header", "webhook-signature", "The Standard Webhooks signature: v1, a comma, and the HMAC-SHA256 of id.timestamp.body "+
+					"in base64. While a secret is being rotated there are several, with a space between them."),
+			},
+			RequestBody: &huma.RequestBody{Required: true, Content: body},
+			Responses: map[string]*huma.Response{
+				"2XX": {Description: "The receiver has stored the event, and the delivery has succeeded."},
+				"410": {Description: "The delivery ends at once. Five of these in a row disable the endpoint."},
+				"default": {Description: "The attempt has failed, and the next follows by the schedule or after Retry-After, whichever is later. " +
+					"Five equal answers of 400, 405, 415 or 422 in a row end the delivery."},
+			},
+		}}
+	}
+	return map[string]*huma.PathItem{
+		string(webhook.BodyEvent): post("eventWebhook", "An event, signed by Standard Webhooks",
+			content(jsonType, schemas.of(reflect.TypeFor[webhook.Envelope](), inAnswer))),
+		string(webhook.BodyData): post("dataWebhook", "An event's data alone, signed by Standard Webhooks", content(anyType, &huma.Schema{})),
+	}
+}
+
+func textParameter(in, name, description string) *huma.Param {
+	return &huma.Param{Name: name, In: in, Description: description, Required: true, Schema: &huma.Schema{Type: huma.TypeString}}
+}
 
 func content(mediaType string, schema *huma.Schema) map[string]*huma.MediaType {
 	return map[string]*huma.MediaType{mediaType: {Schema: schema}}

@@ -2,7 +2,6 @@ package api
 
 import (
 	"net/http"
-	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -17,7 +16,29 @@ const (
 )
 
 func routes() []route {
-	return slices.Concat(intakeRoutes(), endpointRoutes(), eventRoutes(), stateRoutes(), sourceRoutes(), operatorRoutes(), statusRoutes())
+	var all []route
+	for _, group := range routeGroups() {
+		all = append(all, group.routes...)
+	}
+	return all
+}
+
+// routeGroup is the routes that share a tag in /openapi.json.
+type routeGroup struct {
+	name, description string
+	routes            []route
+}
+
+func routeGroups() []routeGroup {
+	return []routeGroup{
+		{"Intake", "Publishing events, and taking providers' webhooks.", intakeRoutes()},
+		{"Endpoints", "The URLs that webhooks go to.", endpointRoutes()},
+		{"Events", "Finding events and their attempts, and sending them again.", eventRoutes()},
+		{"States", "The latest state of payments and other resources, and the feed of events.", stateRoutes()},
+		{"Sources", "The providers whose webhooks come in, and the payments that are followed there.", sourceRoutes()},
+		{"Administration", "Keys, portal links, tenants, the audit log and overviews.", operatorRoutes()},
+		{"Status", "The server itself. These need no key.", statusRoutes()},
+	}
 }
 
 func endpointRoutes() []route {

@@ -8,12 +8,12 @@ import (
 )
 
 type health struct {
-	Status string `json:"status"`
+	Status string `json:"status" doc:"Always ok; a failure is answered as an error."`
 }
 
 // statusRoutes describe the server itself, to anyone.
 func statusRoutes() []route {
-	description := sync.OnceValues(func() (json.RawMessage, error) { return json.Marshal(describe(routes())) })
+	description := sync.OnceValues(Description)
 	return []route{
 		open("/healthz", "getHealth", "Answer while the process runs",
 			func(*api, *http.Request) (health, error) { return health{"ok"}, nil }),

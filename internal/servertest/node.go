@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/api"
+	"github.com/chasqui-hooks/chasqui/internal/apitest"
 	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/store"
@@ -27,6 +28,7 @@ var Loopback = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}
 var Quick = webhook.Schedule{webhook.MinGap, webhook.MinGap, webhook.MinGap, webhook.MinGap, webhook.MinGap, webhook.MinGap}
 
 // Node is a server in the test's process, with a client that holds a live operator key.
+// The client fails the test if a request or an answer departs from the API's description.
 type Node struct {
 	*server.Server
 	API client.Client
@@ -43,7 +45,8 @@ func Start(tb testing.TB, db string, options ...func(*server.Config)) *Node {
 	}
 	s, err := server.Start(context.Background(), config)
 	Must(tb, err)
-	n := &Node{Server: s, TB: tb, API: client.Client{URL: s.URL, HTTP: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}}}}
+	transport := apitest.Transport(tb, &http.Transport{MaxIdleConnsPerHost: 256})
+	n := &Node{Server: s, TB: tb, API: client.Client{URL: s.URL, HTTP: &http.Client{Transport: transport}}}
 	tb.Cleanup(func() {
 		n.API.HTTP.CloseIdleConnections()
 		Must(tb, s.Stop())

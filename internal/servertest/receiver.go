@@ -1,12 +1,15 @@
 package servertest
 
 import (
+	"bytes"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/apitest"
 )
 
 // Webhook is one request that a Receiver got.
@@ -14,6 +17,11 @@ type Webhook struct {
 	ID     string
 	Header http.Header
 	Body   []byte
+}
+
+// carriesEvent tells a whole event from the bare data that an endpoint can ask for, which can be anything.
+func (w Webhook) carriesEvent() bool {
+	return bytes.HasPrefix(w.Body, []byte(`{"id":"`+w.ID+`","type":`)) && bytes.Contains(w.Body, []byte(`,"environment":`))
 }
 
 // Receiver is a loopback server that answers every request with its current status.
@@ -47,11 +55,16 @@ func Receive(tb testing.TB, status int) *Receiver {
 	return r
 }
 
-// Next waits for the next request.
+// Next waits for the next request. If that carries an event, it must agree with the API's description.
 func (r *Receiver) Next() Webhook {
 	r.tb.Helper()
 	select {
 	case webhook := <-r.got:
+		if webhook.carriesEvent() {
+			if err := apitest.Load().CheckWebhook(webhook.Header, webhook.Body); err != nil {
+				r.tb.Errorf("against /openapi.json, the webhook %s: %v", webhook.ID, err)
+			}
+		}
 		return webhook
 	case <-time.After(Patience):
 		r.tb.Fatal("gave up waiting for a webhook")

@@ -37,23 +37,23 @@ const MaxResponse = 4 << 10
 
 // Delivery is one event for one endpoint.
 type Delivery struct {
-	EndpointID    string    `json:"endpoint_id"`
-	Status        Status    `json:"status" enum:"pending,succeeded,failed"`
-	Reason        *Reason   `json:"reason" doc:"Why it failed: exhausted, gone, rejected, dismissed, endpoint_disabled or endpoint_deleted."`
+	EndpointID    string    `json:"endpoint_id" doc:"The endpoint that the event goes to."`
+	Status        Status    `json:"status" enum:"pending,succeeded,failed" doc:"Pending until an attempt succeeds or the delivery is given up."`
+	Reason        *Reason   `json:"reason" enum:"exhausted,gone,rejected,dismissed,endpoint_disabled,endpoint_deleted" doc:"Why it failed; null unless it did."`
 	NextAttemptAt *Time     `json:"next_attempt_at" doc:"Null during an attempt and once the delivery has ended."`
-	AttemptCount  int       `json:"attempt_count"`
-	Attempts      []Attempt `json:"attempts,omitzero" doc:"Left out of lists."`
+	AttemptCount  int       `json:"attempt_count" doc:"How many attempts have been made."`
+	Attempts      []Attempt `json:"attempts,omitzero" doc:"The attempts on record, oldest first. Left out of lists."`
 }
 
 // Attempt is one HTTP request of a delivery.
 type Attempt struct {
-	Number     int     `json:"number"`
-	Trigger    Trigger `json:"trigger" enum:"schedule,replay"`
-	URL        string  `json:"url"`
-	StartedAt  Time    `json:"started_at"`
-	DurationMS int64   `json:"duration_ms"`
-	StatusCode *int    `json:"status_code"`
-	Error      *string `json:"error" doc:"Why no answer came."`
+	Number     int     `json:"number" doc:"The attempt's place within its delivery, from 1."`
+	Trigger    Trigger `json:"trigger" enum:"schedule,replay" doc:"Whether the schedule or a replay caused it."`
+	URL        string  `json:"url" doc:"Where the request went, with its secrets masked."`
+	StartedAt  Time    `json:"started_at" doc:"When the request began."`
+	DurationMS int64   `json:"duration_ms" doc:"How long it took, in milliseconds."`
+	StatusCode *int    `json:"status_code" doc:"The answer's HTTP status; null if no answer came."`
+	Error      *string `json:"error" doc:"Why no answer came; null if one did."`
 	Location   string  `json:"location,omitzero" doc:"Where a redirect pointed."`
 	Response   string  `json:"response" doc:"The first 4 KiB of the answer."`
 }
@@ -88,20 +88,20 @@ func ZeroIfNull[T any](pointer *T) (value T) {
 // Replay asks for an event's deliveries to start again.
 type Replay struct {
 	EndpointID string `json:"endpoint_id,omitzero" doc:"Only this endpoint, which need not have had the event."`
-	Reason     string `json:"reason,omitzero"`
+	Reason     string `json:"reason,omitzero" doc:"Why, for the audit log."`
 }
 
 // Dismissal gives up on an event's waiting and failed deliveries.
 type Dismissal struct {
-	EndpointID string `json:"endpoint_id,omitzero"`
-	Reason     string `json:"reason"`
+	EndpointID string `json:"endpoint_id,omitzero" doc:"Only the delivery to this endpoint; all by default."`
+	Reason     string `json:"reason" doc:"Why, for the audit log."`
 }
 
 // Recovery asks for all that an endpoint missed of the events accepted in a span of time.
 type Recovery struct {
-	Since  Time   `json:"since"`
-	Until  Time   `json:"until,omitzero"`
-	Reason string `json:"reason,omitzero"`
+	Since  Time   `json:"since" doc:"Events accepted at or after this time."`
+	Until  Time   `json:"until,omitzero" doc:"Events accepted before this time; up to now by default."`
+	Reason string `json:"reason,omitzero" doc:"Why, for the audit log."`
 	DryRun bool   `json:"dry_run,omitzero" doc:"Count the deliveries and change nothing."`
 }
 
@@ -118,5 +118,5 @@ func (r Recovery) Validate() error {
 
 // Affected counts the deliveries that an operation applies to.
 type Affected struct {
-	Deliveries int `json:"deliveries"`
+	Deliveries int `json:"deliveries" doc:"How many deliveries the operation applies to."`
 }

@@ -9,9 +9,9 @@ import (
 // Event is a stored event and what became of it.
 type Event struct {
 	Envelope
-	Tenant     string     `json:"tenant"`
-	AcceptedAt Time       `json:"accepted_at"`
-	Deliveries []Delivery `json:"deliveries"`
+	Tenant     string     `json:"tenant" doc:"The tenant that the event belongs to."`
+	AcceptedAt Time       `json:"accepted_at" doc:"When Chasqui stored it."`
+	Deliveries []Delivery `json:"deliveries" doc:"One for each endpoint that it goes to."`
 }
 
 // Status sums up the deliveries: pending if any is, else failed if any is. It is "" without deliveries.
@@ -26,12 +26,12 @@ func (e Event) Status() Status {
 
 // EventFilter selects events. All of its conditions must hold.
 type EventFilter struct {
-	ID         string `query:"id"`
-	Type       string `query:"type"`
+	ID         string `query:"id" doc:"Only the event with this id."`
+	Type       string `query:"type" doc:"Only events of exactly this type."`
 	Status     Status `query:"status" enum:"pending,succeeded,failed" doc:"Events with a delivery in this status."`
-	ResourceID string `query:"resource_id"`
-	EndpointID string `query:"endpoint_id"`
-	SourceID   string `query:"source_id"`
+	ResourceID string `query:"resource_id" doc:"Only events about the payment or other resource with this id."`
+	EndpointID string `query:"endpoint_id" doc:"Only events with a delivery to this endpoint."`
+	SourceID   string `query:"source_id" doc:"Only events from this source."`
 	Since      Time   `query:"since" doc:"Accepted at or after this time."`
 	Until      Time   `query:"until" doc:"Accepted before this time."`
 	Paging
@@ -47,24 +47,24 @@ func (f EventFilter) Validate() error {
 
 // Reprocessing asks for an event from a source to be sent again under a new id.
 type Reprocessing struct {
-	Reason string `json:"reason"`
+	Reason string `json:"reason" doc:"Why, for the audit log."`
 }
 
 // State is the latest known state of a resource.
 type State struct {
-	ID        string          `json:"id"`
-	Type      string          `json:"type"`
-	SourceID  string          `json:"source_id,omitzero"`
-	Version   int64           `json:"version"`
-	UpdatedAt Time            `json:"updated_at"`
-	EventID   *string         `json:"event_id" doc:"Null for a state that was put without an event."`
-	Data      json.RawMessage `json:"data"`
+	ID        string          `json:"id" doc:"The resource's id."`
+	Type      string          `json:"type" doc:"The resource's type, such as payment."`
+	SourceID  string          `json:"source_id,omitzero" doc:"The source whose lookup found the state; absent for a published state."`
+	Version   int64           `json:"version" doc:"Higher for each later state of the resource."`
+	UpdatedAt Time            `json:"updated_at" doc:"When Chasqui stored this state."`
+	EventID   *string         `json:"event_id" doc:"The event that set the state; null if it was put without one."`
+	Data      json.RawMessage `json:"data" doc:"The whole resource, as it was published or looked up."`
 }
 
 // StateChange sets a resource's state without an event.
 type StateChange struct {
-	Data    json.RawMessage `json:"data"`
-	Version *int64          `json:"version,omitzero" doc:"The last plus one by default. One that is not higher changes nothing."`
+	Data    json.RawMessage `json:"data" doc:"The whole resource, as any JSON value."`
+	Version *int64          `json:"version,omitzero" minimum:"0" doc:"The last plus one by default. One that is not higher changes nothing."`
 }
 
 // Validate checks the change to the named resource.
@@ -77,27 +77,27 @@ func (c StateChange) Validate(resourceType, id string) error {
 
 // FeedQuery says where to read a feed from.
 type FeedQuery struct {
-	Since Time `query:"since"`
+	Since Time `query:"since" doc:"Begin with the events accepted at this time. It is ignored if after is given."`
 	Paging
 }
 
 // Feed is a page of a tenant's events, oldest first, each as its webhook's body.
 type Feed struct {
-	Data []json.RawMessage `json:"data"`
-	Next string            `json:"next"`
+	Data []json.RawMessage `json:"data" doc:"The events, oldest first, each as the body of its webhook."`
+	Next string            `json:"next" doc:"The cursor to give as after in the next request, also when no event is waiting."`
 	More bool              `json:"more" doc:"Further events are waiting."`
 }
 
 // Report holds the facts that support needs about an event, and nothing secret.
 type Report struct {
-	EventID     string      `json:"event_id"`
-	PaymentID   *string     `json:"payment_id"`
-	Environment Environment `json:"environment"`
-	Tenant      string      `json:"tenant"`
-	Type        string      `json:"type"`
-	Timestamp   Time        `json:"timestamp"`
-	AcceptedAt  Time        `json:"accepted_at"`
-	Deliveries  []Delivery  `json:"deliveries" doc:"Each attempt's url is only its origin, and its response is empty."`
+	EventID     string      `json:"event_id" doc:"The event's id."`
+	PaymentID   *string     `json:"payment_id" doc:"The payment that the event is about; null if it is about none."`
+	Environment Environment `json:"environment" enum:"test,live" doc:"The event's environment."`
+	Tenant      string      `json:"tenant" doc:"The tenant that the event belongs to."`
+	Type        string      `json:"type" doc:"The event's type."`
+	Timestamp   Time        `json:"timestamp" doc:"When the event happened."`
+	AcceptedAt  Time        `json:"accepted_at" doc:"When Chasqui stored it."`
+	Deliveries  []Delivery  `json:"deliveries" doc:"The event's deliveries. Each attempt's url is only its origin, and its response is empty."`
 }
 
 // Report leaves out all that the publisher or a receiver wrote. Of a URL only the origin stays,

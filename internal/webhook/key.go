@@ -17,14 +17,14 @@ const (
 
 // Key describes an API key. One without a tenant is an operator's.
 type Key struct {
-	ID          string      `json:"id"`
-	Name        string      `json:"name"`
-	Environment Environment `json:"environment" enum:"test,live"`
-	Tenant      string      `json:"tenant,omitzero" doc:"Absent for an operator key."`
-	Scope       Scope       `json:"scope" enum:"full,read,publish"`
-	CreatedAt   Time        `json:"created_at"`
-	RevokedAt   *Time       `json:"revoked_at"`
-	Token       string      `json:"key,omitzero" doc:"Only in the answer that creates the key."`
+	ID          string      `json:"id" doc:"Names the key in lists and in the audit log. It is not secret."`
+	Name        string      `json:"name" doc:"The label that the key was given."`
+	Environment Environment `json:"environment" enum:"test,live" doc:"The only environment that the key reaches."`
+	Tenant      string      `json:"tenant,omitzero" doc:"The only tenant that the key reaches; absent for an operator key."`
+	Scope       Scope       `json:"scope" enum:"full,read,publish" doc:"With read, the key changes nothing and sees no secret. With publish, it only publishes events and puts states."`
+	CreatedAt   Time        `json:"created_at" doc:"When the key was created."`
+	RevokedAt   *Time       `json:"revoked_at" doc:"When the key was revoked; null while it is valid."`
+	Token       string      `json:"key,omitzero" doc:"The bearer token. Only in the answer that creates the key."`
 }
 
 // IsOperator reports whether the key reaches every tenant of its environment.
@@ -35,8 +35,8 @@ func (k Key) Actor() Actor { return Actor{ID: k.ID, Name: k.Name} }
 
 // NewKey is the request to create a key.
 type NewKey struct {
-	Name  string `json:"name,omitzero"`
-	Scope Scope  `json:"scope,omitzero" enum:"full,read"`
+	Name  string `json:"name,omitzero" doc:"A label, which the audit log shows beside what is done."`
+	Scope Scope  `json:"scope,omitzero" enum:"full,read" doc:"With read, its holder changes nothing and sees no secret; full by default."`
 }
 
 // Validate checks the request for a key of the given tenant, or of an operator if that is "".
@@ -57,7 +57,7 @@ const (
 // NewPortalLink is the request for a link into a tenant's portal.
 type NewPortalLink struct {
 	NewKey
-	ExpiresIn Duration `json:"expires_in,omitzero" doc:"15m by default, at most 24h."`
+	ExpiresIn Duration `json:"expires_in,omitzero" doc:"How long the link can be opened; 15m by default, at most 24h."`
 }
 
 // Validate checks the request for a link to the given tenant.
@@ -70,25 +70,25 @@ func (n NewPortalLink) Validate(tenant string) error {
 
 // PortalLink signs one browser in to a tenant's portal, once.
 type PortalLink struct {
-	URL       string `json:"url"`
-	ExpiresAt Time   `json:"expires_at"`
+	URL       string `json:"url" doc:"The link, which works once. Treat it as a secret."`
+	ExpiresAt Time   `json:"expires_at" doc:"When the link stops working if nobody has opened it."`
 }
 
 // Actor is who did something.
 type Actor struct {
-	ID   string `json:"id"`
-	Name string `json:"name"`
+	ID   string `json:"id" doc:"The id of the key that was used."`
+	Name string `json:"name" doc:"The name of that key, or of the portal link."`
 }
 
 // AuditEntry records one administrative act.
 type AuditEntry struct {
-	Action string  `json:"action" doc:"Such as event.replay or endpoint.update."`
-	Actor  Actor   `json:"actor"`
-	Tenant string  `json:"tenant,omitzero"`
+	Action string  `json:"action" doc:"What was done, such as event.replay or endpoint.update."`
+	Actor  Actor   `json:"actor" doc:"Who did it."`
+	Tenant string  `json:"tenant,omitzero" doc:"The tenant that it was done to; absent if there is none, as for an operator key."`
 	Target string  `json:"target" doc:"The id of the event, endpoint, source or key."`
-	Detail string  `json:"detail,omitzero"`
-	Reason *string `json:"reason"`
-	At     Time    `json:"at"`
+	Detail string  `json:"detail,omitzero" doc:"More about the act, such as the names of the changed fields."`
+	Reason *string `json:"reason" doc:"The reason that the actor gave; null if there was none."`
+	At     Time    `json:"at" doc:"When it was done."`
 }
 
 // AuditFilter selects entries of the audit log.
@@ -99,12 +99,12 @@ type AuditFilter struct {
 
 // TenantEntry is a tenant in the list of tenants.
 type TenantEntry struct {
-	ID        string `json:"id"`
-	CreatedAt Time   `json:"created_at"`
+	ID        string `json:"id" doc:"The tenant's id."`
+	CreatedAt Time   `json:"created_at" doc:"When the tenant was first used."`
 }
 
 // TenantFilter selects tenants.
 type TenantFilter struct {
-	ID string `query:"id"`
+	ID string `query:"id" doc:"Only the tenant with this id."`
 	Paging
 }

@@ -8,8 +8,8 @@ const (
 
 // Paging selects one page of a list.
 type Paging struct {
-	Limit int    `query:"limit" minimum:"1" maximum:"1000" doc:"50 by default."`
-	After string `query:"after" doc:"The next of the page before."`
+	Limit int    `query:"limit" minimum:"1" maximum:"1000" doc:"The most items to return; 50 by default."`
+	After string `query:"after" doc:"The cursor that the page before gave as next."`
 }
 
 // Size is the number of items to return.
@@ -22,6 +22,6 @@ func (p Paging) Size() int {
 
 // Page is part of a list, newest first.
 type Page[T any] struct {
-	Data []T    `json:"data"`
-	Next string `json:"next,omitzero" doc:"Absent on the last page."`
+	Data []T    `json:"data" doc:"The items, newest first."`
+	Next string `json:"next,omitzero" doc:"The cursor to give as after for the next page; absent on the last page."`
 }

@@ -17,30 +17,30 @@ const (
 // Publication is an event as its publisher gives it.
 type Publication struct {
 	ID        *string            `json:"id,omitzero" doc:"Unique within the tenant; publishing it again sends nothing."`
-	Type      string             `json:"type"`
+	Type      string             `json:"type" doc:"What happened, such as payment.approved. The types payment.reconciled and chasqui.* are reserved."`
 	Data      json.RawMessage    `json:"data" doc:"Any JSON value. It is delivered byte for byte."`
 	Timestamp Time               `json:"timestamp,omitzero" doc:"When it happened; the time of acceptance by default."`
-	Resource  *PublishedResource `json:"resource,omitzero"`
+	Resource  *PublishedResource `json:"resource,omitzero" doc:"What the event is about."`
 }
 
 // PublishedResource names what a published event is about.
 type PublishedResource struct {
-	Type     string `json:"type"`
-	ID       string `json:"id"`
-	Version  *int64 `json:"version,omitzero"`
+	Type     string `json:"type" doc:"The kind of resource. The state of a payment can be read at /v1/payments/{payment_id}."`
+	ID       string `json:"id" doc:"The resource's id."`
+	Version  *int64 `json:"version,omitzero" minimum:"0" doc:"The resource's version. For a snapshot it is the last plus one by default, and one that is not higher leaves the state alone."`
 	Snapshot bool   `json:"snapshot,omitzero" doc:"The data is the whole resource and becomes its state."`
 }
 
 // Batch is several events that are accepted all or none.
 type Batch struct {
-	Events []Publication `json:"events"`
+	Events []Publication `json:"events" minItems:"1" maxItems:"1000" doc:"The events, in the order in which they are to be accepted."`
 }
 
 // Receipt says that an event is on disk.
 type Receipt struct {
-	ID         string `json:"id"`
+	ID         string `json:"id" doc:"The event's id."`
 	Duplicate  bool   `json:"duplicate" doc:"The event was there already, and nothing is sent."`
-	AcceptedAt Time   `json:"accepted_at"`
+	AcceptedAt Time   `json:"accepted_at" doc:"When the event was first stored."`
 }
 
 // Entry is an event on its way into the store, wherever it came from.

@@ -1,0 +1,169 @@
+package api
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const schemaPrefix = "#/components/schemas/"
+
+// usage is where a type appears. One struct has a different schema in each, since the encoder and
+// the decoder treat absence and null differently. The value ends the name of a type's further schemas.
+type usage string
+
+const (
+	inAnswer  usage = "Answer"
+	inRequest usage = "Input"
+	inPatch   usage = "Patch"
+)
+
+type typeUsage struct {
+	t     reflect.Type
+	usage usage
+}
+
+// schemaSet derives the named schemas of the description from Go types.
+type schemaSet struct {
+	huma.Registry
+	names map[typeUsage]string
+}
+
+func newSchemaSet() *schemaSet {
+	return &schemaSet{huma.NewMapRegistry(schemaPrefix, huma.DefaultSchemaNamer), map[typeUsage]string{}}
+}
+
+// usageRegistry makes huma, which reads tags and simple types, come back to the set for the types within them.
+type usageRegistry struct {
+	*schemaSet
+	usage usage
+}
+
+func (r usageRegistry) Schema(t reflect.Type, _ bool, _ string) *huma.Schema { return r.of(t, r.usage) }
+
+// of returns a schema that does not allow null: a reference for a struct, and nil for none.
+func (s *schemaSet) of(t reflect.Type, use usage) *huma.Schema {
+	switch {
+	case t == reflect.TypeFor[none]():
+		return nil
+	case t == reflect.TypeFor[webhook.Time]():
+		return &huma.Schema{Type: huma.TypeString, Format: "date-time"}
+	case t.Kind() == reflect.Pointer:
+		return s.of(t.Elem(), use)
+	case t.Kind() == reflect.Struct:
+		return &huma.Schema{Ref: schemaPrefix + s.register(t, use)}
+	}
+	schema := huma.SchemaFromType(usageRegistry{s, use}, t)
+	schema.Nullable = false
+	return schema
+}
+
+// ofField adds what the field's tags say, such as doc, enum and maximum.
+func (s *schemaSet) ofField(field reflect.StructField, use usage) *huma.Schema {
+	return huma.SchemaFromField(usageRegistry{s, use}, field, "")
+}
+
+// register adds a struct's schema for one usage, unless it is there, and returns its name.
+func (s *schemaSet) register(t reflect.Type, use usage) string {
+	if name, known := s.names[typeUsage{t, use}]; known {
+		return name
+	}
+	name := huma.DefaultSchemaNamer(t, "")
+	if s.Map()[name] != nil {
+		name += string(use)
+	}
+	if s.Map()[name] != nil {
+		panic(fmt.Sprintf("the schema of %s needs the name %s, which is taken", t, name))
+	}
+	object := &huma.Schema{Type: huma.TypeObject, Properties: map[string]*huma.Schema{}}
+	s.names[typeUsage{t, use}], s.Map()[name] = name, object
+	if use != inAnswer { // an answer can gain fields, so a client must not be generated to refuse them
+		object.AdditionalProperties = false
+	}
+	for _, member := range membersOf(t) {
+		required, nullable := member.presence(t, use)
+		if required {
+			object.Required = append(object.Required, member.name)
+		}
+		if use == inAnswer && member.rule(t) == neverShown {
+			continue
+		}
+		schema := s.ofField(member.StructField, use)
+		if t == reflect.TypeFor[webhook.Feed]() && member.name == "data" { // raw only so that no encoder reformats them
+			schema.Items = s.of(reflect.TypeFor[webhook.Envelope](), use)
+		}
+		if nullable {
+			schema = orNull(schema)
+		}
+		object.Properties[member.name] = schema
+	}
+	return name
+}
+
+func orNull(schema *huma.Schema) *huma.Schema {
+	if schema.Ref != "" {
+		return &huma.Schema{Description: schema.Description, OneOf: []*huma.Schema{{Ref: schema.Ref}, {Type: "null"}}}
+	}
+	schema.Nullable = schema.Type != "" // a schema without a type allows null already
+	if schema.Enum != nil {
+		schema.Enum = append(schema.Enum, nil)
+	}
+	return schema
+}
+
+// member is a field of a struct as JSON sees it.
+type member struct {
+	reflect.StructField
+	name    string
+	omitted bool // from an answer when it has no value
+}
+
+// membersOf lists a struct's members, with those of the structs that it embeds.
+func membersOf(t reflect.Type) (members []member) {
+	for _, field := range reflect.VisibleFields(t) {
+		tag := strings.Split(field.Tag.Get("json"), ",")
+		if field.IsExported() && tag[0] != "-" && (!field.Anonymous || tag[0] != "") {
+			members = append(members, member{field, cmp.Or(tag[0], field.Name), slices.Contains(tag, "omitzero") || slices.Contains(tag, "omitempty")})
+		}
+	}
+	return members
+}
+
+// presence says whether the member must be there, and whether it can be null.
+//
+// An answer has every member that the encoder does not omit, and null for a nil pointer. A request
+// needs those same members, unless they are tagged required:"false". It takes null for any other,
+// which the decoder reads as no value, and which in a PATCH therefore restores the default.
+func (m member) presence(owner reflect.Type, use usage) (required, nullable bool) {
+	rule := m.rule(owner)
+	if use == inAnswer {
+		return !m.omitted || rule == alwaysShown, !m.omitted && m.Type.Kind() == reflect.Pointer
+	}
+	needed := !m.omitted && m.Tag.Get("required") != "false" || rule == neverShown || rule == neverRemoved
+	return needed && use == inRequest, !needed
+}
+
+// rule is something that the service does to a member, and that its type and tags do not show.
+type rule int
+
+const (
+	alwaysShown  rule = iota + 1 // answers have the value in force, even if it is the default
+	neverShown                   // a request needs it, and answers leave it out
+	neverRemoved                 // a PATCH can only replace it
+)
+
+var rules = map[reflect.Type]map[string]rule{
+	reflect.TypeFor[webhook.Endpoint](): {
+		"status": alwaysShown, "schedule": alwaysShown, "timeout": alwaysShown, "body": alwaysShown, "max_in_flight": alwaysShown, "headers": alwaysShown,
+	},
+	reflect.TypeFor[webhook.EndpointChange](): {"secret": neverRemoved},
+	reflect.TypeFor[webhook.Reconcile]():      {"token": neverShown},
+}
+
+func (m member) rule(owner reflect.Type) rule { return rules[owner][m.name] }
