@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,7 +50,7 @@ func TestAuditOfOneTenantIsPaged(t *testing.T) {
 		}
 		first := servertest.Call[webhook.Page[webhook.AuditEntry]](n, http.MethodGet, "/v1/audit?tenant=shop&limit=1", nil)
 		rest := servertest.Call[webhook.Page[webhook.AuditEntry]](n, http.MethodGet, "/v1/audit?tenant=shop&after="+first.Next, nil)
-		if all := append(first.Data, rest.Data...); len(all) != 2 || all[0].Tenant != "shop" || all[1].Tenant != "shop" || all[0].Target == all[1].Target {
+		if all := slices.Concat(first.Data, rest.Data); len(all) != 2 || all[0].Tenant != "shop" || all[1].Tenant != "shop" || all[0].Target == all[1].Target {
 			t.Errorf("got %+v", all)
 		}
 		merchant := n.As(n.NewKey(webhook.Tenant{Env: webhook.Live, ID: "shop"}, webhook.ScopeFull).Token)
