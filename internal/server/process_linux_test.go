@@ -17,23 +17,25 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
+// startProcess runs the program on SQLite.
+func startProcess(t *testing.T, program string, flags ...string) (*servertest.Process, *servertest.Node) {
+	db, address := filepath.Join(t.TempDir(), "chasqui.db"), servertest.FreeAddress(t)
+	p := servertest.NewProcess(t, program, "serve", "--db", db, "--listen", address, "--allow-network", "127.0.0.0/8", "--schedule", "1h", "--timeout", "1m")
+	p.Command = append(p.Command, flags...)
+	p.Start()
+	p.Await("http://" + address + "/readyz")
+	key, err := exec.Command(program, "keys", "create", "--env", "live", "--db", db).Output()
+	servertest.Must(t, err)
+	api := client.Client{URL: "http://" + address, Key: strings.TrimSpace(string(key)), HTTP: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
+	return p, &servertest.Node{TB: t, API: api, Server: &server.Server{URL: api.URL}}
+}
+
 func TestProcess(t *testing.T) {
 	t.Parallel()
 	program := servertest.Build(t, "cmd/chasqui")
-	start := func(t *testing.T, flags ...string) (*servertest.Process, *servertest.Node) {
-		db, address := filepath.Join(t.TempDir(), "chasqui.db"), servertest.FreeAddress(t)
-		p := servertest.NewProcess(t, program, "serve", "--db", db, "--listen", address, "--allow-network", "127.0.0.0/8", "--schedule", "1h", "--timeout", "1m")
-		p.Command = append(p.Command, flags...)
-		p.Start()
-		p.Await("http://" + address + "/readyz")
-		key, err := exec.Command(program, "keys", "create", "--env", "live", "--db", db).Output()
-		servertest.Must(t, err)
-		api := client.Client{URL: "http://" + address, Key: strings.TrimSpace(string(key)), HTTP: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
-		return p, &servertest.Node{TB: t, API: api, Server: &server.Server{URL: api.URL}}
-	}
 
 	t.Run("a crash spends no attempt", func(t *testing.T) {
-		p, n := start(t)
+		p, n := startProcess(t, program)
 		merchant := servertest.Receive(t, 0)
 		addEndpoint(n, merchant.URL)
 		id := publish(n, approved)
@@ -51,35 +53,8 @@ func TestProcess(t *testing.T) {
 		}
 	})
 
-	t.Run("a drain ends in a clean stop", func(t *testing.T) {
-		p, _ := start(t, "--drain", "50ms")
-		servertest.Eventually(t, "the start is over", func() bool { return strings.Contains(p.Log(), "listening") })
-		p.Signal(syscall.SIGTERM)
-		if code := p.Wait(); code != 0 || !strings.Contains(p.Log(), "draining") {
-			t.Errorf("exit code %d after:\n%s", code, p.Log())
-		}
-	})
-
-	t.Run("a draining node serves until a second signal", func(t *testing.T) {
-		p, n := start(t, "--drain", "1h")
-		merchant := servertest.Receive(t, http.StatusOK)
-		addEndpoint(n, merchant.URL)
-		p.Signal(syscall.SIGTERM)
-		servertest.Eventually(t, "the drain begins", func() bool { return strings.Contains(p.Log(), "draining") })
-		n.Refused(http.StatusServiceUnavailable, http.MethodGet, "/readyz", nil)
-		awaitAttempts(n, publish(n, approved), 1)
-		health, err := http.Get(n.URL + "/healthz")
-		servertest.Must(t, err)
-		defer health.Body.Close()
-		if health.StatusCode != http.StatusOK || !health.Close {
-			t.Errorf("/healthz answered %d; it closed its connection: %t", health.StatusCode, health.Close)
-		}
-		p.Signal(syscall.SIGTERM)
-		servertest.Eventually(t, "the process ends", func() bool { return !p.Running() })
-	})
-
 	t.Run("a full disk gets 503 until there is room", func(t *testing.T) {
-		p, n := start(t)
+		p, n := startProcess(t, program)
 		merchant := servertest.Receive(t, http.StatusOK)
 		addEndpoint(n, merchant.URL)
 		limitFiles := func(size uint64) {
@@ -107,5 +82,37 @@ func TestProcess(t *testing.T) {
 		if merchant.Unread() != len(accepted)+1 {
 			t.Errorf("%d events were accepted and %d sent", len(accepted)+1, merchant.Unread())
 		}
+	})
+}
+
+func TestDrain(t *testing.T) {
+	t.Parallel()
+	program := servertest.Build(t, "cmd/chasqui")
+
+	t.Run("a drain ends in a clean stop", func(t *testing.T) {
+		p, _ := startProcess(t, program, "--drain", "50ms")
+		servertest.Eventually(t, "the start is over", func() bool { return strings.Contains(p.Log(), "listening") })
+		p.Signal(syscall.SIGTERM)
+		if code := p.Wait(); code != 0 || !strings.Contains(p.Log(), "draining") {
+			t.Errorf("exit code %d after:\n%s", code, p.Log())
+		}
+	})
+
+	t.Run("a draining node serves until a second signal", func(t *testing.T) {
+		p, n := startProcess(t, program, "--drain", "1h")
+		merchant := servertest.Receive(t, http.StatusOK)
+		addEndpoint(n, merchant.URL)
+		p.Signal(syscall.SIGTERM)
+		servertest.Eventually(t, "the drain begins", func() bool { return strings.Contains(p.Log(), "draining") })
+		n.Refused(http.StatusServiceUnavailable, http.MethodGet, "/readyz", nil)
+		awaitAttempts(n, publish(n, approved), 1)
+		health, err := http.Get(n.URL + "/healthz")
+		servertest.Must(t, err)
+		defer health.Body.Close()
+		if health.StatusCode != http.StatusOK || !health.Close {
+			t.Errorf("/healthz answered %d; it closed its connection: %t", health.StatusCode, health.Close)
+		}
+		p.Signal(syscall.SIGTERM)
+		servertest.Eventually(t, "the process ends", func() bool { return !p.Running() })
 	})
 }
