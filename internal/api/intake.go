@@ -2,11 +2,27 @@ package api
 
 import (
 	"net/http"
+	"path"
 	"reflect"
+	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/inbox"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
+
+const inboxPath = "/in/"
+
+// TidyInboxPath lets a source's URL work as people paste it into a provider's form: with a final
+// slash, a doubled one or a final space. A redirect would not do, since providers follow none.
+func TidyInboxPath(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if tidy := path.Clean(strings.TrimSpace(r.URL.Path)); tidy != r.URL.Path && path.Dir(tidy)+"/" == inboxPath {
+			r = r.Clone(r.Context())
+			r.URL.Path, r.URL.RawPath = tidy, ""
+		}
+		next.ServeHTTP(w, r)
+	})
+}
 
 // intakeRoutes are the routes by which events come in. They do not authenticate as the others do.
 func intakeRoutes() []route {
@@ -18,13 +34,17 @@ func intakeRoutes() []route {
 		pattern: "POST " + tenantPath + "/events/batch", id: "publishBatch", summary: "Publish up to 1000 events, all or none",
 		status: http.StatusAccepted, query: nothing, body: reflect.TypeFor[webhook.Batch](), answer: reflect.TypeFor[receipts](), serve: (*api).publishBatch,
 	}, {
-		pattern: "POST /in/{source_id}", id: "receiveWebhook", summary: "Take a provider's webhook; its signature authenticates it", public: true,
+		pattern: "POST " + inboxPath + "{source_id}", id: "receiveWebhook", summary: "Take a provider's webhook; its signature authenticates it", public: true,
 		status: http.StatusOK, query: nothing, body: nothing, answer: receipt, serve: (*api).receive,
-	}}
+	}, open(inboxPath+"{source_id}", "probeSource", "Answer 200 if the source exists, for providers that probe its URL",
+		func(a *api, r *http.Request) (health, error) {
+			return health{"ok"}, a.Inbox.Probe(r.Context(), r.PathValue("source_id"))
+		}),
+	}
 }
 
 type receipts struct {
-	Data []webhook.Receipt `json:"data"`
+	Data []webhook.Receipt `json:"data" doc:"A receipt for each event, in the order of the batch."`
 }
 
 func (a *api) publishOne(w http.ResponseWriter, r *http.Request) error {

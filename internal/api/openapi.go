@@ -50,7 +50,6 @@ func Description() (json.RawMessage, error) {
 			document.AddOperation(r.describe(schemas, group.name))
 		}
 	}
-	schemas.Map()["Receipts"].Properties["data"].Description = "A receipt for each event, in the order of the batch."
 	return json.Marshal(document)
 }
 

@@ -98,6 +98,7 @@ func (d *Dispatcher) attempt(claim store.Claim) store.Result {
 			return result
 		}
 		request.Body, request.ContentType = envelope.Payload()
+		request.ProviderHeaders = webhook.ZeroIfNull(envelope.Source).Headers
 	}
 	result.Answer = d.sender.Send(request)
 	result.Duration = time.Since(started)

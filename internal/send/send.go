@@ -32,6 +32,8 @@ type Request struct {
 	EventID     string
 	Body        []byte
 	ContentType string
+	// ProviderHeaders go with a provider's own body. They replace no other header.
+	ProviderHeaders map[string]string
 }
 
 // Sender makes attempts over guarded connections.
@@ -74,6 +76,11 @@ func (s Sender) request(r Request) *http.Request {
 		"Webhook-Id":        {r.EventID},
 		"Webhook-Timestamp": {strconv.FormatInt(now.Unix(), 10)},
 		"Webhook-Signature": {webhook.Sign(r.EventID, now, r.Body, r.Keys...)},
+	}
+	for name, value := range r.ProviderHeaders {
+		if header.Get(name) == "" {
+			header.Set(name, value)
+		}
 	}
 	if credentials := r.basicCredentials(); credentials != "" {
 		header.Set("Authorization", "Basic "+credentials)

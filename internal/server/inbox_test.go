@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,7 +27,7 @@ func post(n *servertest.Node, secret, id, body string, at time.Time) (int, webho
 	servertest.Must(n.TB, err)
 	request.Header = http.Header{
 		"Webhook-Id": {id}, "Webhook-Timestamp": {strconv.FormatInt(at.Unix(), 10)},
-		"Webhook-Signature": {webhook.Sign(id, at, []byte(body), key)}, "Content-Type": {"text/x-provider"},
+		"Webhook-Signature": {webhook.Sign(id, at, []byte(body), key)}, "Content-Type": {"text/x-provider"}, "X-Shop": {"north"},
 	}
 	response, err := n.API.HTTP.Do(request)
 	servertest.Must(n.TB, err)
@@ -132,4 +133,37 @@ func TestPaymentEndsRightWithoutAnyWebhook(t *testing.T) {
 			t.Errorf("the source is %s", text)
 		}
 	})
+}
+
+func TestInboxURLWorksAsItIsPasted(t *testing.T) {
+	n := servertest.Start(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	n.Do(http.MethodPost, shop+"/sources", `{"id":"psp","provider":"stripe","secret":"`+providertest.Secret+`"}`)
+	event := providertest.Stripe(providertest.Options{}).Create(100)
+	status := func(method, path string) int {
+		request, err := event.Request(t.Context(), n.URL+path, time.Now())
+		servertest.Must(t, err)
+		request.Method = method
+		response, err := http.DefaultTransport.RoundTrip(request) // a provider follows no redirect
+		servertest.Must(t, err)
+		defer response.Body.Close()
+		return response.StatusCode
+	}
+	for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodHead} {
+		for path, want := range map[string]int{"/in/psp": 200, "/in/psp/": 200, "//in/psp//": 200, "/in/psp%20": 200, "/in/other/": 404, "/in/psp/more": 404} {
+			if got := status(method, path); got != want {
+				t.Errorf("%s %s: got %d, want %d", method, path, got, want)
+			}
+		}
+	}
+}
+
+func TestProvidersTypeAndHeadersReachTheApplication(t *testing.T) {
+	n, application, secret := servertest.Start(t, filepath.Join(t.TempDir(), "chasqui.db")), servertest.Receive(t, http.StatusOK), webhook.NewSecret()
+	n.Do(http.MethodPost, shop+"/endpoints", `{"url":"`+application.URL+`","body":"data","event_types":["v2.core.account[identity].*"]}`)
+	n.Do(http.MethodPost, shop+"/sources", `{"id":"psp","provider":"standard","keep_headers":["x-shop"],"secret":"`+secret+`"}`)
+	post(n, secret, "1", `{"type":"v2.core.account[defaults].updated"}`, time.Now())
+	_, wanted := post(n, secret, "2", `{"type":"v2.core.account[identity].updated"}`, time.Now())
+	if got := application.Next(); got.ID != wanted.ID || got.Header.Get("X-Shop") != "north" {
+		t.Errorf("got %s under %v", got.Body, got.Header)
+	}
 }

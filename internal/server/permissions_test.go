@@ -45,7 +45,7 @@ func describedRoutes(n *servertest.Node) (routes []describedRoute) {
 
 // allowed says which keys pass each operation. One that is missing here fails the test.
 var allowed = map[string]string{
-	"nobody revoked full read publish own own-read other": "getHealth getReadiness getOpenAPI receiveWebhook",
+	"nobody revoked full read publish own own-read other": "getHealth getReadiness getOpenAPI receiveWebhook probeSource",
 	"full read publish own own-read other":                "getKey",
 	"own own-read other":                                  "getPayment getFeed",
 	"full publish":                                        "publishEvent publishBatch putResource",

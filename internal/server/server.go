@@ -108,7 +108,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 			return fmt.Errorf("--metrics-listen: %w", err)
 		}
 	}
-	if s.URL, err = s.listen(config.Listen, mux); err != nil {
+	if s.URL, err = s.listen(config.Listen, api.TidyInboxPath(mux)); err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
 

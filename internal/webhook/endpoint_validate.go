@@ -51,7 +51,9 @@ func checkFilters(filters []string) error {
 		return Invalid("event_types", "must have at most %d entries", MaxFilters)
 	}
 	for i, filter := range filters {
-		if filter != "*" && !TypeSpelling.Allows(strings.TrimSuffix(filter, "*")) {
+		// A filter must be able to name any provider's type. A comma or a second star is far likelier a mistake.
+		name := strings.TrimSuffix(filter, "*")
+		if filter != "*" && (!IsProviderType(name) || strings.ContainsAny(name, "*,") || strings.TrimSpace(filter) != filter) {
 			return Invalid(fmt.Sprintf("event_types[%d]", i), "must be a type such as payment.approved, or a prefix such as payment.*")
 		}
 	}

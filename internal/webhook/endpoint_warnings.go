@@ -43,6 +43,9 @@ func (s EndpointSettings) Warnings() []string {
 			warnings = append(warnings, "headers: "+name+" replaces the URL's user and password, which are not sent")
 		}
 	}
+	if slices.ContainsFunc(s.EventTypes, func(filter string) bool { return strings.Contains(filter, " ") }) {
+		warnings = append(warnings, "event_types: an entry has a space in it, and is taken as one type; give each type as an entry of its own")
+	}
 	if s.Timeout != nil && *s.Timeout < shortTimeout {
 		warnings = append(warnings, "timeout: under "+shortTimeout.String()+" leaves a distant server no time to connect and answer")
 	}

@@ -93,7 +93,7 @@ func (s stripe) event(c change) json.RawMessage {
 	default:
 		eventType, object = "payment_intent."+s.status(c.payment), s.intent(c.payment, false)
 	}
-	return fmt.Appendf(nil, `{"id":"%s%d","object":"event","api_version":"2026-03-25.dahlia","created":%d,"data":{"object":%s},"livemode":false,"type":%q}`,
+	return fmt.Appendf(nil, `{"id":"%s%d","object":"event","api_version":"2026-03-25.dahlia","created":%d,"data":{"object":%s},"livemode":true,"type":%q}`,
 		stripeEventPrefix, c.number, c.updated.Unix(), object, eventType)
 }
 
