@@ -16,6 +16,7 @@ type Event struct {
 	Timestamp   time.Time // when the event happened, not when it was sent
 	Environment string    // "test" or "live"
 	Resource    Resource
+	Payment     *Payment // in payment.reconciled; nil in other events
 	Source      Source
 	Headers     map[string]string // the provider's own that Chasqui passed on, by canonical name
 	Data        []byte            // the publisher's JSON or the provider's body, untouched
@@ -47,6 +48,7 @@ func (e *Event) readEnvelope() {
 		Timestamp   string   `json:"timestamp"`
 		Environment string   `json:"environment"`
 		Resource    Resource `json:"resource"`
+		Payment     *Payment `json:"payment"`
 		Source      struct {
 			Source
 			Headers map[string]string `json:"headers"`
@@ -58,7 +60,7 @@ func (e *Event) readEnvelope() {
 	_ = json.Unmarshal(e.Body, &envelope)
 	e.Type, e.Environment, e.ReprocessOf = envelope.Type, envelope.Environment, envelope.ReprocessOf
 	e.Resource, e.Source, e.Data = envelope.Resource, envelope.Source.Source, envelope.Data
-	e.Headers = envelope.Source.Headers
+	e.Payment, e.Headers = envelope.Payment, envelope.Source.Headers
 	e.Timestamp, _ = time.Parse(time.RFC3339, envelope.Timestamp)
 	if envelope.DataBase64 != nil {
 		e.Data = envelope.DataBase64

@@ -72,6 +72,9 @@ var operationDescriptions = map[string]string{
 	"reconcileSource":    "Answers at once and works in the background; the source's reconciliation shows the progress. Needs an operator key.",
 	"listWatches":        "A watch is what Chasqui knows of one payment at this source. The newest come first.",
 	"getWatch":           "Shows the payment's status at the provider, and when it was and will be looked up.",
+	"deleteWatch":        "The next hint starts the watch again. What was last sent is remembered, so nothing is announced twice.",
+	"lookUpPayment":      "It waits for room in the source's rate limit, behind any hints, and gets 503 if there is none for 10 seconds. No event is sent.",
+	"listPayments":       "Each is in the shape that all providers share, and the last to change comes first.",
 	"putWatch":           "Call it when an order is created: the payment is looked up in the background, and its waiting and failed deliveries become due.",
 
 	"getKey":            "Shows the key's environment, tenant and scope. Any valid key can ask.",

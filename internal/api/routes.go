@@ -166,9 +166,21 @@ func sourceRoutes() []route {
 		get(watchPath, "getWatch", "Read a payment's watch", func(c call, _ none) (webhook.Watch, error) {
 			return c.Watch(c.ctx, c.tenant, c.id, c.request.PathValue("payment_id"))
 		}),
-		change("PUT "+watchPath, "putWatch", "Look a payment up, and release its waiting events", http.StatusOK, func(c call, _ none) (webhook.Watch, error) {
-			return c.PutWatch(c.ctx, c.tenant, c.id, c.request.PathValue("payment_id"))
+		change("PUT "+watchPath, "putWatch", "Look a payment up, and release its waiting events", http.StatusOK,
+			func(c call, body webhook.WatchRequest) (webhook.Watch, error) {
+				return c.PutWatch(c.ctx, c.tenant, c.id, c.request.PathValue("payment_id"), body)
+			}),
+		remove(watchPath, "deleteWatch", "Stop looking a payment up", func(c call) error {
+			return c.DeleteWatch(c.ctx, c.tenant, c.id, c.request.PathValue("payment_id"))
 		}),
+		change("POST "+sourcePath+"/lookups", "lookUpPayment", "Ask the provider about a payment, and store nothing", http.StatusOK,
+			func(c call, body webhook.LookupRequest) (webhook.LookupResult, error) {
+				return c.LookUp(c.ctx, c.tenant, c.id, body)
+			}),
+		get(tenantPath+"/payments", "listPayments", "List the payments that a tenant's sources have found",
+			func(c call, filter webhook.PaymentFilter) (webhook.Page[webhook.PaymentEntry], error) {
+				return c.Payments(c.ctx, c.tenant, filter)
+			}),
 	}
 }
 

@@ -46,6 +46,7 @@ type serveCommand struct {
 	TrustTenants  bool               `help:"Let URLs set with a tenant key use --allow-network too."`
 	MaxBody       bodySize           `default:"4MiB" help:"A larger request gets 413."`
 	Retention     webhook.Duration   `default:"30d" help:"How long finished events stay."`
+	FailingAfter  webhook.Duration   `default:"15m" help:"How long a source's catch-up, or all of its lookups, must fail before the operator is told."`
 	PublicURL     string             `placeholder:"URL" help:"Where browsers reach this server, for portal links and secure cookies."`
 	MetricsListen string             `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
 	Drain         webhook.Duration   `placeholder:"DURATION" help:"After SIGTERM, fail /readyz for this long while requests are still served. A second signal stops at once."`
@@ -67,12 +68,14 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 		Listen: c.Listen, MetricsListen: c.MetricsListen,
 		DB: c.DB, MasterKey: os.Getenv("CHASQUI_MASTER_KEY"), Schedule: c.Schedule, Timeout: c.Timeout,
 		Policy:  guard.Policy{Allowed: c.AllowNetwork, TrustTenants: c.TrustTenants},
-		MaxBody: int64(c.MaxBody), Retention: c.Retention.Std(), Log: slog.New(handler),
+		MaxBody: int64(c.MaxBody), Retention: c.Retention.Std(), FailingAfter: c.FailingAfter.Std(), Log: slog.New(handler),
 	}
 	var err error
 	switch {
 	case c.Retention < minRetention:
 		err = webhook.Invalid("retention", "must be at least %s", minRetention)
+	case c.FailingAfter <= 0:
+		err = webhook.Invalid("failing-after", "must be more than 0s")
 	case c.Drain < 0:
 		err = webhook.Invalid("drain", "must not be negative")
 	case c.PublicURL != "":

@@ -59,7 +59,7 @@ func (v *visit) paymentState(id, sourceID string) (*webhook.State, error) {
 
 func lookUp(v *visit) error {
 	sourceID := v.query.Get("source_id")
-	if _, err := v.PutWatch(v.ctx, v.tenant, sourceID, v.id); err != nil {
+	if _, err := v.PutWatch(v.ctx, v.tenant, sourceID, v.id, webhook.WatchRequest{}); err != nil {
 		return err
 	}
 	return v.done(notice{Kind: "looking"}, linkTo("payment", v.tenant, v.id, "source_id", sourceID))

@@ -50,6 +50,7 @@ var words = map[string]string{
 	"found.webhook":     "Webhook",
 	"found.application": "Application",
 	"found.catch_up":    "Catch-up",
+	"found.backfill":    "Import",
 	"found.schedule":    "Scheduled lookup",
 
 	"action.event.replay":           "Replayed an event",
@@ -67,6 +68,7 @@ var words = map[string]string{
 	"action.source.update":          "Changed a source",
 	"action.source.delete":          "Deleted a source",
 	"action.source.reconcile":       "Started a reconciliation",
+	"action.watch.delete":           "Stopped watching a payment",
 	"action.key.create":             "Created a key",
 	"action.key.revoke":             "Revoked a key",
 	"action.portal_link.create":     "Created a sign-in link",

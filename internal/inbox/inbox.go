@@ -13,6 +13,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/dispatch"
 	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -21,8 +22,10 @@ import (
 type Inbox struct {
 	Store      *store.Store
 	Dispatcher *dispatch.Dispatcher
-	Now        func() time.Time
-	OnRefusal  func(webhook.Environment, webhook.RefusalCause)
+	// Client is for a provider that must fetch something, such as a key, to verify a webhook.
+	Client    func(webhook.Environment) provider.Doer
+	Now       func() time.Time
+	OnRefusal func(webhook.Environment, webhook.RefusalCause)
 
 	// A cached source is never trusted with the last word: the commit checks it before a webhook
 	// is accepted, and it is read again before one is refused.
@@ -41,7 +44,7 @@ type Request struct {
 // verifier is a source with its provider.
 type verifier struct {
 	*store.Source
-	provider *provider.Provider
+	provider *catalog.Source
 	secrets  int
 }
 
@@ -60,7 +63,7 @@ func (in *Inbox) Receive(ctx context.Context, r Request) (webhook.Receipt, error
 	}
 
 	for {
-		receipt, err := in.accept(ctx, v, provider.Request{Header: r.Header, Query: r.Query, Body: body, Live: v.Tenant.Env == webhook.Live})
+		receipt, err := in.accept(ctx, v, provider.Request{Header: r.Header, Query: r.Query, Body: body})
 		refusal, refused := errors.AsType[*provider.Refusal](err)
 		if !refused && !errors.Is(err, store.ErrStaleSource) {
 			return receipt, err
@@ -83,17 +86,18 @@ func (in *Inbox) Probe(ctx context.Context, sourceID string) error {
 	return err
 }
 
+// accept stores all the events of a webhook in one commit, and returns the first one's receipt.
 func (in *Inbox) accept(ctx context.Context, v *verifier, r provider.Request) (webhook.Receipt, error) {
-	if v.Config.Secret == "" {
-		return webhook.Receipt{}, &provider.Refusal{Cause: webhook.RefusedNoSecret, Message: "the source has no secret yet; set it, and the provider's retry is accepted"}
-	}
-	arrival, err := v.provider.Receive(r, in.Now())
+	r.Now, r.Live, r.Client = in.Now(), v.Tenant.Env == webhook.Live, in.Client(v.Tenant.Env)
+	arrivals, err := v.provider.Receive(ctx, r)
 	if err != nil {
 		return webhook.Receipt{}, err
 	}
-	receipts, err := in.Dispatcher.Submit(ctx, &store.Submission{
-		Tenant: v.Tenant, Source: v.Source, Entries: []webhook.Entry{arrival.Entry(v.ID, v.Config.Provider)},
-	})
+	submission := &store.Submission{Tenant: v.Tenant, Source: v.Source}
+	for _, arrival := range arrivals {
+		submission.Entries = append(submission.Entries, arrival.Entry(v.ID, v.Config.Provider))
+	}
+	receipts, err := in.Dispatcher.Submit(ctx, submission)
 	if err != nil {
 		return webhook.Receipt{}, err
 	}
@@ -132,7 +136,7 @@ func (in *Inbox) load(ctx context.Context, id string) (*verifier, error) {
 		}
 		secrets := source.Config.Secrets(in.Now())
 		v := &verifier{Source: source, secrets: len(secrets)}
-		if v.provider, err = provider.New(source.Config.SourceSettings, secrets...); err == nil {
+		if v.provider, err = catalog.New(source.Config.SourceSettings, secrets...); err == nil {
 			in.sources.Store(id, v)
 		}
 		return v, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -14,14 +15,17 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-const jsonType = "application/json"
+// JSONType is the content type of what a provider's API answers.
+const JSONType = "application/json"
+
+const maxAnswer = 4 << 20
 
 // Doer sends one request. It must follow no redirect, or the token could leave base_url.
 type Doer interface {
 	Do(*http.Request) (*http.Response, error)
 }
 
-// Failure is a question to a provider that settled nothing. Its text holds neither the token
+// Failure is a request to a provider that settled nothing. Its text holds neither the token
 // nor anything that the provider wrote.
 type Failure struct {
 	StatusCode int    // 0 if no request was made
@@ -31,85 +35,122 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Message }
 
-// api is a provider's API, by the settings in force.
-type api struct{ webhook.Reconcile }
-
-// answer is what a provider answered, of any status.
-type answer struct {
-	status int
-	header http.Header
-	body   []byte
+// API is a provider's API, by the settings in force. A provider embeds it for Lookup and Read, or
+// builds its own on it. The zero value belongs to a source without reconcile, and is never asked.
+type API struct {
+	webhook.Reconcile
+	// Authorize adds a request's credentials, for a provider whose token cannot be sent as it is.
+	Authorize func(*http.Request) error
 }
 
-// get requests a route under base_url and reads at most limit bytes of the answer.
-func (a *api) get(ctx context.Context, client Doer, route string, limit int64) (answer, error) {
+// NewAPI returns the API of a source's settings.
+func NewAPI(s webhook.SourceSettings) API { return API{Reconcile: webhook.ZeroIfNull(s.Reconcile)} }
+
+// Answer is what a provider answered, of any status.
+type Answer struct {
+	Status int
+	Body   []byte
+	header http.Header
+}
+
+// Get requests a route under base_url, and reads an answer of up to 4 MiB.
+func (a API) Get(ctx context.Context, client Doer, route string) (Answer, error) {
+	return a.get(ctx, client, route, maxAnswer)
+}
+
+// With returns the API with one more header in each request, unless the value is empty.
+func (a API) With(name, value string) API {
+	if value != "" {
+		headers := webhook.Headers{}
+		maps.Copy(headers, a.Headers)
+		maps.DeleteFunc(headers, func(other, _ string) bool { return strings.EqualFold(other, name) })
+		headers[name], a.Headers = value, headers
+	}
+	return a
+}
+
+func (a API) get(ctx context.Context, client Doer, route string, limit int64) (Answer, error) {
 	base, err := url.Parse(a.BaseURL)
 	if err != nil {
-		return answer{}, &Failure{Message: "reconcile.base_url is not a URL"}
+		return Answer{}, &Failure{Message: "reconcile.base_url is not a URL"}
 	}
 	// String percent-encodes the base's path; otherwise net/url would encode the whole path anew and lose the route's escapes.
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(base.String(), "/")+route, nil)
 	if err != nil {
-		return answer{}, &Failure{Message: "reconcile.base_url and reconcile.lookup_path do not make a URL"}
+		return Answer{}, &Failure{Message: "reconcile.base_url and reconcile.lookup_path do not make a URL"}
 	}
-	request.Header.Set("Accept", jsonType)
+	request.Header.Set("Accept", JSONType)
 	request.Header.Set("User-Agent", "Chasqui")
-	if a.TokenHeader == "" {
-		request.Header.Set("Authorization", "Bearer "+a.Token)
-	} else {
-		request.Header.Set(a.TokenHeader, a.Token)
+	for name, value := range a.Headers {
+		request.Header.Set(name, value)
+	}
+	if err := a.authorize(request); err != nil {
+		return Answer{}, err
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return answer{}, err
+		return Answer{}, err
 	}
 	defer response.Body.Close()
-	got := answer{status: response.StatusCode, header: response.Header}
-	got.body, err = io.ReadAll(io.LimitReader(response.Body, limit+1))
+	got := Answer{Status: response.StatusCode, header: response.Header}
+	got.Body, err = io.ReadAll(io.LimitReader(response.Body, limit+1))
 	switch {
 	case !got.succeeded(): // the status says more than a broken body does
 	case err != nil:
-		return answer{}, got.failure("the provider's answer broke off before its end")
-	case int64(len(got.body)) > limit:
-		return answer{}, got.failure("the provider's answer is larger than %d MiB", limit>>20)
+		return Answer{}, got.Failure("the provider's answer broke off before its end")
+	case int64(len(got.Body)) > limit:
+		return Answer{}, got.Failure("the provider's answer is larger than %d MiB", limit>>20)
 	}
 	return got, nil
 }
 
-func (a answer) succeeded() bool { return a.status >= 200 && a.status <= 299 }
-
-func (a answer) failure(format string, args ...any) error {
-	return &Failure{StatusCode: a.status, RetryAfter: a.header.Get("Retry-After"), Message: fmt.Sprintf(format, args...)}
+func (a API) authorize(request *http.Request) error {
+	switch {
+	case a.Authorize != nil:
+		return a.Authorize(request)
+	case a.TokenHeader != "":
+		request.Header.Set(a.TokenHeader, a.Token)
+	default:
+		request.Header.Set("Authorization", "Bearer "+a.Token)
+	}
+	return nil
 }
 
-// json returns the body of a successful answer.
-func (a answer) json() (gjson.Result, error) {
+func (a Answer) succeeded() bool { return a.Status >= 200 && a.Status <= 299 }
+
+// Failure returns the error of an answer that settles nothing.
+func (a Answer) Failure(format string, args ...any) error {
+	return &Failure{StatusCode: a.Status, RetryAfter: a.header.Get("Retry-After"), Message: fmt.Sprintf(format, args...)}
+}
+
+// JSON returns the body of a successful answer.
+func (a Answer) JSON() (gjson.Result, error) {
 	switch {
 	case !a.succeeded():
-		return gjson.Result{}, a.failure("the provider answered %d: %s", a.status, adviceFor(a.status))
-	case len(a.body) == 0:
-		return gjson.Result{}, a.failure("the provider answered %d with an empty body", a.status)
-	case !wellFormed(a.body):
-		return gjson.Result{}, a.failure("the provider's answer is not whole JSON: check reconcile.base_url if this goes on")
+		return gjson.Result{}, a.Failure("the provider answered %d: %s", a.Status, adviceFor(a.Status))
+	case len(a.Body) == 0:
+		return gjson.Result{}, a.Failure("the provider answered %d with an empty body", a.Status)
+	case !WellFormed(a.Body):
+		return gjson.Result{}, a.Failure("the provider's answer is not whole JSON: check reconcile.base_url if this goes on")
 	}
-	return gjson.ParseBytes(a.body), nil
+	return gjson.ParseBytes(a.Body), nil
 }
 
-// list returns the body of a successful answer and the entries of its array of that name.
-func (a answer) list(name string) (gjson.Result, []gjson.Result, error) {
-	body, err := a.json()
+// List returns the body of a successful answer and the entries of its array of that name.
+func (a Answer) List(name string) (gjson.Result, []gjson.Result, error) {
+	body, err := a.JSON()
 	if err != nil {
 		return body, nil, err
 	}
 	entries := body.Get(name)
 	if !entries.IsArray() {
-		return body, nil, a.failure("the provider's answer has no list %q: check reconcile.base_url", name)
+		return body, nil, a.Failure("the provider's answer has no list %q: check reconcile.base_url", name)
 	}
 	return body, entries.Array(), nil
 }
 
 // lag is how far the provider's clock is certainly behind ours, given our time before the request.
-func (a answer) lag(now time.Time) time.Duration {
+func (a Answer) lag(now time.Time) time.Duration {
 	date, err := http.ParseTime(a.header.Get("Date"))
 	if lag := now.Sub(date); err == nil && lag >= time.Second { // Date has no fractions
 		return lag

@@ -2,18 +2,27 @@ package provider
 
 import (
 	"bytes"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// field returns the string or number at a plain path of a JSON body, or "". A number keeps its
+// Field returns the string or number at a plain path of a JSON body, or "". A number keeps its
 // spelling, so ids beyond 2^53 stay exact. For a plain path gjson recurses only as deep as the
 // path goes, whatever the body holds.
-func field(body []byte, path string) string { return scalar(valueAt(body, path)) }
+func Field(body []byte, path string) string { return Scalar(ValueAt(body, path)) }
 
-func isFalse(body []byte, path string) bool { return valueAt(body, path).Raw == "false" }
+// IsFalse reports whether a JSON body has false at a plain path.
+func IsFalse(body []byte, path string) bool { return ValueAt(body, path).Raw == "false" }
 
-func valueAt(body []byte, path string) gjson.Result {
+// ValueAt returns what a JSON body has at a plain path.
+func ValueAt(body []byte, path string) gjson.Result {
 	// gjson would otherwise find JSON in the middle of a form or of any other text.
 	body = bytes.TrimLeft(body, " \t\r\n\uFEFF")
 	if path == "" || len(body) == 0 || body[0] != '{' && body[0] != '[' {
@@ -22,7 +31,8 @@ func valueAt(body []byte, path string) gjson.Result {
 	return gjson.GetBytes(body, path)
 }
 
-func scalar(value gjson.Result) string {
+// Scalar returns a string, or a number as it is spelt, and "" for any other value.
+func Scalar(value gjson.Result) string {
 	if value.Type == gjson.Number {
 		return value.Raw
 	}
@@ -33,8 +43,8 @@ func scalar(value gjson.Result) string {
 // The usual validators stop at 10,000 levels, and one such event would block a feed for good.
 const maxNesting = 20_000
 
-// wellFormed reports whether body is whole JSON. gjson's check recurses without a limit of its own.
-func wellFormed(body []byte) bool {
+// WellFormed reports whether body is whole JSON. gjson's check recurses without a limit of its own.
+func WellFormed(body []byte) bool {
 	depth, inString := 0, false
 	for i := 0; i < len(body) && depth <= maxNesting; i++ {
 		switch c := body[i]; {
@@ -50,4 +60,34 @@ func wellFormed(body []byte) bool {
 		}
 	}
 	return depth == 0 && gjson.ValidBytes(body)
+}
+
+// MaxSetting is the longest path, header name, prefix or signed text, in bytes.
+const MaxSetting = 256
+
+// plainPath leaves out gjson's queries, wildcards and modifiers, whose cost and depth the body would decide.
+var plainPath = regexp.MustCompile(`^(?:[\pL\pN_:-]|\\[.@$/ ])+(?:\.(?:[\pL\pN_:-]|\\[.@$/ ])+)*$`)
+
+// CheckPath refuses a setting that is neither empty nor a plain path.
+func CheckPath(setting, path string) error {
+	if path == "" || len(path) <= MaxSetting && plainPath.MatchString(path) {
+		return nil
+	}
+	return webhook.Invalid(setting, "must be names or indexes joined by dots, such as data.items.0.id, of at most %d bytes", MaxSetting)
+}
+
+// CheckHeaderName refuses a setting that is neither empty nor the name of a header.
+func CheckHeaderName(setting, name string) error {
+	if name == "" || len(name) <= MaxSetting && httpguts.ValidHeaderFieldName(name) {
+		return nil
+	}
+	return webhook.Invalid(setting, "must be the name of a header, such as X-Signature")
+}
+
+// IsStatus reports whether text can be a provider's status.
+func IsStatus(status string) bool { return status != "" && IsLine(status, webhook.MaxName) }
+
+// IsLine reports whether text is one line of at most limit bytes.
+func IsLine(text string, limit int) bool {
+	return len(text) <= limit && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }

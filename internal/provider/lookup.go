@@ -2,6 +2,7 @@ package provider
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -16,62 +17,124 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-const (
-	idPlaceholder = "{id}"
-	maxAnswer     = 4 << 20
-	maxMark       = 128
-)
+// IDPlaceholder stands for a payment's id in a route.
+const IDPlaceholder = "{id}"
 
-// Lookup asks the provider for one payment, with one request. An error is the client's own or a *Failure.
-func (p *Provider) Lookup(ctx context.Context, client Doer, paymentID string) (webhook.Finding, error) {
-	if p.api == nil {
-		return webhook.Finding{}, &Failure{Message: "the source has no reconcile settings"}
-	}
-	if paymentID == "" || paymentID == "." || paymentID == ".." {
-		return webhook.Finding{}, &Failure{Message: "the payment's id cannot be a segment of a path"}
-	}
-	route := strings.Replace(p.api.LookupPath, idPlaceholder, url.PathEscape(paymentID), 1)
-	answer, err := p.api.get(ctx, client, route, maxAnswer)
+const maxFingerprint = 128
+
+// Lookup asks for a payment at lookup_path, and reads the answer by the source's settings.
+func (a API) Lookup(ctx context.Context, client Doer, query webhook.PaymentQuery) (webhook.Finding, error) {
+	answer, err := a.Fetch(ctx, client, a.LookupPath, query.PaymentID)
 	if err != nil {
 		return webhook.Finding{}, err
 	}
-	payment, err := answer.json()
-	if err != nil {
+	if err := a.CheckStatus(answer); err != nil {
 		return webhook.Finding{}, err
 	}
-	finding := webhook.Finding{Status: p.api.status(payment), Body: answer.body}
-	switch {
-	case !utf8.Valid(answer.body):
-		return webhook.Finding{}, answer.failure("the provider's answer is not UTF-8")
-	case !isStatus(finding.Status):
-		return webhook.Finding{}, answer.failure("the provider's answer has no status at %s: check reconcile.status_field", p.api.StatusField)
-	case !p.isAbout(payment, paymentID):
-		return webhook.Finding{}, answer.failure("the provider's answer is not about this payment")
+	if !a.mentions(gjson.ParseBytes(answer.Body), query.PaymentID) {
+		return webhook.Finding{}, answer.Failure(notAboutPayment)
 	}
-	if path := p.kind.versionField; path != "" {
-		finding.Version = max(payment.Get(path).Int(), 0)
-	}
-	finding.Final = slices.Contains(p.api.FinalStatuses, finding.Status)
-	finding.Mark = p.api.mark(payment)
+	finding := a.Read(answer.Body)
+	InferOutcome(finding.Payment, query.Known)
 	return finding, nil
 }
 
-func (a *api) status(payment gjson.Result) string {
-	status := payment.Get(a.StatusField)
+// Read reads an answer by the source's settings.
+func (a API) Read(body []byte) webhook.Finding {
+	beside := func(names ...string) (paths []string) {
+		for _, name := range names {
+			paths = append(paths, a.besideStatus(name))
+		}
+		return paths
+	}
+	finding := a.NewFinding(body)
+	states := commonStates
+	if a.States != nil {
+		states = *a.States // a common word can mean something else at this provider
+	}
+	mapping, _ := states.Find(finding.Status)
+	a.Shape(&finding, Fields{
+		State: mapping.State, Dispute: mapping.Dispute, Units: webhook.MinorUnits,
+		Amount:    FirstAt(body, beside("amount")...),
+		Refunded:  FirstAt(body, beside("amount_refunded", "refunded_amount", "refunded")...),
+		Currency:  FirstAt(body, beside("currency")...),
+		Reference: FirstAt(body, beside("reference", "external_reference", "order_id")...),
+	})
+	return finding
+}
+
+const notAboutPayment = "the provider's answer is not about this payment"
+
+// Fetch requests a route with an id in place of {id}. Its answer is a success, and whole JSON.
+func (a API) Fetch(ctx context.Context, client Doer, route, id string) (Answer, error) {
+	if id == "" || id == "." || id == ".." {
+		return Answer{}, &Failure{Message: "the payment's id cannot be a segment of a path"}
+	}
+	answer, err := a.Get(ctx, client, strings.Replace(route, IDPlaceholder, url.PathEscape(id), 1))
+	if err == nil {
+		_, err = answer.JSON()
+	}
+	if err == nil && !utf8.Valid(answer.Body) {
+		err = answer.Failure("the provider's answer is not UTF-8")
+	}
+	return answer, err
+}
+
+// FetchObject is Fetch for a route whose answer has that id. It catches a cache or proxy that answers with another object.
+func (a API) FetchObject(ctx context.Context, client Doer, route, id string) (Answer, error) {
+	answer, err := a.Fetch(ctx, client, route, id)
+	if err == nil {
+		err = checkID(answer, id)
+	}
+	return answer, err
+}
+
+// FetchPayment is FetchObject for an answer that must have a status too.
+func (a API) FetchPayment(ctx context.Context, client Doer, route, id string) (Answer, error) {
+	answer, err := a.Fetch(ctx, client, route, id)
+	if err != nil {
+		return answer, err
+	}
+	return answer, cmp.Or(a.CheckStatus(answer), checkID(answer, id))
+}
+
+func checkID(answer Answer, id string) error {
+	if Field(answer.Body, "id") != id {
+		return answer.Failure(notAboutPayment)
+	}
+	return nil
+}
+
+// CheckStatus refuses an answer without a status.
+func (a API) CheckStatus(answer Answer) error {
+	if !IsStatus(a.status(answer.Body)) {
+		return answer.Failure("the provider's answer has no status at %s: check reconcile.status_field", a.StatusField)
+	}
+	return nil
+}
+
+// NewFinding returns what any answer says, before the payment's shape is read.
+func (a API) NewFinding(body []byte) webhook.Finding {
+	status := a.status(body)
+	return webhook.Finding{Status: status, Final: slices.Contains(a.FinalStatuses, status), Fingerprint: a.Fingerprint(body), Body: body}
+}
+
+func (a API) status(body []byte) string {
+	status := ValueAt(body, a.StatusField)
 	if status.IsBool() {
 		return status.Raw
 	}
-	return scalar(status)
+	return Scalar(status)
 }
 
-// isAbout catches a cache or proxy that answers with another payment. A route from settings may
-// find a payment by a reference other than its id, so there the reference may stand anywhere.
-func (p *Provider) isAbout(payment gjson.Result, paymentID string) bool {
-	if p.api.LookupPath == p.kind.reconcile.LookupPath {
-		return scalar(payment.Get("id")) == paymentID
-	}
-	besideStatus := p.api.StatusField[:strings.LastIndexByte(p.api.StatusField, '.')+1] + "id"
-	hasID := scalar(payment.Get(besideStatus)) != "" || scalar(payment.Get("id")) != ""
+func (a API) besideStatus(name string) string {
+	return a.StatusField[:strings.LastIndexByte(a.StatusField, '.')+1] + name
+}
+
+// mentions catches a cache or proxy that answers with another payment. A route from settings may
+// find a payment by a reference other than its id, so the reference may stand anywhere.
+func (a API) mentions(payment gjson.Result, paymentID string) bool {
+	hasID := Scalar(payment.Get(a.besideStatus("id"))) != "" || Scalar(payment.Get("id")) != ""
 	return !hasID || holdsValue(payment, paymentID)
 }
 
@@ -88,17 +151,18 @@ func holdsValue(document gjson.Result, want string) bool {
 	}
 }
 
-// mark is the status and the change fields as short text, whatever their spelling in JSON.
-func (a *api) mark(payment gjson.Result) string {
-	mark, _ := jsontext.AppendQuote(nil, a.status(payment)) // invalid UTF-8 is replaced
+// Fingerprint is the status and the change fields as short text, whatever their spelling in JSON.
+// It is stored, so the same answer must always give the same one.
+func (a API) Fingerprint(body []byte) string {
+	text, _ := jsontext.AppendQuote(nil, a.status(body)) // invalid UTF-8 is replaced
 	for _, path := range a.ChangeFields {
-		mark = append(append(mark, ','), canonical(payment.Get(path))...)
+		text = append(append(text, ','), canonical(ValueAt(body, path))...)
 	}
-	if len(mark) > maxMark || !utf8.Valid(mark) {
-		sum := sha256.Sum256(mark)
+	if len(text) > maxFingerprint || !utf8.Valid(text) {
+		sum := sha256.Sum256(text)
 		return hex.EncodeToString(sum[:])
 	}
-	return string(mark)
+	return string(text)
 }
 
 // canonical spells all empty values as nothing: a charge that appears with nothing refunded is no refund.

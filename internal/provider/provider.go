@@ -1,79 +1,55 @@
-// Package provider knows how each provider signs its webhooks and answers questions about its payments.
-// It keeps no state and never retries: storage, leases and rate limits are its callers' job.
+// Package provider is the interface behind which each payment provider stands, and the tools that
+// they share. Each provider is a package below this one, and package catalog finds them by name.
+//
+// A provider keeps no state and never retries: storage, leases and rate limits are its callers' job.
 package provider
 
 import (
-	"bytes"
+	"context"
 	"crypto/sha256"
-	"errors"
 	"net/http"
 	"net/url"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// kind is what Chasqui knows about one provider.
-type kind struct {
-	name string
-	// newReader prepares the reading of webhooks. There is at least one secret.
-	newReader func(s webhook.SourceSettings, secrets []string) (reader, error)
-	// fieldsAreSettings is set where type_field and payment_id_field apply.
-	fieldsAreSettings bool
-	// headerPrefixes begin the names of the provider's own headers, which are passed on to the application.
-	headerPrefixes []string
-	// reconcile holds the defaults of the provider's lookup.
-	reconcile webhook.Reconcile
-	// versionField is the path of a payment's version in a lookup's answer.
-	versionField string
-	catchUp      catchUp
-}
-
-// reader verifies a webhook and then says what it is about. Receive fills in what it leaves empty.
-type reader func(r Request, now time.Time) (webhook.Arrival, error)
-
-var kinds = []*kind{&chasqui, &standard, &stripe, &mercadoPago, &gitHub, &shopify, &customHMAC}
-
-func kindOf(name string) (*kind, error) {
-	var names []string
-	for _, k := range kinds {
-		if k.name == name {
-			return k, nil
-		}
-		names = append(names, k.name)
-	}
-	return nil, webhook.Invalid("provider", "must be one of %s", strings.Join(names, ", "))
-}
-
 // Provider is one source's provider. It is immutable and safe for concurrent use.
-type Provider struct {
-	kind     *kind
-	read     reader // nil without a secret
-	api      *api   // nil without reconcile
-	settings webhook.SourceSettings
+// One that embeds API has all but Verify already, by the source's settings.
+type Provider interface {
+	// Verify checks a webhook's signature and returns the events in it. Its only error is a *Refusal,
+	// and a correctly signed request gets none, whatever it holds.
+	Verify(ctx context.Context, r Request) ([]webhook.Arrival, error)
+	// Lookup asks for one payment, with as many requests as that takes. An error is the client's own or a *Failure.
+	Lookup(ctx context.Context, client Doer, query webhook.PaymentQuery) (webhook.Finding, error)
+	// Read returns what the body of an earlier Finding says by itself, without any request.
+	Read(body []byte) webhook.Finding
 }
 
-// New returns the provider for settings that Validate has accepted.
-// A webhook may be signed with any of the secrets; empty ones are left out.
-func New(s webhook.SourceSettings, secrets ...string) (*Provider, error) {
-	k, err := kindOf(s.Provider)
-	if err != nil {
-		return nil, err
-	}
-	s = WithDefaults(s)
-	p := &Provider{kind: k, settings: s}
-	if s.Reconcile != nil {
-		p.api = &api{*s.Reconcile}
-	}
-	secrets = slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return secret == "" })
-	if len(secrets) > 0 {
-		if p.read, err = k.newReader(s, secrets); err != nil {
-			return nil, err
-		}
-	}
-	return p, nil
+// Lister is a Provider with a list of events or changes to catch up with.
+type Lister interface {
+	// CatchUp takes one step through the list. The caller stores the page's position together with
+	// its contents, and calls again until the page is Complete. Any stored position can be resumed,
+	// any number of times, and entries may come more than once. An error is the client's own or a *Failure.
+	CatchUp(ctx context.Context, client Doer, from Listing) (webhook.CatchUpPage, error)
+}
+
+// Kind describes a provider to the catalog.
+type Kind struct {
+	Name string
+	// New takes settings that have their defaults, and the secrets that a webhook may be signed with.
+	// There may be no secret yet. Its error names the setting or the secret that cannot work.
+	New func(s webhook.SourceSettings, secrets []string) (Provider, error)
+	// Reconcile holds the defaults of the provider's lookup.
+	Reconcile webhook.Reconcile
+	// FieldsAreSettings is set where type_field and payment_id_field apply.
+	FieldsAreSettings bool
+	// HasAccounts is set where a lookup can be made for another account than the token's own.
+	HasAccounts bool
+	// Lists is set where the provider is a Lister.
+	Lists bool
+	// HeaderPrefixes begin the names of the provider's own headers, which are passed on to the application.
+	HeaderPrefixes []string
 }
 
 // Request is a webhook as it came in.
@@ -81,7 +57,11 @@ type Request struct {
 	Header http.Header
 	Query  url.Values
 	Body   []byte
-	Live   bool // the source is in the environment live
+
+	Now  time.Time
+	Live bool // the source is in the environment live
+	// Client is for a provider that must fetch something to verify a webhook, such as a key.
+	Client Doer
 }
 
 // Refusal says why a webhook was not accepted. Its message holds no text from the request.
@@ -92,55 +72,37 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Message }
 
-// Receive verifies a webhook and says what it is about. Its only error is a *Refusal,
-// and a correctly signed request gets none, whatever it holds.
-func (p *Provider) Receive(r Request, now time.Time) (webhook.Arrival, error) {
-	if p.read == nil {
-		return webhook.Arrival{}, &Refusal{webhook.RefusedNoSecret, "the source has no secret yet: set it to the provider's signing secret"}
-	}
-	arrival, err := p.read(r, now)
-	if errors.Is(err, errWrongSecret) {
-		err = p.findAlteration(r, now)
-	}
-	if err != nil {
-		return webhook.Arrival{}, err
-	}
-	arrival.Headers = p.keptHeaders(r.Header)
-	return withBody(arrival, r.Header.Get("Content-Type"), r.Body), nil
-}
+// Refuse returns a Refusal.
+func Refuse(cause webhook.RefusalCause, message string) error { return &Refusal{cause, message} }
 
-// findAlteration explains a signature that does not match by what happened to the request on its way.
-// It blames the secret only if it finds nothing.
-func (p *Provider) findAlteration(r Request, now time.Time) error {
-	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
-		return &Refusal{webhook.RefusedAltered, "the signature does not match, and the body has a Content-Encoding: it must arrive as the bytes that were signed"}
-	}
-	if len(r.Body) == 0 {
-		return &Refusal{webhook.RefusedAltered, "the signature does not match, and the body is empty: check that no proxy or redirect drops it"}
-	}
-	if trimmed := bytes.TrimSpace(r.Body); len(trimmed) < len(r.Body) {
-		r.Body = trimmed
-		if _, err := p.read(r, now); !errors.Is(err, errWrongSecret) {
-			return &Refusal{webhook.RefusedAltered, "the secret is right, but white space was added around the body after it was signed"}
-		}
-	}
-	return errWrongSecret
-}
-
-// withBody completes an arrival, from a webhook and from a list alike.
-func withBody(a webhook.Arrival, contentType string, body []byte) webhook.Arrival {
-	a.ContentType, a.Body = contentType, body
-	if a.Key == "" {
-		a.Key = eventKey(a.EventID, body)
-	}
-	return a
-}
-
-// eventKey labels its two cases, so that no id can pose as the hash of a body.
-func eventKey(eventID string, body []byte) string {
+// EventKey is the usual key for deduplication: the provider's id of the event or, without one, a
+// hash of the body. The two are labelled, so that no id can pose as a hash.
+func EventKey(eventID string, body []byte) string {
 	if eventID != "" {
 		return "id:" + eventID
 	}
 	sum := sha256.Sum256(body)
 	return "body:" + string(sum[:])
+}
+
+// Complete fills in what a provider has left empty in an arrival, from a webhook and from a list alike.
+func Complete(a webhook.Arrival, contentType string, body []byte) webhook.Arrival {
+	if a.Body == nil {
+		a.ContentType, a.Body = contentType, body
+	}
+	if a.Key == "" {
+		a.Key = EventKey(a.EventID, a.Body)
+	}
+	if a.Hint.PaymentID == "" {
+		a.Hint.PaymentID, a.Hint.Signed = a.PaymentID, a.PaymentID != ""
+	}
+	return a
+}
+
+// Refined joins a topic and its action, as in "issues.opened", unless the action would spoil the type.
+func Refined(topic, action string) string {
+	if joined := topic + "." + action; topic != "" && action != "" && webhook.IsProviderType(joined) {
+		return joined
+	}
+	return topic
 }

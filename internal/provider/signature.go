@@ -13,35 +13,37 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// tolerance is how far a signed time may be from ours, in either direction.
-const tolerance = 5 * time.Minute
+// Tolerance is how far a signed time may be from ours, in either direction.
+const Tolerance = 5 * time.Minute
 
 var (
-	errWrongSecret = &Refusal{webhook.RefusedSignature,
+	// ErrWrongSecret refuses a well-formed signature that no secret gives. The catalog looks for a better cause.
+	ErrWrongSecret = &Refusal{webhook.RefusedSignature,
 		"the signature does not match: check that the source's secret is the provider's for this URL, and that no proxy changes the request"}
 	errClock = &Refusal{webhook.RefusedClock,
 		"the signed time is more than 5 minutes from this server's: check both clocks, and sign each attempt anew"}
 )
 
-// unsigned refuses a request that lacks what a signature needs.
-func unsigned(needs string) error {
+// Unsigned refuses a request that lacks what a signature needs.
+func Unsigned(needs string) error {
 	return &Refusal{webhook.RefusedUnsigned,
 		"the request is not signed as the source expects: it needs " + needs + "; check the source's provider and that the provider has a secret"}
 }
 
-// encoding is a way to write a signature as text.
-type encoding struct {
+// Encoding is a way to write a signature as text.
+type Encoding struct {
 	name   string
 	decode func(string) ([]byte, error)
 }
 
+// The encodings of signatures.
 var (
-	inHex    = encoding{"hex", hex.DecodeString}
-	inBase64 = encoding{"base64", base64.StdEncoding.DecodeString}
+	Hex    = Encoding{"hex", hex.DecodeString}
+	Base64 = Encoding{"base64", base64.StdEncoding.DecodeString}
 )
 
-// digests returns those of the signatures that are an HMAC-SHA256 in this encoding.
-func (e encoding) digests(signatures []string) (digests [][]byte) {
+// Digests returns those of the signatures that are an HMAC-SHA256 in this encoding.
+func (e Encoding) Digests(signatures []string) (digests [][]byte) {
 	for _, signature := range signatures {
 		if digest, err := e.decode(signature); err == nil && len(digest) == sha256.Size {
 			digests = append(digests, digest)
@@ -50,12 +52,12 @@ func (e encoding) digests(signatures []string) (digests [][]byte) {
 	return digests
 }
 
-// verifyHMAC checks that one of the signatures is the HMAC-SHA256 of the parts under one of the secrets.
+// VerifyHMAC checks that one of the signatures is the HMAC-SHA256 of the parts under one of the secrets.
 // The text is hashed once for each secret, however many signatures a request brings.
-func verifyHMAC(secrets, signatures []string, expected encoding, parts ...[]byte) error {
-	digests := expected.digests(signatures)
+func VerifyHMAC(secrets, signatures []string, expected Encoding, parts ...[]byte) error {
+	digests := expected.Digests(signatures)
 	if len(digests) == 0 {
-		return wrongFormat(signatures, expected)
+		return WrongFormat(signatures, expected)
 	}
 	for _, secret := range secrets {
 		mac := hmac.New(sha256.New, []byte(secret))
@@ -67,22 +69,22 @@ func verifyHMAC(secrets, signatures []string, expected encoding, parts ...[]byte
 			return nil
 		}
 	}
-	return errWrongSecret
+	return ErrWrongSecret
 }
 
-// wrongFormat refuses signatures that no secret could have given.
-func wrongFormat(signatures []string, expected encoding) error {
+// WrongFormat refuses signatures that no secret could have given.
+func WrongFormat(signatures []string, expected Encoding) error {
 	message := "the signature is not an HMAC-SHA256 in " + expected.name + ": check the source's provider, and any prefix before the signature"
-	for _, other := range []encoding{inHex, inBase64} {
-		if len(other.digests(signatures)) > 0 {
+	for _, other := range []Encoding{Hex, Base64} {
+		if len(other.Digests(signatures)) > 0 {
 			message = "the signature is in " + other.name + ", and the source expects " + expected.name + ": check the source's provider or hmac.encoding"
 		}
 	}
 	return &Refusal{webhook.RefusedFormat, message}
 }
 
-// timeAndSignatures reads a header such as "t=1700000000,v1=…,v1=…".
-func timeAndSignatures(header, timeLabel string) (timestamp string, signatures []string) {
+// TimeAndSignatures reads a header such as "t=1700000000,v1=…,v1=…".
+func TimeAndSignatures(header, timeLabel string) (timestamp string, signatures []string) {
 	for item := range strings.SplitSeq(header, ",") {
 		label, value, _ := strings.Cut(item, "=")
 		label, value = strings.TrimSpace(label), strings.TrimSpace(value)
@@ -97,14 +99,14 @@ func timeAndSignatures(header, timeLabel string) (timestamp string, signatures [
 	return timestamp, signatures
 }
 
-// checkClock refuses a signed time that is not near now. It is called after the signature has
+// CheckClock refuses a signed time that is not near now. It is called after the signature has
 // matched, so that the cause "clock" always means that the secret is right.
-func checkClock(timestamp string, now time.Time) error {
+func CheckClock(timestamp string, now time.Time) error {
 	at, ok := signedTime(timestamp)
 	if !ok {
 		return &Refusal{webhook.RefusedClock, "the signed time cannot be read: it must be Unix seconds, Unix milliseconds or RFC 3339"}
 	}
-	if at.Before(now.Add(-tolerance)) || at.After(now.Add(tolerance)) {
+	if at.Before(now.Add(-Tolerance)) || at.After(now.Add(Tolerance)) {
 		return errClock
 	}
 	return nil

@@ -18,48 +18,56 @@ const (
 	horizonMargin = 10 * time.Minute
 )
 
-// run is an unfinished pass over a list that is read by time.
-type run struct {
-	From  time.Time `json:"from"`  // a whole second
-	Began time.Time `json:"began"` // by the slower of the two clocks; set by the first answer
-	Sweep bool      `json:"sweep,omitzero"`
-
-	Forward bool `json:"forward,omitzero"` // Stripe: the oldest page has been found
-
-	Crowded bool `json:"crowded,omitzero"` // Mercado Pago: the second at From fills more than a page
-	Offset  int  `json:"offset,omitzero"`
-	Stride  int  `json:"stride,omitzero"` // the provider's size of a page, once it is known
+// Window is the position in a list that is read by time. Paging is the provider's own place within a run.
+type Window[Paging any] struct {
+	Start time.Time    `json:"start"`            // the source's creation, by the provider's clock
+	Read  time.Time    `json:"read,omitzero"`    // how far the last complete run read
+	Swept time.Time    `json:"swept,omitzero"`   // how far the last complete sweep read
+	Run   *Run[Paging] `json:"reading,omitzero"` // nil between runs
 }
 
-// resumeRun returns the unfinished run or begins one, for a list that reaches back as far as kept.
-func (s *step) resumeRun(kept time.Duration) *run {
-	at := &s.at
-	if at.Run == nil {
-		sweep := s.now.Sub(at.Swept) >= sweepEvery
-		from := at.Read.Add(-runOverlap)
+// Run is an unfinished pass over a list that is read by time.
+type Run[Paging any] struct {
+	From   time.Time `json:"from"`  // a whole second
+	Until  time.Time `json:"until"` // set by EndAt
+	Sweep  bool      `json:"sweep,omitzero"`
+	Paging Paging    `json:"paging"`
+}
+
+// Resume returns the unfinished run or begins one, for a list that reaches back as far as kept.
+func (w *Window[Paging]) Resume(s *Step, kept time.Duration) *Run[Paging] {
+	if w.Run == nil {
+		sweep := s.Now.Sub(w.Swept) >= sweepEvery
+		from := w.Read.Add(-runOverlap)
 		if sweep {
-			from = at.Swept.Add(-sweepOverlap)
+			from = w.Swept.Add(-sweepOverlap)
 		}
-		at.Run = &run{From: later(from, at.Start).Truncate(time.Second), Sweep: sweep}
+		w.Run = &Run[Paging]{From: later(from, w.Start).Truncate(time.Second), Sweep: sweep}
 	}
-	if horizon := s.now.Add(-kept); at.Run.From.Before(horizon) {
+	if horizon := s.Now.Add(-kept); w.Run.From.Before(horizon) {
 		from := horizon.Add(horizonMargin).Truncate(time.Second)
-		s.page.Gap = fmt.Sprintf("the provider lists only the last %d days, so changes from %s to %s were not read",
-			kept/webhook.Day, webhook.Time(at.Run.From), webhook.Time(from))
-		at.Run, at.Cursor = &run{From: from, Sweep: true}, ""
+		s.Page.Gap = fmt.Sprintf("the provider lists only the last %d days, so changes from %s to %s were not read",
+			kept/webhook.Day, webhook.Time(w.Run.From), webhook.Time(from))
+		w.Run = &Run[Paging]{From: from, Sweep: true}
 	}
-	return at.Run
+	return w.Run
 }
 
-func (s *step) finishRun() {
-	at := &s.at
-	// A wrong Date on one answer must not bring back what is long done.
-	at.Read = later(at.Run.Began, at.Read)
-	if at.Run.Sweep {
-		at.Swept = later(at.Run.Began, at.Swept)
+// EndAt fixes the end of a run at its first answer: so long before now, by the slower of the two clocks.
+func (r *Run[Paging]) EndAt(s *Step, ago time.Duration) {
+	if r.Until.IsZero() {
+		r.Until = s.Now.Add(-s.lag - ago)
 	}
-	at.Run, at.Cursor = nil, ""
-	s.page.Complete = true
+}
+
+// Finish ends the run, and with it the page.
+func (w *Window[Paging]) Finish(s *Step) {
+	// A wrong Date on one answer must not bring back what is long done.
+	w.Read = later(w.Run.Until, w.Read)
+	if w.Run.Sweep {
+		w.Swept = later(w.Run.Until, w.Swept)
+	}
+	w.Run, s.Page.Complete = nil, true
 }
 
 func later(a, b time.Time) time.Time {

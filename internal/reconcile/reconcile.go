@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
 	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -24,7 +24,7 @@ const (
 	maxOpenPerSource = 32
 	maxOpen          = 256
 
-	// A reply waits for a step that is this near, which spares a busy source half of its commits.
+	// An answer waits for a step that is this near, which spares a busy source half of its commits.
 	sharedStep = 100 * time.Millisecond
 
 	outagePause = 250 * time.Millisecond
@@ -32,10 +32,10 @@ const (
 
 // Reconciler is one node's part in reconciliation.
 type Reconciler struct {
-	store *store.Store
-	asker asker
-	log   *slog.Logger
-	open  atomic.Int64
+	store   *store.Store
+	options Options
+	log     *slog.Logger
+	open    atomic.Int64
 
 	stopping context.Context
 	stop     context.CancelFunc
@@ -45,16 +45,9 @@ type Reconciler struct {
 	workers map[store.Stamp]chan struct{} // to wake each
 }
 
-// Options say how requests are made.
-type Options struct {
-	Transports *guard.Transports
-	Timeout    time.Duration
-	UserAgent  string
-}
-
 // Start starts a reconciler, which takes over the store's OnSourceDue.
 func Start(s *store.Store, options Options, log *slog.Logger) *Reconciler {
-	r := &Reconciler{store: s, asker: asker(options), log: log, workers: map[store.Stamp]chan struct{}{}}
+	r := &Reconciler{store: s, options: options, log: log, workers: map[store.Stamp]chan struct{}{}}
 	r.stopping, r.stop = context.WithCancel(context.Background())
 	s.OnSourceDue(r.wake)
 	return r
@@ -86,7 +79,7 @@ func (r *Reconciler) wake(source store.Stamp) {
 		default:
 		}
 	} else if r.stopping.Err() == nil {
-		w := &worker{Reconciler: r, source: source, woken: make(chan struct{}, 1), answered: make(chan store.Reply, maxOpenPerSource)}
+		w := &worker{Reconciler: r, source: source, woken: make(chan struct{}, 1), answered: make(chan settle.Answer, maxOpenPerSource)}
 		r.workers[source] = w.woken
 		r.running.Go(w.run)
 	}
@@ -97,9 +90,9 @@ type worker struct {
 	*Reconciler
 	source   store.Stamp
 	woken    chan struct{}
-	answered chan store.Reply
+	answered chan settle.Answer
 	asking   int
-	replies  []store.Reply
+	answers  []settle.Answer
 }
 
 func (w *worker) run() {
@@ -125,9 +118,9 @@ func (w *worker) wait(next time.Time, idle bool) {
 	}
 	for {
 		select {
-		case reply := <-w.answered:
-			w.collect(reply)
-			if due != nil && time.Until(next) < sharedStep && !slices.ContainsFunc(w.replies, urgent) {
+		case answer := <-w.answered:
+			w.collect(answer)
+			if due != nil && time.Until(next) < sharedStep && !slices.ContainsFunc(w.answers, urgent) {
 				continue
 			}
 		case <-w.woken:
@@ -139,7 +132,7 @@ func (w *worker) wait(next time.Time, idle bool) {
 }
 
 // urgent matches a failure, which may ask for a pause, and a page of catch-up, which the next page waits for.
-func urgent(reply store.Reply) bool { return reply.Error != "" || reply.Question.PaymentID == "" }
+func urgent(answer settle.Answer) bool { return answer.Failure != nil || !answer.Request.IsLookup() }
 
 // retire ends the worker, unless it was woken after its last step began.
 func (w *worker) retire() bool {
@@ -152,10 +145,10 @@ func (w *worker) retire() bool {
 	return true
 }
 
-func (w *worker) collect(first store.Reply) {
-	w.replies, w.asking = append(w.replies, first), w.asking-1
+func (w *worker) collect(first settle.Answer) {
+	w.answers, w.asking = append(w.answers, first), w.asking-1
 	for len(w.answered) > 0 {
-		w.replies, w.asking = append(w.replies, <-w.answered), w.asking-1
+		w.answers, w.asking = append(w.answers, <-w.answered), w.asking-1
 	}
 }
 
@@ -166,24 +159,38 @@ func (w *worker) room() int {
 	return max(min(maxOpenPerSource-w.asking, maxOpen-int(w.open.Load())), 1-w.asking, 0)
 }
 
-// step records the replies in hand and starts further requests. It returns when to take the next step.
+// step records the answers in hand and starts further requests. It returns when to take the next step.
 func (w *worker) step() time.Time {
-	questions, next, err := w.store.Reconcile(context.Background(), w.source, w.replies, w.room())
+	done, err := w.store.Reconcile(context.Background(), w.source, w.answers, w.room())
 	if webhook.CodeOf(err) == webhook.CodeUnavailable {
 		return time.Now().Add(outagePause)
 	}
-	if w.replies = nil; err != nil { // their leases end, and the questions are asked again
+	if w.answers = nil; err != nil { // their leases end, and the requests are made again
 		w.log.Error("reconciliation failed", "error", err)
 		return time.Now().Add(horizon)
 	}
-	for _, question := range questions {
+	w.report(done)
+	for _, request := range done.Requests {
 		w.asking++
 		w.open.Add(1)
 		go func() {
-			reply := w.asker.ask(question)
+			answer := w.options.ask(context.Background(), request)
 			w.open.Add(-1)
-			w.answered <- reply
+			w.answered <- answer
 		}()
 	}
-	return next
+	return done.Next
+}
+
+// report logs the changes in a source's health.
+func (w *worker) report(done store.Reconciled) {
+	for _, notice := range done.Notices {
+		log := w.log.With("environment", done.Source.Tenant.Env, "tenant", done.Source.Tenant.ID, "source", done.Source.ID)
+		switch notice.Type {
+		case webhook.TypeSourceFailing:
+			log.Error("a source is failing, so its payments are not being settled", "cause", notice.Reason)
+		case webhook.TypeSourceRecovered:
+			log.Info("a source has recovered")
+		}
+	}
 }

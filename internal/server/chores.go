@@ -48,6 +48,7 @@ func startChores(s *store.Store, dispatcher *dispatch.Dispatcher, reconciler *re
 		{name: "publish notices", every: pollEvery, step: s.PublishNotices},
 		{name: "find due deliveries", every: pollEvery, step: once(dispatcher.Poll), hint: heard},
 		{name: "find due lookups", every: pollEvery, step: once(reconciler.Poll)},
+		{name: "give old payments their shape", every: time.Minute, step: s.ShapeOldPayments},
 		{name: "save counts", every: 2 * time.Second, step: once(s.SaveTallies)},
 		{name: "apply retention", every: min(config.Retention/4, 5*time.Second), step: func(ctx context.Context) (bool, error) {
 			return s.Expire(ctx, config.Retention)

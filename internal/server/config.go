@@ -28,6 +28,7 @@ type Config struct {
 	Policy        guard.Policy
 	MaxBody       int64
 	Retention     time.Duration
+	FailingAfter  time.Duration
 	Log           *slog.Logger
 
 	// Now replaces the clock, and Roots the system's certificate authorities.

@@ -39,6 +39,7 @@ func stock(t *testing.T, db string) stocked {
 		"recoverEndpoint":    `{"since":"2001-01-01T00:00:00Z"}`,
 		"dismissEvent":       `{"reason":"r"}`,
 		"reprocessEvent":     `{"reason":"r"}`,
+		"lookUpPayment":      `{"payment_id":"p1"}`,
 		"putResource":        `{"data":{}}`,
 		"createSource":       `{"provider":"hmac","hmac":{"header":"X-Signature"},` + reconcile + `}`,
 		"rotateSourceSecret": `{"secret":"` + s.secret + `"}`,
@@ -76,7 +77,9 @@ func operations() (all []*apitest.Operation) {
 	for _, methods := range apitest.Load().Paths {
 		all = slices.AppendSeq(all, maps.Values(methods))
 	}
-	order := func(o *apitest.Operation) string { return fmt.Sprint(o.Method == http.MethodDelete, o.OperationID) }
+	order := func(o *apitest.Operation) string {
+		return fmt.Sprint(o.Method == http.MethodDelete, o.OperationID == "deleteSource", o.OperationID) // a source goes after its watch
+	}
 	slices.SortFunc(all, func(a, b *apitest.Operation) int { return cmp.Compare(order(a), order(b)) })
 	return all
 }
@@ -158,7 +161,8 @@ func TestDescribedLimitsAreThoseInForce(t *testing.T) {
 	s := stock(t, filepath.Join(t.TempDir(), "chasqui.db"))
 	for _, o := range operations() {
 		expect := func(name, value string, allowed bool, refusal *client.Error) {
-			if refused := refusal != nil && refusal.Field == name; refused == allowed {
+			refused := refusal != nil && refusal.Field == name && !strings.Contains(refusal.Detail, "applies only to the provider")
+			if refused == allowed {
 				t.Errorf("%s with %s = %.40s: described as allowed: %t; got %v", o.OperationID, name, value, allowed, refusal)
 			}
 		}

@@ -49,10 +49,10 @@ var allowed = map[string]string{
 	"full read publish own own-read other":                "getKey",
 	"own own-read other":                                  "getPayment getFeed",
 	"full publish":                                        "publishEvent publishBatch putResource",
-	"full read own own-read": "listEndpoints getEndpoint listEvents getEvent getReport getResource getTenantFeed listWatches getWatch " +
+	"full read own own-read": "listEndpoints getEndpoint listEvents getEvent getReport getResource getTenantFeed listWatches getWatch listPayments " +
 		"getTenantOverview",
 	"full own": "createEndpoint updateEndpoint deleteEndpoint getEndpointSecret rotateEndpointSecret recoverEndpoint testEndpoint " +
-		"replayEvent dismissEvent putWatch",
+		"replayEvent dismissEvent putWatch deleteWatch lookUpPayment",
 	"full read": "listAllEndpoints listAllEvents listSources listAllSources getSource listKeys listTenants listAudit getOverview",
 	"full": "reprocessEvent createSource updateSource deleteSource rotateSourceSecret reconcileSource createKey revokeKey " +
 		"createPortalLink",
@@ -111,6 +111,9 @@ func TestNothingIsVisibleAcrossEnvironmentsOrTenants(t *testing.T) {
 		test := n.As(n.NewKey(webhook.Tenant{Env: webhook.Test}, webhook.ScopeFull).Token)
 		other := n.As(n.NewKey(webhook.Tenant{Env: webhook.Live, ID: "other"}, webhook.ScopeFull).Token)
 		for _, r := range describedRoutes(n) {
+			if r.id == "probeSource" { // a source's URL is public, and this says only that it exists
+				continue
+			}
 			for tenant, outsider := range map[string]*servertest.Node{"shop": test, "other": other} {
 				status, text := exchange(outsider, r.method, r.fill(tenant, "marked"), "")
 				if status == http.StatusInternalServerError || status < 300 && (strings.Contains(string(text), "marked") || strings.Contains(r.path, "id}")) {

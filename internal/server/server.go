@@ -89,17 +89,18 @@ func (s *Server) start(ctx context.Context) (err error) {
 	s.onStop(func() { _ = s.Store.SaveTallies(context.Background()) }) // they only inform
 
 	dispatcher := dispatch.Start(s.Store, send.Sender{Transports: transports, UserAgent: userAgent}, config.Log)
-	reconciler := reconcile.Start(s.Store, reconcile.Options{Transports: transports, Timeout: config.Timeout.Std(), UserAgent: userAgent}, config.Log)
+	providers := reconcile.Options{Transports: transports, Timeout: config.Timeout.Std(), UserAgent: userAgent}
+	reconciler := reconcile.Start(s.Store, providers, config.Log)
 	s.onStop(dispatcher.Stop)
 	s.onStop(reconciler.Stop)
 
-	operations := service.New(s.Store, dispatcher, config.Policy)
+	operations := service.New(s.Store, dispatcher, reconciler, config.Policy)
 	pages := console.Options{Service: operations, PublicURL: config.PublicURL, Now: config.now, Log: config.Log}
 	mux := http.NewServeMux()
 	console.Mount(mux, pages)
 	api.Mount(mux, api.Options{
 		Service: operations, Ready: s.ready, MaxBody: config.MaxBody, PortalURL: pages.PortalURL, Log: config.Log,
-		Inbox: &inbox.Inbox{Store: s.Store, Dispatcher: dispatcher, Now: config.now, OnRefusal: s.metrics.Refused},
+		Inbox: &inbox.Inbox{Store: s.Store, Dispatcher: dispatcher, Client: providers.Client, Now: config.now, OnRefusal: s.metrics.Refused},
 	})
 	if config.MetricsListen != "" {
 		scrapes := http.NewServeMux()
@@ -127,7 +128,7 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 		}
 		s.undo = append(s.undo, release)
 	}
-	options := store.Options{Defaults: webhook.Defaults{Schedule: config.Schedule, Timeout: config.Timeout}, Now: config.Now}
+	options := store.Options{Defaults: webhook.Defaults{Schedule: config.Schedule, Timeout: config.Timeout}, FailingAfter: config.FailingAfter, Now: config.Now}
 	if config.MetricsListen != "" {
 		options.Observe = s.metrics.Observe
 	}

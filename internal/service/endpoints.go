@@ -73,7 +73,7 @@ func (c Caller) Endpoints(ctx context.Context, tenant string, paging webhook.Pag
 		return page, err
 	}
 	page, err = c.store.Endpoints(ctx, name, paging)
-	c.viewEndpoints(page.Data)
+	viewEach(page.Data, c.viewEndpoint)
 	return page, err
 }
 

@@ -13,7 +13,7 @@ func (c Caller) Overview(ctx context.Context, tenant string) (webhook.Overview, 
 		return webhook.Overview{}, err
 	}
 	overview, err := c.store.Overview(ctx, name)
-	c.viewEndpoints(overview.Failing)
+	viewEach(overview.Failing, c.viewEndpoint)
 	return overview, err
 }
 

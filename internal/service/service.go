@@ -9,6 +9,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/dispatch"
 	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/reconcile"
 	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -17,13 +18,14 @@ import (
 type Service struct {
 	store      *store.Store
 	dispatcher *dispatch.Dispatcher
+	reconciler *reconcile.Reconciler
 	policy     guard.Policy
 	publishers sync.Map // from a token's hash to its Caller
 }
 
 // New returns the service of a node.
-func New(s *store.Store, dispatcher *dispatch.Dispatcher, policy guard.Policy) *Service {
-	return &Service{store: s, dispatcher: dispatcher, policy: policy}
+func New(s *store.Store, dispatcher *dispatch.Dispatcher, reconciler *reconcile.Reconciler, policy guard.Policy) *Service {
+	return &Service{store: s, dispatcher: dispatcher, reconciler: reconciler, policy: policy}
 }
 
 // Caller is the holder of a key. Its methods take the id of the tenant that they act on.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -13,20 +13,27 @@ import (
 // CreateSource adds a source.
 func (c Caller) CreateSource(ctx context.Context, tenant string, request webhook.NewSource) (webhook.Source, error) {
 	act, err := c.act(Administer, tenant, "")
-	if err := cmp.Or(err, checkOwnID(request.ID), c.checkSource(request.SourceChange, webhook.SourceChange{})); err != nil {
+	if err := cmp.Or(err, checkOwnID(request.ID), c.resolveSource(request.SourceChange, webhook.SourceChange{})); err != nil {
 		return webhook.Source{}, err
 	}
-	return c.store.CreateSource(ctx, act, request.ID, store.SourceConfig{SourceChange: request.SourceChange})
+	return c.viewSource(c.store.CreateSource(ctx, act, request.ID, store.SourceConfig{SourceChange: request.SourceChange}))
 }
 
-func (c Caller) checkSource(after, before webhook.SourceChange) error {
-	if err := cmp.Or(provider.Validate(after.SourceSettings, after.Secret), webhook.CheckNote("description", after.Description)); err != nil {
+// resolveSource checks new settings, and makes their reconcile fit to store in place of the one before.
+func (c Caller) resolveSource(after, before webhook.SourceChange) error {
+	stored := webhook.ZeroIfNull(before.Reconcile)
+	if after.Reconcile != nil {
+		if err := after.Reconcile.Resolve(stored); err != nil {
+			return webhook.Within("reconcile", err)
+		}
+	}
+	if err := catalog.Validate(after.SourceSettings, after.Secret); err != nil {
 		return err
 	}
-	if provider.Validate(after.SourceSettings, after.PreviousSecret) != nil {
+	if err := catalog.Validate(after.SourceSettings, after.PreviousSecret); err != nil {
 		return webhook.Invalid("previous_secret", "is not a secret that this provider could have given")
 	}
-	if address := webhook.ZeroIfNull(after.Reconcile).BaseURL; address != "" && address != webhook.ZeroIfNull(before.Reconcile).BaseURL {
+	if address := webhook.ZeroIfNull(after.Reconcile).BaseURL; address != "" && address != stored.BaseURL {
 		return c.checkURL("reconcile.base_url", address)
 	}
 	return nil
@@ -38,7 +45,7 @@ func (c Caller) Source(ctx context.Context, tenant, id string) (webhook.Source, 
 	if err != nil {
 		return webhook.Source{}, err
 	}
-	return c.store.Source(ctx, name, id)
+	return c.viewSource(c.store.Source(ctx, name, id))
 }
 
 // Sources lists the sources of a tenant or of AllTenants.
@@ -47,7 +54,9 @@ func (c Caller) Sources(ctx context.Context, tenant string, paging webhook.Pagin
 	if err != nil {
 		return page, err
 	}
-	return c.store.Sources(ctx, name, paging)
+	page, err = c.store.Sources(ctx, name, paging)
+	viewEach(page.Data, c.viewSource)
+	return page, err
 }
 
 // UpdateSource lets edit change a source's settings and secrets.
@@ -84,7 +93,7 @@ func (c Caller) changeSource(ctx context.Context, tenant, id string, edit func(*
 	if err != nil {
 		return webhook.Source{}, err
 	}
-	return c.store.UpdateSource(ctx, act, id, func(before store.SourceConfig, now time.Time) (after store.SourceConfig, detail string, err error) {
+	return c.viewSource(c.store.UpdateSource(ctx, act, id, func(before store.SourceConfig, now time.Time) (after store.SourceConfig, detail string, err error) {
 		if after, err = deepCopy(before); err != nil {
 			return after, "", err
 		}
@@ -94,9 +103,12 @@ func (c Caller) changeSource(ctx context.Context, tenant, id string, edit func(*
 		if after.Provider != before.Provider {
 			return after, "", webhook.Invalid("provider", "cannot be changed; create another source")
 		}
+		if err := c.resolveSource(after.SourceChange, before.SourceChange); err != nil {
+			return after, "", err
+		}
 		detail, err = changedFields(before.SourceChange, after.SourceChange)
-		return after, detail, cmp.Or(err, c.checkSource(after.SourceChange, before.SourceChange))
-	})
+		return after, detail, err
+	}))
 }
 
 // DeleteSource removes a source and its watches.
@@ -117,32 +129,5 @@ func (c Caller) ReconcileNow(ctx context.Context, tenant, id string) (webhook.So
 	if err != nil {
 		return webhook.Source{}, err
 	}
-	return c.store.Source(ctx, act.Tenant, id)
-}
-
-// PutWatch says that the application knows a payment, and wants its real state.
-func (c Caller) PutWatch(ctx context.Context, tenant, sourceID, paymentID string) (webhook.Watch, error) {
-	name, err := c.permit(Manage, tenant)
-	if err := cmp.Or(err, webhook.CheckPaymentID("payment_id", paymentID)); err != nil {
-		return webhook.Watch{}, err
-	}
-	return c.store.PutWatch(ctx, name, sourceID, paymentID)
-}
-
-// Watch returns one payment's watch.
-func (c Caller) Watch(ctx context.Context, tenant, sourceID, paymentID string) (webhook.Watch, error) {
-	name, err := c.permit(Read, tenant)
-	if err != nil {
-		return webhook.Watch{}, err
-	}
-	return c.store.Watch(ctx, name, sourceID, paymentID)
-}
-
-// Watches lists a source's watches.
-func (c Caller) Watches(ctx context.Context, tenant, sourceID string, filter webhook.WatchFilter) (page webhook.Page[webhook.Watch], err error) {
-	name, err := c.permit(Read, tenant)
-	if err != nil {
-		return page, err
-	}
-	return c.store.Watches(ctx, name, sourceID, filter)
+	return c.viewSource(c.store.Source(ctx, act.Tenant, id))
 }

@@ -25,9 +25,23 @@ func (c Caller) viewEndpoint(e webhook.Endpoint, err error) (webhook.Endpoint, e
 	return e, nil
 }
 
-func (c Caller) viewEndpoints(endpoints []webhook.Endpoint) {
-	for i, e := range endpoints {
-		endpoints[i], _ = c.viewEndpoint(e, nil)
+// viewSource adds the address guard's doubts to a source's warnings.
+func (c Caller) viewSource(s webhook.Source, err error) (webhook.Source, error) {
+	if address, parseErr := url.Parse(webhook.ZeroIfNull(s.Reconcile).BaseURL); s.Reconcile != nil && parseErr == nil {
+		s.Warnings = append(s.Warnings, c.service.policy.Warnings("reconcile.base_url", guard.Target{URL: address, Env: c.Key.Environment})...)
+	}
+	return s, err
+}
+
+func (c Caller) viewWatch(w webhook.Watch, err error) (webhook.Watch, error) {
+	w.LastError = c.rewordFailure(w.LastError)
+	return w, err
+}
+
+// viewEach fits each item of a list to the caller.
+func viewEach[T any](items []T, view func(T, error) (T, error)) {
+	for i, item := range items {
+		items[i], _ = view(item, nil)
 	}
 }
 

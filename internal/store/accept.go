@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -29,6 +30,17 @@ type Submission struct {
 	cause webhook.LookupCause // of the hints that the entries give, if not a webhook
 }
 
+// withholds reports whether an entry is about test money and came to a live source. It is stored as a
+// test event that names no payment, and is neither delivered nor looked up.
+func (s *Submission) withholds(entry webhook.Entry) bool {
+	return entry.TestMode && s.Tenant.Env == webhook.Live
+}
+
+// hints reports whether a new entry leads to a lookup.
+func (s *Submission) hints(entry webhook.Entry) bool {
+	return s.Source != nil && s.Source.Config.Reconcile != nil && entry.Hint.PaymentID != "" && !s.withholds(entry)
+}
+
 // eventKey names an event as its tenant does.
 type eventKey struct {
 	tenant Stamp
@@ -48,7 +60,6 @@ type intake struct {
 	known       map[eventKey]knownEvent
 	snapshots   snapshots
 	events      database.Args
-	hints       hints
 	deliveries  int
 }
 
@@ -67,7 +78,7 @@ func (t *txn) submit(submissions ...*Submission) error {
 
 // prepareIntake reads all that accepting the submissions needs, and further queues on the same trip.
 func (t *txn) prepareIntake(submissions []*Submission, endpoints ...Stamp) (*intake, error) {
-	in := &intake{txn: t, known: map[eventKey]knownEvent{}, snapshots: snapshots{}, hints: hints{}}
+	in := &intake{txn: t, known: map[eventKey]knownEvent{}, snapshots: snapshots{}}
 	if err := t.checkCredentials(submissions); err != nil {
 		return nil, err
 	}
@@ -82,12 +93,17 @@ func (t *txn) prepareIntake(submissions []*Submission, endpoints ...Stamp) (*int
 	}
 
 	var ids database.Args
+	hinted := map[Stamp][]string{}
 	for _, s := range in.submissions {
 		owner := t.tenant(s.Tenant)
 		endpoints = append(endpoints, owner.endpoints...)
 		for _, entry := range s.Entries {
 			if entry.ID != "" {
 				ids.Add(entry.ID, owner.ref)
+			}
+			if s.hints(entry) {
+				hinted[s.Source.Ref] = append(hinted[s.Source.Ref], entry.Hint.PaymentID)
+				t.book(s.Source)
 			}
 			if entry.Snapshot {
 				in.snapshots.want(resourceOf(owner.ref, entry.Head))
@@ -103,6 +119,9 @@ func (t *txn) prepareIntake(submissions []*Submission, endpoints ...Stamp) (*int
 	}, `SELECT tenant, id, seq, digest FROM events INDEXED BY events_by_id WHERE id = $1 AND tenant = $2
 		UNION ALL SELECT tenant, id, seq, digest FROM removed_events WHERE id = $1 AND tenant = $2`, ids)
 	in.snapshots.load(t)
+	for _, b := range t.books {
+		b.wantWatches(&t.reader, hinted[b.source.Ref]...)
+	}
 	return in, t.loadQueues(endpoints...)
 }
 
@@ -134,13 +153,12 @@ func (in *intake) accept() error {
 	in.ExecAll(`INSERT INTO events (seq, tenant, id, type, resource_id, source_id, digest, body)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`, in.events)
 	in.snapshots.save(in.txn)
-	in.hints.save(in.txn)
 	return nil
 }
 
 // wants reports whether an entry of a submission goes to an endpoint.
 func (in *intake) wants(s *Submission, endpoint Stamp, entry webhook.Entry) bool {
-	return s.only == endpoint || s.only == 0 && in.lane(endpoint).endpoints[endpoint].InForce.Wants(entry.Type)
+	return s.only == endpoint || s.only == 0 && !s.withholds(entry) && in.lane(endpoint).endpoints[endpoint].InForce.Wants(entry.Type)
 }
 
 func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry) (webhook.Receipt, error) {
@@ -156,7 +174,9 @@ func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry) (webhoo
 	if entry.Timestamp.IsZero() {
 		entry.Timestamp = seq.time()
 	}
-	entry.Environment = s.Tenant.Env
+	if entry.Environment = s.Tenant.Env; s.withholds(entry) {
+		entry.Environment, entry.Resource = webhook.Test, nil
+	}
 	if entry.Snapshot {
 		resource := *entry.Resource // the submission stays as it came, in case it must be tried again
 		version, _ := in.snapshots.set(resourceOf(owner.ref, entry.Head), resource.Version, seq)
@@ -168,8 +188,11 @@ func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry) (webhoo
 	}
 	in.events.Add(seq, owner.ref, entry.ID, entry.Type, webhook.ZeroIfNull(entry.Resource).ID, entry.SourceID(), entry.Digest, body)
 	in.observations = append(in.observations, Observation{tenant: owner.ref, Kind: EventAccepted, FromSource: entry.Source != nil})
-	if s.Source != nil && s.Source.Config.Reconcile != nil && entry.PaymentID() != "" {
-		in.hints.add(s.Source.Ref, entry.PaymentID(), s.cause)
+	if s.hints(entry) {
+		in.book(s.Source).Hint(entry.Hint, cmp.Or(s.cause, webhook.CauseWebhook), momentOf(in.now))
+		if !slices.Contains(in.dueSources, s.Source.Ref) {
+			in.dueSources = append(in.dueSources, s.Source.Ref)
+		}
 	}
 
 	for _, ref := range owner.endpoints {

@@ -27,6 +27,7 @@ func (f *fixture) fillEveryTable() {
 	ok(f.Recover(ctx, act, "ep", webhook.Recovery{Since: webhook.Time(f.now())}))(f)
 	source := f.addSource("psp", lookups())
 	f.receive(source, "1", "pay2")
+	ok(f.PutWatch(ctx, shop, "psp", "pay2", webhook.WatchRequest{Reference: "order-2"}))(f)
 	f.CountRefusal(source, webhook.RefusedClock, "late", f.now())
 	f.must(f.SaveTallies(ctx))
 	ok(f.CreateSession(ctx, ok(f.CreateKey(ctx, act, webhook.NewKey{}))(f), time.Hour))(f)

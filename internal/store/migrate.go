@@ -82,7 +82,7 @@ func migrateThrough(ctx context.Context, db database.DB, files []fs.DirEntry) er
 		tx.Exec("INSERT INTO schema_versions (version) VALUES ($1)", version+i+1)
 	}
 	if version == 0 {
-		tx.ExecAll("INSERT INTO lanes (lane, clock, revision) VALUES ($1, 0, 0)", database.Each(allLanes.numbers()))
+		tx.ExecAll("INSERT INTO lanes VALUES ($1, 0, 0)", database.Each(allLanes.numbers()))
 	}
 	return tx.Commit()
 }

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	overviewHours = 24
-	maxFailing    = 20
+	overviewHours   = 24
+	maxFailing      = 20
+	maxNamedSources = 100
 )
 
 // Overview sums up a tenant or, if the tenant's id is "", its whole environment.
@@ -30,6 +31,9 @@ func (s *Store) Overview(ctx context.Context, name webhook.Tenant) (overview web
 			return err
 		}
 		if overview.Backlog, err = r.backlog(name, owner); err != nil {
+			return err
+		}
+		if overview.FailingSources, err = r.failingSources(name, maxFailing); err != nil {
 			return err
 		}
 		overview.Failing, err = r.failing(name, owner)
@@ -121,6 +125,8 @@ type Gauges struct {
 	OldestAge   time.Duration // of the oldest event with a waiting delivery
 	OpenWatches int
 	CatchUpAge  time.Duration // since the last complete catch-up of the source that is furthest behind
+	// FailingSources is cut short, so that a provider's outage cannot make thousands of series.
+	FailingSources []webhook.FailingSource
 }
 
 // Gauges reads the figures of both environments.
@@ -141,6 +147,9 @@ func (s *Store) Gauges(ctx context.Context) (all []Gauges, err error) {
 			}, "SELECT r.source, r.catch_up_at, r.last_run_at, ("+countOpen+") FROM reconcilers r WHERE r.enabled = 1 AND r.source >= $1 AND r.source < $2",
 				wholeOf(g.Env).low, wholeOf(g.Env).high)
 
+			if g.FailingSources, err = r.failingSources(webhook.Tenant{Env: g.Env}, maxNamedSources); err != nil {
+				return err
+			}
 			var backlog webhook.Backlog
 			backlog, err = r.backlog(webhook.Tenant{Env: g.Env}, 0)
 			if g.Waiting = backlog.Waiting; backlog.OldestAt != nil {

@@ -5,159 +5,223 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// Question is the right to make one request to a provider: a lookup or, without a PaymentID, a step of catch-up.
-type Question struct {
-	Source              *Source
-	PaymentID           string
-	Position            string
-	At                  time.Time // NotBefore, on the database's clock
-	NotBefore, NotAfter time.Time // on this node's clock
-
-	lease Stamp
-	hints int
+// ProviderRequest is a request that this node may make to a source's provider.
+type ProviderRequest struct {
+	settle.Request
+	Source *Source
+	// The request starts between these two, on this node's clock.
+	NotBefore, NotAfter time.Time
 }
 
-// Reply is what came of a Question.
-type Reply struct {
-	Question   Question
-	Finding    webhook.Finding     // of a lookup
-	Page       webhook.CatchUpPage // of catch-up
-	Error      string              // if set, nothing was learnt
-	RetryAfter string
+// Reconciled is what one step of a source's reconciliation leaves to its worker.
+type Reconciled struct {
+	Source   *Source
+	Requests []ProviderRequest
+	Notices  []settle.Notice
+	Next     time.Time // when to take the next step, on this node's clock; zero if there is nothing to do
 }
 
-// reconcilerRow mirrors the table reconcilers.
-type reconcilerRow struct {
-	slotAt, catchUpAt int64
-	catchUpLease      Stamp
-	position          string
-	failures          int
-	lastRunAt         int64
-	lastError         string
-	lastErrorAt       int64
-	silentChanges     int
-}
-
-// reconciler is one source's reconciliation within a transaction.
+// reconciler loads what the rules of package settle need of one source, and stores what they decide.
 type reconciler struct {
-	*txn
-	reconcilerRow
-	source   *Source
-	settings webhook.Reconcile
+	settle.Step
+	t      *txn
+	source *Source
+	book   *book
+	stored reconcilerRow
+}
+
+func (t *txn) reconciler(source *Source) (*reconciler, error) {
+	r := &reconciler{t: t, source: source, book: t.book(source)}
+	t.Query(database.Into(r.stored.fields()...), "SELECT "+reconcilerColumns+" FROM reconcilers WHERE source = $1", source.Ref)
+	err := t.Flush()
+	r.Step = settle.Step{Now: momentOf(t.now), Source: r.stored.source(), Book: &r.book.Book}
+	if settings, options := source.InForce.Reconcile, t.store.options; settings != nil {
+		r.Policy = settle.NewPolicy(*settings, options.Defaults.Timeout.Std()+leaseMargin, options.FailingAfter)
+	}
+	return r, err
+}
+
+// save queues the writes of the source's own row and of the notices.
+func (r *reconciler) save() error {
+	if row := reconcilerRowOf(r.Source); row != r.stored {
+		r.t.Exec(`UPDATE reconcilers SET next_request_at = $2, paused_until = $3, backoff = $4, slowed_at = $5, failure_run = $6,
+			catch_up_at = $7, lease = $8, position = $9, failures = $10, last_run_at = $11, last_gap = $12, last_gap_at = $13,
+			catch_up_failing_since = $14, catch_up_error = $15, catch_up_error_at = $16, lookups_failing_since = $17, lookup_error = $18,
+			lookup_error_at = $19, last_success_at = $20, failing = $21, silent_changes = $22 WHERE source = $1`, valuesOf(row.fields(), r.source.Ref)...)
+	}
+	for _, n := range r.Notices {
+		notice := webhook.Notice{Tenant: r.source.Tenant.ID, SourceID: r.source.ID, PaymentID: n.PaymentID, Reason: n.Reason}
+		if err := r.t.notify(r.t.stamp(r.source.Ref), r.t.now, n.Type, notice); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // OnSourceDue sets what is called, after each commit, with each source that it gave a lookup to make.
 // It must be set before the store is shared, and must not block.
 func (s *Store) OnSourceDue(notify func(Stamp)) { s.onSourceDue = notify }
 
-// DueSources lists the sources that have a request to make now or within the horizon.
+// planned is the condition of the index watches_due.
+const planned = "due_at < 9223372036854775807"
+
+// DueSources lists the sources that have a request to make, or an alarm to raise, now or within the horizon.
 func (s *Store) DueSources(ctx context.Context, horizon time.Duration) (due []Stamp, err error) {
 	err = s.read(ctx, func(r *reader) error {
 		now, err := r.currentTime()
-		r.Query(database.Collect(&due), `SELECT r.source FROM reconcilers r WHERE r.enabled = 1 AND r.slot_at <= $1 AND (r.catch_up_at <= $1 OR
-			(SELECT w.due_at FROM watches w INDEXED BY watches_due WHERE w.source = r.source ORDER BY w.due_at LIMIT 1) <= $1)`, now+horizon.Microseconds())
+		r.Query(database.Collect(&due), `SELECT r.source FROM reconcilers r WHERE r.enabled = 1 AND (
+			r.failing = 0 AND (r.catch_up_failing_since BETWEEN 1 AND $2 OR r.lookups_failing_since BETWEEN 1 AND $2)
+			OR r.next_request_at <= $1 AND (r.catch_up_at <= $1 OR (SELECT w.due_at FROM watches w INDEXED BY watches_due
+				WHERE w.source = r.source AND w.priority IN (0, 1, 2) AND `+planned+` AND w.due_at <= $1 LIMIT 1) IS NOT NULL))`,
+			now+horizon.Microseconds(), now+(horizon-s.options.FailingAfter).Microseconds())
 		return err
 	})
 	return due, err
 }
 
-// Reconcile records a source's replies and leases up to room further questions, in one transaction.
-// It also returns when there is next something to ask; that is zero if there is nothing.
-func (s *Store) Reconcile(ctx context.Context, source Stamp, replies []Reply, room int) (questions []Question, next time.Time, err error) {
-	err = s.write(ctx, laneOf(source), func(t *txn) error {
-		r := &reconciler{txn: t}
-		t.Query(t.scanSources(func(s *Source) { r.source = s }), selectSources+" AND s.ref = $1", source)
-		t.Query(database.Into(&r.slotAt, &r.catchUpAt, &r.catchUpLease, &r.position, &r.failures, &r.lastRunAt, &r.lastError, &r.lastErrorAt, &r.silentChanges),
-			`SELECT slot_at, catch_up_at, lease, position, failures, last_run_at, last_error, last_error_at, silent_changes
-			FROM reconcilers WHERE source = $1`, source)
-		if err := t.Flush(); err != nil || r.source == nil || r.source.InForce.Reconcile == nil {
+// Reconcile records a source's answers and leases up to room further requests, in one transaction.
+func (s *Store) Reconcile(ctx context.Context, ref Stamp, answers []settle.Answer, room int) (done Reconciled, err error) {
+	err = s.write(ctx, laneOf(ref), func(t *txn) error {
+		t.Query(t.scanSources(func(s *Source) { done.Source = s }), selectSources+" AND s.ref = $1", ref)
+		if err := t.Flush(); err != nil || done.Source == nil || done.Source.InForce.Reconcile == nil {
 			return err
 		}
-		r.settings = *r.source.InForce.Reconcile
-		stored := r.reconcilerRow
-
-		if err := r.record(replies); err != nil {
+		r, err := t.reconciler(done.Source)
+		if err != nil {
 			return err
 		}
-		var dueAt int64
-		if questions, dueAt, err = r.ask(room); err != nil {
+		if err := r.record(answers); err != nil {
 			return err
 		}
-		if dueAt != never {
-			next = t.local(max(dueAt, r.slotAt-lookahead/2))
+		if done.Requests, done.Next, err = r.lease(room); err != nil {
+			return err
 		}
-		if r.reconcilerRow != stored {
-			t.Exec(`UPDATE reconcilers SET slot_at = $2, catch_up_at = $3, lease = $4, position = $5, failures = $6, last_run_at = $7,
-				last_error = $8, last_error_at = $9, silent_changes = $10 WHERE source = $1`,
-				source, r.slotAt, r.catchUpAt, r.catchUpLease, r.position, r.failures, r.lastRunAt, r.lastError, r.lastErrorAt, r.silentChanges)
-		}
-		t.dueSources = nil // the caller has next
-		return nil
+		done.Notices = r.Notices
+		t.dueSources = nil // the worker learns from done.Next when to come back, and need not be woken too
+		return r.save()
 	})
 	if err != nil {
-		return nil, time.Time{}, err
+		return Reconciled{}, err
 	}
-	return questions, next, nil
+	return done, nil
 }
 
-func (r *reconciler) record(replies []Reply) error {
-	var lookups []Reply
-	for _, reply := range replies {
-		if reply.Question.PaymentID != "" {
-			lookups = append(lookups, reply)
-		} else if err := r.recordCatchUp(reply); err != nil {
+func (r *reconciler) record(answers []settle.Answer) error {
+	if err := r.loadFor(answers); err != nil {
+		return err
+	}
+	missed := &Submission{Tenant: r.source.Tenant, Source: r.source, cause: webhook.CauseCatchUp}
+	for _, answer := range answers {
+		if answer.Request.IsLookup() {
+			r.RecordLookup(answer)
+		} else if r.RecordCatchUp(answer) {
+			for _, arrival := range answer.Page.Arrivals {
+				missed.Entries = append(missed.Entries, arrival.Entry(r.source.ID, r.source.Config.Provider))
+			}
+		}
+	}
+
+	changes := &Submission{Tenant: r.source.Tenant}
+	for _, update := range r.Updates {
+		if update.Announce {
+			changes.Entries = append(changes.Entries, r.reconciledEvent(update))
+			continue
+		}
+		key := resourceKey{r.source.tenantRef, webhook.PaymentResource, update.PaymentID, r.source.ID}
+		if _, err := r.t.putState(key, webhook.StateChange{Data: update.Body, Version: &update.Version}); err != nil {
 			return err
 		}
 	}
-	return r.recordLookups(lookups)
+	if len(missed.Entries)+len(changes.Entries) == 0 {
+		return nil
+	}
+	return r.t.submit(changes, missed)
 }
 
-// noteFailure shows a failed request on the source, and stops all requests for as long as the provider asked.
-func (r *reconciler) noteFailure(what string, reply Reply) {
-	r.lastError, r.lastErrorAt = what+": "+reply.Error, r.now
-	r.slotAt = max(r.slotAt, r.now+webhook.RetryAfter(reply.RetryAfter, timeOf(r.now).Std()).Microseconds())
+// loadFor loads every record that the rules can need to record the answers.
+func (r *reconciler) loadFor(answers []settle.Answer) error {
+	var ids []string
+	var joinKeys database.Args
+	for _, answer := range answers {
+		if answer.Request.IsLookup() {
+			ids = append(append(ids, answer.Request.Query.PaymentID), settle.Related(answer.Finding)...)
+		}
+		if key := answer.Finding.JoinsWith; key != "" && answer.Request.Query.Known == nil {
+			joinKeys.Add(r.source.tenantRef, r.source.ID, key)
+		}
+		for _, listed := range answer.Page.Payments {
+			if webhook.CheckPaymentID("", listed.PaymentID) == nil {
+				ids = append(ids, listed.PaymentID)
+			}
+		}
+	}
+	var others []string
+	r.t.QueryAll(database.Collect(&others), `SELECT id FROM payments INDEXED BY payments_by_join_key
+		WHERE tenant = $1 AND source_id = $2 AND join_key = $3 AND join_key <> '' LIMIT 1`, joinKeys)
+	if err := r.book.load(&r.t.reader, ids...); err != nil {
+		return err
+	}
+	for _, record := range r.Book.Records() {
+		if record.Payment.SameAs != "" {
+			others = append(others, record.Payment.SameAs)
+		}
+	}
+	return r.book.load(&r.t.reader, others...)
 }
 
-// ask leases what is due, within the rate limit, and returns when the first of the rest is due.
-func (r *reconciler) ask(room int) (questions []Question, dueAt int64, err error) {
-	lease := func(question Question) (token Stamp, until int64) {
-		startAt := max(r.slotAt, r.now)
-		r.slotAt = startAt + gapOf(r.settings.RateLimit)
-		question.Source, question.lease, question.At = r.source, r.stamp(r.source.Ref), timeOf(startAt).Std()
-		question.NotBefore, question.NotAfter = r.local(startAt), r.local(startAt).Add(leaseMargin/2)
-		questions = append(questions, question)
-		return question.lease, startAt + (r.store.options.Defaults.Timeout.Std() + leaseMargin).Microseconds()
-	}
-	canAsk := func() bool { return len(questions) < room && r.slotAt <= r.now+lookahead }
+func (r *reconciler) reconciledEvent(update settle.Update) webhook.Entry {
+	return webhook.Entry{Snapshot: true, Envelope: webhook.Envelope{Data: update.Body, Head: webhook.Head{
+		Type:     webhook.TypeReconciled,
+		Resource: &webhook.Resource{Type: webhook.PaymentResource, ID: update.PaymentID, Version: &update.Version, Status: update.Status},
+		Payment:  &update.Payment,
+		Source:   &webhook.Origin{ID: r.source.ID, Provider: r.source.Config.Provider, ContentType: "application/json", Account: update.Account},
+	}}}
+}
 
-	var candidates []*watch
-	r.Query(collectWatches(&candidates), selectWatches+"INDEXED BY watches_due WHERE source = $1 AND due_at < $2 ORDER BY due_at LIMIT $3",
-		r.source.Ref, int64(never), room+1)
-	if err := r.Flush(); err != nil {
-		return nil, 0, err
+// lease checks the source's health, and leases what is due.
+func (r *reconciler) lease(room int) (requests []ProviderRequest, next time.Time, err error) {
+	t := r.t
+	r.book.save(t) // the queries below must see what this step has changed
+	room = min(room, r.Source.Room(r.Policy, r.Now))
+	var candidates []*settle.Record
+	for _, priority := range settle.Priorities {
+		t.Query(r.book.scanWatches(func(record *settle.Record) { candidates = append(candidates, record) }),
+			selectWatches+"INDEXED BY watches_due WHERE source = $1 AND priority = $2 AND "+planned+" ORDER BY due_at LIMIT $3", r.source.Ref, priority, room+1)
 	}
-	catchUp := func() {
-		if r.catchUpAt <= r.now && canAsk() {
-			r.catchUpLease, r.catchUpAt = lease(Question{Position: r.position})
+	var failing, blaming Stamp
+	if r.Source.LookupTrouble.Last != "" {
+		t.Query(database.Into(&failing), "SELECT seq FROM watches INDEXED BY watches_failing WHERE source = $1 AND failures > 0 ORDER BY seq LIMIT 1", r.source.Ref)
+		t.Query(database.Into(&blaming), "SELECT seq FROM watches INDEXED BY watches_blaming WHERE source = $1 AND blames_source = 1 LIMIT 1", r.source.Ref)
+	}
+	if err := t.Flush(); err != nil {
+		return nil, next, err
+	}
+	var due []string
+	for _, record := range candidates {
+		if len(due) < room && !record.Watch.DueAt.After(r.Now) {
+			due = append(due, record.ID)
 		}
 	}
-	// Catch-up goes first once something else has been asked since it came due, so neither can starve the other.
-	if r.slotAt-gapOf(r.settings.RateLimit) >= r.catchUpAt {
-		catchUp()
+	if err := r.book.load(&t.reader, due...); err != nil {
+		return nil, next, err
 	}
-	dueAt = never
-	var leased []*watch
-	for _, w := range candidates {
-		if w.dueAt <= r.now && canAsk() {
-			w.lease, w.dueAt = lease(Question{PaymentID: w.paymentID, hints: w.hints})
-			leased = append(leased, w)
-		}
-		dueAt = min(dueAt, w.dueAt)
+
+	r.CheckHealth(settle.FailingWatches{Any: failing != 0, BlameSource: blaming != 0})
+	granted, next := r.Lease(candidates, room, func() settle.Lease { return settle.Lease(t.stamp(r.source.Ref)) })
+	for _, request := range granted {
+		requests = append(requests, r.onThisNode(request))
 	}
-	catchUp()
-	r.saveWatches(leased)
-	return questions, min(dueAt, r.catchUpAt), nil
+	if !next.IsZero() {
+		next = t.local(next.UnixMicro())
+	}
+	return requests, next, nil
+}
+
+func (r *reconciler) onThisNode(request settle.Request) ProviderRequest {
+	start := r.t.local(request.StartAt.UnixMicro())
+	return ProviderRequest{Request: request, Source: r.source, NotBefore: start, NotAfter: start.Add(leaseMargin / 2)}
 }

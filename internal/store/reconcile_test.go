@@ -6,12 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/settle"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // lookups are the settings of a provider that has no list to catch up with.
 func lookups() *webhook.Reconcile {
-	return &webhook.Reconcile{BaseURL: "https://psp.example", Token: "t", LookupPath: "/{id}", StatusField: "status", Every: webhook.Duration(time.Minute), RateLimit: 1e5}
+	return &webhook.Reconcile{BaseURL: "https://psp.example", Token: "t", LookupPath: "/{id}", StatusField: "status", Every: webhook.Duration(time.Minute), RateLimit: 1e5, Recheck: []webhook.Duration{}}
 }
 
 func (f *fixture) addSourceOf(provider, id string, reconcile *webhook.Reconcile) *Source {
@@ -27,7 +28,7 @@ func (f *fixture) addSource(id string, reconcile *webhook.Reconcile) *Source {
 }
 
 func arrival(key, paymentID string) webhook.Arrival {
-	return webhook.Arrival{Key: key, Type: "a", PaymentID: paymentID, Body: []byte("{}")}
+	return webhook.Arrival{Key: key, Type: "a", PaymentID: paymentID, Hint: webhook.Hint{PaymentID: paymentID, Signed: true}, Body: []byte("{}")}
 }
 
 func (f *fixture) receive(source *Source, key, paymentID string) (string, []Claim) {
@@ -38,16 +39,22 @@ func (f *fixture) receive(source *Source, key, paymentID string) (string, []Clai
 	return s.Receipts[0].ID, claims
 }
 
-// ask records the replies and returns the questions that are due.
-func (f *fixture) ask(source *Source, replies ...Reply) []Question {
+// ask records the answers and returns the requests that are due.
+func (f *fixture) ask(source *Source, answers ...settle.Answer) []settle.Request {
 	f.t.Helper()
-	questions, _, err := f.Reconcile(ctx, source.Ref, replies, 10)
-	f.must(err)
-	return questions
+	return f.askUpTo(10, source, answers...)
 }
 
-func found(q Question, status string) Reply {
-	return Reply{Question: q, Finding: webhook.Finding{Status: status, Mark: status, Final: status == "paid", Body: []byte(`"` + status + `"`)}}
+func (f *fixture) askUpTo(room int, source *Source, answers ...settle.Answer) (requests []settle.Request) {
+	f.t.Helper()
+	for _, request := range ok(f.Reconcile(ctx, source.Ref, answers, room))(f).Requests {
+		requests = append(requests, request.Request)
+	}
+	return requests
+}
+
+func found(q settle.Request, status string) settle.Answer {
+	return settle.Answer{Request: q, Finding: webhook.Finding{Status: status, Fingerprint: status, Payment: &webhook.Payment{State: webhook.PaymentState(status)}, Final: status == "paid", Body: []byte(`"` + status + `"`)}}
 }
 
 // reconciled lists the statuses in the payment.reconciled events, newest first.
@@ -82,7 +89,7 @@ func TestHintsShareALookupAndOneDuringItCausesAnother(t *testing.T) {
 func TestOlderLookupNeverOvertakes(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		source := f.addSource("psp", lookups())
-		ok(f.PutWatch(ctx, shop, "psp", "pay1"))(f)
+		ok(f.PutWatch(ctx, shop, "psp", "pay1", webhook.WatchRequest{}))(f)
 		frozen := f.ask(source)
 		f.advance(30 * time.Second)
 		other := f.peer()
@@ -117,10 +124,10 @@ func TestFailedLookupSettlesNothingAndObeysRetryAfter(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		source := f.addSource("psp", lookups())
 		f.receive(source, "1", "pay1")
-		f.ask(source, Reply{Question: f.ask(source)[0], Error: "HTTP 404"})
+		f.ask(source, settle.Answer{Request: f.ask(source)[0], Failure: &settle.Failure{Message: "HTTP 404", StatusCode: 404}})
 		f.want(*ok(f.Watch(ctx, shop, "psp", "pay1"))(f).LastError, "HTTP 404")
 		f.advance(time.Second)
-		f.ask(source, Reply{Question: f.ask(source)[0], Error: "HTTP 429", RetryAfter: "60"})
+		f.ask(source, settle.Answer{Request: f.ask(source)[0], Failure: &settle.Failure{Message: "HTTP 429", StatusCode: 429, RetryAfter: "60"}})
 		f.receive(source, "2", "pay2")
 		f.advance(59 * time.Second)
 		f.want(len(f.ask(source)), 0)
@@ -140,10 +147,10 @@ func TestLookupsKeepTheRateLimitAndHintsGoFirst(t *testing.T) {
 		f.ask(source, found(f.ask(source)[0], "pending"))
 		f.advance(time.Hour)
 		f.receive(source, "2", "hinted")
-		questions := f.ask(source)
-		f.want([]any{len(questions), questions[0].PaymentID, len(other.ask(source))}, "[1 hinted 0]")
+		requests := f.ask(source)
+		f.want([]any{len(requests), requests[0].Query.PaymentID, len(other.ask(source))}, "[1 hinted 0]")
 		f.advance(time.Second)
-		f.want(other.ask(source)[0].PaymentID, "polled")
+		f.want(other.ask(source)[0].Query.PaymentID, "polled")
 	})
 }
 
@@ -200,7 +207,7 @@ func TestWatchRevivesThePaymentsDeliveries(t *testing.T) {
 		revived := []Claim{{EventID: deliver(source, "4", "pay1", 409)}, {EventID: deliver(source, "5", "pay1", 410)}}
 		_, inFlight := f.receive(source, "6", "pay1")
 
-		f.want(ok(f.PutWatch(ctx, shop, "psp", "pay1"))(f).Open, false)
+		f.want(ok(f.PutWatch(ctx, shop, "psp", "pay1", webhook.WatchRequest{}))(f).Open, false)
 		f.want(ids(f.poll()), ids(revived))
 		f.want(ids(f.answer(409, inFlight...)), ids(inFlight))
 	})
@@ -212,21 +219,21 @@ func TestCatchUpMovesOnlyWithWhatItRead(t *testing.T) {
 		progress := func() *webhook.Reconciliation { return ok(f.Source(ctx, shop, "mp"))(f).Reconciliation }
 		frozen := f.ask(source)[0]
 		f.advance(30 * time.Second)
-		next := f.ask(source, Reply{Question: f.ask(source)[0], Page: webhook.CatchUpPage{Position: "1", Arrivals: []webhook.Arrival{arrival("1", "")}}})
-		f.ask(source, Reply{Question: frozen, Page: webhook.CatchUpPage{Position: "late", Complete: true}})
-		f.ask(source, Reply{Question: next[0], Error: "HTTP 500"})
+		next := f.ask(source, settle.Answer{Request: f.ask(source)[0], Page: webhook.CatchUpPage{Position: "1", Arrivals: []webhook.Arrival{arrival("1", "")}}})
+		f.ask(source, settle.Answer{Request: frozen, Page: webhook.CatchUpPage{Position: "late", Complete: true}})
+		f.ask(source, settle.Answer{Request: next[0], Failure: &settle.Failure{Message: "HTTP 500", StatusCode: 500}})
 		f.want([]any{next[0].Position, progress().LastRunAt == nil, *progress().LastError}, "[1 true catch-up: HTTP 500]")
 
 		f.advance(time.Second)
-		page := webhook.CatchUpPage{Position: "2", Complete: true, Gap: "too old", Arrivals: []webhook.Arrival{arrival("1", "")}, Sightings: []webhook.Sighting{{PaymentID: "9", Mark: "paid"}}}
+		page := webhook.CatchUpPage{Position: "2", Complete: true, Gap: "too old", Arrivals: []webhook.Arrival{arrival("1", "")}, Payments: []webhook.ListedPayment{{PaymentID: "9", Fingerprint: "paid"}}}
 		next = f.ask(source)
 		f.want(next[0].Position, "1")
-		f.ask(source, found(f.ask(source, Reply{Question: next[0], Page: page})[0], "paid"))
+		f.ask(source, found(f.ask(source, settle.Answer{Request: next[0], Page: page})[0], "paid"))
 		f.want([]any{progress().LastRunAt != nil, progress().SilentChanges, f.notices()}, "[true 1 [chasqui.source.gap ×1]]")
 		f.want(len(ok(f.Events(ctx, shop, webhook.EventFilter{Type: "a"}))(f).Data), 1)
 
 		f.advance(webhook.DefaultEvery.Std())
-		f.want(len(f.ask(source, Reply{Question: f.ask(source)[0], Page: page})), 0) // the payment has not changed
+		f.want(len(f.ask(source, settle.Answer{Request: f.ask(source)[0], Page: page})), 0) // the payment has not changed
 	})
 }
 
@@ -248,7 +255,7 @@ func TestLateHintOutlivesAFailedLookup(t *testing.T) {
 		f.ask(source, found(f.ask(source)[0], "pending"))
 		f.advance(webhook.MaxWatch)
 		f.receive(source, "2", "pay1")
-		f.ask(source, Reply{Question: f.ask(source)[0], Error: "HTTP 503"})
+		f.ask(source, settle.Answer{Request: f.ask(source)[0], Failure: &settle.Failure{Message: "HTTP 503", StatusCode: 503}})
 		f.advance(time.Second)
 		f.want(len(f.ask(source)), 1)
 	})
@@ -264,15 +271,14 @@ func TestReconcileNowReachesEveryOpenPayment(t *testing.T) {
 		}
 		f.commit(Round{Submissions: []*Submission{hints}})
 		answerAll := func() int {
-			questions, _, err := f.Reconcile(ctx, source.Ref, nil, 2*open)
-			f.must(err)
-			var replies []Reply
-			for _, q := range questions {
-				replies = append(replies, found(q, "pending"))
+			requests := f.askUpTo(2*open, source)
+			var answers []settle.Answer
+			for _, q := range requests {
+				answers = append(answers, found(q, "pending"))
 			}
-			f.ask(source, replies...)
+			f.ask(source, answers...)
 			f.advance(time.Second)
-			return len(questions)
+			return len(requests)
 		}
 		f.want([]int{answerAll(), answerAll()}, []int{open, 0})
 		f.must(f.ReconcileNow(ctx, act, "psp"))

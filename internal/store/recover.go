@@ -34,7 +34,7 @@ func (s *Store) Recover(ctx context.Context, act Act, endpointID string, request
 			return errDisabled(endpointID)
 		}
 		var laneClock int64
-		r.Query(database.Into(&laneClock), "SELECT clock FROM lanes WHERE lane = $1", e.Ref.lane())
+		r.Query(database.Into(&laneClock), "SELECT last_stamp FROM lanes WHERE lane = $1", e.Ref.lane())
 		if err := r.Flush(); err != nil {
 			return err
 		}

@@ -173,6 +173,9 @@ func (t *txn) checkReprocessable(event storedEvent) error {
 	if event.Source == nil {
 		return webhook.Errorf(webhook.CodeConflict, "only an event from a source can be reprocessed; replay this one, or publish a new one")
 	}
+	if event.Environment != event.seq.env() {
+		return webhook.Errorf(webhook.CodeConflict, "this is an event of the provider's test mode, which a live source stores and never delivers")
+	}
 	if event.Type != webhook.TypeReconciled {
 		return nil
 	}

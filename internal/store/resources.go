@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -79,49 +80,70 @@ func (s *Store) PutState(ctx context.Context, name webhook.Tenant, kind, id stri
 			return err
 		}
 		key := resourceKey{tenant: t.tenant(name).ref, kind: kind, id: id}
-		states := snapshots{}
-		states.want(key)
-		states.load(t)
-		if err := t.Flush(); err != nil {
-			return err
+		current, err := t.putState(key, change)
+		if err == nil {
+			state, err = t.state(key, current)
 		}
-		seq := t.stamp(key.tenant)
-		if _, applied := states.set(key, change.Version, seq); applied {
-			t.Exec("INSERT INTO states (seq, event_id, data) VALUES ($1, '', $2)", seq, []byte(change.Data))
-			states.save(t)
-		}
-		state, err = t.state(key, *states[key])
 		return err
 	})
 	return state, err
+}
+
+func (t *txn) putState(key resourceKey, change webhook.StateChange) (snapshot, error) {
+	states := snapshots{}
+	states.want(key)
+	states.load(t)
+	if err := t.Flush(); err != nil {
+		return snapshot{}, err
+	}
+	seq := t.stamp(key.tenant)
+	if _, applied := states.set(key, change.Version, seq); applied {
+		t.Exec("INSERT INTO states (seq, event_id, data) VALUES ($1, '', $2)", seq, []byte(change.Data))
+		states.save(t)
+	}
+	return *states[key], nil
 }
 
 // State returns a resource's latest state. With a nil sourceID the resource must be at only one
 // source; an empty one stands for the tenant's own, published resource.
 func (s *Store) State(ctx context.Context, name webhook.Tenant, kind, id string, sourceID *string) (state webhook.State, err error) {
 	err = s.read(ctx, func(r *reader) error {
-		var keys []resourceKey
-		var current snapshot
-		r.Query(func(row database.Row) error {
-			key, found := resourceKey{kind: kind, id: id}, snapshot{}
-			err := row.Scan(&key.sourceID, &found.version, &found.seq)
-			if sourceID == nil || *sourceID == key.sourceID {
-				keys, current = append(keys, key), found
-			}
+		state, err = r.findState(name, kind, id, sourceID)
+		if webhook.CodeOf(err) != webhook.CodeNotFound || kind != webhook.PaymentResource {
 			return err
-		}, `SELECT r.source_id, r.version, r.seq FROM tenants t CROSS JOIN resources r
-			WHERE t.id = $1 AND t.env = $2 AND r.id = $3 AND r.tenant = t.ref AND r.type = $4`, name.ID, name.Env, id, kind)
-		switch err := r.Flush(); {
-		case err != nil:
-			return err
-		case len(keys) == 0:
-			return r.explainMissingState(name, kind, id, sourceID)
-		case len(keys) > 1:
-			return webhook.Errorf(webhook.CodeConflict, "this id is known at the sources %q and %q; add ?source_id= with one of them", keys[0].sourceID, keys[1].sourceID)
 		}
-		state, err = r.state(keys[0], current)
-		return err
+		target, aliasErr := r.aliasOf(name, id, sourceID)
+		if aliasErr == nil && target.id != "" {
+			state, err = r.findState(name, kind, target.id, &target.sourceID)
+		}
+		return cmp.Or(aliasErr, err)
 	})
+	return state, err
+}
+
+func (r *reader) findState(name webhook.Tenant, kind, id string, sourceID *string) (state webhook.State, err error) {
+	var keys []resourceKey
+	var current snapshot
+	r.Query(func(row database.Row) error {
+		key, found := resourceKey{kind: kind, id: id}, snapshot{}
+		err := row.Scan(&key.sourceID, &found.version, &found.seq)
+		if sourceID == nil || *sourceID == key.sourceID {
+			keys, current = append(keys, key), found
+		}
+		return err
+	}, `SELECT r.source_id, r.version, r.seq FROM tenants t CROSS JOIN resources r
+			WHERE t.id = $1 AND t.env = $2 AND r.id = $3 AND r.tenant = t.ref AND r.type = $4`, name.ID, name.Env, id, kind)
+	switch err := r.Flush(); {
+	case err != nil:
+		return state, err
+	case len(keys) == 0:
+		return state, r.explainMissingState(name, kind, id, sourceID)
+	case len(keys) > 1:
+		return state, webhook.Errorf(webhook.CodeConflict, "this id is known at the sources %q and %q; add ?source_id= with one of them", keys[0].sourceID, keys[1].sourceID)
+	}
+	if state, err = r.state(keys[0], current); err == nil && state.SourceID != "" {
+		state.Payment, err = r.shapeOf(name, state.SourceID, id)
+	}
 	return state, err
 }
 

@@ -4,7 +4,8 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
-	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -54,7 +55,7 @@ func (r *reader) scanSources(each func(*Source)) database.Scanner {
 		if err := unseal(r.store, s.Ref, sealed, &s.Config); err != nil {
 			return err
 		}
-		s.Tenant.Env, s.InForce = s.Ref.env(), provider.WithDefaults(s.Config.SourceSettings)
+		s.Tenant.Env, s.InForce = s.Ref.env(), catalog.WithDefaults(s.Config.SourceSettings)
 		each(s)
 		return nil
 	}
@@ -88,12 +89,13 @@ func (r *reader) showSources(sources ...*Source) ([]webhook.Source, error) {
 	var refs database.Args
 	for i, s := range sources {
 		shown[i] = webhook.Source{
-			ID: s.ID, Tenant: s.Tenant.ID, Path: "/in/" + s.ID, SourceSettings: provider.WithDefaults(s.InForce),
+			ID: s.ID, Tenant: s.Tenant.ID, Path: "/in/" + s.ID, SourceSettings: catalog.WithDefaults(s.InForce),
 			HasSecret: s.Config.Secret != "", Rotating: len(s.Config.Secrets(timeOf(now).Std())) > 1,
+			Health: webhook.SourceHealth{Status: webhook.SourceHealthy}, Warnings: catalog.Warnings(s.Config.SourceChange, s.Tenant.Env),
 			Refusals: []webhook.Refusal{}, CreatedAt: s.Ref.time(),
 		}
 		if shown[i].Reconcile != nil {
-			shown[i].Reconcile.Token = ""
+			*shown[i].Reconcile = shown[i].Reconcile.Masked()
 		}
 		byRef[s.Ref] = &shown[i]
 		refs.Add(s.Ref)
@@ -110,20 +112,51 @@ func (r *reader) showSources(sources ...*Source) ([]webhook.Source, error) {
 		return nil
 	}, "SELECT source, cause, count, last_at, detail FROM refusals WHERE source = $1 ORDER BY last_at DESC", refs)
 	r.QueryAll(func(row database.Row) error {
-		var ref, oldest Stamp
-		var progress webhook.Reconciliation
-		var catchUpAt, lastRunAt, lastErrorAt int64
-		var lastError string
-		if err := row.Scan(&ref, &catchUpAt, &lastRunAt, &lastError, &lastErrorAt, &progress.SilentChanges, &progress.OpenPayments, &oldest); err != nil {
+		var ref Stamp
+		var stored reconcilerRow
+		var open int
+		var oldest int64
+		if err := row.Scan(append([]any{&ref, &open, &oldest}, stored.fields()...)...); err != nil {
 			return err
 		}
-		progress.CatchesUp, progress.LastRunAt = catchUpAt != never, timeOrNull(lastRunAt)
-		progress.LastError, progress.LastErrorAt = webhook.NullIfZero(lastError), timeOrNull(lastErrorAt)
-		progress.OldestOpenSince = timeOrNull(oldest.micros())
-		byRef[ref].Reconciliation = &progress
+		state := stored.source()
+		latest := state.Latest()
+		byRef[ref].Health = showHealth(state.Health)
+		byRef[ref].Reconciliation = &webhook.Reconciliation{
+			OpenPayments: open, OldestOpenSince: timeOrNull(oldest), SilentChanges: state.SilentChanges,
+			CatchesUp: stored.catchUpAt != never, LastRunAt: timeOrNull(stored.lastRunAt),
+			LastError: webhook.NullIfZero(latest.Last), LastErrorAt: timeOrNull(microsOf(latest.LastAt)),
+			LastGap: webhook.NullIfZero(stored.lastGap), LastGapAt: timeOrNull(stored.lastGapAt),
+		}
 		return nil
-	}, `SELECT r.source, r.catch_up_at, r.last_run_at, r.last_error, r.last_error_at, r.silent_changes, (`+countOpen+`),
-		COALESCE((SELECT w.seq FROM watches w INDEXED BY watches_open WHERE w.source = r.source AND w.open = 1 ORDER BY w.seq LIMIT 1), 0)
-		FROM reconcilers r WHERE r.source = $1 AND r.enabled = 1`, refs)
+	}, `SELECT r.source, (`+countOpen+`),
+		COALESCE((SELECT w.since FROM watches w INDEXED BY watches_open WHERE w.source = r.source AND w.open = 1 ORDER BY w.seq LIMIT 1), 0),
+		`+reconcilerColumns+` FROM reconcilers r WHERE r.source = $1 AND r.enabled = 1`, refs)
 	return shown, r.Flush()
+}
+
+func showHealth(health settle.Health) webhook.SourceHealth {
+	trouble := health.Oldest()
+	shown := webhook.SourceHealth{Status: webhook.SourceHealthy, FailingSince: timeOrNull(microsOf(trouble.Since)), LastFailure: webhook.NullIfZero(trouble.Last)}
+	if health.Failing {
+		shown.Status = webhook.SourceFailing
+	}
+	return shown
+}
+
+// failingSources lists up to limit failing sources of a tenant or, if the tenant's id is "", of its whole environment.
+func (r *reader) failingSources(name webhook.Tenant, limit int) ([]webhook.FailingSource, error) {
+	list, all := []webhook.FailingSource{}, wholeOf(name.Env)
+	r.Query(func(row database.Row) error {
+		var source webhook.FailingSource
+		var stored reconcilerRow
+		err := row.Scan(append([]any{&source.ID, &source.Tenant}, stored.fields()...)...)
+		source.Health = showHealth(stored.source().Health)
+		list = append(list, source)
+		return err
+	}, "SELECT s.id, t.id, "+reconcilerColumns+` FROM reconcilers r INDEXED BY reconcilers_failing CROSS JOIN sources s CROSS JOIN tenants t
+		WHERE r.failing = 1 AND r.source >= $1 AND r.source < $2 AND s.ref = r.source AND t.ref = s.tenant AND $3 IN ('', t.id)
+		ORDER BY r.source LIMIT $4`, all.low, all.high, name.ID, limit)
+	err := r.Flush()
+	return list, err
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -26,8 +26,8 @@ func (s *Store) CreateSource(ctx context.Context, act Act, id string, config Sou
 		owner := t.tenant(act.Tenant).ref
 		ref := t.stamp(owner)
 		t.Exec("INSERT INTO sources (ref, tenant, id, revision, config) VALUES ($1, $2, $3, 0, $4)", ref, owner, id, []byte{})
-		t.Exec(`INSERT INTO reconcilers (source, enabled, slot_at, catch_up_at, lease, position, failures, last_run_at, last_error, last_error_at, silent_changes)
-			VALUES ($1, 0, 0, 0, 0, '', 0, 0, '', 0, 0)`, ref)
+		t.Exec("INSERT INTO reconcilers (source, enabled, "+reconcilerColumns+`)
+			VALUES ($1, 0, 0, 0, 0, 0, 0, 0, 0, '', 0, 0, '', 0, 0, '', 0, 0, '', 0, 0, 0, 0)`, ref)
 		t.Exec("INSERT INTO origins (tenant, source_id) VALUES ($1, $2) ON CONFLICT DO NOTHING", owner, id)
 		t.audit(act, "source.create", id, config.Provider)
 		return t.configureSource(ref, config)
@@ -61,26 +61,24 @@ func (t *txn) configureSource(ref Stamp, config SourceConfig) error {
 	if err != nil {
 		return err
 	}
-	reader, err := provider.New(config.SourceSettings)
+	r, err := t.reconciler(&Source{Ref: ref})
 	if err != nil {
 		return err
 	}
-	enabled, catchUpAt := 0, int64(never)
-	if config.Reconcile != nil {
-		enabled = 1
+	reconciles := config.Reconcile != nil
+	r.Source.Reconfigured(reconciles, catalog.CatchesUp(config.SourceSettings), r.Now)
+	if reconciles {
 		t.dueSources = append(t.dueSources, ref)
-		t.Exec("UPDATE watches SET due_at = $2 WHERE source = $1 AND open = 1 AND failures > 0 AND lease = 0 AND due_at > $2", ref, t.now)
-	}
-	if reader.CatchesUp() {
-		catchUpAt = t.now
+		t.Exec("UPDATE watches INDEXED BY watches_failing SET due_at = $2 WHERE source = $1 AND failures > 0 AND lease = 0 AND due_at > $2 AND due_at <> $3",
+			ref, t.now, int64(never))
 	}
 	t.Exec("UPDATE sources SET config = $2, revision = $3 WHERE ref = $1", ref, sealed, t.stamp(ref))
-	t.Exec("UPDATE reconcilers SET enabled = $2, catch_up_at = $3, lease = 0, failures = 0, slot_at = 0 WHERE source = $1", ref, enabled, catchUpAt)
+	t.Exec("UPDATE reconcilers SET enabled = $2 WHERE source = $1", ref, oneIf(reconciles))
 	t.revise(laneOf(ref))
-	return nil
+	return r.save()
 }
 
-// DeleteSource removes a source with its watches. Its events and its payments' states stay.
+// DeleteSource removes a source with its watches. Its events and its payments stay.
 func (s *Store) DeleteSource(ctx context.Context, act Act, id string) error {
 	return s.withSource(ctx, act.Tenant, id, func(t *txn, source *Source) error {
 		for _, table := range []string{"watches", "refusals", "reconcilers"} {

@@ -5,6 +5,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,6 +24,8 @@ const txTimeout = 10 * time.Second
 // Options configure a Store. The zero value serves for managing keys.
 type Options struct {
 	Defaults webhook.Defaults
+	// FailingAfter is how long a source's requests must fail before the operator is told.
+	FailingAfter time.Duration
 	// Now replaces the database's clock, in tests.
 	Now func() time.Time
 	// Observe is told of each committed event and attempt.
@@ -53,6 +56,7 @@ func Open(ctx context.Context, location string, options Options) (*Store, error)
 	if err := migrate(ctx, db); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	options.FailingAfter = cmp.Or(options.FailingAfter, webhook.DefaultFailingAfter.Std())
 	s := &Store{db: db, options: options, onQueueDue: func([]Due) {}, onSourceDue: func(Stamp) {}}
 	writers := 1
 	if db.Shared() {
@@ -79,7 +83,7 @@ func (s *Store) Listen(ctx context.Context, heard func()) error { return s.db.Li
 // Ping checks that the database answers.
 func (s *Store) Ping(ctx context.Context) error {
 	return s.read(ctx, func(r *reader) error {
-		r.Exec("SELECT clock FROM lanes WHERE lane = 0")
+		r.Exec("SELECT last_stamp FROM lanes WHERE lane = 0")
 		return nil
 	})
 }

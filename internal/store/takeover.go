@@ -16,8 +16,8 @@ func (s *Store) TakeOverAll(ctx context.Context) (err error) {
 		}
 	}
 	return s.write(ctx, allLanes, func(t *txn) error {
-		t.Exec("UPDATE watches SET lease = 0, due_at = 0 WHERE lease <> 0")
-		t.Exec("UPDATE reconcilers SET lease = 0, catch_up_at = 0 WHERE lease <> 0")
+		t.Exec("UPDATE watches SET lease = 0, due_at = $1 WHERE lease <> 0", t.now)
+		t.Exec("UPDATE reconcilers SET lease = 0, catch_up_at = $1 WHERE lease <> 0", t.now)
 		return nil
 	})
 }

@@ -59,6 +59,7 @@ type txn struct {
 	created      []*delivery
 	changed      []*delivery
 	releases     []release
+	books        []*book
 	dueSources   []Stamp
 	observations []Observation
 }
@@ -163,7 +164,7 @@ func (s *Store) begin(ctx context.Context, lanes laneSet) (*txn, error) {
 		err := row.Scan(&number, &clock, &revision)
 		s.lanes[number].refresh(clock, revision)
 		return err
-	}, "SELECT lane, clock, revision FROM lanes WHERE lane = $1 FOR UPDATE", database.Each(lanes.numbers()))
+	}, "SELECT lane, last_stamp, revision FROM lanes WHERE lane = $1 FOR UPDATE", database.Each(lanes.numbers()))
 	t.clock(&t.now)
 	if err := t.Flush(); err != nil {
 		t.Close()
@@ -176,6 +177,9 @@ func (s *Store) begin(ctx context.Context, lanes laneSet) (*txn, error) {
 func (t *txn) commit() error {
 	if err := t.saveDeliveries(); err != nil {
 		return err
+	}
+	for _, b := range t.books {
+		b.save(t)
 	}
 	due := t.saveQueues()
 	if !t.wrote {
@@ -195,7 +199,7 @@ func (t *txn) commit() error {
 		}
 		lanes.Add(number, l.clock, l.revision)
 	}
-	t.ExecAll("UPDATE lanes SET clock = $2, revision = $3 WHERE lane = $1", lanes)
+	t.ExecAll("UPDATE lanes SET last_stamp = $2, revision = $3 WHERE lane = $1", lanes)
 	if t.budget == nil && len(due) > 0 { // a round serves what it makes due, so no other node need hear of it
 		t.Notify()
 	}

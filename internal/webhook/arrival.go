@@ -15,9 +15,13 @@ const maxForeignText = 255
 
 // Arrival is what a provider's webhook, or an entry of its event list, says about itself.
 type Arrival struct {
-	Key         string            // for deduplication within the source; never empty
-	EventID     string            // the provider's, if it has one
-	Type        string            // the provider's, if it has one
+	Key     string // for deduplication within the source; never empty
+	EventID string // the provider's, if it has one
+	Type    string // the provider's, if it has one
+	// TestMode means that the provider says that the event is about test money.
+	TestMode bool
+	// Hint is the payment to look up. It need not be PaymentID, which the application is told.
+	Hint        Hint
 	PaymentID   string            // the payment that it names, if any
 	Account     string            // the provider's account that it belongs to, if it says
 	Headers     map[string]string // those that an application may need, by canonical name
@@ -52,7 +56,11 @@ func (a Arrival) Entry(sourceID, provider string) Entry {
 	} else {
 		e.DataBase64 = a.Body
 	}
-	return Entry{Envelope: e}
+	entry := Entry{Envelope: e, TestMode: a.TestMode}
+	if CheckPaymentID("", a.Hint.PaymentID) == nil && checkAccount(a.Hint.Account) == nil {
+		entry.Hint = a.Hint
+	}
+	return entry
 }
 
 // IsProviderType reports whether a provider's name for an event can be its type. Providers spell

@@ -12,7 +12,7 @@ import (
 func (c EndpointChange) Validate() error {
 	_, secretErr := SecretKey(c.Secret)
 	return cmp.Or(
-		secretErr, checkFilters(c.EventTypes), c.Schedule.Validate(), c.checkLimits(), c.Headers.validate(),
+		secretErr, checkFilters(c.EventTypes), c.Schedule.Validate(), c.checkLimits(), c.Headers.Validate(),
 		oneOf("status", c.Status, Active, Paused, Disabled), oneOf("body", c.Body, BodyEvent, BodyData),
 		CheckNote("description", c.Description),
 	)

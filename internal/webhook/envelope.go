@@ -17,6 +17,8 @@ const (
 	TypeEndpointDisabled = "chasqui.endpoint.disabled"
 	TypeWatchExpired     = "chasqui.watch.expired"
 	TypeSourceGap        = "chasqui.source.gap"
+	TypeSourceFailing    = "chasqui.source.failing"
+	TypeSourceRecovered  = "chasqui.source.recovered"
 
 	PaymentResource = "payment"
 )
@@ -28,6 +30,7 @@ type Head struct {
 	Timestamp   Time        `json:"timestamp" doc:"When the event happened."`
 	Environment Environment `json:"environment" enum:"test,live" doc:"The environment of the event's tenant."`
 	Resource    *Resource   `json:"resource,omitzero" doc:"What the event is about."`
+	Payment     *Payment    `json:"payment,omitzero" doc:"In payment.reconciled, the payment in the shape that all providers share."`
 	Source      *Origin     `json:"source,omitzero" doc:"Where the event came from; absent for a published one."`
 	ReprocessOf string      `json:"reprocess_of,omitzero" doc:"The id of the first event, if this one is a reprocessed copy."`
 }

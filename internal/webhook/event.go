@@ -58,6 +58,7 @@ type State struct {
 	Version   int64           `json:"version" doc:"Higher for each later state of the resource."`
 	UpdatedAt Time            `json:"updated_at" doc:"When Chasqui stored this state."`
 	EventID   *string         `json:"event_id" doc:"The event that set the state; null if it was put without one."`
+	Payment   *Payment        `json:"payment,omitzero" doc:"For a source's payment, the shape that all providers share."`
 	Data      json.RawMessage `json:"data" doc:"The whole resource, as it was published or looked up."`
 }
 

@@ -39,7 +39,8 @@ var framingHeaders = []string{
 	"Webhook-Id", "Webhook-Signature", "Webhook-Timestamp",
 }
 
-func (h Headers) validate() error {
+// Validate checks the names, the values and their size.
+func (h Headers) Validate() error {
 	size, seen := 0, []string{}
 	for name, value := range h {
 		canonical := http.CanonicalHeaderKey(name)
@@ -97,7 +98,7 @@ func (s *EndpointSettings) Resolve(stored EndpointSettings, record Credentials, 
 	if s.URL, err = ResolveURL(s.URL, stored.URL); err != nil {
 		return updated, err
 	}
-	if err := s.Headers.validate(); err != nil {
+	if err := s.Headers.Validate(); err != nil {
 		return updated, err
 	}
 	moved := !sameOrigin(s.URL, stored.URL)

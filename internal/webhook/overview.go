@@ -2,9 +2,17 @@ package webhook
 
 // Overview is how delivery is going, for an environment or one tenant.
 type Overview struct {
-	Hours   []Activity `json:"hours" doc:"The last 24 hours, oldest first."`
-	Backlog Backlog    `json:"backlog" doc:"The deliveries that are waiting."`
-	Failing []Endpoint `json:"failing" doc:"Up to 20 endpoints whose last attempt failed, longest failing first."`
+	Hours          []Activity      `json:"hours" doc:"The last 24 hours, oldest first."`
+	Backlog        Backlog         `json:"backlog" doc:"The deliveries that are waiting."`
+	Failing        []Endpoint      `json:"failing" doc:"Up to 20 endpoints whose last attempt failed, longest failing first."`
+	FailingSources []FailingSource `json:"failing_sources" doc:"Up to 20 sources whose providers do not answer."`
+}
+
+// FailingSource names a source whose health is failing.
+type FailingSource struct {
+	ID     string       `json:"id" doc:"The source's id."`
+	Tenant string       `json:"tenant" doc:"The source's tenant."`
+	Health SourceHealth `json:"health" doc:"Since when it fails, and why."`
 }
 
 // Activity counts what happened in one hour. The counts of a node's last seconds are lost if it crashes.

@@ -48,6 +48,8 @@ type Entry struct {
 	Envelope        // without an ID it gets a new one; without a Timestamp, the time of acceptance
 	Snapshot bool   // Data becomes the resource's state
 	Digest   []byte // an event with the same id must have the same digest
+	Hint     Hint   // the payment to look up, if any
+	TestMode bool   // in live, the event is stored and nothing follows from it
 }
 
 // Entry validates the publication and prepares it for the store.

@@ -134,17 +134,3 @@ func TestRetryRuleProperties(t *testing.T) {
 		}
 	})
 }
-
-func TestLookupsBackOff(t *testing.T) {
-	every := webhook.Duration(time.Minute)
-	for unchanged, want := range map[int]time.Duration{0: time.Minute, 1: 2 * time.Minute, 7: 100 * time.Minute, 9999: 100 * time.Minute} {
-		if got := webhook.LookupGap(every, unchanged); got != want {
-			t.Errorf("after %d unchanged: %v", unchanged, got)
-		}
-	}
-	for failures, want := range map[int]time.Duration{1: time.Second, 2: 2 * time.Second, 9999: 100 * time.Minute} {
-		if got := webhook.FailureGap(every, failures); got != want {
-			t.Errorf("after %d failures: %v", failures, got)
-		}
-	}
-}

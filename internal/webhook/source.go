@@ -1,12 +1,38 @@
 package webhook
 
-import "time"
+import (
+	"maps"
+	"strings"
+	"time"
+)
 
 // Limits and defaults of reconciliation.
 const (
-	DefaultEvery      = Duration(5 * time.Minute)
-	MinEvery          = Duration(100 * time.Millisecond)
-	DefaultLookupRate = 20
+	DefaultEvery        = Duration(5 * time.Minute)
+	MinEvery            = Duration(100 * time.Millisecond)
+	DefaultLookupRate   = 20
+	DefaultFailingAfter = Duration(15 * time.Minute)
+)
+
+// DefaultRecheck are the ages at which a final payment is looked up again, if no list would show its changes.
+var DefaultRecheck = []Duration{Duration(time.Hour), Duration(Day), Duration(7 * Day), Duration(30 * Day)}
+
+// AmountUnits says how a provider writes amounts.
+type AmountUnits string
+
+// The units of amounts.
+const (
+	MinorUnits AmountUnits = "minor" // 1250
+	MajorUnits AmountUnits = "major" // 12.50
+)
+
+// SettleUnder chooses between Mercado Pago's two records of the same money.
+type SettleUnder string
+
+// The choices. Without one, both settle and are joined where that is possible.
+const (
+	SettleOrders   SettleUnder = "orders"
+	SettlePayments SettleUnder = "payments"
 )
 
 // SourceSettings say how a provider's webhooks are read and its payments looked up.
@@ -33,15 +59,59 @@ type HMAC struct {
 
 // Reconcile says how to ask a provider for the real state of its payments.
 type Reconcile struct {
-	BaseURL       string   `json:"base_url,omitzero" doc:"The provider's API, and the only place that the token goes to."`
-	Token         string   `json:"token,omitzero" doc:"Never shown."`
-	Every         Duration `json:"every,omitzero" doc:"Between catch-up runs, and before an open payment's next lookup; 5m by default."`
-	RateLimit     float64  `json:"rate_limit,omitzero" doc:"Requests a second over all nodes; 20 by default."`
-	LookupPath    string   `json:"lookup_path,omitzero" doc:"The lookup route under base_url, with {id} as one path segment."`
-	TokenHeader   string   `json:"token_header,omitzero" doc:"A header that takes the bare token, in place of Authorization: Bearer."`
-	StatusField   string   `json:"status_field,omitzero" doc:"The path of the status in the lookup's answer."`
-	FinalStatuses []string `json:"final_statuses,omitzero" doc:"The statuses after which a payment is no longer open."`
-	ChangeFields  []string `json:"change_fields,omitzero" doc:"Paths whose values, beside the status, make a change."`
+	BaseURL       string     `json:"base_url,omitzero" doc:"The provider's API, and the only place that the token goes to."`
+	Token         string     `json:"token,omitzero" doc:"Never shown."`
+	Every         Duration   `json:"every,omitzero" doc:"Between catch-up runs, and before an open payment's next lookup; 5m by default."`
+	RateLimit     float64    `json:"rate_limit,omitzero" doc:"Requests a second over all nodes; 20 by default."`
+	LookupPath    string     `json:"lookup_path,omitzero" doc:"The lookup route under base_url, with {id} as one path segment."`
+	TokenHeader   string     `json:"token_header,omitzero" doc:"A header that takes the bare token, in place of Authorization: Bearer."`
+	StatusField   string     `json:"status_field,omitzero" doc:"The path of the status in the lookup's answer."`
+	FinalStatuses []string   `json:"final_statuses,omitzero" doc:"The statuses after which a payment is no longer open."`
+	ChangeFields  []string   `json:"change_fields,omitzero" doc:"Paths whose values, beside the status, make a change."`
+	Headers       Headers    `json:"headers,omitzero" doc:"Sent with every request, such as Stripe-Version. Values are shown masked, except those of names that end in -Version."`
+	Recheck       []Duration `json:"recheck,omitzero" doc:"The ages at which a payment with a final status is looked up again; 1h, 1d, 7d and 30d by default where no catch-up would show a change. [] is never."`
+
+	AmountField    string      `json:"amount_field,omitzero" doc:"The path of the amount; amount, beside the status, by default."`
+	RefundedField  string      `json:"refunded_field,omitzero" doc:"The path of the refunded amount; amount_refunded, refunded_amount or refunded, beside the status, by default."`
+	AmountUnits    AmountUnits `json:"amount_units,omitzero" enum:"minor,major" doc:"minor (1250), the default, or major (12.50)."`
+	CurrencyField  string      `json:"currency_field,omitzero" doc:"The path of the currency; currency, beside the status, by default."`
+	Currency       string      `json:"currency,omitzero" doc:"The code of ISO 4217 for answers that name no currency."`
+	ReferenceField string      `json:"reference_field,omitzero" doc:"The path of the merchant's order; reference, external_reference or order_id, beside the status, by default."`
+	States         *StateMap   `json:"states,omitzero" doc:"The provider's statuses for each state. By default, common words such as approved and declined are understood."`
+	Settle         SettleUnder `json:"settle,omitzero" enum:"orders,payments" doc:"For mercadopago: settle only orders, or only payments. By default both, joined by reference and amount."`
+}
+
+// Masked leaves out the token, and hides the values of headers other than those that choose a version.
+func (r Reconcile) Masked() Reconcile {
+	r.Token, r.Headers = "", maps.Clone(r.Headers)
+	for name := range r.Headers {
+		if !strings.HasSuffix(strings.ToLower(name), "-version") {
+			r.Headers[name] = Mask
+		}
+	}
+	return r
+}
+
+// Resolve makes settings that a caller gave fit to store in place of stored: it cleans a new base URL,
+// and puts back the header values that masks stand for.
+func (r *Reconcile) Resolve(stored Reconcile) error {
+	if r.BaseURL != "" && r.BaseURL != stored.BaseURL {
+		parsed, err := ParseURL("base_url", r.BaseURL)
+		if err != nil {
+			return err
+		}
+		r.BaseURL = parsed.String()
+	}
+	for name, value := range r.Headers {
+		var isStored bool
+		if strings.TrimSpace(value) != Mask {
+			continue
+		}
+		if r.Headers[name], isStored = stored.Headers.value(name); !isStored {
+			return Invalid("headers", "has the mask %s under a name for which no value is stored; give the real one", Mask)
+		}
+	}
+	return nil
 }
 
 // RefusalCause says why the inbox turned a request away.
@@ -103,6 +173,8 @@ type Source struct {
 	HasSecret      bool            `json:"has_secret" doc:"Until it has one, the source answers 503."`
 	Rotating       bool            `json:"rotating" doc:"A previous secret is still accepted."`
 	Refusals       []Refusal       `json:"refusals" doc:"The requests that the source has turned away, by cause."`
+	Warnings       []string        `json:"warnings" doc:"Settings that are valid but probably cannot work."`
+	Health         SourceHealth    `json:"health" doc:"Whether the provider answers Chasqui's requests."`
 	Reconciliation *Reconciliation `json:"reconciliation,omitzero" doc:"How reconciliation is going; absent without reconcile."`
 	CreatedAt      Time            `json:"created_at" doc:"When the source was created."`
 }

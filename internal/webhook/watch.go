@@ -1,6 +1,6 @@
 package webhook
 
-import "time"
+import "cmp"
 
 // MaxWatch is how long a payment is looked up without reaching a final status.
 const MaxWatch = 30 * Day
@@ -13,27 +13,45 @@ const (
 	CauseWebhook     LookupCause = "webhook"
 	CauseApplication LookupCause = "application"
 	CauseCatchUp     LookupCause = "catch_up"
+	CauseBackfill    LookupCause = "backfill"
 	CauseSchedule    LookupCause = "schedule"
 )
+
+// WatchRequest says that the application knows a payment and wants its real state.
+type WatchRequest struct {
+	Reference string `json:"reference,omitzero" doc:"The merchant's order. It replaces the provider's reference, and stays until another is given."`
+	Account   string `json:"account,omitzero" doc:"The connected Stripe account that holds the payment."`
+	Backfill  bool   `json:"backfill,omitzero" doc:"For an old payment: look it up after all live ones, and send no event for the state that is first found."`
+}
+
+// Validate checks the reference and the account.
+func (r WatchRequest) Validate() error {
+	return cmp.Or(CheckReference(r.Reference), checkAccount(r.Account))
+}
 
 // Watch is what Chasqui knows of one payment at one source.
 type Watch struct {
 	PaymentID     string      `json:"payment_id" doc:"The provider's id of the payment."`
+	SameAs        string      `json:"same_as,omitzero" doc:"The id under which this payment settles, such as a Checkout Session's PaymentIntent. The other fields are then that payment's."`
+	Account       string      `json:"account,omitzero" doc:"The provider's account that holds the payment."`
 	Status        *string     `json:"status" doc:"The provider's; null before the first lookup."`
-	Open          bool        `json:"open" doc:"It is still being looked up."`
+	Payment       *Payment    `json:"payment" doc:"The payment in the shape that all providers share; null until a lookup has found one."`
+	Warnings      []string    `json:"warnings" doc:"Why a part of the payment is null or may be out of date, such as a permission that the token lacks."`
+	Open          bool        `json:"open" doc:"It has no final status yet, or a hint is waiting."`
 	Since         Time        `json:"since" doc:"When this watch began."`
 	CheckedAt     *Time       `json:"checked_at" doc:"The last lookup that had an answer."`
 	ChangedAt     *Time       `json:"changed_at" doc:"The last lookup that found a change."`
-	NextLookupAt  *Time       `json:"next_lookup_at" doc:"Null if no lookup is planned."`
-	FoundBy       LookupCause `json:"found_by,omitzero" enum:"webhook,application,catch_up,schedule" doc:"What led to the lookup that found the last change."`
+	NextLookupAt  *Time       `json:"next_lookup_at" doc:"Null if no lookup is planned. A closed watch has one while a recheck is to come."`
+	FoundBy       LookupCause `json:"found_by,omitzero" enum:"webhook,application,catch_up,backfill,schedule" doc:"What led to the lookup that found the last change."`
 	SilentChanges int         `json:"silent_changes" doc:"Changes that no webhook had announced."`
 	LastError     *string     `json:"last_error" doc:"Why the last lookup failed; null if it did not."`
 }
 
 // WatchFilter selects watches.
 type WatchFilter struct {
-	Open   bool `query:"open" doc:"Only payments that are still being looked up."`
-	Silent bool `query:"silent" doc:"Only payments with a change that no webhook announced."`
+	Open    bool `query:"open" doc:"Only payments that are still being looked up."`
+	Silent  bool `query:"silent" doc:"Only payments with a change that no webhook announced."`
+	Failing bool `query:"failing" doc:"Only payments whose last lookup failed."`
 	Paging
 }
 
@@ -44,42 +62,24 @@ type Reconciliation struct {
 	SilentChanges   int     `json:"silent_changes" doc:"Changes that only a lookup found."`
 	CatchesUp       bool    `json:"catches_up" doc:"The provider has a list of events or changes that Chasqui reads."`
 	LastRunAt       *Time   `json:"last_run_at" doc:"The end of the last complete catch-up."`
-	LastError       *string `json:"last_error" doc:"Why the last failed request to the provider failed."`
+	LastError       *string `json:"last_error" doc:"Why the last catch-up or the last lookup failed. It is null again once they succeed."`
 	LastErrorAt     *Time   `json:"last_error_at" doc:"When that was."`
+	LastGap         *string `json:"last_gap" doc:"The last span that fell off the provider's list before catch-up read it."`
+	LastGapAt       *Time   `json:"last_gap_at" doc:"When that was found."`
 }
 
-// LookupGap is the wait before an open payment's next lookup, after some that found no change.
-func LookupGap(every Duration, unchanged int) time.Duration {
-	return every.Std() * time.Duration(min(1<<min(unchanged, 7), 100))
-}
+// SourceStatus sums up a source's health.
+type SourceStatus string
 
-// FailureGap is the wait after the given number of failed requests in a row to a provider.
-func FailureGap(every Duration, failures int) time.Duration {
-	return min(time.Second<<min(failures-1, 24), max(100*every.Std(), 10*time.Second))
-}
+// The statuses of a source.
+const (
+	SourceHealthy SourceStatus = "healthy"
+	SourceFailing SourceStatus = "failing"
+)
 
-// Finding is a provider's answer to a lookup.
-type Finding struct {
-	Status string
-	Final  bool
-	// Mark differs between two findings exactly when the payment changed in a way that counts.
-	Mark string
-	// Version is the provider's own version of the payment, or 0 if it has none.
-	Version int64
-	Body    []byte // JSON
-}
-
-// Sighting is a payment in a provider's list of recent changes.
-type Sighting struct {
-	PaymentID string
-	Mark      string // as in Finding
-}
-
-// CatchUpPage is one step through a provider's list of events or changes.
-type CatchUpPage struct {
-	Arrivals  []Arrival
-	Sightings []Sighting
-	Position  string // where the next step begins
-	Complete  bool   // the run has reached the present
-	Gap       string // says what can no longer be read, if anything
+// SourceHealth says whether a source's provider answers.
+type SourceHealth struct {
+	Status       SourceStatus `json:"status" enum:"healthy,failing" doc:"failing once catch-up, or every lookup, has failed for the server's --failing-after."`
+	FailingSince *Time        `json:"failing_since" doc:"When the present run of failures began. It is set before the status changes."`
+	LastFailure  *string      `json:"last_failure" doc:"The last failure of that run."`
 }

@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"bytes"
+	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
@@ -18,6 +19,7 @@ import (
 	stripewebhook "github.com/stripe/stripe-go/v85/webhook"
 
 	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -42,7 +44,12 @@ func mac(key, text string) []byte {
 }
 
 func receive(name string, r provider.Request) (webhook.Arrival, error) {
-	return must(provider.New(webhook.SourceSettings{Provider: name}, secret)).Receive(r, time.Now())
+	r.Now = time.Now()
+	arrivals, err := must(catalog.New(webhook.SourceSettings{Provider: name}, secret)).Receive(context.Background(), r)
+	if err != nil {
+		return webhook.Arrival{}, err
+	}
+	return arrivals[0], nil
 }
 
 // jury compares Chasqui's verdicts with a library's. Both verdicts must occur, or the cases prove nothing.

@@ -128,6 +128,16 @@ func (s stripe) route(routes *http.ServeMux, m *Mock) {
 		query := r.URL.Query()
 		reply(w, http.StatusOK, s.intent(p, slices.Contains(slices.Concat(query["expand[]"], query["expand[0]"]), "latest_charge")))
 	})
+	routes.HandleFunc("GET /v1/checkout/sessions", func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, http.StatusOK, []byte(`{"object":"list","data":[],"has_more":false}`))
+	})
+	routes.HandleFunc("GET /v1/disputes", func(w http.ResponseWriter, r *http.Request) {
+		disputes := ""
+		if p, ok := m.find(r.URL.Query().Get("payment_intent")); ok && p.stage == Disputed {
+			disputes = fmt.Sprintf(`{"id":"du_1","object":"dispute","payment_intent":%q,"status":"needs_response"}`, p.id)
+		}
+		reply(w, http.StatusOK, fmt.Appendf(nil, `{"object":"list","data":[%s],"has_more":false}`, disputes))
+	})
 	routes.HandleFunc("GET /v1/events", func(w http.ResponseWriter, r *http.Request) { s.listEvents(w, r, m) })
 }
 

@@ -1,0 +1,47 @@
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// WithDefaults returns the settings in force. Changing their fields or lists leaves s alone.
+func WithDefaults(s webhook.SourceSettings) webhook.SourceSettings {
+	k, _ := kindOf(s.Provider) // an unknown provider has no defaults
+	if k.FieldsAreSettings {
+		s.TypeField = cmp.Or(s.TypeField, "type")
+	}
+	s.KeepHeaders = slices.Clone(s.KeepHeaders)
+	if s.HMAC != nil {
+		h := *s.HMAC
+		h.Encoding = cmp.Or(h.Encoding, "hex")
+		h.SignedText = cmp.Or(h.SignedText, "{body}")
+		s.HMAC = &h
+	}
+	if s.Reconcile != nil {
+		r, known := *s.Reconcile, k.Reconcile
+		r.BaseURL = cmp.Or(r.BaseURL, known.BaseURL)
+		r.Every = cmp.Or(r.Every, webhook.DefaultEvery)
+		r.RateLimit = cmp.Or(r.RateLimit, webhook.DefaultLookupRate)
+		r.LookupPath = cmp.Or(r.LookupPath, known.LookupPath)
+		r.StatusField = cmp.Or(r.StatusField, known.StatusField, "status")
+		r.FinalStatuses = listOr(r.FinalStatuses, known.FinalStatuses)
+		r.ChangeFields = listOr(r.ChangeFields, known.ChangeFields)
+		r.Headers, r.Recheck = maps.Clone(r.Headers), slices.Clone(r.Recheck)
+		if r.Recheck == nil && !k.Lists {
+			r.Recheck = slices.Clone(webhook.DefaultRecheck)
+		}
+		s.Reconcile = &r
+	}
+	return s
+}
+
+func listOr(given, fallback []string) []string {
+	if len(given) == 0 {
+		return slices.Clone(fallback)
+	}
+	return slices.Clone(given)
+}

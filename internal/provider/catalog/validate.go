@@ -1,0 +1,213 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/money"
+	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/provider/hmac"
+	"github.com/chasqui-hooks/chasqui/internal/provider/mercadopago"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Limits of settings.
+const (
+	maxURL     = 2048
+	maxSecret  = 4096 // also of a token
+	maxList    = 32
+	minRate    = 0.001
+	maxRecheck = webhook.Duration(730 * webhook.Day)
+	maxRate    = 100_000
+)
+
+// Validate refuses settings that cannot work, and names the field. The secret may be "" (not set yet).
+// No error repeats a value, so none can show a secret or token.
+func Validate(s webhook.SourceSettings, secret string) error {
+	k, err := kindOf(s.Provider)
+	if err != nil {
+		return err
+	}
+	s = WithDefaults(s)
+	if err := cmp.Or(webhook.CheckNote("description", s.Description), checkReading(k, s), checkKeptHeaders(s), checkReconcile(s.Reconcile)); err != nil {
+		return err
+	}
+	if s.Reconcile != nil && s.Reconcile.Settle != "" && k.Name != mercadopago.Kind.Name {
+		return webhook.Invalid("reconcile.settle", "applies only to the provider mercadopago")
+	}
+	if !provider.IsLine(secret, maxSecret) || strings.TrimSpace(secret) != secret {
+		return webhook.Invalid("secret", "must be one line of at most %d bytes, without spaces around it", maxSecret)
+	}
+	_, err = New(s, secret)
+	return err
+}
+
+func checkReading(k provider.Kind, s webhook.SourceSettings) error {
+	switch {
+	case !k.FieldsAreSettings && s.TypeField != "":
+		return webhook.Invalid("type_field", "applies only to the providers standard and hmac")
+	case !k.FieldsAreSettings && s.PaymentIDField != "":
+		return webhook.Invalid("payment_id_field", "applies only to the providers standard and hmac")
+	case s.HMAC != nil && k.Name != hmac.Kind.Name:
+		return webhook.Invalid("hmac", "applies only to the provider hmac")
+	}
+	return cmp.Or(provider.CheckPath("type_field", s.TypeField), provider.CheckPath("payment_id_field", s.PaymentIDField))
+}
+
+func checkReconcile(r *webhook.Reconcile) error {
+	if r == nil {
+		return nil
+	}
+	return webhook.Within("reconcile", cmp.Or(
+		checkBaseURL(r.BaseURL),
+		checkToken(r),
+		checkPace(r),
+		checkLookupPath(r.LookupPath),
+		provider.CheckPath("status_field", r.StatusField),
+		checkLists(r),
+		checkHeaders(r),
+		checkRecheck(r.Recheck),
+		checkShape(r),
+	))
+}
+
+func checkBaseURL(base string) error {
+	if base == "" {
+		return webhook.Invalid("base_url", "is required for this provider: give the URL of its API")
+	}
+	u, err := url.Parse(base)
+	if err != nil || !provider.IsLine(base, maxURL) || strings.Contains(base, " ") || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return webhook.Invalid("base_url", "must be an absolute http or https URL of at most %d bytes", maxURL)
+	}
+	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "443"), 10, 16); err != nil || port == 0 {
+		return webhook.Invalid("base_url", "must have a port from 1 to 65535")
+	}
+	if u.User != nil || strings.ContainsAny(base, "?#") {
+		return webhook.Invalid("base_url", "cannot have a user, password, query or fragment: credentials go in token, and a query in lookup_path")
+	}
+	return nil
+}
+
+// framingHeaders cannot carry a token: the HTTP client sets or drops them.
+var framingHeaders = []string{"host", "content-length", "transfer-encoding", "connection", "upgrade", "te", "trailer", "accept-encoding"}
+
+func checkToken(r *webhook.Reconcile) error {
+	switch {
+	case r.Token == "":
+		return webhook.Invalid("token", "is required: give a key that may read the provider's payments")
+	case !provider.IsLine(r.Token, maxSecret) || strings.TrimSpace(r.Token) != r.Token:
+		return webhook.Invalid("token", "must be one line of at most %d bytes, without spaces around it", maxSecret)
+	case slices.Contains(framingHeaders, strings.ToLower(r.TokenHeader)):
+		return webhook.Invalid("token_header", "cannot be a header that frames the request")
+	}
+	return provider.CheckHeaderName("token_header", r.TokenHeader)
+}
+
+func checkPace(r *webhook.Reconcile) error {
+	if r.Every < webhook.MinEvery || r.Every.Std() > webhook.Day {
+		return webhook.Invalid("every", "must be from %s to 1d", webhook.MinEvery)
+	}
+	if inRange := r.RateLimit >= minRate && r.RateLimit <= maxRate; !inRange {
+		return webhook.Invalid("rate_limit", "must be from %g to %d requests a second", minRate, maxRate)
+	}
+	return nil
+}
+
+func checkLookupPath(route string) error {
+	if route == "" {
+		return webhook.Invalid("lookup_path", "is required for this provider: give a route such as /v1/payments/{id}")
+	}
+	path, _, _ := strings.Cut(route, "?")
+	segments := strings.Split(path, "/")
+	filled := strings.Replace(route, provider.IDPlaceholder, "id", 1)
+	if !slices.Contains(segments, provider.IDPlaceholder) || strings.ContainsAny(filled, "{}") {
+		return webhook.Invalid("lookup_path", "must have {id} once, as a whole path segment, as in /v1/payments/{id}")
+	}
+	_, err := url.ParseRequestURI(filled)
+	if err != nil || len(route) > maxURL || !routeText.MatchString(filled) ||
+		strings.HasPrefix(route, "//") || slices.Contains(segments, ".") || slices.Contains(segments, "..") {
+		return webhook.Invalid("lookup_path", "must be a percent-encoded path under base_url of at most %d bytes that begins with one /, without a fragment", maxURL)
+	}
+	return nil
+}
+
+// routeText is what net/url sends as it stands. Anything else makes it encode the path anew,
+// which would turn an escaped slash in a payment's id into a real one.
+var routeText = regexp.MustCompile(`^/[\w\-.~!$&'()*+,;=:@%/?\[\]]*$`)
+
+func checkLists(r *webhook.Reconcile) error {
+	switch {
+	case len(r.FinalStatuses) == 0 || len(r.FinalStatuses) > maxList:
+		return webhook.Invalid("final_statuses", "must list 1 to %d statuses after which a payment needs no more lookups", maxList)
+	case len(r.ChangeFields) > maxList:
+		return webhook.Invalid("change_fields", "must list at most %d paths", maxList)
+	}
+	for i, status := range r.FinalStatuses {
+		if !provider.IsStatus(status) {
+			return webhook.Invalid(fmt.Sprintf("final_statuses[%d]", i), "must be one line of 1 to %d bytes", webhook.MaxName)
+		}
+	}
+	for i, path := range r.ChangeFields {
+		if err := provider.CheckPath(fmt.Sprintf("change_fields[%d]", i), cmp.Or(path, ".")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkHeaders(r *webhook.Reconcile) error {
+	for name := range r.Headers {
+		if strings.EqualFold(name, cmp.Or(r.TokenHeader, "Authorization")) || strings.EqualFold(name, "Accept-Encoding") {
+			return webhook.Invalid("headers", "%s is set by Chasqui; leave it out", name)
+		}
+	}
+	return r.Headers.Validate()
+}
+
+func checkRecheck(ages []webhook.Duration) error {
+	rising := slices.IsSorted(ages) && len(slices.Compact(slices.Clone(ages))) == len(ages)
+	if len(ages) > maxList || !rising || len(ages) > 0 && (ages[0] < webhook.MinEvery || ages[len(ages)-1] > maxRecheck) {
+		return webhook.Invalid("recheck", `must be at most %d rising ages from %s to 730d, such as ["1h","1d","7d"]`, maxList, webhook.MinEvery)
+	}
+	return nil
+}
+
+func checkShape(r *webhook.Reconcile) error {
+	_, knownCurrency := money.Decimals(strings.ToUpper(r.Currency))
+	switch {
+	case !slices.Contains([]webhook.AmountUnits{"", webhook.MinorUnits, webhook.MajorUnits}, r.AmountUnits):
+		return webhook.Invalid("amount_units", "must be minor (1250) or major (12.50)")
+	case r.Currency != "" && !knownCurrency:
+		return webhook.Invalid("currency", "must be a code of ISO 4217, such as BRL")
+	case !slices.Contains([]webhook.SettleUnder{"", webhook.SettleOrders, webhook.SettlePayments}, r.Settle):
+		return webhook.Invalid("settle", "must be orders or payments")
+	}
+	return cmp.Or(
+		provider.CheckPath("amount_field", r.AmountField), provider.CheckPath("refunded_field", r.RefundedField),
+		provider.CheckPath("currency_field", r.CurrencyField), provider.CheckPath("reference_field", r.ReferenceField),
+		checkStates(webhook.ZeroIfNull(r.States)),
+	)
+}
+
+func checkStates(states webhook.StateMap) error {
+	for _, mapping := range states.Mappings() {
+		if len(mapping.Statuses) > maxList {
+			return webhook.Invalid("states."+mapping.Name, "must list at most %d statuses", maxList)
+		}
+		for i, status := range mapping.Statuses {
+			field := fmt.Sprintf("states.%s[%d]", mapping.Name, i)
+			if !provider.IsStatus(status) {
+				return webhook.Invalid(field, "must be one line of 1 to %d bytes", webhook.MaxName)
+			}
+			if first, _ := states.Find(status); first.Name != mapping.Name {
+				return webhook.Invalid(field, "is under %s too, and a status can have only one state", first.Name)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,34 @@
+package catalog
+
+import (
+	"regexp"
+
+	"github.com/chasqui-hooks/chasqui/internal/provider/stripe"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// stripeKey matches Stripe's API keys, which say their kind and their mode.
+var stripeKey = regexp.MustCompile(`^([srp])k_(test|live)_`)
+
+// Warnings names the settings of a source that are valid but probably cannot work. It repeats no secret.
+func Warnings(s webhook.SourceChange, env webhook.Environment) []string {
+	warnings := []string{}
+	k, _ := kindOf(s.Provider)
+	if k.FieldsAreSettings && s.Reconcile != nil && s.PaymentIDField == "" {
+		warnings = append(warnings, "payment_id_field: is not set, so no webhook leads to a lookup")
+	}
+	if k.Name != stripe.Kind.Name {
+		return warnings
+	}
+	if stripeKey.MatchString(s.Secret) {
+		warnings = append(warnings, "secret: is an API key; the signing secret of a Stripe webhook endpoint begins with whsec_")
+	}
+	switch key := stripeKey.FindStringSubmatch(webhook.ZeroIfNull(s.Reconcile).Token); {
+	case key == nil:
+	case key[1] == "p":
+		warnings = append(warnings, "reconcile.token: is a publishable key, which cannot read payments")
+	case key[2] != string(env):
+		warnings = append(warnings, "reconcile.token: is a key of Stripe's "+key[2]+" mode, and the source is in the environment "+string(env))
+	}
+	return warnings
+}

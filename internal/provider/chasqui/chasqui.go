@@ -1,0 +1,119 @@
+// Package chasqui reads the webhooks, payments and feed of a platform that sends with Chasqui.
+package chasqui
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/provider/standard"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const paymentRoute = "/v1/payments/{id}"
+
+// Kind describes another Chasqui.
+var Kind = provider.Kind{
+	Name:  "chasqui",
+	Lists: true,
+	Reconcile: webhook.Reconcile{
+		LookupPath:    paymentRoute,
+		StatusField:   "data.status",
+		FinalStatuses: []string{"approved", "paid", "succeeded", "rejected", "failed", "cancelled", "canceled", "expired", "refunded"},
+		ChangeFields:  []string{"version"},
+	},
+	New: func(s webhook.SourceSettings, secrets []string) (provider.Provider, error) {
+		verifier, err := standard.NewVerifier(secrets)
+		return platform{provider.NewAPI(s), verifier}, err
+	},
+}
+
+type platform struct {
+	provider.API
+	verifier standard.Verifier
+}
+
+func (p platform) Verify(_ context.Context, r provider.Request) ([]webhook.Arrival, error) {
+	eventID, err := p.verifier.Verify(r)
+	if err != nil {
+		return nil, err
+	}
+	return []webhook.Arrival{describe(eventID, r.Body)}, nil
+}
+
+func describe(eventID string, body []byte) webhook.Arrival {
+	arrival := webhook.Arrival{EventID: eventID, Type: provider.Field(body, "type"), Account: provider.Field(body, "source.account")}
+	if provider.Field(body, "resource.type") == webhook.PaymentResource {
+		arrival.PaymentID = provider.Field(body, "resource.id")
+	}
+	return arrival
+}
+
+func (p platform) Lookup(ctx context.Context, client provider.Doer, query webhook.PaymentQuery) (webhook.Finding, error) {
+	if p.LookupPath != paymentRoute {
+		finding, err := p.API.Lookup(ctx, client, query)
+		finding.Version = versionOf(finding.Body)
+		return finding, err
+	}
+	answer, err := p.FetchPayment(ctx, client, paymentRoute, query.PaymentID)
+	if err != nil {
+		return webhook.Finding{}, err
+	}
+	finding := p.Read(answer.Body)
+	provider.InferOutcome(finding.Payment, query.Known)
+	return finding, nil
+}
+
+func (p platform) Read(body []byte) webhook.Finding {
+	finding := p.API.Read(body)
+	finding.Version = versionOf(body)
+	return finding
+}
+
+func versionOf(state []byte) int64 { return max(provider.ValueAt(state, "version").Int(), 0) }
+
+type position struct {
+	Start  time.Time `json:"start"`
+	Cursor string    `json:"cursor,omitzero"`
+}
+
+// CatchUp follows the feed's cursor, which shows every event once, so nothing is read twice.
+func (p platform) CatchUp(ctx context.Context, client provider.Doer, from provider.Listing) (webhook.CatchUpPage, error) {
+	return provider.TakeStep(ctx, p.API, client, from, func(at *position) *time.Time { return &at.Start }, readFeed)
+}
+
+func readFeed(s *provider.Step, at *position) error {
+	query := url.Values{"limit": {"500"}}
+	if at.Cursor == "" {
+		query.Set("since", webhook.Time(at.Start).String())
+	} else {
+		query.Set("after", at.Cursor)
+	}
+	answer, err := s.Get("/v1/feed", query)
+	if err != nil {
+		return err
+	}
+	if next := provider.Field(answer.Body, "next"); answer.Status == http.StatusGone && next != "" && provider.WellFormed(answer.Body) {
+		s.Page.Gap = "the provider's retention removed events from its feed before they were read"
+		return answer.Follow(&at.Cursor, next)
+	}
+	list, events, err := answer.List("data")
+	if err != nil {
+		return err
+	}
+	next := list.Get("next").Str
+	if next == "" {
+		return answer.Failure("the provider's feed has no next cursor")
+	}
+	for _, event := range events {
+		body := []byte(event.Raw)
+		s.Page.Arrivals = append(s.Page.Arrivals, provider.Complete(describe(provider.Field(body, "id"), body), provider.JSONType, body))
+	}
+	if list.Get("more").Bool() {
+		return answer.Follow(&at.Cursor, next)
+	}
+	at.Cursor, s.Page.Complete = next, true
+	return nil
+}

@@ -1,0 +1,158 @@
+package mercadopago
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	paymentRoute = "/v1/payments/{id}"
+	orderRoute   = "/v1/orders/{id}"
+	// merchantOrderPrefix keeps a merchant order's number apart from a payment's.
+	merchantOrderPrefix = "merchant_order:"
+)
+
+var (
+	isNumber = regexp.MustCompile(`^\d{1,20}$`).MatchString
+	isOrder  = regexp.MustCompile(`^(?i)ORD[0-9A-Z]+$`).MatchString
+)
+
+// states covers payments and orders, which never use one word for different things.
+var states = webhook.StateMap{
+	Pending:     []string{"pending", "in_process", "created", "processing", "action_required", "at_terminal"},
+	Authorized:  []string{"authorized"},
+	Paid:        []string{"approved", "processed"},
+	Disputed:    []string{"in_mediation"},
+	Refunded:    []string{"refunded"},
+	ChargedBack: []string{"charged_back"},
+	Failed:      []string{"rejected", "failed"},
+	Cancelled:   []string{"cancelled", "canceled"},
+	Expired:     []string{"expired"},
+}
+
+var finalForOrders = []string{"processed", "refunded", "charged_back", "failed", "canceled", "cancelled", "expired"}
+
+func (p mercadoPago) Lookup(ctx context.Context, client provider.Doer, query webhook.PaymentQuery) (finding webhook.Finding, err error) {
+	route, id := paymentRoute, query.PaymentID
+	switch number, isMerchantOrder := strings.CutPrefix(id, merchantOrderPrefix); {
+	case p.LookupPath != paymentRoute:
+		if finding, err = p.API.Lookup(ctx, client, query); err == nil {
+			finding = p.Read(finding.Body)
+		}
+		return finding, err
+	case isMerchantOrder:
+		return p.lookUpMerchantOrder(ctx, client, number)
+	case isOrder(id) && id != strings.ToUpper(id):
+		return webhook.Finding{SameAs: webhook.Alias{PaymentID: strings.ToUpper(id)}}, nil
+	case isOrder(id):
+		route = orderRoute
+	}
+	answer, err := p.FetchPayment(ctx, client, route, id)
+	if err != nil {
+		return finding, err
+	}
+	finding = p.Read(answer.Body)
+	provider.InferOutcome(finding.Payment, query.Known)
+	// What has been settled under one id stays there, even if the source has chosen the other kind since.
+	if query.Known == nil {
+		p.leaveOutUnchosen(&finding, isOrder(id))
+	}
+	return finding, nil
+}
+
+// leaveOutUnchosen takes the payment out of a finding of the kind that the source does not settle.
+func (p mercadoPago) leaveOutUnchosen(finding *webhook.Finding, order bool) {
+	if p.Settle == "" {
+		return
+	}
+	if order == (p.Settle == webhook.SettleOrders) {
+		return
+	}
+	finding.Payment, finding.JoinKey, finding.Final, finding.Unlisted = nil, "", true, false
+	finding.Warnings = []string{fmt.Sprintf("the source settles only %s, by reconcile.settle", p.Settle)}
+}
+
+func (p mercadoPago) lookUpMerchantOrder(ctx context.Context, client provider.Doer, number string) (webhook.Finding, error) {
+	answer, err := p.FetchObject(ctx, client, "/merchant_orders/{id}", number)
+	finding := webhook.Finding{Final: true}
+	for _, payment := range provider.ValueAt(answer.Body, "payments").Array() {
+		if id := provider.Scalar(payment.Get("id")); isNumber(id) {
+			finding.Leads = append(finding.Leads, id)
+		}
+	}
+	return finding, err
+}
+
+func (p mercadoPago) Read(body []byte) webhook.Finding {
+	finding := p.NewFinding(body)
+	fields := provider.Fields{Units: webhook.MajorUnits, Reference: provider.Field(body, "external_reference")}
+	fields.State, fields.Dispute = stateOf(finding.Status, provider.Field(body, "status_detail"))
+	kind, otherKind := "payment", "order"
+	if isOrder(provider.Field(body, "id")) {
+		kind, otherKind = otherKind, kind
+		fields.Amount, fields.Currency = provider.Field(body, "total_amount"), provider.FirstAt(body, "currency", "currency_id")
+		fields.Refunded, fields.MoreRefunded = "0", refundsOf(body)
+		// The search lists payments, and no list shows orders by their last change.
+		finding.Final, finding.Unlisted = slices.Contains(finalForOrders, finding.Status), true
+	} else {
+		fields.Amount, fields.Currency = provider.Field(body, "transaction_amount"), provider.Field(body, "currency_id")
+		fields.Refunded = provider.RefundAt(body, "transaction_amount_refunded")
+	}
+	p.Shape(&finding, fields)
+
+	// No document shows an order's id in its payment, or the reverse. They do share a reference and an amount.
+	if amount := plainAmount(fields.Amount); amount != "" && fields.Reference != "" && webhook.CheckReference(fields.Reference) == nil {
+		shared := " " + amount + " " + fields.Reference
+		finding.JoinKey, finding.JoinsWith = kind+shared, otherKind+shared
+	}
+	return finding
+}
+
+// plainAmount spells an order's "12.50" and a payment's 12.5 alike, whatever the currency.
+func plainAmount(text string) string {
+	if strings.Contains(text, ".") {
+		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+	}
+	return webhook.ValidText(text, webhook.MaxName)
+}
+
+func stateOf(status, detail string) (webhook.PaymentState, webhook.Dispute) {
+	mapping, _ := states.Find(status)
+	switch state := mapping.State; {
+	case state == webhook.PaymentChargedBack && detail == "in_process":
+		return webhook.PaymentPaid, webhook.DisputeOpen
+	case state == webhook.PaymentChargedBack && detail == "reimbursed": // the money came back to the seller
+		return webhook.PaymentPaid, webhook.DisputeWon
+	case state == webhook.PaymentPaid && detail == "refunded":
+		return webhook.PaymentRefunded, ""
+	case state == webhook.PaymentCancelled && detail == "expired":
+		return webhook.PaymentExpired, ""
+	case status == "action_required" && detail == "waiting_capture":
+		return webhook.PaymentAuthorized, ""
+	}
+	return mapping.State, mapping.Dispute
+}
+
+// refundsOf returns what has been given back of an order: by its payments if they say, or else by its refunds.
+func refundsOf(order []byte) (amounts []string) {
+	for _, payment := range provider.ValueAt(order, "transactions.payments").Array() {
+		if amount := provider.Scalar(payment.Get("refunded_amount")); amount != "" {
+			amounts = append(amounts, amount)
+		}
+	}
+	if len(amounts) > 0 {
+		return amounts
+	}
+	for _, refund := range provider.ValueAt(order, "transactions.refunds").Array() {
+		if status := refund.Get("status").Str; status == "" || status == "processed" {
+			amounts = append(amounts, provider.Scalar(refund.Get("amount")))
+		}
+	}
+	return amounts
+}

@@ -1,0 +1,189 @@
+package stripe
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	intentRoute  = "/v1/payment_intents/{id}?expand[]=latest_charge"
+	sessionRoute = "/v1/checkout/sessions/{id}"
+)
+
+// The memos that spare a PaymentIntent's next lookup the list of Sessions.
+const (
+	withoutSession = "no session"
+	withSession    = "session"
+)
+
+const (
+	noSessionPermission = "the token may not read Checkout Sessions, which hold client_reference_id and the expiry: give it checkout_session_read"
+	noDisputePermission = "the token may not read disputes, so a dispute's outcome is not known: give it dispute_read"
+)
+
+func isSession(id string) bool { return strings.HasPrefix(id, "cs_") }
+
+// pointerRoute returns the route of an object that is no payment but names one, or "" for any other id.
+func pointerRoute(id string) string {
+	switch prefix, _, _ := strings.Cut(id, "_"); prefix {
+	case "ch", "py":
+		return "/v1/charges/{id}"
+	case "re", "pyr":
+		return "/v1/refunds/{id}"
+	case "dp", "du":
+		return "/v1/disputes/{id}"
+	case "inpay":
+		return "/v1/invoice_payments/{id}"
+	}
+	return ""
+}
+
+func (p stripe) Lookup(ctx context.Context, client provider.Doer, query webhook.PaymentQuery) (finding webhook.Finding, err error) {
+	p.API = p.With("Stripe-Account", query.Account)
+	switch id := query.PaymentID; {
+	case p.LookupPath != intentRoute:
+		if finding, err = p.API.Lookup(ctx, client, query); err == nil {
+			finding = p.Read(finding.Body)
+		}
+	case isSession(id):
+		finding, err = p.lookUpSession(ctx, client, id)
+	case pointerRoute(id) != "":
+		var answer provider.Answer
+		answer, err = p.FetchObject(ctx, client, pointerRoute(id), id)
+		finding = webhook.Finding{Final: true, SameAs: webhook.Alias{PaymentID: intentOf(answer.Body, "")}}
+	default:
+		finding, err = p.lookUpIntent(ctx, client, query)
+	}
+	// The list of events holds only those of the token's own account.
+	finding.Unlisted = finding.Unlisted || query.Account != ""
+	return finding, err
+}
+
+func (p stripe) lookUpSession(ctx context.Context, client provider.Doer, id string) (webhook.Finding, error) {
+	answer, err := p.FetchPayment(ctx, client, sessionRoute, id)
+	if lacksPermission(answer) {
+		err = answer.Failure(noSessionPermission)
+	}
+	if err != nil {
+		return webhook.Finding{}, err
+	}
+	return p.readSession(answer.Body), nil
+}
+
+// lookUpIntent reads a PaymentIntent, and then what only its Session and its disputes can say.
+func (p stripe) lookUpIntent(ctx context.Context, client provider.Doer, query webhook.PaymentQuery) (webhook.Finding, error) {
+	answer, err := p.FetchPayment(ctx, client, intentRoute, query.PaymentID)
+	if err != nil {
+		return webhook.Finding{}, err
+	}
+	finding, fields := p.NewFinding(answer.Body), intentFields(answer.Body)
+	finding.Memo = query.Memo
+	// A paid intent's Session has nothing to add once it has been read.
+	if query.Memo == "" || query.Memo == withSession && finding.Status != "succeeded" {
+		if err := p.addSession(ctx, client, query, &finding, &fields); err != nil {
+			return webhook.Finding{}, err
+		}
+	}
+	if fields.Dispute != "" {
+		if err := p.addDisputes(ctx, client, query, &finding, &fields); err != nil {
+			return webhook.Finding{}, err
+		}
+	}
+	p.Shape(&finding, fields)
+	return finding, nil
+}
+
+func (p stripe) addSession(ctx context.Context, client provider.Doer, query webhook.PaymentQuery, finding *webhook.Finding, fields *provider.Fields) error {
+	sessions, err := p.listOf(ctx, client, "/v1/checkout/sessions", query.PaymentID)
+	switch known := webhook.ZeroIfNull(query.Known).State; {
+	case errors.Is(err, errForbidden):
+		finding.Warnings = append(finding.Warnings, noSessionPermission)
+		if known == webhook.PaymentExpired && fields.State == webhook.PaymentCancelled {
+			fields.State = known
+		}
+		return nil
+	case err != nil:
+		return err
+	case len(sessions) == 0:
+		// A list could be behind at the first lookup, so only a second empty one is believed.
+		if query.Known != nil && query.Memo == "" {
+			finding.Memo = withoutSession
+		}
+		return nil
+	}
+
+	session := []byte(sessions[0].Raw)
+	finding.Memo, finding.Aliases = withSession, []webhook.Alias{p.sessionAlias(provider.Field(session, "id"), session)}
+	switch unpaid := finding.Status == "requires_payment_method"; provider.Field(session, "status") {
+	case "expired":
+		if unpaid || finding.Status == "canceled" {
+			fields.State, finding.Final = webhook.PaymentExpired, true
+		}
+	case "complete":
+		if !unpaid {
+			return nil
+		}
+		// A delayed payment has failed for good, unless the payer paid between our two requests.
+		again, err := p.FetchPayment(ctx, client, intentRoute, query.PaymentID)
+		if err == nil && p.NewFinding(again.Body).Status == finding.Status {
+			fields.State, finding.Final = webhook.PaymentFailed, true
+		}
+		return err
+	}
+	return nil
+}
+
+func (p stripe) addDisputes(ctx context.Context, client provider.Doer, query webhook.PaymentQuery, finding *webhook.Finding, fields *provider.Fields) error {
+	disputes, err := p.listOf(ctx, client, "/v1/disputes", query.PaymentID)
+	if errors.Is(err, errForbidden) {
+		finding.Warnings = append(finding.Warnings, noDisputePermission)
+	} else if err != nil {
+		return err
+	}
+	if len(disputes) > 0 {
+		fields.Dispute = outcomeOf(disputes)
+	} else {
+		finding.Unlisted = true // no event will say that the outcome has become readable
+		if query.Known != nil && query.Known.Dispute != nil {
+			fields.Dispute = *query.Known.Dispute
+		}
+	}
+	if fields.Dispute == webhook.DisputeLost {
+		fields.State = webhook.PaymentChargedBack
+	}
+	return nil
+}
+
+var errForbidden = errors.New("the token lacks a permission")
+
+// listOf returns the objects of a list that belong to a PaymentIntent.
+func (p stripe) listOf(ctx context.Context, client provider.Doer, path, intentID string) (own []gjson.Result, err error) {
+	answer, err := p.Get(ctx, client, path+"?"+url.Values{"payment_intent": {intentID}, "limit": {"100"}}.Encode())
+	if err != nil {
+		return nil, err
+	}
+	if lacksPermission(answer) {
+		return nil, errForbidden
+	}
+	_, objects, err := answer.List("data")
+	for _, object := range objects {
+		if intentOf([]byte(object.Raw), "") == intentID {
+			own = append(own, object)
+		}
+	}
+	return own, err
+}
+
+// lacksPermission tells a restricted key from a wrong one, which gets a plain 401.
+func lacksPermission(answer provider.Answer) bool {
+	return answer.Status == http.StatusForbidden || answer.Status == http.StatusUnauthorized && bytes.Contains(answer.Body, []byte("required permissions"))
+}

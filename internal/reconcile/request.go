@@ -1,0 +1,78 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
+	"github.com/chasqui-hooks/chasqui/internal/send"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
+	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const maxErrorText = 500
+
+// Options say how requests are made.
+type Options struct {
+	Transports *guard.Transports
+	Timeout    time.Duration // for a whole lookup, however many requests it takes
+	UserAgent  string
+}
+
+// ask makes one lookup or one step of catch-up.
+func (o Options) ask(ctx context.Context, request store.ProviderRequest) settle.Answer {
+	answer := settle.Answer{Request: request.Request}
+	time.Sleep(time.Until(request.NotBefore))
+	if time.Now().After(request.NotAfter) {
+		answer.Failure = &settle.Failure{Message: "the node stalled before it could ask", Local: true}
+		return answer
+	}
+	p, err := catalog.New(request.Source.Config.SourceSettings)
+	if err != nil {
+		answer.Failure = &settle.Failure{Message: err.Error()}
+		return answer
+	}
+
+	ctx, cancel := guard.WithTimeout(ctx, o.Timeout)
+	defer cancel()
+	client := &guardedClient{Options: o, env: request.Source.Tenant.Env}
+	if request.IsLookup() {
+		answer.Finding, err = p.Lookup(ctx, client, request.Query)
+	} else {
+		answer.Page, err = p.CatchUp(ctx, client, provider.Listing{Position: request.Position, Created: request.Source.CreatedAt(), Now: request.StartAt})
+	}
+	answer.Calls = client.calls
+	if failure, ok := errors.AsType[*provider.Failure](err); ok {
+		answer.Failure = &settle.Failure{Message: webhook.ValidText(failure.Message, maxErrorText), StatusCode: failure.StatusCode, RetryAfter: failure.RetryAfter}
+	} else if err != nil {
+		answer.Failure = &settle.Failure{Message: send.Describe(err, o.Timeout), Local: errors.Is(err, context.Canceled)}
+	}
+	return answer
+}
+
+// Client returns a client for one goroutine's requests to the providers of an environment.
+func (o Options) Client(env webhook.Environment) provider.Doer {
+	return &guardedClient{Options: o, env: env}
+}
+
+// guardedClient makes requests under the same address check as deliveries, and follows no redirect.
+type guardedClient struct {
+	Options
+	env   webhook.Environment
+	calls int
+}
+
+func (c *guardedClient) Do(request *http.Request) (*http.Response, error) {
+	c.calls++
+	request.Header.Set("User-Agent", c.UserAgent)
+	response, err := c.Transports.For(guard.Target{URL: request.URL, Env: c.env}).RoundTrip(request)
+	if err == nil && response.StatusCode < http.StatusOK { // the body of a 101 ignores the deadline
+		err, response.Body = response.Body.Close(), http.NoBody
+	}
+	return response, err
+}

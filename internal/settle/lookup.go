@@ -1,0 +1,215 @@
+package settle
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Step is one transaction's work on a source: it records answers, and then leases further requests.
+type Step struct {
+	Policy Policy
+	Now    time.Time
+	Source *Source
+	Book   *Book
+
+	// These are what the caller must store beside the source and the book.
+	Updates []Update
+	Notices []Notice
+}
+
+// Update is a new version of a payment.
+type Update struct {
+	PaymentID, Account, Status string
+	Version                    int64
+	Payment                    webhook.Payment
+	Body                       []byte
+	// Announce sends payment.reconciled. Without it the version only becomes the payment's state.
+	Announce bool
+}
+
+// Related returns the other ids whose records RecordLookup can need for a finding. It also needs the
+// record's own SameAs, and any record whose JoinKey is the finding's JoinsWith.
+func Related(found webhook.Finding) []string {
+	ids := append([]string{found.SameAs.PaymentID}, found.Leads...)
+	for _, alias := range found.Aliases {
+		ids = append(ids, alias.PaymentID)
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return !isID(id) })
+}
+
+func isID(id string) bool { return webhook.CheckPaymentID("", id) == nil }
+
+// RecordLookup applies what came of a lookup, unless its lease has been taken over. A payment has
+// one lease at a time, so an older lookup can never overtake a newer one.
+func (s *Step) RecordLookup(answer Answer) {
+	s.Source.charge(answer, s.Policy)
+	record := s.Book.Record(answer.Request.Query.PaymentID)
+	w := record.Watch
+	if w == nil || w.Lease != answer.Request.Lease {
+		return
+	}
+	switch failure := answer.Failure; {
+	case failure == nil:
+		s.Source.lookupSucceeded(s.Policy, s.Now)
+		s.found(record, answer.Request.Query.Account, answer.Finding)
+	case failure.Local:
+		w.DueAt = s.Now.Add(time.Second)
+	default:
+		s.failed(record, answer)
+	}
+	if w.expire(s.Now) && record.Watch != nil {
+		s.Notices = append(s.Notices, Notice{Type: webhook.TypeWatchExpired, PaymentID: record.ID, Reason: "no final status in 30 days"})
+	}
+	w.release(s.Now)
+}
+
+func (s *Step) failed(record *Record, answer Answer) {
+	w, failure := record.Watch, *answer.Failure
+	if w.FailingSince.IsZero() {
+		w.FailingSince = s.Now
+	}
+	// An application can watch an id that does not exist. A provider that signed the id must know it,
+	// unless the token is of another account. And once another payment's lookup has succeeded since
+	// this one began to fail, the fault is with this payment alone.
+	invented := failure.StatusCode == http.StatusNotFound && !w.Signed
+	w.BlamesSource = failure.concernsAll() || !invented && !s.Source.LastSuccessAt.After(w.FailingSince)
+	w.fail(failure, s.Policy, s.Now)
+	s.Source.lookupFailed(answer, w.BlamesSource, s.Policy, s.Now)
+}
+
+func (s *Step) found(record *Record, account string, found webhook.Finding) {
+	w, p := record.Watch, &record.Payment
+	cause := w.Cause
+	w.answered(s.Now)
+	for _, id := range found.Leads {
+		if isID(id) {
+			s.Book.Hint(webhook.Hint{PaymentID: id, Account: account}, cause, s.Now)
+		}
+	}
+
+	switch target := s.targetOf(record, found); {
+	case target.PaymentID != "":
+		p.Status, p.Fingerprint = found.Status, found.Fingerprint
+		s.join(record, s.Book.Record(target.PaymentID), target.Reference)
+		s.Book.Hint(webhook.Hint{PaymentID: target.PaymentID, Account: account, Signed: w.Signed}, cause, s.Now)
+		record.Watch = nil // a hint that came during the lookup is covered by the one just given
+	case found.Payment != nil:
+		p.Account = account
+		s.foundPayment(record, cause, found)
+	case found.Status == "" && !w.HintedDuringLookup: // the id only pointed to others
+		record.Watch = nil
+	default:
+		p.Account, p.Status, p.Fingerprint, p.Warnings = account, found.Status, found.Fingerprint, found.Warnings
+		w.Unchanged++
+		if found.Final {
+			w.close(nil, s.Now)
+		} else {
+			w.keepOpen(s.Policy, s.Now)
+		}
+	}
+}
+
+// targetOf returns the other id under which a record's money settles, if there is one. An id that
+// has had a payment of its own keeps it, since its series of versions has begun.
+func (s *Step) targetOf(record *Record, found webhook.Finding) webhook.Alias {
+	switch {
+	case record.Payment.Shape != nil:
+		return webhook.Alias{}
+	case isID(found.SameAs.PaymentID) && found.SameAs.PaymentID != record.ID:
+		return found.SameAs
+	case record.Payment.SameAs != "":
+		return webhook.Alias{PaymentID: record.Payment.SameAs}
+	}
+	for _, other := range s.Book.Records() {
+		if found.JoinsWith != "" && other.Payment.JoinKey == found.JoinsWith {
+			return webhook.Alias{PaymentID: other.ID}
+		}
+	}
+	return webhook.Alias{}
+}
+
+// join makes one id an alias of another, which takes over its reference unless it has been given one.
+func (s *Step) join(alias, target *Record, providersReference string) {
+	alias.Payment.SameAs = target.ID
+	target.Payment.Reference = cmp.Or(target.Payment.Reference, alias.Payment.Reference, providersReference)
+}
+
+func (s *Step) foundPayment(record *Record, cause webhook.LookupCause, found webhook.Finding) {
+	w, p := record.Watch, &record.Payment
+	if found.Version < p.ProviderVersion { // as a lagging replica of the provider would answer
+		w.Unchanged++
+		w.keepOpen(s.Policy, s.Now)
+		return
+	}
+	for _, alias := range found.Aliases {
+		if !isID(alias.PaymentID) || alias.PaymentID == record.ID {
+			continue
+		}
+		if other := s.Book.Record(alias.PaymentID); other.Payment.Shape == nil {
+			s.join(other, record, alias.Reference)
+			cause = absorb(other, cause)
+		}
+	}
+
+	shape, first := p.ShapeOf(found), p.Shape == nil
+	moved := !first && movedAtProvider(*p, found)
+	changed := first || moved || !shape.Equal(*p.Shape)
+	// A shop would ship an old order again, so a backfilled payment stays unannounced until it moves or another hint names it.
+	announce := p.Announced || moved || cause != webhook.CauseBackfill && (first || cause != webhook.CauseSchedule)
+	if changed || announce && !p.Announced {
+		p.Version, p.Announced = p.Version+1, announce
+		s.Updates = append(s.Updates, Update{
+			PaymentID: record.ID, Account: p.Account, Status: found.Status, Version: p.Version, Payment: shape, Body: found.Body, Announce: announce,
+		})
+	}
+	if w.Unchanged++; changed {
+		p.ChangedAt, w.FoundBy, w.Unchanged = s.Now, cause, 0
+	}
+	// The first sight of an open payment that the application asked about is no news.
+	if news := moved || first && (found.Final || cause == webhook.CauseCatchUp); news && cause != webhook.CauseWebhook && cause != webhook.CauseBackfill {
+		w.SilentChanges++
+		s.Source.SilentChanges++
+	}
+	if found.Status != p.Status {
+		w.FinalAt = time.Time{}
+	}
+	p.Shape, p.Status, p.Fingerprint, p.ProviderVersion = &shape, found.Status, found.Fingerprint, found.Version
+	p.Warnings, p.Memo, p.JoinKey = found.Warnings, found.Memo, found.JoinKey
+	if found.Final {
+		w.close(s.rechecksOf(found), s.Now)
+	} else {
+		w.keepOpen(s.Policy, s.Now)
+	}
+}
+
+// absorb ends an alias's watch, and returns the cause of the lookup that stands in for it.
+// A backfill must not silence a payment that is being watched under its other id.
+func absorb(alias *Record, cause webhook.LookupCause) webhook.LookupCause {
+	w := alias.Watch
+	if w == nil {
+		return cause
+	}
+	alias.Watch = nil
+	if cause == webhook.CauseBackfill && w.Cause != webhook.CauseBackfill {
+		return webhook.CauseApplication
+	}
+	return cause
+}
+
+// movedAtProvider tells a change of the payment itself from one of its reference or of the source's settings.
+func movedAtProvider(before Payment, found webhook.Finding) bool {
+	was, is := before.Shape, found.Payment
+	refunded := was.Refunded != nil && is.Refunded != nil && *was.Refunded != *is.Refunded
+	return found.Fingerprint != before.Fingerprint || refunded || webhook.ZeroIfNull(was.Dispute) != webhook.ZeroIfNull(is.Dispute)
+}
+
+func (s *Step) rechecksOf(found webhook.Finding) []webhook.Duration {
+	if s.Policy.Recheck == nil && found.Unlisted {
+		return webhook.DefaultRecheck
+	}
+	return s.Policy.Recheck
+}

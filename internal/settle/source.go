@@ -1,0 +1,155 @@
+package settle
+
+import (
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Lookahead is how early a request is leased. Without it, the rate limit could never be above the rate of commits.
+const Lookahead = 40 * time.Millisecond
+
+// maxCatchUpPause is the longest wait after a failed catch-up.
+const maxCatchUpPause = time.Minute
+
+// Source is what changes about a source as it is reconciled.
+type Source struct {
+	Pace
+	Health
+	CatchUp       CatchUp
+	SilentChanges int
+}
+
+// CatchUp is how far a source has read its provider's list.
+type CatchUp struct {
+	DueAt     time.Time // or the end of the lease; zero if the provider has no list
+	Lease     Lease
+	Position  string
+	Failures  int // in a row
+	LastRunAt time.Time
+	LastGap   string
+	LastGapAt time.Time
+}
+
+// Request is the right to make one lookup or, without a payment's id in its Query, one step of catch-up.
+type Request struct {
+	Query    webhook.PaymentQuery
+	Position string
+	StartAt  time.Time // by the rate limit
+	Lease    Lease
+}
+
+// IsLookup tells a lookup from a step of catch-up.
+func (r Request) IsLookup() bool { return r.Query.PaymentID != "" }
+
+// Answer is what came of a Request.
+type Answer struct {
+	Request Request
+	Finding webhook.Finding     // of a lookup
+	Page    webhook.CatchUpPage // of catch-up
+	Failure *Failure            // if set, nothing was learnt
+	// Calls counts the HTTP requests that were made. A lookup can take several.
+	Calls int
+}
+
+// Reconfigured starts a source afresh under new settings, which may be the cure for its failures.
+// An alarm stays until a request succeeds, unless what was failing is no longer done.
+func (s *Source) Reconfigured(reconciles, catchesUp bool, now time.Time) {
+	s.Pace = Pace{}
+	s.CatchUp.DueAt, s.CatchUp.Lease, s.CatchUp.Failures = now, 0, 0
+	if !catchesUp {
+		s.CatchUp.DueAt, s.CatchUpTrouble = time.Time{}, Trouble{}
+	}
+	if !reconciles {
+		s.Health = Health{}
+	}
+}
+
+// CatchUpNow makes catch-up due, unless it is in flight or the provider has no list.
+func (s *Source) CatchUpNow(now time.Time) {
+	if s.CatchUp.Lease == 0 && !s.CatchUp.DueAt.IsZero() {
+		s.CatchUp.DueAt = now
+	}
+}
+
+// RecordCatchUp moves the position past a page, unless the lease has been taken over or the request
+// failed. If it returns true, the caller must store the page's arrivals in the same transaction.
+func (s *Step) RecordCatchUp(answer Answer) bool {
+	c := &s.Source.CatchUp
+	if c.Lease != answer.Request.Lease {
+		return false
+	}
+	c.Lease = 0
+	if answer.Failure != nil {
+		c.Failures++
+		c.DueAt = s.Now.Add(failureGap(c.Failures, min(max(100*s.Policy.Every, 10*time.Second), maxCatchUpPause, s.Policy.FailingAfter/3)))
+		if !answer.Failure.Local {
+			s.Source.CatchUpTrouble.note("catch-up: "+answer.Failure.Message, true, s.Now)
+			s.Source.slowDown(answer, false, s.Policy, s.Now)
+		}
+		return false
+	}
+
+	page := answer.Page
+	c.Position, c.Failures, c.DueAt = page.Position, 0, s.Now
+	s.Source.CatchUpTrouble = Trouble{}
+	if page.Complete {
+		c.LastRunAt, c.DueAt = s.Now, s.Now.Add(max(s.Policy.Every, page.Rest.Std()))
+	}
+	if page.Gap != "" {
+		c.LastGap, c.LastGapAt = page.Gap, s.Now
+		s.Notices = append(s.Notices, Notice{Type: webhook.TypeSourceGap, Reason: page.Gap})
+	}
+	for _, listed := range page.Payments {
+		if isID(listed.PaymentID) {
+			s.Book.Listed(listed, s.Now)
+		}
+	}
+	return true
+}
+
+// Lease hands out up to room requests that are due, within the source's pace. The candidates are the
+// first watches of each priority, in order and with one more than there is room for. It also
+// returns when the source next has something to do, or the zero time.
+func (s *Step) Lease(candidates []*Record, room int, newLease func() Lease) (requests []Request, next time.Time) {
+	source, catchUp := s.Source, &s.Source.CatchUp
+	grant := func(request Request, dueAt *time.Time, lease *Lease) bool {
+		if !isDue(*dueAt, s.Now) || len(requests) >= room {
+			return false
+		}
+		var granted bool
+		if request.StartAt, granted = source.Reserve(s.Policy, s.Now); granted {
+			request.Lease = newLease()
+			*lease, *dueAt = request.Lease, request.StartAt.Add(s.Policy.LeaseTime)
+			requests = append(requests, request)
+		}
+		return granted
+	}
+	// Catch-up goes first once something else has been asked since it came due, so neither can starve the other.
+	if !source.NextRequestAt.Add(-source.gap(s.Policy)).Before(catchUp.DueAt) {
+		grant(Request{Position: catchUp.Position}, &catchUp.DueAt, &catchUp.Lease)
+	}
+	for _, record := range candidates {
+		w := record.Watch
+		if grant(Request{Query: record.Query()}, &w.DueAt, &w.Lease) {
+			w.HintedDuringLookup = false // a lookup that is taken over covers the hints of the one that was lost
+		}
+		next = sooner(next, w.DueAt)
+	}
+	grant(Request{Position: catchUp.Position}, &catchUp.DueAt, &catchUp.Lease)
+
+	if next = sooner(next, catchUp.DueAt); !next.IsZero() {
+		next = later(next, source.NextRequestAt.Add(-Lookahead/2))
+	}
+	return requests, sooner(next, source.AlarmAt(s.Policy.FailingAfter))
+}
+
+// RecordProbe notes a lookup that was made for a caller and stores nothing. It counts only towards the source's pace.
+func (s *Step) RecordProbe(answer Answer) {
+	s.Source.charge(answer, s.Policy)
+	if answer.Failure != nil && !answer.Failure.Local {
+		s.Source.slowDown(answer, answer.Failure.concernsAll(), s.Policy, s.Now)
+	} else if answer.Failure == nil {
+		s.Source.speedUp(s.Policy, s.Now)
+	}
+}

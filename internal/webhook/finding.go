@@ -1,0 +1,69 @@
+package webhook
+
+// Hint is a reason to look a payment up.
+type Hint struct {
+	PaymentID string
+	Account   string // the provider's account to ask, if it is not the token's own
+	// Signed means that the provider's signature covers the id, so the provider must know the payment.
+	Signed bool
+}
+
+// PaymentQuery is what a lookup starts from.
+type PaymentQuery struct {
+	PaymentID, Account string
+	// Known is what the last lookup found, for the parts that this one cannot read. It is nil at first.
+	Known *Payment
+	// Memo is the Memo of the last Finding.
+	Memo string
+}
+
+// Finding is a provider's answer to a lookup.
+type Finding struct {
+	Status string // the provider's own
+	Final  bool
+	// Fingerprint differs between two findings when the status or one of the source's change_fields does.
+	Fingerprint string
+	// Version is the provider's own version of the payment, or 0 if it has none.
+	Version int64
+	Body    []byte // JSON
+
+	// Payment is nil if the id has no payment of its own, as with an open Checkout Session.
+	Payment  *Payment
+	Warnings []string
+	// Unlisted means that catch-up would not show a later change, so the payment needs rechecks.
+	Unlisted bool
+	// Memo is the provider's own note for the next lookup, which can spare it a request.
+	Memo string
+
+	// SameAs is the id under which this one's money settles, if that is another.
+	SameAs Alias
+	// Aliases are other ids of this payment.
+	Aliases []Alias
+	// Leads are the payments that this id points to without being one, as a merchant order does.
+	Leads []string
+	// JoinKey and JoinsWith join two records of the same money where neither has the other's id:
+	// a payment whose JoinKey equals another's JoinsWith is the same payment.
+	JoinKey, JoinsWith string
+}
+
+// Alias is one of two ids of the same payment.
+type Alias struct {
+	PaymentID string
+	Reference string // the merchant's, if the provider keeps it only with the alias
+}
+
+// ListedPayment is a payment in a provider's list of recent changes.
+type ListedPayment struct {
+	PaymentID   string
+	Fingerprint string // as in Finding
+}
+
+// CatchUpPage is one step through a provider's list of events or changes.
+type CatchUpPage struct {
+	Arrivals []Arrival
+	Payments []ListedPayment
+	Position string   // where the next step begins
+	Complete bool     // the run has reached the present
+	Rest     Duration // how long to wait after a complete run, if that is longer than the source's every
+	Gap      string   // says what can no longer be read, if anything
+}
