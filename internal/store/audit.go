@@ -30,11 +30,15 @@ func (s *Store) TenantAudit(ctx context.Context, name webhook.Tenant, paging web
 	err := s.read(ctx, func(r *reader) error {
 		within, err := wholeOf(name.Env).page(paging)
 		c := &conditions{}
-		c.add("seq >= ?", within.low)
-		c.add("seq < ?", within.high)
-		c.addIfSet("tenant_id = ?", name.ID)
-		query := "SELECT seq, action, actor_id, actor_name, tenant_id, target, detail, reason FROM audit WHERE " + c.String() +
-			" ORDER BY seq DESC LIMIT " + c.place(page.limit())
+		table, seq := "audit", "seq"
+		if name.ID != "" {
+			table, seq = "audit INDEXED BY audit_by_tenant", "(seq /*pg + 0*/)"
+			c.add("tenant_id <> '' AND tenant_id = ?", name.ID)
+		}
+		c.add(seq+" >= ?", within.low)
+		c.add(seq+" < ?", within.high)
+		query := "SELECT seq, action, actor_id, actor_name, tenant_id, target, detail, reason FROM " + table + " WHERE " + c.String() +
+			" ORDER BY " + seq + " DESC LIMIT " + c.place(page.limit())
 		r.Query(func(row database.Row) error {
 			var seq Stamp
 			var entry webhook.AuditEntry
