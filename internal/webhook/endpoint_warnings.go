@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // shortTimeout is about what a new TLS connection to another continent takes.
@@ -17,11 +18,12 @@ var doubtfulURLs = []struct {
 	sign    *regexp.Regexp
 	warning string
 }{
-	{regexp.MustCompile(`[.,;]$`), "url: ends with punctuation, which may belong to the sentence that it was copied from"},
+	{regexp.MustCompile(`[.,;:]$|^[^(]*\)$|^[^[]*\]$|^[^']*'$|%60$`), "url: ends with punctuation, which may belong to the sentence that it was copied from"},
 	{regexp.MustCompile(`&amp;`), "url: has &amp;, which is how HTML writes &"},
 	{regexp.MustCompile(`(?i)(\{|%7B)\w+(\}|%7D)`), "url: has a placeholder in braces, which is sent as it stands"},
 	{regexp.MustCompile(`^[^?]*/\.\.?(/|\?|$)`), "url: has . or .. in its path, which is sent as it stands, unlike in a browser"},
-	{regexp.MustCompile(`^\w+://[^/?]*/[^?]*&\w+=`), "url: has parameters in its path; a query starts with ?, and only its values are masked"},
+	{regexp.MustCompile(`^\w+://[^/?]*/[^?]*([&;]|%3[Ff])\w+(=|%3[Dd])`), "url: has parameters in its path; a query starts with ?, and only its values are masked"},
+	{regexp.MustCompile(`^\w+://[^?]*[^/?]https?://`), "url: has a second URL in its path, as if it was pasted twice"},
 	{regexp.MustCompile(`\s|%20($|\?)`), "url: has a space in it, which is sent as %20"},
 	{regexp.MustCompile(`#`), "url: has a #, and what follows that is never sent"},
 	{regexp.MustCompile(`[:=]` + Mask + `($|[@&])`), "url: has the mask " + Mask + " in place of a secret; give the real one"},
@@ -36,8 +38,11 @@ func (s EndpointSettings) Warnings() []string {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
-		if s.Headers[name] == Mask {
+		if holdsMask(s.Headers[name]) {
 			warnings = append(warnings, "headers: "+name+" is sent as the text "+Mask+"; give its real value")
+		}
+		if strings.ContainsFunc(s.Headers[name], func(r rune) bool { return r > unicode.MaxASCII && isInvisible(r) }) {
+			warnings = append(warnings, "headers: "+name+" has an invisible character, which is sent with it; type the value again")
 		}
 		if parsed, err := url.Parse(s.URL); err == nil && parsed.User != nil && strings.EqualFold(name, "Authorization") {
 			warnings = append(warnings, "headers: "+name+" replaces the URL's user and password, which are not sent")

@@ -11,6 +11,12 @@ func TestWarningsAboutSettings(t *testing.T) {
 	const hook = "https://shop.example/hook"
 	for want, settings := range map[string]webhook.EndpointSettings{
 		"punctuation":      {URL: hook + "."},
+		"sentence":         {URL: hook + ")"},
+		"copied from":      {URL: hook + "'"},
+		"parameters":       {URL: hook + "%3Ft=hunter"},
+		"pasted twice":     {URL: hook + hook},
+		"invisible":        {URL: hook, Headers: webhook.Headers{"X-Key": "hunter\u200b"}},
+		"real value":       {URL: hook, Headers: webhook.Headers{"Authorization": "Bearer xxxxx"}},
 		"HTML":             {URL: hook + "?a=1&amp;t=hunter"},
 		"placeholder":      {URL: hook + "/%7Bshop%7D"},
 		"browser":          {URL: hook + "/../other"},
@@ -26,7 +32,7 @@ func TestWarningsAboutSettings(t *testing.T) {
 			t.Errorf("got %q, want one with %q", got, want)
 		}
 	}
-	sound := webhook.EndpointSettings{URL: "https://u:p@shop.example/.well-known/a.php?a=1&b=2", Headers: webhook.Headers{"X-Key": "1"}}
+	sound := webhook.EndpointSettings{URL: "https://u:p@shop.example/.well-known/a.php?a=1&b=(2)", Headers: webhook.Headers{"X-Key": "1"}}
 	if got := sound.Warnings(); got == nil || len(got) > 0 {
 		t.Errorf("got %#v, want an empty list", got)
 	}

@@ -83,10 +83,12 @@ func (h Headers) value(name string) (string, bool) {
 	return "", false
 }
 
+// holdsMask reports whether the mask is one of a header value's words, as in "Bearer xxxxx".
+func holdsMask(value string) bool { return slices.Contains(strings.Fields(value), Mask) }
+
 // Credentials records who set an endpoint's credentials. Whatever it does not name counts as the operator's.
 //
-// Only headers need a record. A masked password or query value follows nobody to another host, and a
-// query value that is given in full is known to whoever gives it.
+// Only headers need a record, since ResolveURL never takes a stored password or query value to another host.
 type Credentials struct {
 	TenantHeaders []string `json:"tenant_headers,omitzero"` // the canonical names of those whose value a tenant key gave
 }
@@ -115,6 +117,8 @@ func (s *EndpointSettings) Resolve(stored EndpointSettings, record Credentials, 
 				return updated, Invalid("headers", "%s was set for another host, and does not follow the URL; give its value again, or remove it", name)
 			}
 			s.Headers[name] = secret
+		} else if holdsMask(s.Headers[name]) {
+			return updated, Invalid("headers", "%s has the mask %s beside other text, but a mask stands only for a whole value; give the real one", name, Mask)
 		}
 		if isTenants {
 			updated.TenantHeaders = append(updated.TenantHeaders, canonical)

@@ -31,3 +31,12 @@ func TestNoSeriesOfEditsTakesAnOperatorsHeaderToAnotherHost(t *testing.T) {
 		}
 	})
 }
+
+func TestAMaskInsideAHeaderIsRefused(t *testing.T) {
+	stored := webhook.EndpointSettings{URL: "https://shop.example", Headers: webhook.Headers{"Authorization": "hunter22"}}
+	edited := stored.Masked()
+	edited.Headers["Authorization"] = "Bearer " + webhook.Mask
+	if _, err := edited.Resolve(stored, webhook.Credentials{}, false); webhook.CodeOf(err) != webhook.CodeInvalid {
+		t.Errorf("got %v, and the headers %v", err, edited.Headers)
+	}
+}

@@ -27,12 +27,15 @@ var (
 	httpScheme  = regexp.MustCompile(`^(?i)https?://`)
 	hostName    = regexp.MustCompile(`^([\w-]{1,63}\.)*[\w-]{1,63}\.?$`)
 	numericHost = regexp.MustCompile(`(?i)(^|\.)(\d+|0x[\da-f]+)\.?$`)
-	// A space inside a path's segment is the author's own. One at its edge, or before a second URL, came with the paste.
+	// straySpace matches a space in the host or the query, beside a slash, or before a second URL. Only one inside
+	// a segment of the path is likely to be meant.
 	straySpace = regexp.MustCompile(`^\w+://[^/]* |\?.* | [/?]|/ | .*://`)
 	// unsafeInPath matches what makes net/url encode a path anew, which would turn %2F into /.
 	unsafeInPath = regexp.MustCompile(`[^\w.~!$&'()*+,;=:@\[\]%/-]`)
 	// unsafeInQuery matches what net/http would send raw in a query, and servers refuse.
 	unsafeInQuery = regexp.MustCompile(`[^!-~]|["<>]`)
+	// percentSign matches an escape, or a % that starts none, for which many servers drop the whole parameter.
+	percentSign = regexp.MustCompile(`%([[:xdigit:]]{2})?`)
 )
 
 // ParseURL reads an http or https URL as a person pasted it, and returns it as it is to be stored and called.
@@ -63,6 +66,7 @@ func parsePasted(text string) (*url.URL, error) {
 	}
 	parsed.Host = strings.Replace(parsed.Host, parsed.Hostname(), host, 1)
 	parsed.RawPath = unsafeInPath.ReplaceAllStringFunc(parsed.RawPath, url.PathEscape)
+	parsed.RawQuery = percentSign.ReplaceAllStringFunc(parsed.RawQuery, func(escape string) string { return "%" + cmp.Or(escape[1:], "25") })
 	parsed.RawQuery = unsafeInQuery.ReplaceAllStringFunc(parsed.RawQuery, url.QueryEscape)
 	if len(parsed.String()) > MaxURL {
 		return nil, errURLTooLong
@@ -82,6 +86,8 @@ func checkURLText(text string) error {
 		switch {
 		case r != ' ' && isInvisible(r), unicode.IsControl(r):
 			return fmt.Errorf("has an invisible or control character (%U); remove it, or percent-encode it", r)
+		case r == unicode.ReplacementChar:
+			return errors.New("has U+FFFD, which stands for a character that was lost in copying; type that one again")
 		case r > unicode.MaxASCII && (unicode.IsPunct(r) || width.LookupRune(r).Kind() == width.EastAsianFullwidth):
 			return fmt.Errorf("has a typographic character (%U), as word processors write; type the plain one, or percent-encode it", r)
 		}
