@@ -4,12 +4,13 @@ package check
 import (
 	"cmp"
 	"context"
-	"net/http"
+	"net/netip"
 	"net/url"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/guard"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -39,7 +40,7 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	defer p.transport.CloseIdleConnections()
+	defer p.transports.Close()
 
 	// Nothing that the receiver knows can be sent, so the later duties are tried with whichever
 	// kind of event it takes. One that refuses a kind then fails that duty alone.
@@ -82,9 +83,10 @@ func newProber(options Options) (*prober, error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	// Like the server, the check uses no proxy and follows no redirect.
-	transport := &http.Transport{ForceAttemptHTTP2: true, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
-	return &prober{url: address, key: key, timeout: cmp.Or(options.Timeout, DefaultTimeout), now: options.Now, transport: transport}, nil
+	// The check connects as the server does, but to any address, since its user chooses the URL.
+	anywhere := guard.Policy{Allowed: []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}}
+	transports := guard.NewTransports(anywhere, nil)
+	return &prober{url: address, key: key, timeout: cmp.Or(options.Timeout, DefaultTimeout), now: options.Now, transports: transports}, nil
 }
 
 func withoutCredentials(address *url.URL) string {

@@ -3,11 +3,9 @@ package check
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"net/http"
 	"net/url"
@@ -16,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/guard"
 	"github.com/chasqui-hooks/chasqui/internal/send"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -25,11 +24,11 @@ const maxQuote = 200
 
 // A prober makes and sends the requests of one run, and keeps their answers.
 type prober struct {
-	url       *url.URL
-	key       []byte
-	timeout   time.Duration
-	now       func() time.Time
-	transport *http.Transport
+	url        *url.URL
+	key        []byte
+	timeout    time.Duration
+	now        func() time.Time
+	transports *guard.Transports
 
 	mu      sync.Mutex
 	answers []answer
@@ -100,13 +99,15 @@ func (p *prober) sign(r request, skew time.Duration) request {
 }
 
 func (p *prober) send(ctx context.Context, what string, r request) answer {
-	ctx, cancel := context.WithTimeout(ctx, p.timeout)
+	ctx, cancel := guard.WithTimeout(ctx, p.timeout)
 	defer cancel()
 	got := answer{what: what, eventType: r.eventType}
 	started := p.now()
 	response, err := p.post(ctx, r)
 	got.took = p.now().Sub(started)
-	if err != nil {
+	if status := send.StatusDespite(err); status != 0 {
+		got.status = status
+	} else if err != nil {
 		got.text, got.timedOut = send.Describe(err, p.timeout), errors.Is(err, context.DeadlineExceeded)
 	} else {
 		defer response.Body.Close()
@@ -114,9 +115,8 @@ func (p *prober) send(ctx context.Context, what string, r request) answer {
 		if target, err := response.Location(); redirected(got) && err == nil {
 			got.text = "to " + p.quote(withoutCredentials(target))
 		} else if refused(got) {
-			defer time.AfterFunc(time.Second, cancel).Stop() // the status has come; its page is a courtesy
-			page, _ := io.ReadAll(io.LimitReader(response.Body, webhook.MaxResponse))
-			got.text = p.quote(string(page))
+			defer time.AfterFunc(time.Second, cancel).Stop() // The status has come, so a slow page is not waited for.
+			got.text = p.quote(send.ReadText(response))
 		}
 	}
 	p.mu.Lock()
@@ -130,6 +130,7 @@ func (p *prober) post(ctx context.Context, r request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	post.Header.Set("Accept", "*/*")
 	post.Header.Set("Content-Type", "application/json")
 	post.Header.Set("User-Agent", "Chasqui-Check")
 	post.Header.Set("Webhook-Id", r.id)
@@ -138,25 +139,14 @@ func (p *prober) post(ctx context.Context, r request) (*http.Response, error) {
 		post.Header.Set("Webhook-Signature", r.signature)
 	}
 	if p.url.User != nil {
-		post.Header.Set("Authorization", "Basic "+p.basicCredentials())
+		post.Header.Set("Authorization", "Basic "+webhook.BasicCredentials(p.url.User))
 	}
-	return p.transport.RoundTrip(post)
-}
-
-func (p *prober) basicCredentials() string {
-	password, _ := p.url.User.Password()
-	return base64.StdEncoding.EncodeToString([]byte(p.url.User.Username() + ":" + password))
+	return p.transports.For(guard.Target{URL: p.url}).RoundTrip(post)
 }
 
 // quote shortens the receiver's text. Debug pages echo settings and requests, so credentials are masked first.
 func (p *prober) quote(text string) string {
-	password, _ := p.url.User.Password()
-	for _, secret := range []string{base64.RawStdEncoding.EncodeToString(p.key), p.basicCredentials(), p.url.RawQuery, password} {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, webhook.Mask)
-		}
-	}
-	text = webhook.MaskQueryEchoes(text, p.url.String())
+	text = webhook.RequestSecrets{URL: p.url.String(), Keys: [][]byte{p.key}}.MaskText(text, webhook.MaxResponse)
 	if text = strings.Join(strings.Fields(text), " "); text == "" {
 		return ""
 	}

@@ -19,9 +19,9 @@ var (
 var untidyHeaders = regexp.MustCompile(`^(net/http: HTTP/1.x transport connection broken: )?` +
 	`(malformed MIME header|unsupported transfer encoding|too many transfer encodings|bad Content-Length|invalid empty Content-Length|bad trailer key)`)
 
-// statusDespite returns the status of an answer that net/http refused only for its untidy headers, or 0.
+// StatusDespite returns the status of an answer that net/http refused only for its untidy headers, or 0.
 // The connection is closed by then, so the headers cannot confuse a later answer.
-func statusDespite(err error) int {
+func StatusDespite(err error) int {
 	answer, ok := errors.AsType[*guard.AnswerError](err)
 	if !ok || !untidyHeaders.MatchString(err.Error()) {
 		return 0

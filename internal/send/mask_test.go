@@ -21,8 +21,8 @@ func TestEchoedQueryValuesAreNotKept(t *testing.T) {
 func TestLocationKeepsNoValues(t *testing.T) {
 	for location, want := range map[string]string{
 		"https://shop.example/hook?session=abc&n=1": "https://shop.example/hook?session=xxxxx&n=xxxxx",
-		"/100%/login?next=/hook?a=b&bare#token=abc": "/100%/login?next=xxxxx&xxxxx#token=xxxxx",
-		"https://shop:p@ss@shop.example/a&b#top":    "https://shop:xxxxx@shop.example/a&b#top",
+		"/100%/login?next=/hook?a=b&bare#token=abc": "/100%/login?next=xxxxx&xxxxx#xxxxx",
+		"https://shop:p@ss@shop.example/a&b#top":    "https://shop:xxxxx@shop.example/a&b#xxxxx",
 		"/moved/own-secret":                         "/moved/xxxxx",
 	} {
 		address := serve(t, raw("HTTP/1.1 302 Found\r\nLocation: "+location+"\r\n\r\n"))

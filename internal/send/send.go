@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"encoding/base64"
 	"io"
 	"net/http"
 	"strconv"
@@ -47,7 +46,7 @@ func (s Sender) Send(r Request) webhook.Answer {
 	ctx, cancel := guard.WithTimeout(context.Background(), r.Timeout)
 	defer cancel()
 	response, err := s.Transports.For(r.Target).RoundTrip(s.request(r).WithContext(ctx))
-	if status := statusDespite(err); status != 0 {
+	if status := StatusDespite(err); status != 0 {
 		return webhook.Answer{StatusCode: status}
 	}
 	if err != nil {
@@ -57,12 +56,12 @@ func (s Sender) Send(r Request) webhook.Answer {
 
 	answer := webhook.Answer{StatusCode: response.StatusCode, RetryAfter: response.Header.Get("Retry-After")}
 	if response.StatusCode/100 == 3 {
-		answer.Location = r.keepLocation(response.Header.Get("Location"))
+		answer.Location = r.secrets().MaskLocation(response.Header.Get("Location"))
 	}
 	// After a 101 the body is the bare connection, which no context can interrupt.
 	if response.Body != http.NoBody && response.StatusCode >= http.StatusOK {
 		defer time.AfterFunc(bodyPatience, cancel).Stop()
-		answer.Response = r.keep(readText(response), webhook.MaxResponse)
+		answer.Response = r.secrets().MaskText(ReadText(response), webhook.MaxResponse)
 	}
 	return answer
 }
@@ -82,8 +81,8 @@ func (s Sender) request(r Request) *http.Request {
 			header.Set(name, value)
 		}
 	}
-	if credentials := r.basicCredentials(); credentials != "" {
-		header.Set("Authorization", "Basic "+credentials)
+	if user := r.Target.URL.User; user != nil {
+		header.Set("Authorization", "Basic "+webhook.BasicCredentials(user))
 	}
 	for name, value := range r.Headers {
 		header.Set(name, value)
@@ -99,17 +98,13 @@ func (s Sender) request(r Request) *http.Request {
 	return request
 }
 
-func (r Request) basicCredentials() string {
-	user := r.Target.URL.User
-	if user == nil {
-		return ""
-	}
-	password, _ := user.Password()
-	return base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+func (r Request) secrets() webhook.RequestSecrets {
+	return webhook.RequestSecrets{URL: r.Target.URL.String(), Headers: r.Headers, Keys: r.Keys}
 }
 
-// readText returns the start of an answer's body. A body that breaks off changes nothing, and what came of it is kept.
-func readText(response *http.Response) string {
+// ReadText returns the start of an answer's body, or what came of one that broke off. It reads past
+// what is kept, so that a secret which lies across that limit can be masked.
+func ReadText(response *http.Response) string {
 	var body io.Reader = response.Body
 	// Some servers compress although nobody asked them to.
 	if strings.EqualFold(response.Header.Get("Content-Encoding"), "gzip") {

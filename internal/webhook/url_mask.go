@@ -3,12 +3,8 @@ package webhook
 import (
 	"cmp"
 	"net/url"
-	"slices"
 	"strings"
 )
-
-// shortestEcho keeps a query value such as "1" from being masked all over a receiver's answer.
-const shortestEcho = 6
 
 // MaskURL hides a URL's password, query values and fragment. It also takes a relative or broken URL,
 // such as a receiver may redirect to.
@@ -67,41 +63,6 @@ func splitParameter(parameter string) (label, value string) {
 		return "", parameter
 	}
 	return name + "=", value
-}
-
-// MaskQueryEchoes hides a URL's query values in a receiver's text, since error pages often repeat the request.
-func MaskQueryEchoes(text, address string) string {
-	_, query, _ := strings.Cut(address, "?")
-	query, _, _ = strings.Cut(query, "#")
-	type echo struct{ secret, shown string }
-	var echoes []echo
-	for parameter := range strings.SplitSeq(query, "&") {
-		switch label, value := splitParameter(parameter); {
-		case len(value) >= shortestEcho:
-			decoded, _ := url.QueryUnescape(value)
-			for _, form := range []string{value, decoded, url.QueryEscape(decoded), url.QueryEscape(value)} {
-				if form != "" && form != Mask {
-					echoes = append(echoes, echo{form, Mask})
-				}
-			}
-		case label != "" && value != Mask:
-			echoes = append(echoes, echo{parameter, label + Mask})
-		}
-	}
-	// The longest goes first, or a value that holds another one would be masked only in part.
-	slices.SortFunc(echoes, func(a, b echo) int { return cmp.Compare(len(b.secret), len(a.secret)) })
-	for _, e := range echoes {
-		text = strings.ReplaceAll(text, e.secret, e.shown)
-	}
-	return text
-}
-
-// Masked hides the secrets of an attempt's URL, wherever the attempt holds them.
-func (a Attempt) Masked() Attempt {
-	a.Response = MaskQueryEchoes(a.Response, a.URL)
-	a.Location = MaskURL(MaskQueryEchoes(a.Location, a.URL))
-	a.URL = MaskURL(a.URL)
-	return a
 }
 
 // ResolveURL returns the URL to store when a caller gives one in place of stored, which is "" for a new

@@ -1,0 +1,124 @@
+package webhook
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"html"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// shortestEcho keeps a value such as "1" from being masked all over a receiver's answer.
+const shortestEcho = 6
+
+// RequestSecrets are the credentials of a request to a receiver, whose error pages often repeat them.
+type RequestSecrets struct {
+	URL     string
+	Headers Headers
+	Keys    [][]byte
+}
+
+// MaskText returns at most limit bytes of a receiver's text, fit to store and with the secrets masked.
+// The text should go on past the limit, so that a secret which the limit cuts is still recognized.
+func (s RequestSecrets) MaskText(text string, limit int) string {
+	if text == "" {
+		return ""
+	}
+	// All are found before any is replaced, or one that overlaps another would leave part of that showing.
+	hidden := make([]bool, len(text))
+	for _, e := range s.echoes() {
+		for end := 0; ; {
+			start := strings.Index(text[end:], e.label+e.secret)
+			if start < 0 {
+				break
+			}
+			start += end + len(e.label)
+			end = start + len(e.secret)
+			for i := start; i < end; i++ {
+				hidden[i] = true
+			}
+		}
+	}
+	var masked strings.Builder
+	for i := range min(len(text), limit) {
+		if !hidden[i] {
+			masked.WriteByte(text[i])
+		} else if i == 0 || !hidden[i-1] {
+			masked.WriteString(Mask)
+		}
+	}
+	return ValidText(masked.String(), limit)
+}
+
+// MaskLocation masks a redirect's target, with the values that the receiver added to it.
+func (s RequestSecrets) MaskLocation(location string) string {
+	return ValidText(MaskURL(s.MaskText(location, MaxURL)), MaxURL)
+}
+
+// An echo is a secret as a page may spell it. A short one counts only after its label.
+type echo struct{ label, secret string }
+
+func (s RequestSecrets) echoes() (echoes []echo) {
+	var values []string
+	if address, err := url.Parse(s.URL); err == nil && address.User != nil {
+		password, _ := address.User.Password()
+		if password == "" {
+			password = address.User.Username() // Without a password, the user is the credential.
+		}
+		values = append(values, password, BasicCredentials(address.User))
+	}
+	_, query, _ := strings.Cut(s.URL, "?")
+	query, _, _ = strings.Cut(query, "#")
+	for parameter := range strings.SplitSeq(query, "&") {
+		label, value := splitParameter(parameter)
+		if label != "" && len(value) < shortestEcho {
+			echoes = append(echoes, echo{label, value})
+		}
+		withSpaces, _ := url.QueryUnescape(value)
+		withPluses, _ := url.PathUnescape(value)
+		values = append(values, value, withSpaces, withPluses)
+	}
+	for _, key := range s.Keys {
+		values = append(values, base64.StdEncoding.EncodeToString(key), base64.RawStdEncoding.EncodeToString(key))
+	}
+	for _, value := range s.Headers {
+		value = strings.TrimSpace(value) // It is sent so.
+		afterScheme := value[strings.LastIndexByte(value, ' ')+1:]
+		values = append(values, value, afterScheme)
+	}
+	for _, value := range slices.Compact(values) {
+		if len(value) >= shortestEcho {
+			for _, spelling := range spellingsOf(value) {
+				echoes = append(echoes, echo{secret: spelling})
+			}
+		}
+	}
+	return echoes
+}
+
+// spellingsOf returns a value as it is, and as URLs, HTML and the JSON of common languages escape it.
+func spellingsOf(value string) []string {
+	unquote := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	inGo, _ := json.Marshal(value)
+	inPython := unquote(strconv.QuoteToASCII(value))
+	inJavaScript, inPHP := unquote(strconv.Quote(value)), strings.ReplaceAll(inPython, "/", `\/`)
+	return slices.Compact([]string{
+		value, url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value),
+		unquote(string(inGo)), inJavaScript, inPython, inPHP,
+	})
+}
+
+// BasicCredentials returns a URL's user and password as Basic authentication spells them.
+func BasicCredentials(user *url.Userinfo) string {
+	password, _ := user.Password()
+	return base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+}
+
+// Masked hides the secrets of an attempt's URL, wherever the attempt holds them.
+func (a Attempt) Masked() Attempt {
+	secrets := RequestSecrets{URL: a.URL}
+	a.URL, a.Location, a.Response = MaskURL(a.URL), secrets.MaskLocation(a.Location), secrets.MaskText(a.Response, MaxResponse)
+	return a
+}

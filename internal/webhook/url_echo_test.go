@@ -1,0 +1,36 @@
+package webhook_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func TestEchoedSecretsAreMasked(t *testing.T) {
+	const hook = "https://shop.example/hook"
+	for name, c := range map[string]struct {
+		url        string
+		headers    webhook.Headers
+		text, want string
+	}{
+		"a user without a password":   {url: "https://hunter22@shop.example", text: "no user hunter22", want: "no user xxxxx"},
+		"a header with a final space": {url: hook, headers: webhook.Headers{"A": "hunter22 "}, text: "(hunter22)", want: "(xxxxx)"},
+		"in JSON": {
+			url:  hook + "?t=hunter%22%C3%B1/%26",
+			text: `hunter\"ñ/& hunter\"ñ/\u0026 hunter\"\u00f1/& hunter\"\u00f1\/&`, want: "xxxxx xxxxx xxxxx xxxxx",
+		},
+		"under another that overlaps it": {
+			url: hook, headers: webhook.Headers{"A": "hunter22", "B": "the-key-was:h"},
+			text: "the-key-was:hunter22.", want: "xxxxx.",
+		},
+		"across the limit": {
+			url: hook, headers: webhook.Headers{"A": "hunter22", "B": strings.Repeat("b", 95)},
+			text: strings.Repeat("b", 95) + " hunter22 hunter2", want: "xxxxx xxxxx",
+		},
+	} {
+		if got := (webhook.RequestSecrets{URL: c.url, Headers: c.headers}).MaskText(c.text, 100); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
