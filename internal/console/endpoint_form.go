@@ -56,7 +56,7 @@ func (v *visit) postedEndpoint() endpointForm {
 // an endpoint that follows one of the server's defaults goes on following it.
 func (f endpointForm) apply(shown endpointForm, s *webhook.EndpointSettings) error {
 	var errs [5]error
-	s.URL, s.Description, s.EventTypes, s.Ordered = f.URL, f.Description, splitList(f.EventTypes), f.Ordered
+	s.URL, s.Description, s.EventTypes, s.Ordered = f.URL, f.Description, splitTypes(f.EventTypes, s.EventTypes), f.Ordered
 	s.Headers, errs[0] = parseHeaders(f.Headers)
 	s.RateLimit, errs[1] = optionalField("rate_limit", f.RateLimit, parseRate)
 	if f.Schedule != shown.Schedule {
@@ -93,6 +93,18 @@ func parseRate(text string) (float64, error) {
 		return 0, strconv.ErrSyntax
 	}
 	return rate, err
+}
+
+// splitTypes keeps a stored type whole, since a provider's type can have a space in it.
+func splitTypes(text string, stored []string) (types []string) {
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); slices.Contains(stored, item) {
+			types = append(types, item)
+		} else {
+			types = append(types, splitList(item)...)
+		}
+	}
+	return types
 }
 
 func splitList(text string) []string {

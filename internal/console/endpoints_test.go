@@ -2,8 +2,10 @@ package console_test
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 
+	"github.com/chasqui-hooks/chasqui/internal/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -22,6 +24,20 @@ func TestEndpointPagesWarnAndKeepQueryValuesFromReaders(t *testing.T) {
 		reader.get(page).has("?token=xxxxx")
 		for _, path := range tenantPages {
 			reader.get(path).is(http.StatusOK).lacks("hunter22")
+		}
+	})
+}
+
+func TestEditingKeepsATypeThatHasASpace(t *testing.T) {
+	testdb.OnBoth(t, func(t *testing.T, db string) {
+		w := newWorld(t, db)
+		settings := webhook.EndpointSettings{URL: "http://127.0.0.1/hook", Status: webhook.Paused, EventTypes: []string{"Payment Received"}}
+		servertest.Call[webhook.Endpoint](w.Node, http.MethodPost, "/v1/tenants/north/endpoints", webhook.NewEndpoint{
+			ID: "bank", EndpointChange: webhook.EndpointChange{EndpointSettings: settings},
+		})
+		w.signedIn(w.API.Key).post("endpoint/edit?tenant=north&id=bank", "url", settings.URL, "event_types", "Payment Received, a.* b.*").is(http.StatusOK)
+		if got := w.endpoint("north", "bank").EventTypes; !slices.Equal(got, []string{"Payment Received", "a.*", "b.*"}) {
+			t.Errorf("the types became %q", got)
 		}
 	})
 }
