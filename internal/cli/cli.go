@@ -24,9 +24,16 @@ type Streams struct {
 
 // The exit codes other than success.
 const (
-	exitFailure = 1
-	exitUsage   = 2
+	exitFailure    = 1
+	exitUsage      = 2
+	exitUnfinished = 3
 )
+
+// comparingCommand is a command whose exit code 1 is a result, so that its failures need another.
+type comparingCommand interface{ failureCode() int }
+
+// negativeResult is the answer "no" of a command that did all its work.
+type negativeResult struct{ error }
 
 type commands struct {
 	Serve   serveCommand   `cmd:"" group:"server" help:"Run the server." example:"chasqui serve --db /var/lib/chasqui/chasqui.db --listen :8787"`
@@ -38,10 +45,10 @@ type commands struct {
 	Publish   publishCommand   `cmd:"" group:"client" help:"Publish one event, or many as JSON Lines." example:"chasqui publish events.jsonl --tenant acme"`
 	Events    eventsCommand    `cmd:"" group:"client" help:"Find events, read their attempts and send them again."`
 	Recover   recoverCommand   `cmd:"" group:"client" help:"Send an endpoint all that it missed, under the same ids." example:"chasqui recover shop --since 2d --dry-run"`
-	Payments  paymentsCommand  `cmd:"" group:"client" help:"Read a payment's real state."`
+	Payments  paymentsCommand  `cmd:"" group:"client" help:"List payments, and read their real state."`
 	Sources   sourcesCommand   `cmd:"" group:"client" help:"Manage the providers whose webhooks come in."`
 	Watches   watchesCommand   `cmd:"" group:"client" help:"Follow payments at their provider."`
-	Reconcile reconcileCommand `cmd:"" group:"client" help:"See how reconciliation is going, or run it now."`
+	Reconcile reconcileCommand `cmd:"" group:"client" help:"See how reconciliation is going, run it now, or compare your orders with a provider."`
 	Audit     auditCommand     `cmd:"" group:"client" help:"List who did what, newest first." example:"chasqui audit --limit 20"`
 
 	Demo   demoCommand   `cmd:"" group:"tool" help:"Play a short story of outages and lost webhooks, on a real server. It leaves no files." example:"chasqui demo --serve"`
@@ -72,9 +79,17 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	}
 	if err := command.Run(); err != nil {
 		writeError(streams.Err, inTermsOfFlags(err, command.Flags()))
-		return exitFailure
+		return exitCodeOf(command, err)
 	}
 	return 0
+}
+
+func exitCodeOf(command *kong.Context, err error) int {
+	_, finished := errors.AsType[negativeResult](err)
+	if comparing, ok := reflect.TypeAssert[comparingCommand](command.Selected().Target.Addr()); ok && !finished {
+		return comparing.failureCode()
+	}
+	return exitFailure
 }
 
 // refuseEmptyValues catches a script's unset variable, which would otherwise mean every endpoint,

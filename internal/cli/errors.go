@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -36,6 +37,9 @@ func explain(err error, server string) error {
 	return err
 }
 
+// flagOfField has the flags that are not named after their field.
+var flagOfField = map[string]string{"reconcile-headers": "reconcile-header"}
+
 // inTermsOfFlags names the flag, if there is one, in place of the field that an error is about.
 func inTermsOfFlags(err error, flags []*kong.Flag) error {
 	var field string
@@ -46,6 +50,7 @@ func inTermsOfFlags(err error, flags []*kong.Flag) error {
 	}
 	complaint, named := strings.CutPrefix(err.Error(), field+": ")
 	name, _, _ := strings.Cut(strings.NewReplacer("_", "-", ".", "-").Replace(field), "[")
+	name = cmp.Or(flagOfField[name], name)
 	for _, flag := range flags {
 		// The field url is an endpoint's, and the flag --url is the server's.
 		if named && flag.Name == name && name != "url" {

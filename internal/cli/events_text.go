@@ -34,6 +34,7 @@ func (s *session) showEvent(e webhook.Event, err error) error {
 		t.field("Type", e.Type)
 		t.field("Tenant", fmt.Sprintf("%s (%s)", e.Tenant, e.Environment))
 		t.field("Resource", resourceOf(e.Head))
+		writePayment(t, e.Payment)
 		if e.Source != nil {
 			t.field("Source", fmt.Sprintf("%s (%s)%s", e.Source.ID, e.Source.Provider, onlyIf(e.Source.EventID != "", ", there "+e.Source.EventID)))
 		}

@@ -60,8 +60,12 @@ type sourceArgument struct {
 	Source string `arg:"" help:"The source's id."`
 }
 
+func (a sourceArgument) tenant(ctx context.Context, s *session) (string, error) {
+	return tenantOf(ctx, s, "source "+a.Source, "/v1/sources", nil, func(found webhook.Source) string { return onlyIf(found.ID == a.Source, found.Tenant) })
+}
+
 func (a sourceArgument) path(ctx context.Context, s *session) (string, error) {
-	tenant, err := tenantOf(ctx, s, "source "+a.Source, "/v1/sources", nil, func(found webhook.Source) string { return onlyIf(found.ID == a.Source, found.Tenant) })
+	tenant, err := a.tenant(ctx, s)
 	return client.Tenant(tenant, "sources", a.Source), err
 }
 

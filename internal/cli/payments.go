@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"net/http"
 	"net/url"
 	"strconv"
 
@@ -11,7 +13,30 @@ import (
 
 type paymentsCommand struct {
 	connectionFlags
+	List paymentsListCommand `cmd:"" help:"List the payments that a tenant's sources have found." example:"chasqui payments list --tenant acme --state paid --changed-since 1d"`
 	Show paymentsShowCommand `cmd:"" help:"Show a payment's latest state and events, whatever became of its webhooks." example:"chasqui payments show pay_1042"`
+}
+
+type paymentsListCommand struct {
+	Source       string `placeholder:"ID" help:"Only this source's payments."`
+	State        string `placeholder:"STATE" help:"pending, authorized, paid, refunded, charged_back, failed, cancelled, expired or unknown."`
+	Reference    string `placeholder:"TEXT" help:"Only the payments of exactly this order."`
+	ChangedSince moment `placeholder:"TIME" help:"Only payments that changed since then, such as 2d or 2026-01-31."`
+	pagingFlags
+}
+
+func (c *paymentsListCommand) Run(ctx context.Context, s *session) (err error) {
+	if c.Source != "" {
+		if s.tenant, err = (sourceArgument{c.Source}).tenant(ctx, s); err != nil {
+			return err
+		}
+	}
+	path, err := s.ownPath("payments")
+	if err != nil {
+		return err
+	}
+	filter := query{"source_id": c.Source, "state": c.State, "reference": c.Reference, "changed_since": c.ChangedSince.parameter()}
+	return showList(ctx, s, path, filter, c.pagingFlags, paymentTable)
 }
 
 type paymentsShowCommand struct {
@@ -19,9 +44,17 @@ type paymentsShowCommand struct {
 	Source  *string `placeholder:"ID" help:"Needed if several sources know the id; empty for the published payment."`
 }
 
+// tenant prefers the source, since a payment that a backfill found has no event to be found by.
+func (c *paymentsShowCommand) tenant(ctx context.Context, s *session) (string, error) {
+	if source := webhook.ZeroIfNull(c.Source); source != "" {
+		return sourceArgument{source}.tenant(ctx, s)
+	}
+	return tenantOf(ctx, s, "payment "+c.Payment, "/v1/events", query{"resource_id": c.Payment}, func(e webhook.Event) string { return onlyIf(e.PaymentID() != "", e.Tenant) })
+}
+
 func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 	filter := query{"resource_id": c.Payment}
-	tenant, err := tenantOf(ctx, s, "payment "+c.Payment, "/v1/events", filter, func(e webhook.Event) string { return onlyIf(e.PaymentID() != "", e.Tenant) })
+	tenant, err := c.tenant(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -33,17 +66,27 @@ func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	var watch webhook.Watch
+	if state.SourceID != "" { // the watch has the warnings, and may have been removed
+		watch, err = get[webhook.Watch](ctx, s, client.Tenant(tenant, "sources", state.SourceID, "watches", c.Payment), nil)
+		if err != nil && statusOf(err) != http.StatusNotFound {
+			return err
+		}
+	}
 	events, err := list[webhook.Event](ctx, s, client.Tenant(tenant, "events"), filter, pagingFlags{Limit: 20})
 	if err != nil {
 		return err
 	}
 	return s.show(state, func(t *text) {
 		t.field("Payment", state.ID)
+		t.field("Same as", onlyIf(watch.SameAs != state.ID, watch.SameAs))
 		t.field("Tenant", tenant)
 		t.field("Source", state.SourceID)
 		t.field("Version", strconv.FormatInt(state.Version, 10)+onlyIf(state.EventID != nil, ", from "+webhook.ZeroIfNull(state.EventID)))
 		t.field("Updated", when(&state.UpdatedAt))
-		t.field("State", oneLine(state.Data))
+		writePayment(t, state.Payment)
+		writeWarnings(t, watch.Warnings)
+		t.field(cmp.Or(onlyIf(state.Payment != nil, "Data"), "State"), oneLine(state.Data))
 		t.line("")
 		eventTable.write(t, events.Data)
 		if events.Next != "" {

@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -12,20 +14,22 @@ import (
 
 type reconcileCommand struct {
 	connectionFlags
-	Status reconcileStatusCommand `cmd:"" help:"Show what is open, for how long, and which changes only a lookup found." example:"chasqui reconcile status stripe-acme"`
+	Status reconcileStatusCommand `cmd:"" help:"Show whether each provider answers, what is open, for how long, and which changes only a lookup found." example:"chasqui reconcile status stripe-acme"`
 	Start  reconcileRunCommand    `cmd:"" name:"run" help:"Catch up with a provider, and look up each open payment now." example:"chasqui reconcile run stripe-acme"`
+	Diff   reconcileDiffCommand   `cmd:"" help:"Compare a file of your orders with the provider, and list the rows that differ or are unknown." example:"chasqui reconcile diff stripe-acme --file orders.csv --id-column payment --state-column state --map PAGADO=paid"`
 }
 
 type reconcileStatusCommand struct {
 	Source string `arg:"" optional:"" help:"A source's id, to see its payments too."`
+	Check  bool   `help:"Exit 1 if a source is failing."`
 }
 
 var reconciliationTable = table[webhook.Source]{
-	header: []string{"SOURCE", "TENANT", "OPEN", "OLDEST SINCE", "SILENT CHANGES", "LAST CATCH-UP", "LAST ERROR"},
+	header: []string{"SOURCE", "TENANT", "OPEN", "OLDEST SINCE", "SILENT CHANGES", "LAST CATCH-UP", "HEALTH", "LAST GAP", "CURRENT ERROR"},
 	cells: func(s webhook.Source) []string {
 		r := webhook.ZeroIfNull(s.Reconciliation)
 		return []string{s.ID, s.Tenant, strconv.Itoa(r.OpenPayments), relative(r.OldestOpenSince), strconv.Itoa(r.SilentChanges),
-			onlyIf(r.CatchesUp, cmp.Or(relative(r.LastRunAt), "never")), lastErrorOf(r)}
+			onlyIf(r.CatchesUp, cmp.Or(relative(r.LastRunAt), "never")), string(s.Health.Status), relative(r.LastGapAt), currentErrorOf(s)}
 	},
 	empty: "No source reconciles. `chasqui sources update --reconcile-token` turns that on.",
 }
@@ -39,7 +43,18 @@ func (c *reconcileStatusCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	sources.Data = slices.DeleteFunc(sources.Data, func(source webhook.Source) bool { return source.Reconcile == nil })
-	return s.show(sources, func(t *text) { reconciliationTable.write(t, sources.Data) })
+	return cmp.Or(s.show(sources, func(t *text) { reconciliationTable.write(t, sources.Data) }), c.check(sources.Data...))
+}
+
+// check returns an error that names each failing source, if --check asks for that.
+func (c *reconcileStatusCommand) check(sources ...webhook.Source) error {
+	var failing []error
+	for _, source := range sources {
+		if c.Check && source.Health.Status == webhook.SourceFailing {
+			failing = append(failing, fmt.Errorf("the source %s is %s: %s", source.ID, healthOfSource(source.Health), currentErrorOf(source)))
+		}
+	}
+	return errors.Join(failing...)
 }
 
 func (c *reconcileStatusCommand) showOne(ctx context.Context, s *session) error {
@@ -49,8 +64,9 @@ func (c *reconcileStatusCommand) showOne(ctx context.Context, s *session) error 
 	}
 	var status struct {
 		webhook.Source
-		Open   webhook.Page[webhook.Watch] `json:"open"`
-		Silent webhook.Page[webhook.Watch] `json:"silent"`
+		Open    webhook.Page[webhook.Watch] `json:"open"`
+		Silent  webhook.Page[webhook.Watch] `json:"silent"`
+		Failing webhook.Page[webhook.Watch] `json:"failing"`
 	}
 	if status.Source, err = get[webhook.Source](ctx, s, path, nil); err != nil {
 		return err
@@ -62,13 +78,18 @@ func (c *reconcileStatusCommand) showOne(ctx context.Context, s *session) error 
 	if status.Silent, err = list[webhook.Watch](ctx, s, path+"/watches", query{"silent": "true"}, newest); err != nil {
 		return err
 	}
-	return s.show(status, func(t *text) {
+	if status.Failing, err = list[webhook.Watch](ctx, s, path+"/watches", query{"failing": "true"}, newest); err != nil {
+		return err
+	}
+	err = s.show(status, func(t *text) {
 		t.field("Source", status.ID)
 		t.field("Tenant", status.Tenant)
 		writeReconciliation(t, status.Source)
 		c.writeWatches(t, "Open payments", "--open", status.Open)
 		c.writeWatches(t, "Payments with a change that only a lookup found", "--silent", status.Silent)
+		c.writeWatches(t, "Payments whose last lookup failed", "--failing", status.Failing)
 	})
+	return cmp.Or(err, c.check(status.Source))
 }
 
 func (c *reconcileStatusCommand) writeWatches(t *text, title, flag string, page webhook.Page[webhook.Watch]) {

@@ -35,6 +35,7 @@ type sourceFlags struct {
 	Description    *string        `json:"description,omitzero" placeholder:"TEXT" help:"A note for people."`
 	TypeField      *string        `json:"type_field,omitzero" placeholder:"PATH" help:"For standard and hmac: where the body has the event's type."`
 	PaymentIDField *string        `json:"payment_id_field,omitzero" placeholder:"PATH" help:"For standard and hmac: where the body has the payment's id."`
+	KeepHeaders    []string       `json:"keep_headers,omitzero" placeholder:"NAME" help:"Further headers of the provider's to pass on with its events."`
 	HMAC           hmacFlags      `json:"hmac,omitzero" embed:"" prefix:"hmac-" group:"hmac"`
 	Reconcile      reconcileFlags `json:"reconcile,omitzero" embed:"" prefix:"reconcile-" group:"reconcile"`
 }
@@ -59,6 +60,17 @@ type reconcileFlags struct {
 	StatusField   *string           `json:"status_field,omitzero" placeholder:"PATH" help:"Where a lookup's answer has the status."`
 	FinalStatuses []string          `json:"final_statuses,omitzero" placeholder:"STATUS" help:"Statuses that end a watch."`
 	ChangeFields  []string          `json:"change_fields,omitzero" placeholder:"PATH" help:"Values that make a change, beside the status."`
+
+	Headers        headerLines   `json:"headers,omitzero" name:"header" sep:"none" placeholder:"'NAME: VALUE'" help:"A header for each request, such as Stripe-Version. Repeat it for each: together they replace the earlier ones."`
+	Recheck        *recheckAges  `json:"recheck,omitzero" placeholder:"AGES" help:"When to look at a final payment again, or never; 1h,1d,7d,30d by default where there is no catch-up."`
+	AmountField    *string       `json:"amount_field,omitzero" placeholder:"PATH" help:"Where a lookup's answer has the amount."`
+	RefundedField  *string       `json:"refunded_field,omitzero" placeholder:"PATH" help:"Where it has the refunded amount."`
+	AmountUnits    *string       `json:"amount_units,omitzero" placeholder:"UNITS" help:"minor (1250), the default, or major (12.50)."`
+	CurrencyField  *string       `json:"currency_field,omitzero" placeholder:"PATH" help:"Where it has the currency."`
+	Currency       *string       `json:"currency,omitzero" placeholder:"CODE" help:"The currency of answers that name none, such as BRL."`
+	ReferenceField *string       `json:"reference_field,omitzero" placeholder:"PATH" help:"Where it has the merchant's order."`
+	States         stateStatuses `json:"states,omitzero" placeholder:"STATE=STATUS" help:"The provider's statuses for each state, as in paid=approved,accredited,failed=rejected. They replace the earlier ones."`
+	Settle         *string       `json:"settle,omitzero" placeholder:"KIND" help:"For mercadopago: settle only orders, or only payments."`
 }
 
 type sourcesCreateCommand struct {
@@ -78,11 +90,11 @@ func (c *sourcesCreateCommand) Run(ctx context.Context, s *session) error {
 type sourcesUpdateCommand struct {
 	sourceArgument `json:"-"`
 	sourceFlags
-	Reset []string `json:"-" placeholder:"SETTING" enum:"previous-secret, reconcile, description, type-field, payment-id-field" help:"Remove: ${enum}."`
+	Reset []string `json:"-" placeholder:"SETTING" enum:"previous-secret, reconcile, description, type-field, payment-id-field, keep-headers, reconcile-headers, reconcile-recheck, reconcile-states" help:"Remove: ${enum}."`
 }
 
 func (c *sourcesUpdateCommand) Run(ctx context.Context, s *session) error {
-	patch, err := patchOf(c, c.Reset)
+	patch, err := c.patch()
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,14 +12,15 @@ import (
 )
 
 var sourceTable = table[webhook.Source]{
-	header: []string{"SOURCE", "TENANT", "PROVIDER", "SECRET", "REFUSED", "RECONCILES", "PATH"},
+	header: []string{"SOURCE", "TENANT", "PROVIDER", "SECRET", "REFUSED", "RECONCILES", "PATH", "HEALTH", "WARNINGS"},
 	cells: func(s webhook.Source) []string {
 		var refused int64
 		for _, refusal := range s.Refusals {
 			refused += refusal.Count
 		}
 		every := onlyIf(s.Reconcile != nil, "every "+webhook.ZeroIfNull(s.Reconcile).Every.String())
-		return []string{s.ID, s.Tenant, s.Provider, secretOf(s), strconv.FormatInt(refused, 10), every, s.Path}
+		return []string{s.ID, s.Tenant, s.Provider, secretOf(s), strconv.FormatInt(refused, 10), every, s.Path,
+			onlyIf(s.Reconcile != nil, string(s.Health.Status)), onlyIf(len(s.Warnings) > 0, strconv.Itoa(len(s.Warnings)))}
 	},
 	empty: "No sources. `chasqui sources create` makes one.",
 }
@@ -54,12 +57,15 @@ func (s *session) showSource(source webhook.Source, err error) error {
 		t.field("Secret", secretOf(source)+onlyIf(!source.HasSecret, ": it answers 503 until `chasqui sources update "+source.ID+" --secret`"))
 		t.field("Type field", source.TypeField)
 		t.field("Payment id field", source.PaymentIDField)
+		t.field("Kept headers", strings.Join(source.KeepHeaders, ", "))
 		if h := source.HMAC; h != nil {
 			t.field("Signature", fmt.Sprintf("%s: %s<%s HMAC of %s>", h.Header, h.Prefix, h.Encoding, h.SignedText))
 			t.field("Timestamp header", h.TimestampHeader)
 			t.field("Event id in", cmp.Or(h.IDField, h.IDHeader))
 		}
 		writeReconciliation(t, source)
+		writeLookupSettings(t, webhook.ZeroIfNull(source.Reconcile))
+		writeWarnings(t, source.Warnings)
 		t.line("")
 		refusalTable.write(t, source.Refusals)
 	})
@@ -71,15 +77,58 @@ func writeReconciliation(t *text, source webhook.Source) {
 		t.field("Reconciles", "no: it has no --reconcile-token")
 		return
 	}
+	t.field("Health", healthOfSource(source.Health))
+	t.field("Current error", currentErrorOf(source))
 	t.field("Reconciles", fmt.Sprintf("every %s, with at most %g requests a second", settings.Every, settings.RateLimit))
 	t.field("Lookup", strings.TrimSuffix(settings.BaseURL, "/")+settings.LookupPath)
 	t.field("Final statuses", strings.Join(settings.FinalStatuses, ", "))
 	t.field("Open payments", strconv.Itoa(r.OpenPayments)+onlyIf(r.OldestOpenSince != nil, ", the oldest since "+when(r.OldestOpenSince)))
 	t.field("Silent changes", fmt.Sprintf("%d that no webhook announced", r.SilentChanges))
 	t.field("Last catch-up", onlyIf(r.CatchesUp, cmp.Or(when(r.LastRunAt), "none complete yet")))
-	t.field("Last error", lastErrorOf(r))
+	t.field("Last gap", dated(r.LastGap, r.LastGapAt))
 }
 
-func lastErrorOf(r webhook.Reconciliation) string {
-	return onlyIf(r.LastError != nil, fmt.Sprintf("%s (%s)", webhook.ZeroIfNull(r.LastError), relative(r.LastErrorAt)))
+// writeLookupSettings writes how a provider is asked and how its answers are read.
+func writeLookupSettings(t *text, settings webhook.Reconcile) {
+	for _, name := range slices.Sorted(maps.Keys(settings.Headers)) {
+		t.field("Lookup header", name+": "+settings.Headers[name])
+	}
+	var ages, states []string
+	for _, age := range settings.Recheck {
+		ages = append(ages, cmp.Or(onlyIf(age.Std()%webhook.Day == 0, fmt.Sprintf("%dd", age.Std()/webhook.Day)), age.String()))
+	}
+	for _, mapping := range webhook.ZeroIfNull(settings.States).Mappings() {
+		if len(mapping.Statuses) > 0 {
+			states = append(states, mapping.Name+"="+strings.Join(mapping.Statuses, ","))
+		}
+	}
+	t.field("Recheck", cmp.Or(strings.Join(ages, ", "), onlyIf(settings.Recheck != nil, "never")))
+	t.field("States", strings.Join(states, " "))
+	t.field("Amount field", settings.AmountField)
+	t.field("Refunded field", settings.RefundedField)
+	t.field("Amount units", string(settings.AmountUnits))
+	t.field("Currency field", settings.CurrencyField)
+	t.field("Currency", settings.Currency)
+	t.field("Reference field", settings.ReferenceField)
+	t.field("Settles", onlyIf(settings.Settle != "", "only "+string(settings.Settle)))
+}
+
+func healthOfSource(h webhook.SourceHealth) string {
+	switch {
+	case h.FailingSince == nil:
+		return string(h.Status)
+	case h.Status == webhook.SourceFailing:
+		return "failing since " + when(h.FailingSince)
+	}
+	return string(h.Status) + " for now, with failures since " + when(h.FailingSince)
+}
+
+// currentErrorOf is "" once the provider answers again, since the server then clears both of these errors.
+func currentErrorOf(source webhook.Source) string {
+	r := webhook.ZeroIfNull(source.Reconciliation)
+	return cmp.Or(webhook.ZeroIfNull(source.Health.LastFailure), dated(r.LastError, r.LastErrorAt))
+}
+
+func dated(what *string, at *webhook.Time) string {
+	return onlyIf(what != nil, fmt.Sprintf("%s (%s)", webhook.ZeroIfNull(what), relative(at)))
 }

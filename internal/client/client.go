@@ -11,8 +11,10 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/api"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // Client is a server and a key.
@@ -23,7 +25,10 @@ type Client struct {
 }
 
 // Error is an answer that is not a success.
-type Error struct{ api.Problem }
+type Error struct {
+	api.Problem
+	RetryAfter time.Duration // the wait that the server asks for, or 0
+}
 
 func (e *Error) Error() string { return fmt.Sprintf("%s (HTTP %d)", e.Detail, e.Status) }
 
@@ -61,7 +66,7 @@ func Call[Answer any](ctx context.Context, c Client, method, path string, body a
 	}
 
 	if response.StatusCode >= http.StatusMultipleChoices {
-		refusal := &Error{}
+		refusal := &Error{RetryAfter: webhook.RetryAfter(response.Header.Get("Retry-After"), time.Now())}
 		if json.Unmarshal(text, &refusal.Problem) != nil || refusal.Detail == "" {
 			refusal.Detail = "the answer is not Chasqui's; check the URL"
 		}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/chasqui-hooks/chasqui/internal/sheet"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// paymentFile is a table with a payment in each row.
+type paymentFile struct {
+	sheet.Table
+	idIndex int
+}
+
+// readPaymentFile reads a table that has the column of ids, and each of the others that is not "".
+func readPaymentFile(input []byte, ids sheet.Column, others ...string) (file paymentFile, err error) {
+	required := []sheet.Column{ids}
+	for _, name := range others {
+		if name != "" {
+			required = append(required, sheet.Column{name})
+		}
+	}
+	if file.Table, err = sheet.Read(string(input), required...); err != nil {
+		return file, err
+	}
+	if file.idIndex, err = file.Index(ids); err != nil {
+		return file, err
+	}
+	// Sorting a sheet can move its header down, and the payments above it must not pass for a title.
+	for _, row := range file.Title {
+		id, err := paymentIDIn(row.Cell(file.idIndex))
+		if err == nil && strings.ContainsFunc(id, unicode.IsDigit) && row.Filled() >= file.Header.Filled() {
+			return file, fmt.Errorf("line %d looks like a payment, and stands above the header on line %d; move or delete it", row.Line, file.Header.Line)
+		}
+	}
+	return file, nil
+}
+
+// indexes finds the columns that have these names. The name "" is absent.
+func (f paymentFile) indexes(names ...string) (indexes []int, err error) {
+	for _, name := range names {
+		index, ambiguous := f.Index(onlyIf(name != "", sheet.Column{name}))
+		indexes, err = append(indexes, index), cmp.Or(err, ambiguous)
+	}
+	return indexes, err
+}
+
+// paymentIDIn refuses what a spreadsheet makes of ids, each of which would be looked up in vain for 30 days.
+func paymentIDIn(cell string) (string, error) {
+	id, err := sheet.ID(cell)
+	if err != nil {
+		return "", err
+	}
+	if strings.ContainsFunc(id, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) || strings.ContainsRune(`,;"'`, r) }) {
+		return "", fmt.Errorf("%.60q is not an id alone; write one a line, or for a file with other columns give a header and --id-column", id)
+	}
+	return id, webhook.CheckPaymentID("id", id)
+}

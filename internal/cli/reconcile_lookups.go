@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	// lookupTries is how often a lookup may fail before its row stays unchecked.
+	lookupTries = 3
+	// busyTries is how often the server may answer 503, which is routine under a low rate limit.
+	busyTries = 60
+	// failedRun is how many payments in a row may stay unchecked before the rest are not asked for.
+	failedRun = 5
+
+	retryGap    = 500 * time.Millisecond
+	longestWait = 30 * time.Second
+)
+
+// lookups asks a source's provider about payments, through the server.
+type lookups struct {
+	*session
+	path         string
+	wait         func(context.Context, time.Duration)
+	failedInARow atomic.Int32
+	busyRemark   sync.Once
+}
+
+func newLookups(s *session, sourcePath string) *lookups {
+	return &lookups{session: s, path: sourcePath + "/lookups", wait: func(ctx context.Context, gap time.Duration) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(gap):
+		}
+	}}
+}
+
+// askAll asks once for each payment. After an error, those that were not reached have no outcome.
+func (l *lookups) askAll(ctx context.Context, orders []order) (map[webhook.LookupRequest]webhook.LookupResult, error) {
+	answers := map[webhook.LookupRequest]webhook.LookupResult{}
+	var requests []webhook.LookupRequest
+	for _, o := range orders {
+		if _, seen := answers[o.LookupRequest]; !seen && o.PaymentID != "" {
+			answers[o.LookupRequest], requests = webhook.LookupResult{}, append(requests, o.LookupRequest)
+		}
+	}
+	results := make([]webhook.LookupResult, len(requests))
+	asking, stop := context.WithCancelCause(ctx) // a stop also ends the waits of the other lookups
+	defer stop(nil)
+	_, err := l.inParallel(asking, len(requests), "looked up", func(i int) (err error) {
+		if results[i], err = l.ask(asking, requests[i]); err == nil {
+			err = l.reasonToStop(results[i])
+		}
+		if err != nil {
+			stop(err)
+		}
+		return err
+	})
+	for i, request := range requests {
+		answers[request] = results[i]
+	}
+	if err != nil && ctx.Err() == nil {
+		err = context.Cause(asking)
+	}
+	return answers, err
+}
+
+// ask repeats a lookup while that may help. Its error is the server's, and a provider's failure is in the result.
+func (l *lookups) ask(ctx context.Context, request webhook.LookupRequest) (webhook.LookupResult, error) {
+	for failures, busy := 0, 0; ; {
+		result, err := call[webhook.LookupResult](ctx, l.session, http.MethodPost, l.path, request)
+		if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusServiceUnavailable {
+			if busy++; busy == busyTries {
+				return result, err
+			}
+			if busy == lookupTries {
+				l.busyRemark.Do(func() { l.remark("Waiting: %s", refusal.Detail) })
+			}
+			l.wait(ctx, min(max(refusal.RetryAfter, retryGap), longestWait))
+			continue
+		}
+		mayPass := temporary(err) || result.Outcome == webhook.LookupFailed && !refusedForGood(providerStatus(result))
+		if failures++; !mayPass || failures == lookupTries || ctx.Err() != nil {
+			return result, err
+		}
+		l.wait(ctx, retryGap*time.Duration(failures))
+	}
+}
+
+// reasonToStop returns an error if the other payments would fail as this one did.
+// A single 403 is no such sign, since it can be about one payment of another account.
+func (l *lookups) reasonToStop(result webhook.LookupResult) error {
+	status, cause := providerStatus(result), webhook.ZeroIfNull(result.Error)
+	switch {
+	case result.Outcome != webhook.LookupFailed:
+		l.failedInARow.Store(0)
+	case status == http.StatusUnauthorized:
+		return fmt.Errorf("the provider refuses the source's token (%s); set another with `chasqui sources update --reconcile-token`", cause)
+	case refusedForGood(status) && status != http.StatusForbidden: // it is about this id alone
+	case l.failedInARow.Add(1) >= failedRun:
+		return fmt.Errorf("stopped after the lookups of %d payments in a row failed: %s", failedRun, cause)
+	}
+	return nil
+}
+
+var answeredStatus = regexp.MustCompile(`^the provider answered (\d{3})\b`)
+
+// providerStatus returns the HTTP status of a failed lookup, which the API gives only in its message, or 0.
+func providerStatus(result webhook.LookupResult) (status int) {
+	if match := answeredStatus.FindStringSubmatch(webhook.ZeroIfNull(result.Error)); match != nil {
+		status, _ = strconv.Atoi(match[1])
+	}
+	return status
+}
+
+func refusedForGood(status int) bool {
+	return status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusConflict && status != http.StatusTooManyRequests
+}

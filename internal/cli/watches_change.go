@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+type watchesAddCommand struct {
+	sourceArgument
+	paymentArguments
+	detailColumns
+	Backfill  bool   `help:"For old payments: look them up after live ones, and send no event for the state that is first found."`
+	Reference string `placeholder:"TEXT" help:"The merchant's order, for the payments that are named as arguments."`
+	Account   string `placeholder:"ID" help:"The connected Stripe account, for each payment to which the file gives none."`
+}
+
+func (c *watchesAddCommand) Validate() error {
+	if c.Reference != "" && c.File != "" {
+		return errors.New("--reference would give a whole file one order; use --reference-column")
+	}
+	return nil
+}
+
+func (c *watchesAddCommand) Run(ctx context.Context, s *session) error {
+	if err := (webhook.WatchRequest{Reference: c.Reference, Account: c.Account}).Validate(); err != nil {
+		return err
+	}
+	payments, err := c.read(ctx, s, c.detailColumns)
+	if err != nil {
+		return err
+	}
+	path, err := c.path(ctx, s)
+	if err != nil {
+		return err
+	}
+	added := webhook.Page[webhook.Watch]{Data: make([]webhook.Watch, len(payments))}
+	err = s.changeWatches(ctx, path, payments, "added", func(i int, watchPath string) (err error) {
+		request := webhook.WatchRequest{Reference: cmp.Or(payments[i].Reference, c.Reference), Account: cmp.Or(payments[i].Account, c.Account), Backfill: c.Backfill}
+		added.Data[i], err = call[webhook.Watch](ctx, s, http.MethodPut, watchPath, request)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	all := count(len(payments), "payment")
+	switch first := added.Data[0]; {
+	case first.Open || first.Status != nil:
+		return s.say(added, "Watching %s%s. `chasqui watches list %s` has what the lookups find.", all, onlyIf(c.Backfill, ", with no event for the state that is first found"), c.Source)
+	case c.Backfill:
+		return fmt.Errorf("nothing is looked up, since %s does not reconcile; give it a --reconcile-token with `chasqui sources update` first", c.Source)
+	}
+	return s.say(added, "Released the waiting events of %s. Nothing is looked up, since %s does not reconcile.", all, c.Source)
+}
+
+type watchesRemoveCommand struct {
+	sourceArgument
+	paymentArguments
+}
+
+func (c *watchesRemoveCommand) Run(ctx context.Context, s *session) error {
+	payments, err := c.read(ctx, s, idsOnly)
+	if err != nil {
+		return err
+	}
+	path, err := c.path(ctx, s)
+	if err != nil {
+		return err
+	}
+	// Once the source is known to exist, a 404 can only be about the watch.
+	if _, err := get[webhook.Source](ctx, s, path, nil); err != nil {
+		return err
+	}
+	absent := make([]bool, len(payments))
+	err = s.changeWatches(ctx, path, payments, "removed", func(i int, watchPath string) error {
+		_, err := call[struct{}](ctx, s, http.MethodDelete, watchPath, nil)
+		absent[i] = statusOf(err) == http.StatusNotFound
+		return onlyIf(!absent[i], err)
+	})
+	if err != nil {
+		return err
+	}
+	removed, unwatched := webhook.Page[deletion]{Data: []deletion{}}, []string{}
+	for i, p := range payments {
+		if absent[i] {
+			unwatched = append(unwatched, p.id)
+		} else {
+			removed.Data = append(removed.Data, deletion{p.id})
+		}
+	}
+	return errors.Join(s.say(removed, "Stopped watching %s.", count(len(removed.Data), "payment")),
+		onlyIf(len(unwatched) > 0, fmt.Errorf("%s had no watch: %s", count(len(unwatched), "payment"), someOf(unwatched))))
+}
+
+// changeWatches calls change with each payment's index and the path of its watch. Its error says how far it got.
+func (s *session) changeWatches(ctx context.Context, sourcePath string, payments []namedPayment, verb string, change func(i int, watchPath string) error) error {
+	var first sync.Once
+	var stoppedAt string
+	done, err := s.inParallel(ctx, len(payments), verb, func(i int) error {
+		err := change(i, sourcePath+"/watches/"+url.PathEscape(payments[i].id))
+		if err != nil {
+			first.Do(func() { stoppedAt = " at " + payments[i].id })
+		}
+		return err
+	})
+	if err != nil {
+		return errors.Join(err, fmt.Errorf("stopped%s, with %d of %d %s; it is safe to run the same command again", stoppedAt, done, len(payments), verb))
+	}
+	return nil
+}
