@@ -12,23 +12,25 @@ import (
 )
 
 // Generic returns a made-up provider that Chasqui knows by settings alone. It has no list, so after
-// a final status only a webhook or a watch brings a refund to light.
-func Generic(options Options) *Mock { return newMock(generic{}, options) }
+// a final status only a webhook, a watch or a recheck brings a refund to light.
+func Generic(options Options) *Mock { return newMock(&generic{}, options) }
 
-type generic struct{}
+type generic struct{ events int }
 
 type genericCharge struct {
-	ID       string `json:"id"`
-	State    string `json:"state"`
-	Amount   int64  `json:"amount_cents"`
-	Refunded int64  `json:"refunded_cents"`
+	ID        string `json:"id"`
+	State     string `json:"state"`
+	Amount    int64  `json:"amount_cents"`
+	Refunded  int64  `json:"refunded_cents"`
+	Currency  string `json:"currency"`
+	Reference string `json:"reference,omitzero"`
 }
 
 type genericAnswer struct {
 	Charge genericCharge `json:"charge"`
 }
 
-func (generic) settings() webhook.SourceSettings {
+func (*generic) settings() webhook.SourceSettings {
 	return webhook.SourceSettings{
 		Provider:       "hmac",
 		TypeField:      "event",
@@ -39,52 +41,63 @@ func (generic) settings() webhook.SourceSettings {
 		},
 		Reconcile: &webhook.Reconcile{
 			LookupPath: "/api/charges/{id}", TokenHeader: "X-Api-Key", StatusField: "charge.state",
-			FinalStatuses: []string{"paid", "declined", "refunded"}, ChangeFields: []string{"charge.refunded_cents"},
+			FinalStatuses: []string{"paid", "declined", "refunded", "expired", "charged_back"}, ChangeFields: []string{"charge.refunded_cents"},
+			AmountField: "charge.amount_cents", RefundedField: "charge.refunded_cents",
 		},
 	}
 }
 
-func (generic) paymentID(number int) string { return fmt.Sprintf("chg_%d", number) }
+func (*generic) currency() string { return "USD" }
 
-func (generic) status(p payment) string {
-	if p.stage == Paid && p.refunded == p.amount {
-		return "refunded"
+func (*generic) ids(s Sale, number int) []string {
+	if s.Flow != Direct || s.Account != "" {
+		return nil
 	}
-	return [...]string{Pending: "open", Processing: "processing", Paid: "paid", Failed: "declined", Disputed: "disputed"}[p.stage]
+	return []string{fmt.Sprintf("chg_%d", number)}
 }
 
-func (generic) read(answer []byte) (State, error) {
+func (*generic) allows(_ payment, to Stage) bool { return to != Declined }
+
+func (*generic) status(p payment) string {
+	if p.fullyRefunded() {
+		return "refunded"
+	}
+	return [...]string{
+		Pending: "open", Processing: "processing", Paid: "paid", Failed: "declined", Expired: "expired",
+		Disputed: "disputed", Chargeback: "disputed", Won: "paid", Lost: "charged_back",
+	}[p.stage]
+}
+
+func (*generic) truth(p payment) Truth {
+	return Truth{Shape: p.shape(), IDs: []string{p.id}, DisputeHidden: p.stage == Won}
+}
+
+func (*generic) read(answer []byte) (State, error) {
 	var a genericAnswer
 	err := json.Unmarshal(answer, &a)
 	return State{ID: a.Charge.ID, Status: a.Charge.State, Refunded: a.Charge.Refunded}, err
 }
 
-func (g generic) charge(p payment) genericCharge {
-	return genericCharge{ID: p.id, State: g.status(p), Amount: p.amount, Refunded: p.refunded}
+func (g *generic) charge(p payment) genericCharge {
+	return genericCharge{ID: p.id, State: g.status(p), Amount: p.Amount, Refunded: p.refunded, Currency: p.Currency, Reference: p.Reference}
 }
 
-func (g generic) notify(c change) Notification {
-	body := fmt.Appendf(nil, `{"event_id":"ev_%d","event":"charge.%s","charge":%s}`, c.number, g.status(c.payment), encode(g.charge(c.payment)))
-	return Notification{Body: body, sign: func(at time.Time) http.Header {
+func (g *generic) publish(c change) []Notification {
+	g.events++
+	body := fmt.Appendf(nil, `{"event_id":"ev_%d","event":"charge.%s","charge":%s}`, g.events, g.status(c.payment), encode(g.charge(c.payment)))
+	return []Notification{{Body: body, sign: func(at time.Time) http.Header {
 		timestamp := strconv.FormatInt(at.Unix(), 10)
 		signature := base64.StdEncoding.EncodeToString(mac(timestamp + "." + string(body)))
 		return http.Header{"X-Acme-Timestamp": {timestamp}, "X-Acme-Signature": {"sha256=" + signature}}
-	}}
+	}}}
 }
 
-func (generic) authorized(r *http.Request) bool { return r.Header.Get("X-Api-Key") == Token }
+func (*generic) authorized(r *http.Request) bool { return r.Header.Get("X-Api-Key") == Token }
 
-func (generic) refuse(w http.ResponseWriter, status int, message string) {
+func (*generic) refuse(w http.ResponseWriter, status int, message string) {
 	reply(w, status, fmt.Appendf(nil, `{"error":%s}`, encode(message)))
 }
 
-func (g generic) route(routes *http.ServeMux, m *Mock) {
-	routes.HandleFunc("GET /api/charges/{id}", func(w http.ResponseWriter, r *http.Request) {
-		p, ok := m.find(r.PathValue("id"))
-		if !ok {
-			g.refuse(w, http.StatusNotFound, "no such charge")
-			return
-		}
-		reply(w, http.StatusOK, encode(genericAnswer{g.charge(p)}))
-	})
+func (g *generic) route(routes *http.ServeMux, m *Mock) {
+	m.serveObject(routes, "/api/charges/{id}", func(_ *http.Request, _ string, p payment) []byte { return encode(genericAnswer{g.charge(p)}) })
 }

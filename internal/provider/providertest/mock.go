@@ -1,11 +1,15 @@
 // Package providertest has in-memory payment providers for tests. Their routes and bodies follow the
 // providers' official libraries, which drive them in the module ../oracle; they share no code with
 // package provider.
+//
+// Given Options.Now, a mock is deterministic: the same calls give the same bytes. It starts no goroutine.
 package providertest
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,51 +29,27 @@ type Options struct {
 	PageSize  int              // the most entries in a page, whatever is asked for; 100 by default
 }
 
-// Stage is a step in a payment's life. Each provider has its own status for it.
-type Stage int
-
-// The stages. A payment is created Pending, and only a Paid one can be refunded or Disputed.
-const (
-	Pending Stage = iota
-	Processing
-	Paid
-	Failed
-	Disputed
-)
-
-// State is a payment as an application should end up knowing it.
-type State struct {
-	ID       string
-	Status   string // in the provider's own words
-	Refunded int64  // in cents
-}
-
-// payment is one version of a payment.
-type payment struct {
-	id               string
-	stage            Stage
-	amount, refunded int64
-	created, updated time.Time
-}
-
-// change is an entry of a mock's history, which both kinds of list are read from.
-type change struct {
-	payment
-	number     int // its index in the history
-	isRefund   bool
-	replacedBy int // the number of the payment's next change, or 0
-}
-
-// dialect is what sets one provider apart. Its routes run under the mock's lock.
+// dialect is what sets one provider apart. It runs under the mock's lock.
 type dialect interface {
 	settings() webhook.SourceSettings
-	paymentID(number int) string
+	currency() string
+	// ids returns those that a new payment has or can get, the merchant's first, or none if there is no such sale.
+	ids(s Sale, number int) []string
+	allows(p payment, to Stage) bool
 	status(payment) string
+	truth(payment) Truth
 	read(paymentJSON []byte) (State, error)
-	notify(change) Notification
+	// publish enters a change in the provider's list, and returns its notifications.
+	publish(change) []Notification
 	authorized(*http.Request) bool
 	refuse(w http.ResponseWriter, status int, message string)
 	route(*http.ServeMux, *Mock)
+}
+
+// change is a payment just after a step.
+type change struct {
+	payment
+	isRefund, isFirstAttempt bool
 }
 
 // Mock is a provider: an http.Handler for its API, and the payments behind it. It is safe for
@@ -79,11 +59,12 @@ type Mock struct {
 	options Options
 	routes  *http.ServeMux
 
-	mu       sync.Mutex
-	history  []change
-	latest   map[string]int // a payment's id to the number of its last change
-	faults   func(*http.Request) Fault
-	requests int
+	mu         sync.Mutex
+	payments   []payment      // the latest versions, by number
+	numbers    map[string]int // by any of a payment's ids
+	lastChange time.Time
+	faults     func(*http.Request) Fault
+	requests   int
 }
 
 func newMock(d dialect, options Options) *Mock {
@@ -93,7 +74,7 @@ func newMock(d dialect, options Options) *Mock {
 	if options.PageSize == 0 {
 		options.PageSize = 100
 	}
-	m := &Mock{dialect: d, options: options, routes: http.NewServeMux(), latest: map[string]int{}}
+	m := &Mock{dialect: d, options: options, routes: http.NewServeMux(), numbers: map[string]int{}}
 	d.route(m.routes, m)
 	return m
 }
@@ -105,82 +86,117 @@ func (m *Mock) Settings(baseURL string) webhook.SourceSettings {
 	return s
 }
 
-// Create makes a Pending payment of so many cents. Its id is the notification's PaymentID.
-func (m *Mock) Create(amount int64) Notification {
+// Begin makes a Pending payment. It returns the id that the merchant is given, and the notifications, if there are any.
+func (m *Mock) Begin(s Sale) (paymentID string, news []Notification) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.record(change{payment: payment{id: m.dialect.paymentID(len(m.latest)), amount: amount}})
+	s.Currency = cmp.Or(s.Currency, m.dialect.currency())
+	number := len(m.payments)
+	ids := m.dialect.ids(s, number)
+	if len(ids) == 0 || !slices.Contains(Currencies, s.Currency) {
+		panic(fmt.Sprintf("this provider has no sale like %+v", s))
+	}
+	for _, id := range ids {
+		m.numbers[id] = number
+	}
+	now := m.timeOfChange()
+	m.payments = append(m.payments, payment{})
+	return ids[0], m.record(change{payment: payment{sale: &sale{Sale: s, number: number, id: ids[0], created: now}, updated: now}})
 }
 
-// Move takes a payment to a later stage.
-func (m *Mock) Move(paymentID string, to Stage) Notification {
+// Apply takes a payment one step on, and returns the notifications, of which there is at least one.
+func (m *Mock) Apply(paymentID string, step Step) []Notification {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	p := m.mustFind(paymentID)
-	possible := p.stage < Paid && to > p.stage && to != Disputed || p.stage == Paid && to == Disputed
+	c := change{payment: m.mustFind(paymentID), isRefund: step.Refund != 0}
+	possible := c.stage == Paid && step.Refund > 0 && c.refunded+step.Refund <= c.Amount
+	if !c.isRefund {
+		possible = slices.Contains(nextStages[c.stage], step.To) && !c.fullyRefunded() && m.dialect.allows(c.payment, step.To)
+	}
 	if !possible {
-		panic(fmt.Sprintf("payment %s cannot go from stage %d to %d", paymentID, p.stage, to))
+		panic(fmt.Sprintf("payment %s at stage %d cannot take the step %+v", paymentID, c.stage, step))
 	}
-	p.stage = to
-	return m.record(change{payment: p})
+	if c.refunded += step.Refund; !c.isRefund {
+		c.stage, c.before = step.To, c.stage
+		c.isFirstAttempt = !c.attempted && step.To != Expired && c.Amount > 0
+		c.attempted = c.attempted || c.isFirstAttempt
+	}
+	c.updated = m.timeOfChange()
+	return m.record(c)
 }
 
-// Refund gives back so many more cents of a Paid payment.
+// Create begins a Direct payment of so many cents. Its id is the notification's PaymentID.
+func (m *Mock) Create(amount int64) Notification {
+	_, news := m.Begin(Sale{Amount: amount})
+	return news[0]
+}
+
+// Move takes a payment to a later stage, and returns the first notification of that.
+func (m *Mock) Move(paymentID string, to Stage) Notification {
+	return m.Apply(paymentID, Step{To: to})[0]
+}
+
+// Refund gives back so many more cents of a Paid payment, and returns the first notification of that.
 func (m *Mock) Refund(paymentID string, amount int64) Notification {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	p := m.mustFind(paymentID)
-	if p.refunded += amount; p.stage != Paid || amount <= 0 || p.refunded > p.amount {
-		panic(fmt.Sprintf("payment %s cannot be refunded by %d", paymentID, amount))
-	}
-	return m.record(change{payment: p, isRefund: true})
+	return m.Apply(paymentID, Step{Refund: amount})[0]
 }
 
-// State returns the truth about a payment.
+// State returns a payment in the provider's words.
 func (m *Mock) State(paymentID string) State {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return stateOf(m.dialect, m.mustFind(paymentID))
+	return m.stateOf(m.mustFind(paymentID))
 }
 
-// Read reads an answer to a lookup, such as the data of a payment.reconciled, as an application would.
+// Truth returns a payment's true shape, by any of its ids.
+func (m *Mock) Truth(paymentID string) Truth {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.dialect.truth(m.mustFind(paymentID))
+}
+
+// Read reads an answer to the lookup of a Direct payment, such as the data of a payment.reconciled.
 func (m *Mock) Read(answer []byte) (State, error) { return m.dialect.read(answer) }
 
-// Status returns the provider's status for a payment at that stage with nothing refunded.
-func (m *Mock) Status(stage Stage) string { return m.dialect.status(payment{stage: stage, amount: 1}) }
-
-func stateOf(d dialect, p payment) State {
-	return State{ID: p.id, Status: d.status(p), Refunded: p.refunded}
+// Status returns the provider's status for a Direct payment at that stage with nothing refunded.
+func (m *Mock) Status(stage Stage) string {
+	return m.dialect.status(payment{sale: &sale{}, stage: stage})
 }
 
-func (m *Mock) find(paymentID string) (payment, bool) {
-	number, ok := m.latest[paymentID]
+func (m *Mock) stateOf(p payment) State {
+	return State{ID: p.id, Status: m.dialect.status(p), Refunded: p.refunded}
+}
+
+func (m *Mock) find(anyID string) (payment, bool) {
+	number, ok := m.numbers[anyID]
 	if !ok {
 		return payment{}, false
 	}
-	return m.history[number].payment, true
+	return m.payments[number], true
 }
 
-func (m *Mock) mustFind(paymentID string) payment {
-	p, ok := m.find(paymentID)
+func (m *Mock) mustFind(anyID string) payment {
+	p, ok := m.find(anyID)
 	if !ok {
-		panic("no payment " + paymentID)
+		panic("no payment " + anyID)
 	}
 	return p
 }
 
-func (m *Mock) record(c change) Notification {
-	c.number, c.updated = len(m.history), m.options.Now()
-	if c.number > 0 && c.updated.Before(m.history[c.number-1].updated) {
-		c.updated = m.history[c.number-1].updated // lists are searched by time
+// timeOfChange never goes back, since lists are searched by time.
+func (m *Mock) timeOfChange() time.Time {
+	if now := m.options.Now(); now.After(m.lastChange) {
+		m.lastChange = now
 	}
-	if before, ok := m.latest[c.id]; ok {
-		m.history[before].replacedBy = c.number
-	} else {
-		c.created = c.updated
+	return m.lastChange
+}
+
+func (m *Mock) record(c change) []Notification {
+	m.payments[c.number] = c.payment
+	news := m.dialect.publish(c)
+	state, shape := m.stateOf(c.payment), m.dialect.truth(c.payment).Shape
+	for i := range news {
+		news[i].PaymentID, news[i].State, news[i].Shape = c.id, state, shape
 	}
-	m.history, m.latest[c.id] = append(m.history, c), c.number
-	n := m.dialect.notify(c)
-	n.PaymentID, n.State = c.id, stateOf(m.dialect, c.payment)
-	return n
+	return news
 }

@@ -10,11 +10,12 @@ import (
 	"time"
 )
 
-// Notification is the webhook about one change. A mock sends nothing itself, so a test can drop,
+// Notification is a webhook about one change. A mock sends nothing itself, so a test can drop,
 // repeat, delay and reorder notifications.
 type Notification struct {
-	PaymentID string
-	State     State // of the payment just after this change
+	PaymentID string // the one that the merchant was given
+	State     State  // of the payment just after this change
+	Shape     Shape  // likewise
 	Query     url.Values
 	Body      []byte
 	sign      func(at time.Time) http.Header

@@ -6,9 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"sort"
 	"strconv"
-	"time"
 )
 
 // Fault is a way in which a provider's API fails.
@@ -95,18 +93,19 @@ func (m *Mock) prepare(r *http.Request) (*httptest.ResponseRecorder, Fault) {
 	return w, fault
 }
 
-// listed returns the changes that lists show by now.
-func (m *Mock) listed() []change {
-	limit := m.options.Now().Add(-m.options.ListDelay)
-	return m.history[:sort.Search(len(m.history), func(i int) bool { return m.history[i].updated.After(limit) })]
-}
-
-// within returns the changes whose time, in whole seconds as providers give it, is in a closed range.
-func within(changes []change, from, to time.Time) []change {
-	second := func(i int) time.Time { return changes[i].updated.Truncate(time.Second) }
-	first := sort.Search(len(changes), func(i int) bool { return !second(i).Before(from) })
-	end := sort.Search(len(changes), func(i int) bool { return second(i).After(to) })
-	return changes[first:max(first, end)]
+// serveObject answers with the object that the path's id names. Render returns nil if the payment has no such object.
+func (m *Mock) serveObject(routes *http.ServeMux, route string, render func(r *http.Request, id string, p payment) []byte) {
+	routes.HandleFunc("GET "+route, func(w http.ResponseWriter, r *http.Request) {
+		var body []byte
+		if p, ok := m.find(r.PathValue("id")); ok {
+			body = render(r, r.PathValue("id"), p)
+		}
+		if body == nil {
+			m.dialect.refuse(w, http.StatusNotFound, "not found")
+			return
+		}
+		reply(w, http.StatusOK, body)
+	})
 }
 
 // number reads an optional query parameter that cannot be negative.

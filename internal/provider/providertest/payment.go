@@ -1,0 +1,137 @@
+package providertest
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Flow is the way in which a merchant asks for money.
+type Flow int
+
+// The flows. Every mock has Direct.
+const (
+	Direct        Flow = iota
+	Checkout           // Stripe's Session, which gets its PaymentIntent at the payer's first attempt
+	Order              // Mercado Pago's order, whose payment also shows under a number of its own
+	MerchantOrder      // Mercado Pago's payment with a merchant order, which has notifications of its own
+)
+
+// Sale is what a merchant says when it creates a payment.
+type Sale struct {
+	Flow      Flow
+	Amount    int64  // in the minor units of ISO 4217; 0 is a free Checkout Session
+	Currency  string // one of Currencies; by default PEN at Mercado Pago, and USD elsewhere
+	Reference string // the merchant's order, if the provider is told of it
+	Account   string // a connected account at Stripe
+}
+
+// Currencies lists those that the mocks know: two with 2 decimals, two with none and one with 3.
+var Currencies = []string{"USD", "PEN", "CLP", "ISK", "KWD"}
+
+// decimals is by ISO 4217.
+var decimals = map[string]int{"USD": 2, "PEN": 2, "CLP": 0, "ISK": 0, "KWD": 3}
+
+// Stage is a step in a payment's life. Each provider has its own status for it.
+type Stage int
+
+// The stages. A payment is created Pending, and only a Paid one can be refunded or disputed.
+const (
+	Pending Stage = iota
+	Processing
+	Paid
+	Failed
+	Disputed   // at Mercado Pago a mediation, which leaves no trace if it is won
+	Chargeback // a dispute through the payer's bank, which only Mercado Pago tells from the other kind
+	Won
+	Lost
+	Declined // an attempt has failed, and the payer can try again
+	Expired
+)
+
+var nextStages = map[Stage][]Stage{
+	Pending:    {Declined, Processing, Paid, Failed, Expired},
+	Declined:   {Processing, Paid, Failed, Expired},
+	Processing: {Paid, Failed},
+	Paid:       {Disputed, Chargeback},
+	Disputed:   {Won, Lost},
+	Chargeback: {Won, Lost},
+}
+
+// Step is one change of a payment: a refund of so many more minor units, or else a move to a stage.
+type Step struct {
+	To     Stage
+	Refund int64
+}
+
+// State is a payment in its provider's own words.
+type State struct {
+	ID       string
+	Status   string
+	Refunded int64 // in the minor units of ISO 4217
+}
+
+// Shape is a payment in the words that are common to all providers. An empty text stands for null.
+type Shape struct {
+	State                        string
+	Amount, Refunded             int64
+	Currency, Reference, Dispute string
+}
+
+// Truth is what an application should end up knowing of a payment.
+type Truth struct {
+	Shape
+	// IDs are all that the provider has for this money. The first is the one that the merchant was given.
+	IDs []string
+	// Silent is set while there is nothing to announce: an open Session without a PaymentIntent.
+	Silent bool
+	// DisputeHidden is set once the provider's answers no longer show that there has been a dispute.
+	DisputeHidden bool
+}
+
+// sale is the part of a payment that never changes.
+type sale struct {
+	Sale
+	number  int    // counts a mock's payments from 0
+	id      string // the one that the merchant was given
+	created time.Time
+}
+
+// payment is one version of a payment.
+type payment struct {
+	*sale
+	stage, before Stage // before is the stage that it left last
+	attempted     bool  // the payer has tried to pay
+	refunded      int64
+	updated       time.Time
+}
+
+func (p payment) changedAt() time.Time { return p.updated }
+
+func (p payment) fullyRefunded() bool { return p.refunded > 0 && p.refunded == p.Amount }
+
+func (p payment) wasPaid() bool { return p.stage == Paid || p.dispute() != "" }
+
+func (p payment) dispute() string {
+	return [Expired + 1]string{Disputed: "open", Chargeback: "open", Won: "won", Lost: "lost"}[p.stage]
+}
+
+// shape is right for most payments. A dialect corrects it where its provider differs.
+func (p payment) shape() Shape {
+	state := [Expired + 1]string{
+		Pending: "pending", Declined: "pending", Processing: "pending", Failed: "failed", Expired: "expired",
+		Paid: "paid", Disputed: "paid", Chargeback: "paid", Won: "paid", Lost: "charged_back",
+	}[p.stage]
+	if p.fullyRefunded() {
+		state = "refunded"
+	}
+	return Shape{State: state, Amount: p.Amount, Refunded: p.refunded, Currency: p.Currency, Reference: p.Reference, Dispute: p.dispute()}
+}
+
+// major spells an amount with all the decimals of the payment's currency.
+func (p payment) major(amount int64) string {
+	places := decimals[p.Currency]
+	digits := fmt.Sprintf("%0*d", places+1, amount)
+	point := len(digits) - places
+	return strings.TrimSuffix(digits[:point]+"."+digits[point:], ".")
+}
