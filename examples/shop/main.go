@@ -21,21 +21,31 @@ import (
 
 const schema = `
 CREATE TABLE IF NOT EXISTS orders (
-	source     TEXT NOT NULL, -- a payment's id is unique only within its source
+	reference  TEXT PRIMARY KEY,
+	amount     INTEGER NOT NULL, -- in the currency's minor units
+	currency   TEXT NOT NULL,
+	source     TEXT NOT NULL, -- this and the next two say what to watch
 	payment_id TEXT NOT NULL,
-	amount     INTEGER NOT NULL, -- in cents, as is refunded
+	account    TEXT NOT NULL,
 	watched    BOOLEAN NOT NULL DEFAULT FALSE,
-	version    INTEGER NOT NULL DEFAULT 0,
-	status     TEXT NOT NULL DEFAULT '',
-	refunded   INTEGER NOT NULL DEFAULT 0,
-	fulfilled  BOOLEAN NOT NULL DEFAULT FALSE,
-	PRIMARY KEY (source, payment_id)
+	fulfilled  BOOLEAN NOT NULL DEFAULT FALSE
 );
 CREATE INDEX IF NOT EXISTS orders_unwatched ON orders (watched) WHERE NOT watched;
 
+-- An order can have several payments, such as a failed one and the next. Each has its own versions.
+CREATE TABLE IF NOT EXISTS payments (
+	source    TEXT NOT NULL, -- a payment's id is unique only within its source
+	id        TEXT NOT NULL,
+	version   INTEGER NOT NULL,
+	reference TEXT NOT NULL,
+	payment   TEXT NOT NULL, -- as JSON
+	PRIMARY KEY (source, id)
+);
+CREATE INDEX IF NOT EXISTS payments_by_order ON payments (reference);
+
 -- What the warehouse has to send.
-CREATE TABLE IF NOT EXISTS shipments (source TEXT NOT NULL, payment_id TEXT NOT NULL);
-CREATE INDEX IF NOT EXISTS shipments_by_order ON shipments (source, payment_id)`
+CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS shipments_by_order ON shipments (reference)`
 
 type shop struct {
 	db         *sql.DB
@@ -78,7 +88,7 @@ func run(ctx context.Context, listen, file, tenantURL string) error {
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /orders", s.takeOrder)
 	routes.HandleFunc("GET /orders", s.listOrders)
-	routes.HandleFunc("GET /orders/{source}/{payment_id}", s.showOrder)
+	routes.HandleFunc("GET /orders/{reference}", s.showOrder)
 	routes.Handle("/webhooks", inbox)
 	server := &http.Server{Addr: listen, Handler: routes, ReadTimeout: 30 * time.Second}
 	return server.ListenAndServe()

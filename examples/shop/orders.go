@@ -5,43 +5,49 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
+	"strings"
 )
 
 // newOrder is what the checkout knows once it has created a payment at the provider.
 type newOrder struct {
-	Source    string `json:"source"`
-	PaymentID string `json:"payment_id"`
+	Reference string `json:"reference"`
 	Amount    int64  `json:"amount"`
+	Currency  string `json:"currency"`
+	Source    string `json:"source"`
+	PaymentID string `json:"payment_id"`       // whichever id the provider gave, such as a Checkout Session's
+	Account   string `json:"account,omitzero"` // if the payment is in a connected account
 }
 
 type order struct {
 	newOrder
-	Watched   bool   `json:"watched"`
-	Status    string `json:"status"`
-	Refunded  int64  `json:"refunded"`
-	Shipments int    `json:"shipments"`
+	Watched   bool            `json:"watched"`
+	Payments  json.RawMessage `json:"payments"` // by id
+	Shipments int             `json:"shipments"`
 }
 
-// takeOrder can be repeated: a payment has one order.
+// takeOrder can be repeated: a reference has one order.
 func (s *shop) takeOrder(w http.ResponseWriter, r *http.Request) {
 	var o newOrder
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<10)).Decode(&o); err != nil {
 		http.Error(w, "the order is not readable as JSON: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	if o.Source == "" || o.PaymentID == "" || o.Amount <= 0 {
-		http.Error(w, "an order needs a source, a payment_id and an amount in cents above 0", http.StatusBadRequest)
+	o.Currency = strings.ToUpper(o.Currency)
+	if o.Reference == "" || o.Amount < 0 || o.Currency == "" || o.Source == "" || o.PaymentID == "" {
+		http.Error(w, "an order needs a reference, an amount of 0 or more, a currency, a source and a payment_id", http.StatusBadRequest)
 		return
 	}
-	var amount int64
-	err := s.db.QueryRowContext(r.Context(), `INSERT INTO orders (source, payment_id, amount) VALUES ($1, $2, $3)
-		ON CONFLICT DO UPDATE SET amount = amount RETURNING amount`, o.Source, o.PaymentID, o.Amount).Scan(&amount)
+	var same bool
+	err := s.db.QueryRowContext(r.Context(), `INSERT INTO orders (reference, amount, currency, source, payment_id, account)
+		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO UPDATE SET amount = amount
+		RETURNING (amount, currency, source, payment_id, account) = ($2, $3, $4, $5, $6)`,
+		o.Reference, o.Amount, o.Currency, o.Source, o.PaymentID, o.Account).Scan(&same)
 	if err != nil {
 		unavailable(w, err)
 		return
 	}
-	if amount != o.Amount {
-		http.Error(w, "that payment has an order of another amount", http.StatusConflict)
+	if !same {
+		http.Error(w, "another order has that reference", http.StatusConflict)
 		return
 	}
 	select {
@@ -61,20 +67,21 @@ func (s *shop) listOrders(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *shop) showOrder(w http.ResponseWriter, r *http.Request) {
-	orders, err := s.orders(r.Context(), "WHERE source = $1 AND payment_id = $2", r.PathValue("source"), r.PathValue("payment_id"))
+	orders, err := s.orders(r.Context(), "WHERE reference = $1", r.PathValue("reference"))
 	switch {
 	case err != nil:
 		unavailable(w, err)
 	case len(orders) == 0:
-		http.Error(w, "that payment has no order", http.StatusNotFound)
+		http.Error(w, "no order has that reference", http.StatusNotFound)
 	default:
 		reply(w, orders[0])
 	}
 }
 
 func (s *shop) orders(ctx context.Context, where string, args ...any) ([]order, error) {
-	rows, err := s.db.QueryContext(ctx, `SELECT source, payment_id, amount, watched, status, refunded,
-		(SELECT COUNT(*) FROM shipments s WHERE s.source = o.source AND s.payment_id = o.payment_id) FROM orders o `+where, args...)
+	rows, err := s.db.QueryContext(ctx, `SELECT reference, amount, currency, source, payment_id, account, watched,
+		(SELECT json_group_object(id, json(payment)) FROM payments p WHERE p.reference = o.reference),
+		(SELECT COUNT(*) FROM shipments s WHERE s.reference = o.reference) FROM orders o `+where, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +89,7 @@ func (s *shop) orders(ctx context.Context, where string, args ...any) ([]order, 
 	orders := []order{}
 	for rows.Next() {
 		var o order
-		if err := rows.Scan(&o.Source, &o.PaymentID, &o.Amount, &o.Watched, &o.Status, &o.Refunded, &o.Shipments); err != nil {
+		if err := rows.Scan(&o.Reference, &o.Amount, &o.Currency, &o.Source, &o.PaymentID, &o.Account, &o.Watched, (*[]byte)(&o.Payments), &o.Shipments); err != nil {
 			return nil, err
 		}
 		orders = append(orders, o)

@@ -6,75 +6,53 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/chasqui-hooks/chasqui/receiver"
 )
 
-// settle gives an order the state that Chasqui looked up. Its writes commit together with the
-// event's done mark, and after an error the event is run again later.
+// settle records a payment, and ships its order if it pays for that. Its writes commit together
+// with the event's done mark, and after an error the event is run again later.
 func settle(ctx context.Context, tx *sql.Tx, event receiver.Event) error {
-	if event.Type != "payment.reconciled" {
+	payment := event.Payment
+	if payment == nil {
 		return nil // the provider's own webhooks are only hints, and Chasqui has acted on them
 	}
-	source, payment := event.Source.ID, event.Resource
-
-	var version, amount int64
-	var fulfilled bool
-	err := tx.QueryRowContext(ctx, "SELECT version, amount, fulfilled FROM orders WHERE source = $1 AND payment_id = $2",
-		source, payment.ID).Scan(&version, &amount, &fulfilled)
-	switch {
-	case errors.Is(err, sql.ErrNoRows):
-		return fmt.Errorf("the payment %s has no order yet", payment.ID)
-	case err != nil:
-		return err
-	case payment.Version < version:
-		return nil // a newer state overtook it
+	if payment.Reference == "" {
+		return nil // if it is ours, our watch will give it a reference, and that makes a new version
 	}
 
-	paid, refunded, err := readPayment(event)
+	var amount int64
+	var currency string
+	var fulfilled bool
+	err := tx.QueryRowContext(ctx, "SELECT amount, currency, fulfilled FROM orders WHERE reference = $1",
+		payment.Reference).Scan(&amount, &currency, &fulfilled)
+	if errors.Is(err, sql.ErrNoRows) {
+		return fmt.Errorf("there is no order %q yet", payment.Reference)
+	} else if err != nil {
+		return err
+	}
+
+	text, err := json.Marshal(payment)
 	if err != nil {
 		return err
 	}
-	if paid && refunded < amount && !fulfilled {
-		fulfilled = true
-		if _, err := tx.ExecContext(ctx, "INSERT INTO shipments (source, payment_id) VALUES ($1, $2)", source, payment.ID); err != nil {
-			return err
-		}
+	stored, err := tx.ExecContext(ctx, `INSERT INTO payments (source, id, version, reference, payment) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT DO UPDATE SET version = $3, reference = $4, payment = $5 WHERE version <= $3`,
+		event.Source.ID, event.Resource.ID, event.Resource.Version, payment.Reference, string(text))
+	if err != nil {
+		return err
 	}
-	_, err = tx.ExecContext(ctx, "UPDATE orders SET version = $1, status = $2, refunded = $3, fulfilled = $4 WHERE source = $5 AND payment_id = $6",
-		payment.Version, payment.Status, refunded, fulfilled, source, payment.ID)
-	return err
-}
+	if rows, err := stored.RowsAffected(); err != nil || rows == 0 {
+		return err // without a row, a newer version has overtaken this one
+	}
 
-// readPayment is all that the shop knows of providers. The event's data is the provider's answer to the lookup.
-func readPayment(event receiver.Event) (paid bool, refundedCents int64, err error) {
-	type refundable struct {
-		Refunded int64 `json:"refunded_cents"`
+	covered := payment.Amount != nil && *payment.Amount == amount && payment.Currency == currency
+	if payment.State != receiver.Paid || !covered || fulfilled {
+		return nil
 	}
-	switch status := event.Resource.Status; event.Source.Provider {
-	case "chasqui": // a platform that runs Chasqui; the inner data is the platform's own
-		var answer struct{ Data refundable }
-		err = json.Unmarshal(event.Data, &answer)
-		return status == "paid", answer.Data.Refunded, err
-	case "stripe":
-		var intent struct {
-			Charge struct {
-				Refunded int64 `json:"amount_refunded"`
-			} `json:"latest_charge"`
-		}
-		err = json.Unmarshal(event.Data, &intent)
-		return status == "succeeded", intent.Charge.Refunded, err
-	case "mercadopago":
-		var payment struct {
-			Refunded float64 `json:"transaction_amount_refunded"`
-		}
-		err = json.Unmarshal(event.Data, &payment)
-		return status == "approved", int64(math.Round(payment.Refunded * 100)), err
-	case "hmac": // a made-up provider that Chasqui knows by settings alone
-		var answer struct{ Charge refundable }
-		err = json.Unmarshal(event.Data, &answer)
-		return status == "paid", answer.Charge.Refunded, err
+	if _, err := tx.ExecContext(ctx, "INSERT INTO shipments (reference) VALUES ($1)", payment.Reference); err != nil {
+		return err
 	}
-	return false, 0, fmt.Errorf("the shop cannot read payments of the provider %q", event.Source.Provider)
+	_, err = tx.ExecContext(ctx, "UPDATE orders SET fulfilled = TRUE WHERE reference = $1", payment.Reference)
+	return err
 }

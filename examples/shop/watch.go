@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
@@ -50,11 +52,19 @@ func (s *shop) watch(ctx context.Context, o order) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	address := s.tenantURL + "/sources/" + url.PathEscape(o.Source) + "/watches/" + url.PathEscape(o.PaymentID)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPut, address, nil)
+	body, err := json.Marshal(struct {
+		Reference string `json:"reference"`
+		Account   string `json:"account,omitzero"`
+	}{o.Reference, o.Account})
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, address, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
 	request.Header.Set("Authorization", "Bearer "+s.chasquiKey)
+	request.Header.Set("Content-Type", "application/json")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return err
@@ -64,6 +74,6 @@ func (s *shop) watch(ctx context.Context, o order) error {
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("PUT %s: %s: %s", address, response.Status, answer)
 	}
-	_, err = s.db.ExecContext(ctx, "UPDATE orders SET watched = TRUE WHERE source = $1 AND payment_id = $2", o.Source, o.PaymentID)
+	_, err = s.db.ExecContext(ctx, "UPDATE orders SET watched = TRUE WHERE reference = $1", o.Reference)
 	return err
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package convergence shows that every order of examples/shop ends with its provider's state,
+// Package convergence shows that every order of examples/shop ends with the true shape of its payment,
 // whatever becomes of the webhooks. docs/proofs.md has the method.
 package convergence
 
@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
-	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
 	"github.com/chasqui-hooks/chasqui/internal/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -73,68 +72,6 @@ func (w *world) makePayments() {
 	}
 }
 
-// order is the shop's.
-type order struct {
-	Source    string `json:"source"`
-	PaymentID string `json:"payment_id"`
-	Amount    int64  `json:"amount"`
-	Watched   bool   `json:"watched,omitzero"`
-	Status    string `json:"status,omitzero"`
-	Refunded  int64  `json:"refunded,omitzero"`
-	Shipments int    `json:"shipments,omitzero"`
-}
-
-// outcome compares one source's orders with its provider.
-type outcome struct {
-	wrong                                []string
-	shipped, shippedTwice, plainHasWrong int
-}
-
-func (w *world) outcomes() (outcomes []outcome, wrong int) {
-	list, err := client.Call[[]order](w.ctx, w.shop.api, http.MethodGet, "/orders", nil)
-	servertest.Must(w.t, err)
-	orders := map[orderKey]order{}
-	for _, o := range list {
-		orders[orderKey{o.Source, o.PaymentID}] = o
-	}
-	if len(orders) != *paymentCount {
-		w.t.Fatalf("the shop has %d orders for %d payments", len(orders), *paymentCount)
-	}
-	for _, s := range w.scenarios {
-		var result outcome
-		s.mu.Lock()
-		for paymentID, p := range s.payments {
-			s.judge(&result, orders[orderKey{s.source, paymentID}], s.provider.truth(paymentID), p)
-		}
-		s.mu.Unlock()
-		outcomes, wrong = append(outcomes, result), wrong+len(result.wrong)
-	}
-	return outcomes, wrong
-}
-
-func (s *scenario) judge(result *outcome, o order, truth providertest.State, p payment) {
-	// A payment that was paid and then undone is shipped or not, by what its lookups happened to see.
-	fewest, most := 0, 0
-	if p.wasPaid {
-		most = 1
-	}
-	if truth.Status == s.provider.status(providertest.Paid) && truth.Refunded < p.amount {
-		fewest = 1
-	}
-	if !o.Watched || o.Status != truth.Status || o.Refunded != truth.Refunded || o.Shipments < fewest || o.Shipments > most {
-		result.wrong = append(result.wrong, truth.ID)
-	}
-	if o.Shipments > 0 {
-		result.shipped++
-	}
-	if o.Shipments > 1 {
-		result.shippedTwice++
-	}
-	if s.believed(truth.ID) != truth {
-		result.plainHasWrong++
-	}
-}
-
 // settle waits until every order is right and nothing is on its way that could make one wrong again.
 // It gives up when orders have stopped coming right.
 func (w *world) settle() {
@@ -164,13 +101,14 @@ func (w *world) delivering(chasqui *program) bool {
 func (w *world) report() {
 	outcomes, _ := w.outcomes()
 	var table strings.Builder
-	const row = "%-12v %8v %9v %8v %6v %6v %20v\n"
-	fmt.Fprintf(&table, row, "provider", "dropped", "payments", "shipped", "twice", "wrong", "plain handler wrong")
+	const row = "%-12v %8v %9v %8v %14v %13v %6v %16v %20v\n"
+	fmt.Fprintf(&table, row, "provider", "dropped", "payments", "shipped", "shipped twice", "paid, two ids", "wrong", "hidden disputes", "plain handler wrong")
 	for i, s := range w.scenarios {
 		result := outcomes[i]
-		fmt.Fprintf(&table, row, s.kind, fmt.Sprint(s.dropPercent, " %"), len(s.payments), result.shipped, result.shippedTwice, len(result.wrong), result.plainHasWrong)
-		for _, paymentID := range result.wrong[:min(len(result.wrong), 3)] {
-			w.t.Errorf("%s: the order of %+v is wrong\n%s", s.source, s.provider.truth(paymentID), s.trace(paymentID))
+		fmt.Fprintf(&table, row, s.name, fmt.Sprint(s.dropPercent, " %"), len(s.wasPaid), result.shipped, result.shippedTwice,
+			result.paidTwice, len(result.wrong), result.hiddenDisputes, result.plainHasWrong)
+		for _, m := range result.wrong[:min(len(result.wrong), 3)] {
+			w.t.Errorf("%s: %s is wrong: %s\n%s", s.source, m.order.Reference, m.what, s.trace(m.order))
 		}
 	}
 	nodeKills := 0

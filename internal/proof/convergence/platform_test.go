@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -20,28 +19,29 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
+// platformPayment has the fields that a source reads by default.
 type platformPayment struct {
-	Status   string `json:"status"`
-	Amount   int64  `json:"amount_cents"`
-	Refunded int64  `json:"refunded_cents"`
-
-	version int64
+	Status    string `json:"status"`
+	Amount    int64  `json:"amount"`
+	Refunded  int64  `json:"refunded"`
+	Currency  string `json:"currency"`
+	Reference string `json:"reference,omitzero"`
 }
 
-// platform is a payment platform that publishes through a real Chasqui. Its own books are the truth.
+// platform is a payment platform that publishes through a real Chasqui. The scenario's mock keeps its books.
 type platform struct {
 	scenario *scenario
 	api      client.Client
 
-	mu    sync.Mutex
-	books map[string]platformPayment
+	mu        sync.Mutex
+	published map[string]providertest.Notification // by event id
 }
 
 // usePlatform makes the scenario a tenant of the platform's Chasqui, and returns the source for it.
 // The test stands in both paths between the two, to lose webhooks and to fail lookups.
 func (s *scenario) usePlatform(api client.Client) (source webhook.SourceChange) {
-	p := &platform{scenario: s, api: api, books: map[string]platformPayment{}}
-	s.provider = p
+	p := &platform{scenario: s, api: api, published: map[string]providertest.Notification{}}
+	s.send = p.publish
 	var endpoint webhook.NewEndpoint
 	endpoint.URL = s.serve(http.HandlerFunc(p.intercept))
 	source.Provider = "chasqui"
@@ -53,48 +53,27 @@ func (s *scenario) usePlatform(api client.Client) (source webhook.SourceChange) 
 	return source
 }
 
-func (p *platform) status(stage providertest.Stage) string {
-	return [...]string{"pending", "processing", "paid", "failed", "disputed"}[stage]
-}
-
-func (p *platform) create(ctx context.Context, amount int64) (string, error) {
+func (p *platform) publish(name string, n providertest.Notification) error {
 	p.mu.Lock()
-	paymentID := fmt.Sprint("pay_", len(p.books))
-	p.books[paymentID] = platformPayment{Amount: amount}
+	p.published[name] = n
 	p.mu.Unlock()
-	return paymentID, p.change(ctx, paymentID, step{stage: providertest.Pending})
-}
-
-func (p *platform) change(ctx context.Context, paymentID string, s step) error {
-	p.mu.Lock()
-	payment := p.books[paymentID]
-	payment.version++
-	if payment.Refunded += s.refund; s.refund == 0 {
-		payment.Status = p.status(s.stage)
-	} else if payment.Refunded == payment.Amount {
-		payment.Status = "refunded"
+	status := n.State.Status
+	if n.Shape.State == "failed" {
+		status = "failed" // the mock's own word is not final by default
 	}
-	p.books[paymentID] = payment
-	p.mu.Unlock()
-
-	data, err := json.Marshal(payment)
+	data, err := json.Marshal(platformPayment{status, n.Shape.Amount, n.Shape.Refunded, n.Shape.Currency, n.Shape.Reference})
 	if err != nil {
 		return err
 	}
 	event := webhook.Publication{
-		ID: new(fmt.Sprint(paymentID, "-", payment.version)), Type: "payment.updated", Data: data,
-		Resource: &webhook.PublishedResource{Type: webhook.PaymentResource, ID: paymentID, Snapshot: true},
+		ID: &name, Type: "payment.updated", Data: data,
+		Resource: &webhook.PublishedResource{Type: webhook.PaymentResource, ID: n.PaymentID, Snapshot: true},
 	}
+	ctx := p.scenario.ctx
 	return insist(ctx, func() error {
 		_, err := client.Call[webhook.Receipt](ctx, p.api, http.MethodPost, client.Tenant(p.scenario.source, "events"), event)
 		return err
 	})
-}
-
-func (p *platform) truth(paymentID string) providertest.State {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return providertest.State{ID: paymentID, Status: p.books[paymentID].Status, Refunded: p.books[paymentID].Refunded}
 }
 
 // intercept acknowledges a webhook, so that the platform does not make up for its loss.
@@ -103,16 +82,18 @@ func (p *platform) intercept(_ http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		panic(http.ErrAbortHandler) // the platform was killed, and will send it again
 	}
-	var event struct {
-		webhook.Head
-		Data platformPayment `json:"data"`
-	}
-	if err := json.Unmarshal(body, &event); err != nil {
-		p.scenario.t.Errorf("the platform sent %s: %v", body, err)
+	var event webhook.Head
+	err = json.Unmarshal(body, &event)
+	p.mu.Lock()
+	n, known := p.published[event.ID]
+	p.mu.Unlock()
+	if err != nil || !known {
+		p.scenario.t.Errorf("the platform sent %s, which was not published: %v", body, err)
+		return
 	}
 	header := r.Header.Clone()
 	p.scenario.post(letter{
-		name: event.ID, paymentID: event.PaymentID(),
+		name: event.ID, Notification: n,
 		request: func(ctx context.Context, url string) (*http.Request, error) {
 			request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 			if err == nil {
@@ -120,7 +101,6 @@ func (p *platform) intercept(_ http.ResponseWriter, r *http.Request) {
 			}
 			return request, err
 		},
-		trust: func(known *providertest.State) { known.Status, known.Refunded = event.Data.Status, event.Data.Refunded },
 	})
 }
 

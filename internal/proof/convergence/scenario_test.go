@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,20 +29,15 @@ const (
 // scenario is one source: a provider, and the share of its webhooks that never arrive.
 type scenario struct {
 	*world
-	kind        string
+	kind
 	dropPercent int
 	source      string
-	provider    provider
+	mock        *providertest.Mock
+	send        func(name string, n providertest.Notification) error // gets a webhook on its way to post
 
-	mu       sync.Mutex
-	payments map[string]payment
-	plain    map[string]providertest.State // what a handler that trusts each webhook believes
-}
-
-// payment is what the test knows beside the provider's state.
-type payment struct {
-	amount  int64
-	wasPaid bool
+	mu      sync.Mutex
+	wasPaid map[string]bool               // by the id of each payment whose life is over
+	plain   map[string]providertest.Shape // what a handler that trusts each webhook believes
 }
 
 // random returns a generator that depends on the seed, the scenario and the name, and not on timing.
@@ -55,49 +51,41 @@ func upTo(random *rand.Rand, longest time.Duration) time.Duration {
 	return time.Duration(random.Int64N(int64(longest)))
 }
 
-// life draws the changes of a payment after its creation.
-func life(random *rand.Rand, amount int64) (steps []step) {
-	if random.IntN(2) == 0 {
-		steps = append(steps, step{stage: providertest.Processing})
-	}
-	paid, part := step{stage: providertest.Paid}, 1+random.Int64N(amount/3)
-	endings := [][]step{
-		{}, // it stays open
-		{{stage: providertest.Failed}},
-		{paid}, {paid}, {paid},
-		{paid, {refund: amount}},
-		{paid, {refund: part}},
-		{paid, {refund: part}, {refund: part}},
-		{paid, {refund: part}, {refund: amount - part}},
-		{paid, {stage: providertest.Disputed}},
-	}
-	return append(steps, endings[random.IntN(len(endings))]...)
-}
-
 // pay takes one payment through its life.
 func (s *scenario) pay(number int) error {
-	random := s.random(fmt.Sprint("payment ", number))
-	p := payment{amount: 100 + random.Int64N(100_000)}
-	paymentID, err := s.provider.create(s.ctx, p.amount)
-	if err != nil {
+	reference := fmt.Sprint("order-", number)
+	random := s.random(reference)
+	sale := s.sale(random, reference)
+	paymentID, news := s.mock.Begin(sale)
+	s.believe(paymentID, s.mock.Truth(paymentID).Shape)
+	sent := 0
+	sendAll := func(news []providertest.Notification) (err error) {
+		for _, n := range news {
+			sent++
+			err = errors.Join(err, s.send(fmt.Sprint(reference, "-", sent), n))
+		}
 		return err
 	}
-	o := order{Source: s.source, PaymentID: paymentID, Amount: p.amount}
+	if err := sendAll(news); err != nil {
+		return err
+	}
+	o := order{Reference: reference, Amount: sale.Amount, Currency: sale.Currency, Source: s.source, PaymentID: paymentID, Account: sale.Account}
 	if random.IntN(4) == 0 { // news of the payment can reach the shop before its order does
 		s.after(upTo(random, longestDelay), func() error { return s.place(o) })
 	} else if err := s.placeAndAwait(o); err != nil {
 		return err
 	}
-	for _, next := range life(random, p.amount) {
+	wasPaid := false
+	for _, step := range s.life(random, sale) {
 		<-time.After(upTo(random, longestStep))
-		if err := s.provider.change(s.ctx, paymentID, next); err != nil {
+		if err := sendAll(s.mock.Apply(paymentID, step)); err != nil {
 			return err
 		}
-		p.wasPaid = p.wasPaid || next.stage == providertest.Paid
+		wasPaid = wasPaid || step.To == providertest.Paid
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.payments[paymentID] = p
+	s.wasPaid[paymentID] = wasPaid
 	return nil
 }
 
@@ -110,18 +98,19 @@ func (s *scenario) place(o order) error {
 
 // placeAndAwait returns once the shop has put its watch and heard of the first lookup. A watch is a
 // hint, so one that came after the payment's last change would hide whatever Chasqui had missed.
+// An open Checkout Session sends nothing, so there only the watch is awaited.
 func (s *scenario) placeAndAwait(o order) error {
 	if err := s.place(o); err != nil {
 		return err
 	}
-	if err := s.books.awaitStart(s.ctx, orderKey{o.Source, o.PaymentID}); err != nil {
-		return fmt.Errorf("%w\n%s", err, s.trace(o.PaymentID))
+	if err := s.books.awaitStart(s.ctx, o.Reference, s.mock.Truth(o.PaymentID).Silent); err != nil {
+		return fmt.Errorf("%w\n%s", err, s.trace(o))
 	}
 	return nil
 }
 
-// trace shows how far a payment has come: its watch, what was sent about it, and its order.
-func (s *scenario) trace(paymentID string) string {
+// trace shows how far a payment has come: its order, and the watch and the events of each of its ids.
+func (s *scenario) trace(o order) string {
 	read := func(api client.Client, path string) string {
 		var answer json.RawMessage
 		err := insist(s.ctx, func() (err error) {
@@ -133,19 +122,21 @@ func (s *scenario) trace(paymentID string) string {
 		}
 		return string(answer)
 	}
-	sent := url.Values{"type": {webhook.TypeReconciled}, "source_id": {s.source}, "resource_id": {paymentID}}
-	return fmt.Sprintf("watch: %s\nevents: %s\norder: %s",
-		read(s.nodes[0].api, client.Tenant(shopTenant, "sources", s.source, "watches", paymentID)),
-		read(s.nodes[0].api, client.Tenant(shopTenant, "events")+"?"+sent.Encode()),
-		read(s.shop.api, "/orders/"+s.source+"/"+paymentID))
+	lines := []string{"order: " + read(s.shop.api, "/orders/"+o.Reference)}
+	for _, id := range s.mock.Truth(o.PaymentID).IDs {
+		sent := url.Values{"type": {webhook.TypeReconciled}, "source_id": {s.source}, "resource_id": {id}}
+		lines = append(lines,
+			"watch of "+id+": "+read(s.nodes[0].api, client.Tenant(shopTenant, "sources", s.source, "watches", id)),
+			"events of "+id+": "+read(s.nodes[0].api, client.Tenant(shopTenant, "events")+"?"+sent.Encode()))
+	}
+	return strings.Join(lines, "\n")
 }
 
 // letter is a webhook that a provider has sent.
 type letter struct {
-	name      string // decides its fate
-	paymentID string
-	request   func(ctx context.Context, inbox string) (*http.Request, error)
-	trust     func(known *providertest.State) // writes down what it says
+	name string // decides its fate
+	providertest.Notification
+	request func(ctx context.Context, inbox string) (*http.Request, error)
 }
 
 // post drops, repeats and delays a webhook. Chasqui and the plain handler get the same copies.
@@ -158,22 +149,21 @@ func (s *scenario) post(l letter) {
 	for range []int{1, 1, 1, 2, 3}[random.IntN(5)] {
 		inbox := s.nodes[random.IntN(len(s.nodes))].api.URL + "/in/" + s.source
 		s.after(upTo(random, longestDelay), func() error {
-			s.mu.Lock()
-			known := s.believed(l.paymentID)
-			l.trust(&known)
-			s.plain[l.paymentID] = known
-			s.mu.Unlock()
+			shape := l.Shape
+			if s.thin { // even a plain handler has to ask
+				shape = s.mock.Truth(l.PaymentID).Shape
+			}
+			s.believe(l.PaymentID, shape)
 			return insist(s.ctx, func() error { return deliver(s.ctx, l, inbox) })
 		})
 	}
 }
 
-// believed is the plain handler's state of a payment, which it knows to begin as pending.
-func (s *scenario) believed(paymentID string) providertest.State {
-	if known, ok := s.plain[paymentID]; ok {
-		return known
-	}
-	return providertest.State{ID: paymentID, Status: s.provider.status(providertest.Pending)}
+// believe is the plain handler, which writes down whatever it heard last.
+func (s *scenario) believe(paymentID string, shape providertest.Shape) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.plain[paymentID] = shape
 }
 
 func deliver(ctx context.Context, l letter, inbox string) error {

@@ -3,7 +3,6 @@
 package convergence
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -21,9 +20,13 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
+	"github.com/chasqui-hooks/chasqui/receiver"
 )
 
 const shopTenant = "shop"
+
+// rechecks outlast a payment's changes, of which the last comes up to three steps after it is paid.
+var rechecks = []webhook.Duration{webhook.Duration(longestStep), webhook.Duration(3 * longestStep), webhook.Duration(8 * longestStep)}
 
 var web = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: 30 * time.Second}
 
@@ -80,9 +83,9 @@ func startWorld(t *testing.T, engine testdb.Engine, chasqui, shop string) *world
 	db, err := sql.Open("sqlite", shopDB+"?_pragma=busy_timeout(30000)")
 	servertest.Must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
-	w.books.db = db
+	w.books.db, w.books.announced = db, map[paymentKey][]receiver.Payment{}
 
-	for _, kind := range []string{"chasqui", "stripe", "mercadopago", "settings"} {
+	for _, kind := range kinds {
 		for _, dropPercent := range []int{0, 50, 100} {
 			w.addScenario(kind, dropPercent)
 		}
@@ -105,18 +108,23 @@ func newChasqui(t *testing.T, chasqui, db string, count int) (nodes []*program) 
 	return nodes
 }
 
-func (w *world) addScenario(kind string, dropPercent int) {
+func (w *world) addScenario(k kind, dropPercent int) {
 	s := &scenario{
-		world: w, kind: kind, dropPercent: dropPercent, source: fmt.Sprint(kind, "-", dropPercent),
-		payments: map[string]payment{}, plain: map[string]providertest.State{},
+		world: w, kind: k, dropPercent: dropPercent, source: fmt.Sprint(k.name, "-", dropPercent),
+		mock:    k.newMock(providertest.Options{ListDelay: 500 * time.Millisecond, PageSize: 25}),
+		wasPaid: map[string]bool{}, plain: map[string]providertest.Shape{},
 	}
 	source := webhook.NewSource{ID: s.source}
-	if kind == "chasqui" {
+	if k.platform {
 		source.SourceChange = s.usePlatform(w.platform.api)
 	} else {
 		source.SourceChange = s.useMock()
 	}
-	source.Reconcile.Every, source.Reconcile.RateLimit = cmp.Or(source.Reconcile.Every, webhook.Duration(time.Second)), 500
+	source.Reconcile.Every, source.Reconcile.RateLimit = webhook.Duration(time.Second), 500
+	// A source with a list gets no rechecks, since they would make up for whatever its catch-up misses.
+	if k.unlisted {
+		source.Reconcile.Every, source.Reconcile.Recheck = webhook.Duration(300*time.Millisecond), rechecks
+	}
 	create[webhook.Source](w.t, w.nodes[0].api, client.Tenant(shopTenant, "sources"), source)
 	w.scenarios = append(w.scenarios, s)
 }
