@@ -44,11 +44,11 @@ type Source struct {
 // event is never refused for its content, so whatever does not fit stays zero.
 func (e *Event) readEnvelope() {
 	var envelope struct {
-		Type        string   `json:"type"`
-		Timestamp   string   `json:"timestamp"`
-		Environment string   `json:"environment"`
-		Resource    Resource `json:"resource"`
-		Payment     *Payment `json:"payment"`
+		Type        string          `json:"type"`
+		Timestamp   string          `json:"timestamp"`
+		Environment string          `json:"environment"`
+		Resource    Resource        `json:"resource"`
+		Payment     json.RawMessage `json:"payment"`
 		Source      struct {
 			Source
 			Headers map[string]string `json:"headers"`
@@ -60,7 +60,10 @@ func (e *Event) readEnvelope() {
 	_ = json.Unmarshal(e.Body, &envelope)
 	e.Type, e.Environment, e.ReprocessOf = envelope.Type, envelope.Environment, envelope.ReprocessOf
 	e.Resource, e.Source, e.Data = envelope.Resource, envelope.Source.Source, envelope.Data
-	e.Payment, e.Headers = envelope.Payment, envelope.Source.Headers
+	e.Headers = envelope.Source.Headers
+	if json.Unmarshal(envelope.Payment, &e.Payment) != nil {
+		e.Payment = nil // half of a payment could show an amount of 0 that nobody sent
+	}
 	e.Timestamp, _ = time.Parse(time.RFC3339, envelope.Timestamp)
 	if envelope.DataBase64 != nil {
 		e.Data = envelope.DataBase64

@@ -52,6 +52,35 @@ func Example() {
 	// after evt_1 the order is paid
 }
 
+// A payment has one shape at every provider, and its reference names the order.
+func ExamplePayment() {
+	ctx, db := context.Background(), shopDatabase()
+	defer db.Close()
+	inbox, err := receiver.Open(ctx, db, receiver.Options{Secrets: []string{secret}})
+	if err != nil {
+		panic(err)
+	}
+	send(inbox, "evt_1", `{"type":"orders.paid","source":{"provider":"shopify","headers":{"X-Shopify-Api-Version":"2026-01"}}}`)
+	send(inbox, "evt_2", `{"type":"payment.reconciled","source":{"provider":"stripe","account":"acct_1"},
+		"payment":{"state":"paid","amount":5000,"refunded":1250,"currency":"USD","reference":"order-1","dispute":null}}`)
+
+	err = inbox.RunDue(ctx, func(_ context.Context, _ *sql.Tx, event receiver.Event) error {
+		switch p := event.Payment; {
+		case p == nil:
+			fmt.Println(event.Type, "in version", event.Headers["X-Shopify-Api-Version"], "has no payment")
+		case p.State == receiver.Paid && p.Amount != nil && p.Refunded != nil:
+			fmt.Println(p.Reference, "leaves", *p.Amount-*p.Refunded, p.Currency, "cents in", event.Source.Account)
+		}
+		return nil
+	})
+	if err != nil {
+		panic(err)
+	}
+	// Output:
+	// orders.paid in version 2026-01 has no payment
+	// order-1 leaves 3750 USD cents in acct_1
+}
+
 func ExampleInbox_Run() {
 	ctx, stop := context.WithCancel(context.Background())
 	db := shopDatabase()

@@ -96,6 +96,20 @@ func TestEventFields(t *testing.T) {
 			Source:      receiver.Source{ID: "src_1", Provider: "stripe", EventID: "evt_s", ContentType: "application/json"},
 			ReprocessOf: "evt_0", Data: []byte(`{ "a": 1.0 }`),
 		},
+		`{"payment":{"state":"paid","amount":9007199254740993,"refunded":0,"currency":"USD","reference":"order-1","dispute":"won"}}`: {
+			Payment: &receiver.Payment{
+				State: receiver.Paid, Amount: new(int64(9007199254740993)), Refunded: new(int64(0)),
+				Currency: "USD", Reference: "order-1", Dispute: receiver.DisputeWon,
+			},
+		},
+		`{"payment":{"state":"unknown","amount":null,"refunded":null,"currency":null,"reference":null,"dispute":null}}`: {
+			Payment: &receiver.Payment{State: receiver.Unknown},
+		},
+		`{"type":"other","payment":"pay_1"}`:                           {Type: "other"},
+		`{"type":"other","payment":{"state":"paid","amount":"12.50"}}`: {Type: "other"},
+		`{"source":{"id":"src_1","account":"puna.myshopify.com","headers":{"X-Shopify-Topic":"orders/paid"}}}`: {
+			Source: receiver.Source{ID: "src_1", Account: "puna.myshopify.com"}, Headers: map[string]string{"X-Shopify-Topic": "orders/paid"},
+		},
 		`{"type":"unknown","data_base64":"YT0x"}`:                      {Type: "unknown", Data: []byte("a=1")},
 		`{"timestamp":17,"resource":"/x","type":"other","data":[1,2]}`: {Type: "other", Data: []byte("[1,2]")},
 		"a=1&b=\xff\x00": {},
