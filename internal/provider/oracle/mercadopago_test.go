@@ -9,7 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mercadopago/sdk-go/pkg/chargeback"
 	"github.com/mercadopago/sdk-go/pkg/config"
+	"github.com/mercadopago/sdk-go/pkg/merchantorder"
+	"github.com/mercadopago/sdk-go/pkg/order"
 	"github.com/mercadopago/sdk-go/pkg/payment"
 	mpwebhook "github.com/mercadopago/sdk-go/pkg/webhook"
 
@@ -24,10 +27,28 @@ func (l toLoopback) Do(r *http.Request) (*http.Response, error) {
 	return l.server.Client().Do(r)
 }
 
-func mercadoPagoClient(t *testing.T, mock *providertest.Mock, token string) payment.Client {
+func mercadoPagoConfig(t *testing.T, mock *providertest.Mock, token string) *config.Config {
 	server := httptest.NewServer(mock)
 	t.Cleanup(server.Close)
-	return payment.NewClient(must(config.New(token, config.WithHTTPClient(toLoopback{server}))))
+	return must(config.New(token, config.WithHTTPClient(toLoopback{server})))
+}
+
+func mercadoPagoClient(t *testing.T, mock *providertest.Mock, token string) payment.Client {
+	return payment.NewClient(mercadoPagoConfig(t, mock, token))
+}
+
+// signedID returns the id that a notification of that topic names, once the library has verified it.
+func signedID(t *testing.T, news []providertest.Notification, topic string) string {
+	t.Helper()
+	i := slices.IndexFunc(news, func(n providertest.Notification) bool { return n.Query.Get("type") == topic })
+	if i < 0 {
+		t.Fatalf("no notification has the topic %s", topic)
+	}
+	id, header := news[i].Query.Get("data.id"), news[i].Header(time.Now())
+	if err := mpwebhook.ValidateSignature(header.Get("x-signature"), header.Get("x-request-id"), id, providertest.Secret, mpwebhook.WithTolerance(time.Hour)); err != nil {
+		t.Error(err)
+	}
+	return id
 }
 
 func TestMercadoPagoMockPayments(t *testing.T) {
@@ -35,12 +56,7 @@ func TestMercadoPagoMockPayments(t *testing.T) {
 	client := mercadoPagoClient(t, mock, providertest.Token)
 	check := func(n providertest.Notification, status, detail string, refunded float64) {
 		t.Helper()
-		request := must(n.Request(t.Context(), "http://127.0.0.1/in/mercadopago", time.Now()))
-		id := request.URL.Query().Get("data.id")
-		signature, requestID := request.Header.Get("x-signature"), request.Header.Get("x-request-id")
-		if err := mpwebhook.ValidateSignature(signature, requestID, id, providertest.Secret, mpwebhook.WithTolerance(time.Hour)); err != nil {
-			t.Error(err)
-		}
+		id := signedID(t, []providertest.Notification{n}, "payment")
 		got := must(client.Get(t.Context(), must(strconv.Atoi(id))))
 		if strconv.Itoa(got.ID) != n.PaymentID || got.Status != status || got.StatusDetail != detail ||
 			got.TransactionAmountRefunded != refunded || got.DateLastUpdated.IsZero() {
@@ -86,5 +102,44 @@ func TestMercadoPagoMockSearch(t *testing.T) {
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestMercadoPagoMockOrders(t *testing.T) {
+	mock := providertest.MercadoPago(providertest.Options{})
+	settings := mercadoPagoConfig(t, mock, providertest.Token)
+	id, _ := mock.Begin(providertest.Sale{Flow: providertest.Order, Amount: 1250, Reference: "order-1"})
+	mock.Move(id, providertest.Paid)
+	news := mock.Apply(id, providertest.Step{Refund: 5})
+
+	got := must(order.NewClient(settings).Get(t.Context(), signedID(t, news, "order")))
+	if got.ID != id || got.Status != "processed" || got.StatusDetail != "partially_refunded" || got.TotalAmount != "12.50" || got.Currency != "PEN" ||
+		got.ExternalReference != "order-1" || got.Transactions.Payments[0].RefundedAmount != "0.05" || got.Transactions.Refunds[0].Amount != "0.05" {
+		t.Errorf("the order is %+v", got)
+	}
+	twin := must(payment.NewClient(settings).Get(t.Context(), must(strconv.Atoi(signedID(t, news, "payment")))))
+	if twin.ExternalReference != "order-1" || twin.TransactionAmount != 12.5 || twin.TransactionAmountRefunded != 0.05 {
+		t.Errorf("its payment is %+v", twin)
+	}
+}
+
+func TestMercadoPagoMockChargebacksAndMerchantOrders(t *testing.T) {
+	mock := providertest.MercadoPago(providertest.Options{})
+	settings := mercadoPagoConfig(t, mock, providertest.Token)
+	for outcome, detail := range map[providertest.Stage]string{providertest.Won: "reimbursed", providertest.Lost: "settled"} {
+		id, _ := mock.Begin(providertest.Sale{Flow: providertest.MerchantOrder, Amount: 9900, Currency: "CLP", Reference: "order-1"})
+		mock.Move(id, providertest.Paid)
+		mock.Move(id, providertest.Chargeback)
+		news := mock.Apply(id, providertest.Step{To: outcome})
+
+		claim := must(chargeback.NewClient(settings).Get(t.Context(), signedID(t, news, "topic_chargebacks_wh")))
+		paid := must(payment.NewClient(settings).Get(t.Context(), claim.PaymentID))
+		if strconv.Itoa(paid.ID) != id || claim.Amount != 9900 || paid.CurrencyID != "CLP" || paid.Status != "charged_back" || paid.StatusDetail != detail {
+			t.Errorf("the chargeback is %+v, and its payment %s, %s", claim, paid.Status, paid.StatusDetail)
+		}
+		whole := must(merchantorder.NewClient(settings).Get(t.Context(), must(strconv.Atoi(signedID(t, news, "topic_merchant_order_wh")))))
+		if whole.ExternalReference != "order-1" || whole.TotalAmount != 9900 || len(whole.Payments) != 1 || whole.Payments[0].ID != paid.ID {
+			t.Errorf("the merchant order is %+v", whole)
+		}
 	}
 }

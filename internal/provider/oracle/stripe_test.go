@@ -89,3 +89,85 @@ func TestStripeMockEventList(t *testing.T) {
 		t.Errorf("got %q and %q, want %q", forward, backward, ids[3:])
 	}
 }
+
+func TestStripeMockCheckout(t *testing.T) {
+	type stages = []providertest.Stage
+	const open, complete, expired = stripe.CheckoutSessionStatusOpen, stripe.CheckoutSessionStatusComplete, stripe.CheckoutSessionStatusExpired
+	const paid, unpaid = stripe.CheckoutSessionPaymentStatusPaid, stripe.CheckoutSessionPaymentStatusUnpaid
+	mock := providertest.Stripe(providertest.Options{})
+	client := stripeClient(t, mock, providertest.Token)
+	for name, c := range map[string]struct {
+		amount  int64
+		life    stages
+		status  stripe.CheckoutSessionStatus
+		payment stripe.CheckoutSessionPaymentStatus
+		intent  stripe.PaymentIntentStatus
+		event   stripe.EventType // among those of the last step
+	}{
+		"open":                   {5, nil, open, unpaid, "", ""},
+		"expired":                {5, stages{providertest.Expired}, expired, unpaid, "", stripe.EventTypeCheckoutSessionExpired},
+		"expired with an intent": {5, stages{providertest.Declined, providertest.Expired}, expired, unpaid, stripe.PaymentIntentStatusCanceled, stripe.EventTypeCheckoutSessionExpired},
+		"free":                   {0, stages{providertest.Paid}, complete, stripe.CheckoutSessionPaymentStatusNoPaymentRequired, "", stripe.EventTypeCheckoutSessionCompleted},
+		"paid":                   {5, stages{providertest.Paid}, complete, paid, stripe.PaymentIntentStatusSucceeded, stripe.EventTypeCheckoutSessionCompleted},
+		"paid later":             {5, stages{providertest.Processing, providertest.Paid}, complete, paid, stripe.PaymentIntentStatusSucceeded, stripe.EventTypeCheckoutSessionAsyncPaymentSucceeded},
+		"failed later":           {5, stages{providertest.Processing, providertest.Failed}, complete, unpaid, stripe.PaymentIntentStatusRequiresPaymentMethod, stripe.EventTypeCheckoutSessionAsyncPaymentFailed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			id, news := mock.Begin(providertest.Sale{Flow: providertest.Checkout, Amount: c.amount, Currency: "ISK", Reference: "order-1"})
+			for _, stage := range c.life {
+				news = mock.Apply(id, providertest.Step{To: stage})
+			}
+			if told := slices.ContainsFunc(news, func(n providertest.Notification) bool { return stripeEvent(t, n).Type == c.event }); told != (len(news) > 0) {
+				t.Errorf("none of %d events is %s", len(news), c.event)
+			}
+			session := must(client.V1CheckoutSessions.Retrieve(t.Context(), id, nil))
+			if session.Status != c.status || session.PaymentStatus != c.payment || session.AmountTotal != 100*c.amount || session.Currency != stripe.CurrencyISK ||
+				session.ClientReferenceID != "order-1" || (session.PaymentIntent == nil) != (c.intent == "") {
+				t.Fatalf("the Session is %+v", session)
+			}
+			if c.intent == "" {
+				return
+			}
+			intent := must(client.V1PaymentIntents.Retrieve(t.Context(), session.PaymentIntent.ID, nil))
+			found := client.V1CheckoutSessions.List(t.Context(), &stripe.CheckoutSessionListParams{PaymentIntent: &intent.ID}).Data()
+			if intent.Status != c.intent || len(intent.Metadata) > 0 || len(found) != 1 || found[0].ID != id {
+				t.Errorf("its intent is %+v, with %d Sessions", intent, len(found))
+			}
+		})
+	}
+}
+
+func TestStripeMockDisputes(t *testing.T) {
+	mock := providertest.Stripe(providertest.Options{})
+	client := stripeClient(t, mock, providertest.Token)
+	for outcome, want := range map[providertest.Stage]stripe.DisputeStatus{providertest.Won: stripe.DisputeStatusWon, providertest.Lost: stripe.DisputeStatusLost} {
+		id := mock.Create(1000).PaymentID
+		mock.Move(id, providertest.Paid)
+		mock.Move(id, providertest.Disputed)
+		event := stripeEvent(t, mock.Move(id, outcome))
+		disputes := client.V1Disputes.List(t.Context(), &stripe.DisputeListParams{PaymentIntent: &id}).Data()
+		if event.Type != stripe.EventTypeChargeDisputeClosed || len(disputes) != 1 || disputes[0].Status != want || disputes[0].PaymentIntent.ID != id {
+			t.Errorf("after %s the disputes are %+v, want one that is %s", event.Type, disputes, want)
+		}
+		intent := must(client.V1PaymentIntents.Retrieve(t.Context(), id, &stripe.PaymentIntentRetrieveParams{Expand: []*string{new("latest_charge")}}))
+		if intent.Status != stripe.PaymentIntentStatusSucceeded || !intent.LatestCharge.Disputed {
+			t.Errorf("the intent shows the outcome: %+v", intent)
+		}
+	}
+}
+
+func TestStripeMockConnect(t *testing.T) {
+	mock := providertest.Stripe(providertest.Options{})
+	client := stripeClient(t, mock, providertest.Token)
+	id, news := mock.Begin(providertest.Sale{Amount: 1000, Account: "acct_1"})
+	if event := stripeEvent(t, news[0]); event.Account != "acct_1" {
+		t.Errorf("the event's account is %q", event.Account)
+	}
+	for name, account := range map[string]*string{"the platform": nil, "its account": new("acct_1"), "another": new("acct_2")} {
+		_, err := client.V1PaymentIntents.Retrieve(t.Context(), id, &stripe.PaymentIntentRetrieveParams{Params: stripe.Params{StripeAccount: account}})
+		events := client.V1Events.List(t.Context(), &stripe.EventListParams{ListParams: stripe.ListParams{StripeAccount: account}})
+		if own := name == "its account"; (err == nil) != own || events.Err() != nil || (len(events.Data()) == 1) != own {
+			t.Errorf("%s got the error %v, and %d events (%v)", name, err, len(events.Data()), events.Err())
+		}
+	}
+}
