@@ -59,10 +59,17 @@ groups:
         annotations:
           summary: "A source turns webhooks away: {{ $labels.cause }}. The source shows the last refusal."
 
-      # Six times the default of reconcile.every.
+      # The server has already waited for --failing-after, so this rule does not wait again.
+      - alert: ChasquiSourceFailing
+        expr: max by (job, tenant, source) (chasqui_source_failing{environment="live"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Requests to the provider of {{ $labels.source }} (tenant {{ $labels.tenant }}) keep failing. The source's health has the cause."
+
+      # Twice the 15 minutes that an idle Stripe source rests. Raise it if a source's reconcile.every is longer than that.
       - alert: ChasquiReconciliationBehind
         expr: max by (job) (chasqui_reconciliation_age_seconds{environment="live"}) > 30 * 60
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A source has not caught up for 30 minutes, so a lost webhook would go unnoticed. The source shows its last error.
+          summary: A source has not caught up for 30 minutes, so a lost webhook would go unnoticed. Look at the sources' health.

@@ -20,6 +20,7 @@ tests:
       - {series: 'chasqui_delivery_latency_seconds_bucket{job="chasqui", environment="live", le="+Inf"}', values: 0+100x60}
       - {series: 'chasqui_inbox_refusals_total{job="chasqui", environment="live", cause="unsigned"}', values: 0+50x60}
       - {series: 'chasqui_reconciliation_age_seconds{job="chasqui", environment="live"}', values: 290x60}
+      - {series: 'chasqui_source_failing{job="chasqui", environment="test", tenant="acme", source="trial"}', values: 1x60}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS[1h])', eval_time: 1h, exp_samples: []}
 
@@ -106,4 +107,25 @@ tests:
         eval_time: 40m
         exp_alerts:
           - exp_labels: {job: chasqui, severity: warning}
-            exp_annotations: {summary: "A source has not caught up for 30 minutes, so a lost webhook would go unnoticed. The source shows its last error."}
+            exp_annotations: {summary: "A source has not caught up for 30 minutes, so a lost webhook would go unnoticed. Look at the sources' health."}
+
+  - name: an idle Stripe source that rests 15 minutes, and once needs 5 more, wakes nobody
+    interval: 1m
+    input_series:
+      - {series: 'chasqui_reconciliation_age_seconds{job="chasqui", environment="live"}', values: 0+60x15 0+60x20 0+60x15 0+60x15}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS[1h])', eval_time: 1h, exp_samples: []}
+
+  - name: a failing source is named once for two nodes, until its series ends
+    interval: 1m
+    input_series:
+      - {series: 'chasqui_source_failing{job="chasqui", instance="a", environment="live", tenant="acme", source="cards"}', values: _x5 1x9 stale}
+      - {series: 'chasqui_source_failing{job="chasqui", instance="b", environment="live", tenant="acme", source="cards"}', values: _x5 1x9 stale}
+    alert_rule_test:
+      - {alertname: ChasquiSourceFailing, eval_time: 4m}
+      - alertname: ChasquiSourceFailing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {job: chasqui, tenant: acme, source: cards, severity: critical}
+            exp_annotations: {summary: "Requests to the provider of cards (tenant acme) keep failing. The source's health has the cause."}
+      - {alertname: ChasquiSourceFailing, eval_time: 15m}

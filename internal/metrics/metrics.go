@@ -1,4 +1,5 @@
-// Package metrics describes a node to Prometheus. No label grows with tenants or endpoints.
+// Package metrics describes a node to Prometheus. No label grows with tenants or endpoints: only a source
+// that is failing is named.
 package metrics
 
 import (
@@ -90,19 +91,20 @@ func (m *Metrics) Handler(s *store.Store) http.Handler {
 type gauges struct{ store *store.Store }
 
 var (
-	databaseUp  = prometheus.NewDesc("chasqui_database_up", "1 if the database answered this scrape.", nil, nil)
-	backlog     = gauge("chasqui_backlog_deliveries", "Deliveries that are waiting, over all nodes.")
-	backlogAge  = gauge("chasqui_backlog_oldest_age_seconds", "Age of the oldest event with a waiting delivery.")
-	openWatches = gauge("chasqui_open_watches", "Payments that are still being looked up.")
-	catchUpAge  = gauge("chasqui_reconciliation_age_seconds", "Time since the last complete catch-up of the source that is furthest behind.")
+	databaseUp    = prometheus.NewDesc("chasqui_database_up", "1 if the database answered this scrape.", nil, nil)
+	backlog       = gauge("chasqui_backlog_deliveries", "Deliveries that are waiting, over all nodes.")
+	backlogAge    = gauge("chasqui_backlog_oldest_age_seconds", "Age of the oldest event with a waiting delivery.")
+	openWatches   = gauge("chasqui_open_watches", "Payments that are still being looked up.")
+	catchUpAge    = gauge("chasqui_reconciliation_age_seconds", "Time since the last complete catch-up of the source that is furthest behind.")
+	sourceFailing = gauge("chasqui_source_failing", "1 for each source that is failing; other sources have no series.", "tenant", "source")
 )
 
-func gauge(name, help string) *prometheus.Desc {
-	return prometheus.NewDesc(name, help, []string{environment}, nil)
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, append([]string{environment}, labels...), nil)
 }
 
 func (g gauges) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{databaseUp, backlog, backlogAge, openWatches, catchUpAge} {
+	for _, description := range []*prometheus.Desc{databaseUp, backlog, backlogAge, openWatches, catchUpAge, sourceFailing} {
 		descriptions <- description
 	}
 }
@@ -123,5 +125,8 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 		report(backlogAge, figures.OldestAge.Seconds(), env)
 		report(openWatches, float64(figures.OpenWatches), env)
 		report(catchUpAge, figures.CatchUpAge.Seconds(), env)
+		for _, source := range figures.FailingSources {
+			report(sourceFailing, 1, env, source.Tenant, source.ID)
+		}
 	}
 }

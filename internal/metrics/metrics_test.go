@@ -126,6 +126,44 @@ func TestValuesFollowTraffic(t *testing.T) {
 	})
 }
 
+const failingSeries = `chasqui_source_failing{environment="live",source="cards",tenant="acme"}`
+
+// failSource adds a source whose token is refused, and lets time pass until the metrics name it.
+func failSource(t *testing.T, n *servertest.Node, ahead *atomic.Int64) *providertest.Mock {
+	stripe := providertest.Stripe(providertest.Options{})
+	stripe.SetFaults(func(*http.Request) providertest.Fault { return providertest.Unauthorized })
+	api := httptest.NewServer(stripe)
+	t.Cleanup(api.Close)
+	n.Do(http.MethodPost, client.Tenant("acme", "sources"), webhook.NewSource{ID: "cards", SourceChange: webhook.SourceChange{SourceSettings: stripe.Settings(api.URL)}})
+	servertest.Eventually(t, "a request has failed", func() bool {
+		return servertest.Call[webhook.Source](n, http.MethodGet, client.Tenant("acme", "sources", "cards"), nil).Health.FailingSince != nil
+	})
+	awaitValue(t, n, ahead, failingSeries, 1)
+	return stripe
+}
+
+// awaitValue moves the clock an hour ahead, and waits for a series to have a value.
+func awaitValue(t *testing.T, n *servertest.Node, ahead *atomic.Int64, series string, want float64) {
+	t.Helper()
+	ahead.Add(int64(time.Hour))
+	servertest.Eventually(t, fmt.Sprint(series, " is ", want), func() bool {
+		servertest.Must(t, n.RunChores(t.Context()))
+		return value(scrape(t, n.MetricsURL), series) == want
+	})
+}
+
+func TestOnlyAFailingSourceIsNamed(t *testing.T) {
+	testdb.OnBoth(t, func(t *testing.T, db string) {
+		n, ahead := busyNode(t, db)
+		stripe := failSource(t, n, ahead)
+		if count := strings.Count(scrape(t, n.MetricsURL), "\nchasqui_source_failing{"); count != 1 {
+			t.Errorf("%d sources are named, and only one of the two is failing", count)
+		}
+		stripe.SetFaults(nil)
+		awaitValue(t, n, ahead, failingSeries, -1)
+	})
+}
+
 func TestLostDatabaseStillScrapes(t *testing.T) {
 	s, err := store.Open(t.Context(), testdb.Engines[0].New(t), store.Options{})
 	servertest.Must(t, err)
@@ -138,7 +176,8 @@ func TestLostDatabaseStillScrapes(t *testing.T) {
 }
 
 func TestRulesAndDocsMatchAScrape(t *testing.T) {
-	n, _ := busyNode(t, testdb.Engines[0].New(t))
+	n, ahead := busyNode(t, testdb.Engines[0].New(t))
+	failSource(t, n, ahead)
 	text, rules, docs := scrape(t, n.MetricsURL), read(t, rulesFile), read(t, docsFile)
 
 	selector := regexp.MustCompile(`(chasqui_\w+)(?:\{(.*?)\})?`)
@@ -171,7 +210,8 @@ func TestPromtool(t *testing.T) {
 			t.Errorf("promtool %s: %v\n%s", strings.Join(args, " "), err, out)
 		}
 	}
-	n, _ := busyNode(t, testdb.Engines[0].New(t))
+	n, ahead := busyNode(t, testdb.Engines[0].New(t))
+	failSource(t, n, ahead)
 	promtool(scrape(t, n.MetricsURL), "check", "metrics")
 	promtool("", "check", "rules", rulesFile)
 	promtool("", "test", "rules", "../../deploy/alerts_test.yml")
