@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -12,12 +13,15 @@ const maxStatus = 60 // bytes of a payment's status that are shown
 
 type paymentPage struct {
 	ID, SourceID string
+	SameAs       string // the id that an alias settles under
+	Account      string
 	Status       string
+	Shape        *shape
 	State        *webhook.State
 	Data         excerpt
 	Watch        *webhook.Watch
 	Events       []webhook.Event
-	More         bool
+	MoreAbout    string // the id that has more events than are listed
 }
 
 func showPayment(v *visit) (err error) {
@@ -28,11 +32,6 @@ func showPayment(v *visit) (err error) {
 	if page.State, err = v.paymentState(v.id, page.SourceID); err != nil {
 		return err
 	}
-	events, err := v.Events(v.ctx, v.tenant, webhook.EventFilter{ResourceID: v.id, SourceID: page.SourceID})
-	if err != nil {
-		return err
-	}
-	page.Events, page.More = events.Data, events.Next != ""
 	if page.State != nil {
 		page.SourceID, page.Data, page.Status = page.State.SourceID, excerptOf(page.State.Data), gjson.GetBytes(page.State.Data, "status").Str
 	}
@@ -41,11 +40,43 @@ func showPayment(v *visit) (err error) {
 			return err
 		}
 	}
+	// The state outlives the watch, and a watch can be there before any state.
+	state, watch := webhook.ZeroIfNull(page.State), webhook.ZeroIfNull(page.Watch)
+	if settledID := cmp.Or(watch.SameAs, state.ID); settledID != v.id {
+		page.SameAs = settledID
+	}
+	if err := page.addEvents(v); err != nil {
+		return err
+	}
 	if page.State == nil && page.Watch == nil && len(page.Events) == 0 {
 		return errNoPage
 	}
-	page.Status = webhook.ValidText(cmp.Or(webhook.ZeroIfNull(webhook.ZeroIfNull(page.Watch).Status), page.Status), maxStatus)
+	page.Shape, page.Account = shapeOf(cmp.Or(watch.Payment, state.Payment)), watch.Account
+	for _, event := range page.Events {
+		if event.Type == webhook.TypeReconciled && event.SourceID() == page.SourceID {
+			page.Account = cmp.Or(page.Account, webhook.ZeroIfNull(event.Source).Account)
+		}
+	}
+	page.Status = webhook.ValidText(cmp.Or(webhook.ZeroIfNull(watch.Status), page.Status), maxStatus)
 	return render(v, "payment", page)
+}
+
+// addEvents lists the events about the id and, for an alias, those about the id that it settles under, newest first.
+func (p *paymentPage) addEvents(v *visit) error {
+	for _, id := range []string{p.ID, p.SameAs} {
+		if id == "" {
+			continue
+		}
+		events, err := v.Events(v.ctx, v.tenant, webhook.EventFilter{ResourceID: id, SourceID: v.query.Get("source_id")})
+		if err != nil {
+			return err
+		}
+		if p.Events = append(p.Events, events.Data...); events.Next != "" {
+			p.MoreAbout = id
+		}
+	}
+	slices.SortStableFunc(p.Events, func(a, b webhook.Event) int { return b.AcceptedAt.Std().Compare(a.AcceptedAt.Std()) })
+	return nil
 }
 
 // paymentState returns nil if there is none. Without a source it takes the only state, or else the published one.

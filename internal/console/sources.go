@@ -17,10 +17,22 @@ func (s sourceView) Refused() (count int64) {
 	return count
 }
 
-// Failing reports whether reconciliation has had an error since its last complete run.
-func (s sourceView) Failing() bool {
-	r := s.Reconciliation
-	return r != nil && r.LastErrorAt != nil && r.LastErrorAt.Std().After(webhook.ZeroIfNull(r.LastRunAt).Std())
+// Condition is the source's health as a badge names it. It is "retrying" between the first failure and
+// the alarm, and "" for a source that never asks its provider, of which nothing is known.
+func (s sourceView) Condition() string {
+	switch {
+	case s.Reconciliation == nil:
+		return ""
+	case s.Health.Status == webhook.SourceHealthy && s.Health.FailingSince != nil:
+		return "retrying"
+	}
+	return string(s.Health.Status)
+}
+
+// watchView is a row in the list of a source's payments.
+type watchView struct {
+	webhook.Watch
+	Shape *shape
 }
 
 func showSources(v *visit) error {
@@ -38,8 +50,8 @@ func showSources(v *visit) error {
 type sourcePage struct {
 	sourceView
 	URL     string
-	Showing string // which watches: open, silent or all
-	Watches list[webhook.Watch]
+	Showing string // which watches: open, failing, silent or all
+	Watches list[watchView]
 }
 
 func showSource(v *visit) error {
@@ -48,11 +60,16 @@ func showSource(v *visit) error {
 		return err
 	}
 	showing := cmp.Or(v.query.Get("show"), "open")
-	watches, err := v.Watches(v.ctx, v.tenant, v.id, webhook.WatchFilter{Open: showing == "open", Silent: showing == "silent", Paging: v.paging()})
+	filter := webhook.WatchFilter{Open: showing == "open", Failing: showing == "failing", Silent: showing == "silent", Paging: v.paging()}
+	watches, err := v.Watches(v.ctx, v.tenant, v.id, filter)
 	if err != nil {
 		return err
 	}
-	return render(v, "source", sourcePage{sourceView{source}, v.console.baseURL(v.r) + source.Path, showing, listOf(v, watches)})
+	rows := list[watchView]{Pager: v.pager(watches.Next)}
+	for _, watch := range watches.Data {
+		rows.Items = append(rows.Items, watchView{watch, shapeOf(watch.Payment)})
+	}
+	return render(v, "source", sourcePage{sourceView{source}, v.console.baseURL(v.r) + source.Path, showing, rows})
 }
 
 func reconcileNow(v *visit) error {

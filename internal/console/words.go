@@ -17,6 +17,7 @@ var words = map[string]string{
 
 	"health.healthy":  "Healthy",
 	"health.failing":  "Failing",
+	"health.retrying": "Retrying",
 	"health.paused":   "Paused",
 	"health.disabled": "Disabled",
 
@@ -46,6 +47,20 @@ var words = map[string]string{
 	"remedy.wrong_format":  "The signature has another scheme or encoding than the source expects. Check its provider and its settings.",
 	"remedy.altered":       "The body, the query or a signed header was changed after signing. Check the proxies in front of this server.",
 	"remedy.unverifiable":  "The provider does not sign this kind of request with the source’s secret. Turn that kind off at the provider, or send it elsewhere.",
+
+	"payment.pending":      "Pending",
+	"payment.authorized":   "Authorized",
+	"payment.paid":         "Paid",
+	"payment.refunded":     "Refunded",
+	"payment.charged_back": "Charged back",
+	"payment.failed":       "Failed",
+	"payment.cancelled":    "Cancelled",
+	"payment.expired":      "Expired",
+	"payment.unknown":      "Unknown",
+
+	"dispute.open": "Not decided yet",
+	"dispute.won":  "Won",
+	"dispute.lost": "Lost",
 
 	"found.webhook":     "Webhook",
 	"found.application": "Application",
