@@ -30,7 +30,7 @@ func (r *rig) startBackground(ctx context.Context) error {
 	})
 	mux.HandleFunc("GET /payments/{id}", func(w http.ResponseWriter, _ *http.Request) {
 		r.lookups.Add(1)
-		_, _ = io.WriteString(w, `{"status":"pending"}`)
+		_, _ = io.WriteString(w, `{"status":"pending","amount":12500,"currency":"PEN","reference":"order-1"}`)
 	})
 	r.background = &http.Server{Handler: mux, ReadHeaderTimeout: patience}
 	go func() { _ = r.background.Serve(listener) }() // until close

@@ -18,15 +18,22 @@ import (
 
 // payment is what the platform and the provider say about an order.
 type payment struct {
-	ID     string `json:"id"`
-	Order  string `json:"order"`
-	Status string `json:"status"`
+	ID       string `json:"id"`
+	Order    string `json:"reference"`
+	Amount   int64  `json:"amount"` // in cents
+	Refunded int64  `json:"refunded"`
+	Currency string `json:"currency"`
+	Status   string `json:"status"`
 }
 
 const (
 	pending  = "pending"
 	approved = "approved"
 )
+
+func newPayment(id, order string, cents int64, status string) payment {
+	return payment{ID: id, Order: order, Amount: cents, Currency: "USD", Status: status}
+}
 
 // site is an HTTP server on loopback.
 type site struct {

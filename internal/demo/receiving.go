@@ -14,7 +14,7 @@ func (s *story) webhookRepeats(ctx context.Context) error {
 		return err
 	}
 	const webhookID = "msg_7"
-	pastries := payment{ID: "pay_3", Order: "six croissants", Status: approved}
+	pastries := newPayment("pay_3", "six croissants", 1500, approved)
 	var receipt webhook.Receipt
 	for range 3 {
 		if receipt, err = s.provider.notify(ctx, s.api.HTTP, s.api.URL+source.Path, webhookID, pastries); err != nil {
@@ -46,7 +46,7 @@ func (s *story) webhookNeverComes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lunch := payment{ID: "pay_4", Order: "a dozen empanadas", Status: pending}
+	lunch := newPayment("pay_4", "a dozen empanadas", 2400, pending)
 	s.provider.record(lunch)
 	path := client.Tenant(tenant, "sources", source.ID, "watches", lunch.ID)
 	if _, err := client.Call[webhook.Watch](ctx, s.api, http.MethodPut, path, nil); err != nil {

@@ -13,7 +13,7 @@ import (
 
 func (s *story) shopIsDown(ctx context.Context) error {
 	s.shop.fail(hangUp, hangUp, http.StatusServiceUnavailable)
-	bread := payment{ID: "pay_1", Order: "a sourdough loaf", Status: approved}
+	bread := newPayment("pay_1", "a sourdough loaf", 750, approved)
 	eventID, err := s.publish(ctx, "evt_1", bread)
 	if err != nil {
 		return err
@@ -30,7 +30,7 @@ func (s *story) shopIsDown(ctx context.Context) error {
 
 func (s *story) attemptsRunOut(ctx context.Context) error {
 	s.shop.fail(slices.Repeat([]int{http.StatusBadGateway}, len(shortSchedule())+1)...)
-	cake := payment{ID: "pay_2", Order: "a birthday cake", Status: approved}
+	cake := newPayment("pay_2", "a birthday cake", 3800, approved)
 	eventID, err := s.publish(ctx, "evt_2", cake)
 	if err != nil {
 		return err

@@ -26,9 +26,11 @@ func pick[T any](s *show, choices ...T) T { return choices[s.chance.IntN(len(cho
 func (s *show) newPayment(status string) resource {
 	return resource{
 		ID: fmt.Sprintf("pay_%010x", s.chance.Int64N(1<<40)), Status: status, Amount: 50 * (30 + s.chance.IntN(900)), Currency: "PEN",
-		Method: pick(s, "card", "card", "wallet", "bank_transfer"), Reference: fmt.Sprint("order-", 10000+s.chance.IntN(90000)),
+		Method: pick(s, "card", "card", "wallet", "bank_transfer"), Reference: s.newReference(),
 	}
 }
+
+func (s *show) newReference() string { return fmt.Sprint("order-", 10000+s.chance.IntN(90000)) }
 
 // eventOf announces a resource's state. Without an id, the server chooses one.
 func (s *show) eventOf(kind string, r resource, id string) webhook.Publication {

@@ -10,11 +10,20 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
+// marketToken stands in for the mocks' own, which is spelt as a test key and would draw a warning in the live environment.
+const marketToken = "invented-token"
+
 // inbox is one of the market's sources, and the mock provider behind it.
 type inbox struct {
 	*providertest.Mock
 	id, description string
 	charges         int
+}
+
+// ServeHTTP answers as the mock does to its own token.
+func (in *inbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	r.Header.Set("Authorization", "Bearer "+providertest.Token)
+	in.Mock.ServeHTTP(w, r)
 }
 
 func (s *show) mountProviders(routes *http.ServeMux) {
@@ -32,6 +41,7 @@ func (s *show) createSources(ctx context.Context) error {
 	for _, in := range s.inboxes {
 		source := webhook.NewSource{ID: in.id}
 		source.SourceSettings, source.Secret = in.Settings(s.world+"/"+in.id), providertest.Secret
+		source.Reconcile.Token = marketToken
 		source.Description, source.Reconcile.Every, source.Reconcile.RateLimit = in.description, webhook.Duration(30*time.Minute), 1000
 		if err := call(ctx, s.platform, http.MethodPost, client.Tenant(market, "sources"), source); err != nil {
 			return err
@@ -40,9 +50,19 @@ func (s *show) createSources(ctx context.Context) error {
 	return nil
 }
 
+// order opens a payment at a provider, and has it watched under the market's reference.
+func (s *show) order(ctx context.Context, in *inbox) (providertest.Notification, error) {
+	created := in.Create(int64(100 * (8 + s.chance.IntN(240))))
+	watch := client.Tenant(market, "sources", in.id, "watches", created.PaymentID)
+	return created, call(ctx, s.platform, http.MethodPut, watch, webhook.WatchRequest{Reference: s.newReference()})
+}
+
 // charge takes a payment at a provider. Some stay open, and some are paid without a webhook.
 func (s *show) charge(ctx context.Context, in *inbox) error {
-	created := in.Create(int64(100 * (8 + s.chance.IntN(240))))
+	created, err := s.order(ctx, in)
+	if err != nil {
+		return err
+	}
 	switch in.charges++; in.charges % 4 {
 	case 1:
 		return s.notify(ctx, in, in.Move(created.PaymentID, providertest.Processing), 0)
@@ -56,8 +76,11 @@ func (s *show) charge(ctx context.Context, in *inbox) error {
 // misdeliver sends a source webhooks that it must refuse: a stale one, and altered ones.
 func (s *show) misdeliver(ctx context.Context) error {
 	in := s.inboxes[0]
-	notification := in.Create(4200)
-	err := s.notify(ctx, in, notification, time.Hour)
+	notification, err := s.order(ctx, in)
+	if err != nil {
+		return err
+	}
+	err = s.notify(ctx, in, notification, time.Hour)
 	notification.Body = []byte(`{"id":"evt_altered"}`)
 	for i := 0; err == nil && i < 3; i++ {
 		err = s.notify(ctx, in, notification, 0)

@@ -37,7 +37,9 @@ func TestServeShowsEveryStateAndLeavesNothing(t *testing.T) {
 		stop()
 		t.Fatalf("no links and key in %q: %v", text, <-ended)
 	}
-	seen := statesShown(&servertest.Node{TB: t, API: client.Client{URL: found[1], Key: found[2]}})
+	n := &servertest.Node{TB: t, API: client.Client{URL: found[1], Key: found[2]}}
+	expectWholePayments(t, n)
+	seen := statesShown(n)
 	for _, want := range []string{
 		"active", "paused", "disabled", "failing", "pending", "succeeded", "exhausted", "dismissed", "gone",
 		"clock", "wrong_secret", "open payments", "silent changes", "event.replay", "endpoint.recover", "a busy day",
@@ -51,6 +53,21 @@ func TestServeShowsEveryStateAndLeavesNothing(t *testing.T) {
 	servertest.Must(t, <-ended)
 	if left, err := os.ReadDir(temp); err != nil || len(left) > 0 {
 		t.Errorf("left behind: %v, %v", left, err)
+	}
+}
+
+// expectWholePayments checks that no source or payment has a warning or a blank for a visitor to wonder about.
+func expectWholePayments(t *testing.T, n *servertest.Node) {
+	for _, source := range list[webhook.Source](n, "/v1/sources") {
+		if len(source.Warnings) > 0 || source.Health.FailingSince != nil {
+			t.Errorf("%s has the warnings %q and the health %+v", source.ID, source.Warnings, source.Health)
+		}
+		for _, watch := range list[webhook.Watch](n, client.Tenant(market, "sources", source.ID, "watches")) {
+			p := webhook.ZeroIfNull(watch.Payment)
+			if watch.CheckedAt != nil && (len(watch.Warnings) > 0 || p.Amount == nil || p.Currency == nil || p.Reference == nil) {
+				t.Errorf("%s is %+v, with the warnings %q", watch.PaymentID, p, watch.Warnings)
+			}
+		}
 	}
 }
 
