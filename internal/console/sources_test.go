@@ -42,7 +42,10 @@ func newCardsWorld(t *testing.T, db string) *cardsWorld {
 	w.stripe.Move(w.intent, providertest.Disputed)
 
 	routes := http.NewServeMux()
-	routes.Handle("/", w.stripe)
+	routes.HandleFunc("/", func(answer http.ResponseWriter, r *http.Request) {
+		r.Header.Del("Stripe-Account") // the mock holds the payment in its own account
+		w.stripe.ServeHTTP(answer, r)
+	})
 	routes.HandleFunc("/v1/checkout/sessions/cs_1", func(answer http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(answer, `{"id":"cs_1","object":"checkout.session","mode":"payment","status":"complete","payment_intent":%q}`, w.intent)
 	})
