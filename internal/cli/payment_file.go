@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -49,14 +50,23 @@ func (f paymentFile) indexes(names ...string) (indexes []int, err error) {
 	return indexes, err
 }
 
+var totalsLabel = regexp.MustCompile(`^(?i)(grand |sub)?(total(s|es)?|totais|sum|suma|soma):?$`)
+
 // paymentIDIn refuses what a spreadsheet makes of ids, each of which would be looked up in vain for 30 days.
 func paymentIDIn(cell string) (string, error) {
 	id, err := sheet.ID(cell)
 	if err != nil {
 		return "", err
 	}
-	if strings.ContainsFunc(id, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) || strings.ContainsRune(`,;"'`, r) }) {
-		return "", fmt.Errorf("%.60q is not an id alone; write one a line, or for a file with other columns give a header and --id-column", id)
+	if totalsLabel.MatchString(id) {
+		return "", fmt.Errorf("%q begins a row of totals, and is no id; delete the row", id)
+	}
+	foreign := func(r rune) bool {
+		return unicode.IsSpace(r) || !unicode.IsPrint(r) || strings.ContainsRune(",;\"'`", r)
+	}
+	if strings.ContainsFunc(id, foreign) {
+		return "", fmt.Errorf("%.60q is not an id alone; remove the spaces, quotes and other text%s", id,
+			onlyIf(strings.ContainsAny(id, ",;\t"), ", or if the file has other columns, give it a header and --id-column"))
 	}
 	return id, webhook.CheckPaymentID("id", id)
 }

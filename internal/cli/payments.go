@@ -73,6 +73,7 @@ func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 			return err
 		}
 	}
+	filter["resource_id"] = cmp.Or(watch.SameAs, state.ID) // a payment's events are under the id that it settles under
 	events, err := list[webhook.Event](ctx, s, client.Tenant(tenant, "events"), filter, pagingFlags{Limit: 20})
 	if err != nil {
 		return err
@@ -90,7 +91,7 @@ func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 		t.line("")
 		eventTable.write(t, events.Data)
 		if events.Next != "" {
-			t.line("`chasqui events list --resource %s` has the older ones.", c.Payment)
+			t.line("`chasqui events list --resource %s` has the older ones.", filter["resource_id"])
 		}
 	})
 }

@@ -112,6 +112,8 @@ func TestWatchesAddRefusesADoubtfulTable(t *testing.T) {
 	for input, want := range map[string]string{
 		"id,reference\np1,a\np1,b\n": "line 3: p1 stands on an earlier line with another reference",
 		"id,payment_id\n1,p1\n":      `both "id" and "payment_id"`,
+		"id,total\np1,5\nTotal,5\n":  `line 3: "Total" begins a row of totals`,
+		"id\np1\n```\n":              "line 3: \"```\" is not an id alone",
 		"p1\nid\np2\n":               "line 1 looks like a payment",
 		"p1\n123456.0\n":             "line 2: 123456.0 is an id that a spreadsheet has formatted",
 		"id,account\np1,a b\n":       "line 2: account:",
@@ -129,6 +131,23 @@ func TestWatchesTakeTheirAccountFromTheFileOrTheFlag(t *testing.T) {
 	p.ok("sources create stripe --tenant acme --id in --reconcile-token t --reconcile-base-url", api.URL)
 	added := asJSON[webhook.Page[webhook.Watch]](p.typing("Payment ID,Account\npi_1,acct_1\npi_2,\n"), "watches add in --file - --account acct_2").Data
 	equal(t, "accounts", added[0].Account+" "+added[1].Account, "acct_1 acct_2")
+}
+
+func TestACheckoutSessionIsShownAsItsPayment(t *testing.T) {
+	p := newPlatform(t)
+	api := httptest.NewServer(&bank{payments: map[string]string{
+		"cs_1":     `{"id":"cs_1","object":"checkout.session","mode":"payment","status":"complete","payment_status":"paid","payment_intent":"pi_1"}`,
+		"cs_open":  `{"id":"cs_open","object":"checkout.session","mode":"payment","status":"open","payment_status":"unpaid","payment_intent":null}`,
+		"pi_1":     `{"id":"pi_1","object":"payment_intent","status":"succeeded","amount":5000,"amount_received":5000,"currency":"usd"}`,
+		"sessions": `{"object":"list","has_more":false,"data":[]}`,
+	}})
+	t.Cleanup(api.Close)
+	p.ok("sources create stripe --tenant acme --id in --reconcile-token t --reconcile-base-url", api.URL)
+	_, stdout, _ := p.typing("id,state\ncs_1,pending\ncs_open,paid\n").run("reconcile diff in --file - --id-column id --state-column state")
+	has(t, stdout, "cs_1 (pi_1) differs", "cs_open unknown", "no payment of its own")
+	p.ok("watches add in cs_1")
+	has(t, p.until("watches show in cs_1", "50.00 USD"), "Same as pi_1")
+	has(t, p.ok("payments show cs_1 --source in"), "pi_1", "50.00 USD", "payment.reconciled")
 }
 
 func TestStatusCheckFollowsASourcesHealth(t *testing.T) {

@@ -22,6 +22,7 @@ const (
 var (
 	ErrAmbiguous = errors.New("its mark can stand before decimals or between thousands")
 	ErrOtherMark = errors.New("it is written with the other decimal mark")
+	ErrExponent  = errors.New("it has an exponent, so it may have been rounded; give the column a plain number format")
 	ErrNoAmount  = errors.New("it is not an amount of zero or more, such as 12.50 or 1.234,56")
 )
 
@@ -43,6 +44,9 @@ var (
 
 // ParseAmount reads an amount in any common notation. It never rounds, and never chooses between two readings.
 func ParseAmount(cell string, mark DecimalMark) (Amount, error) {
+	if roundedNumber.MatchString(cell) {
+		return Amount{}, ErrExponent
+	}
 	parts := amountCell.FindStringSubmatch(strings.Join(strings.Fields(strings.ReplaceAll(cell, "’", "'")), " "))
 	if parts == nil {
 		return Amount{}, ErrNoAmount

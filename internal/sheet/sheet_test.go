@@ -80,7 +80,8 @@ func TestAmounts(t *testing.T) {
 	}
 	for want, cells := range map[error][]string{
 		ErrAmbiguous: {"1.234", "$ 15,990", "1.000"},
-		ErrNoAmount:  {"", ".", "-5", "(5)", "12k", "5 mil", "1.2E+3", "1,23,4", "12 50", "1.234.56", "1,234 567", "12%"},
+		ErrExponent:  {"1.2E+3", "3,000e+01"},
+		ErrNoAmount:  {"", ".", "-5", "(5)", "12k", "5 mil", "1,23,4", "12 50", "1.234.56", "1,234 567", "12%"},
 	} {
 		for _, cell := range cells {
 			if got, err := ParseAmount(cell, EitherMark); !errors.Is(err, want) {
