@@ -183,7 +183,7 @@ func TestSettingsOfThePaymentsShape(t *testing.T) {
 	reset := p.ok("sources update pay --reconcile-every 2m --reset keep-headers,reconcile-headers,reconcile-recheck,reconcile-states")
 	lacks(t, reset, "X-Trace", "Api-Version", "never", "States")
 	has(t, reset, "every 2m", "Currency BRL")
-	has(t, p.fails("sources update pay --reconcile-states payed=ok"), "the states are pending")
+	has(t, p.fails("sources update pay --reconcile-states settled=ok"), "the states are pending")
 	has(t, p.fails("sources update pay --reconcile-recheck soon"), "or never")
 	has(t, p.fails("sources update pay --reconcile-header Host:x"), "--reconcile-header:")
 	has(t, p.fails("sources update pay --reconcile-settle orders"), "--reconcile-settle: applies only")

@@ -53,7 +53,7 @@ func TestDiffChecksTheWholeFileBeforeAnyRequest(t *testing.T) {
 	has(t, stderr, `line 3: the state "ANULADO"`, `line 5: the amount "1.234" is ambiguous`, "--decimal-mark", "line 6: 1.23457E+11", "line 7: 123456.0", "line 8:")
 	lacks(t, stderr, "line 4")
 	has(t, p.typing("pago,estado,total\n").fails(diffAll), "no rows")
-	has(t, p.fails(diffAll+" --map X=payed"), "the states are")
+	has(t, p.fails(diffAll+" --map X=settled"), "the states are")
 	has(t, p.fails(diffAll+" --map pagado=failed"), "second meaning")
 	equal(t, "requests", b.asked(), 0)
 	code, _, _ = p.with("--key", "chq_live_WRONG").run(diffAll)
