@@ -1,0 +1,122 @@
+package store
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/settle"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// settlePayment watches a payment, and answers its lookup.
+func (f *fixture) settlePayment(source *Source, id, status string, request webhook.WatchRequest) {
+	f.t.Helper()
+	f.advance(time.Second)
+	ok(f.PutWatch(ctx, shop, source.ID, id, request))(f)
+	f.ask(source, found(f.ask(source)[0], status))
+}
+
+func (f *fixture) payments(filter webhook.PaymentFilter) (list []string) {
+	f.t.Helper()
+	for _, p := range ok(f.Payments(ctx, shop, filter))(f).Data {
+		list = append(list, fmt.Sprintf("%s/%s:%s", p.SourceID, p.ID, p.Payment.State))
+	}
+	return list
+}
+
+func TestPaymentsAreListedByEachFilter(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		one, two := f.addSource("one", lookups()), f.addSource("two", lookups())
+		f.settlePayment(one, "a", "pending", webhook.WatchRequest{Reference: "o-1"})
+		f.settlePayment(two, "b", "paid", webhook.WatchRequest{Reference: "o-1"})
+		f.settlePayment(one, "c", "paid", webhook.WatchRequest{Backfill: true})
+		since := webhook.Time(f.now())
+		f.settlePayment(one, "a", "paid", webhook.WatchRequest{})
+		ok(f.PutWatch(ctx, shop, "two", "unasked", webhook.WatchRequest{Reference: "o-1"}))(f)
+
+		f.want(f.payments(webhook.PaymentFilter{}), "[one/a:paid one/c:paid two/b:paid]")
+		f.want(f.payments(webhook.PaymentFilter{Reference: "o-1"}), "[one/a:paid two/b:paid]")
+		f.want(f.payments(webhook.PaymentFilter{SourceID: "two"}), "[two/b:paid]")
+		f.want(f.payments(webhook.PaymentFilter{State: webhook.PaymentPending}), "[]")
+		f.want(f.payments(webhook.PaymentFilter{State: webhook.PaymentPaid, SourceID: "one", ChangedSince: since}), "[one/a:paid one/c:paid]")
+		first := ok(f.Payments(ctx, shop, webhook.PaymentFilter{Paging: webhook.Paging{Limit: 2}}))(f)
+		f.want(f.payments(webhook.PaymentFilter{Paging: webhook.Paging{After: first.Next}}), "[two/b:paid]")
+
+		backfilled := ok(f.State(ctx, shop, "payment", "c", nil))(f)
+		f.want([]any{backfilled.Payment.State, backfilled.EventID == nil, first.Data[1].Announced, f.reconciled()}, "[paid true false [2 paid 1 paid 1 pending]]")
+	})
+}
+
+func TestNothingIsAnnouncedTwiceAfterAWatchOrASourceIsDeleted(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		f.settlePayment(source, "a", "paid", webhook.WatchRequest{Reference: "o-1"})
+		f.must(f.DeleteWatch(ctx, act, "psp", "a"))
+		f.want(code(f.Watch(ctx, shop, "psp", "a")), webhook.CodeNotFound)
+		f.settlePayment(source, "a", "paid", webhook.WatchRequest{})
+		f.must(f.DeleteSource(ctx, act, "psp"))
+		source = f.addSource("psp", lookups())
+		f.settlePayment(source, "a", "paid", webhook.WatchRequest{})
+		f.settlePayment(source, "a", "refunded", webhook.WatchRequest{})
+		f.want(f.reconciled(), "[2 refunded 1 paid]")
+		f.want(*ok(f.Watch(ctx, shop, "psp", "a"))(f).Payment.Reference, "o-1")
+	})
+}
+
+func TestAliasLeadsToItsPayment(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		ok(f.PutWatch(ctx, shop, "psp", "cs", webhook.WatchRequest{Reference: "o-1"}))(f)
+		intent := f.ask(source, settle.Answer{Request: f.ask(source)[0], Finding: webhook.Finding{Status: "complete", SameAs: webhook.Alias{PaymentID: "pi"}}})
+		f.ask(source, found(intent[0], "paid"))
+		watch := ok(f.Watch(ctx, shop, "psp", "cs"))(f)
+		f.want([]any{watch.PaymentID, watch.SameAs, *watch.Payment.Reference, ok(f.State(ctx, shop, "payment", "cs", nil))(f).ID}, "[cs pi o-1 pi]")
+		f.settlePayment(source, "cs", "paid", webhook.WatchRequest{Reference: "o-2"})
+		f.want([]any{f.payments(webhook.PaymentFilter{Reference: "o-2"}), f.reconciled()}, "[[psp/pi:paid] [2 paid 1 paid]]")
+	})
+}
+
+func TestPaymentJoinsAStoredOne(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		for _, ids := range [][2]string{{"order", "payment"}, {"payment", "order"}} {
+			f.advance(time.Second)
+			f.receive(source, ids[0], ids[0])
+			answer := found(f.ask(source)[0], "paid")
+			answer.Finding.JoinKey, answer.Finding.JoinsWith = ids[0], ids[1]
+			f.ask(source, answer)
+		}
+		f.want([]any{f.payments(webhook.PaymentFilter{}), ok(f.Watch(ctx, shop, "psp", "payment"))(f).SameAs}, "[[psp/order:paid] order]")
+	})
+}
+
+func TestTestModeEventAtALiveSourceGoesNowhere(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{})
+		source, test := f.addSource("psp", lookups()), arrival("1", "pay1")
+		test.TestMode = true
+		s := &Submission{Tenant: shop, Source: source, Entries: []webhook.Entry{test.Entry("psp", "stripe")}}
+		claims := f.commit(Round{Submissions: []*Submission{s}})
+		stored := ok(f.Event(ctx, shop, s.Receipts[0].ID))(f)
+		f.want([]any{len(claims), len(f.ask(source)), stored.Environment, len(stored.Deliveries), stored.PaymentID() == ""}, "[0 0 test 0 true]")
+		f.want(code(f.Reprocess(ctx, act, stored.ID)), webhook.CodeConflict)
+	})
+}
+
+func TestProbeKeepsTheRateLimitAndGivesWayToHints(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		settings := lookups()
+		settings.RateLimit = 1
+		source := f.addSource("psp", settings)
+		waits := func() bool {
+			return ok(f.ReserveProbe(ctx, shop, "psp", webhook.LookupRequest{PaymentID: "a"}))(f).Wait > 0
+		}
+		f.want([]bool{waits(), waits()}, "[false true]")
+		f.receive(source, "1", "live")
+		f.want(len(f.ask(source)), 0)
+		f.advance(time.Second)
+		f.want([]any{waits(), len(f.ask(source))}, "[true 1]")
+		f.want(code(f.Watch(ctx, shop, "psp", "a")), webhook.CodeNotFound)
+	})
+}
