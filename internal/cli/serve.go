@@ -92,6 +92,9 @@ func publicURL(given string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if parsed.User != nil || parsed.RawQuery != "" || parsed.ForceQuery {
+		return "", webhook.Invalid("public-url", "cannot have a user, a password or a query, since it goes into merchants' links")
+	}
 	return strings.TrimSuffix(parsed.String(), "/"), nil
 }
 

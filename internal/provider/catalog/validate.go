@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/money"
@@ -80,17 +79,11 @@ func checkBaseURL(base string) error {
 	if base == "" {
 		return webhook.Invalid("base_url", "is required for this provider: give the URL of its API")
 	}
-	u, err := url.Parse(base)
-	if err != nil || !provider.IsLine(base, maxURL) || strings.Contains(base, " ") || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		return webhook.Invalid("base_url", "must be an absolute http or https URL of at most %d bytes", maxURL)
+	parsed, err := webhook.ParseURL("base_url", base)
+	if err == nil && (parsed.User != nil || parsed.RawQuery != "" || parsed.ForceQuery) {
+		return webhook.Invalid("base_url", "cannot have a user, a password or a query: credentials go in token, and a query in lookup_path")
 	}
-	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "443"), 10, 16); err != nil || port == 0 {
-		return webhook.Invalid("base_url", "must have a port from 1 to 65535")
-	}
-	if u.User != nil || strings.ContainsAny(base, "?#") {
-		return webhook.Invalid("base_url", "cannot have a user, password, query or fragment: credentials go in token, and a query in lookup_path")
-	}
-	return nil
+	return err
 }
 
 // framingHeaders cannot carry a token: the HTTP client sets or drops them.

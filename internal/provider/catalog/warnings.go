@@ -17,6 +17,9 @@ func Warnings(s webhook.SourceChange, env webhook.Environment) []string {
 	if k.FieldsAreSettings && s.Reconcile != nil && s.PaymentIDField == "" {
 		warnings = append(warnings, "payment_id_field: is not set, so no webhook leads to a lookup")
 	}
+	if webhook.CheckNotEd25519(s.Secret) != nil {
+		warnings = append(warnings, "secret: is an Ed25519 key of Standard Webhooks, and this provider signs with an HMAC secret")
+	}
 	if k.Name != stripe.Kind.Name {
 		return warnings
 	}
