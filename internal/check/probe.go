@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/engine"
 	"github.com/chasqui-hooks/chasqui/internal/guard"
 	"github.com/chasqui-hooks/chasqui/internal/send"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -66,8 +67,8 @@ func timedOut(a answer) bool   { return a.timedOut }
 
 // notLost reports whether the event was taken, or keeps its attempts however often this answer comes.
 func notLost(a answer) bool {
-	always := webhook.Progress{LastStatus: a.status, Repeats: math.MaxInt16}
-	return answered(a) && webhook.Judge(webhook.Outcome{StatusCode: a.status, Progress: always, Endless: true}).Status != webhook.Failed
+	always := engine.Progress{LastStatus: a.status, Repeats: math.MaxInt16}
+	return answered(a) && engine.Judge(engine.Outcome{StatusCode: a.status, Progress: always, Endless: true}).Status != webhook.Failed
 }
 
 // event makes up an unsigned test event of that age, with new ids.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/vault"
 )
@@ -36,7 +37,7 @@ func openExisting(ctx context.Context, location string) (*store.Store, error) {
 	if err := requireDatabase(location); err != nil {
 		return nil, err
 	}
-	return store.Open(ctx, location, store.Options{})
+	return store.Open(ctx, location, ledger.Options{})
 }
 
 // masterKeyOf says where a SQLite database's master key is.
@@ -90,12 +91,12 @@ func (c *dbCopyCommand) Run(ctx context.Context, streams Streams) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, release()) }()
-	source, err := store.Open(ctx, c.From, store.Options{})
+	source, err := store.Open(ctx, c.From, ledger.Options{})
 	if err != nil {
 		return fmt.Errorf("--from: %w", err)
 	}
 	defer source.Close()
-	target, err := store.Open(ctx, c.To, store.Options{})
+	target, err := store.Open(ctx, c.To, ledger.Options{})
 	if err != nil {
 		return fmt.Errorf("--to: %w", err)
 	}

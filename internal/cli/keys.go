@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -33,12 +34,12 @@ func (c *keysCreateCommand) Run(ctx context.Context, streams Streams) error {
 	if err := cmp.Or(request.Validate(c.Tenant), onlyIf(c.Tenant != "", webhook.TenantSpelling.Check("tenant", c.Tenant))); err != nil {
 		return err
 	}
-	s, err := store.Open(ctx, c.DB, store.Options{})
+	s, err := store.Open(ctx, c.DB, ledger.Options{})
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	key, err := s.CreateKey(ctx, store.Act{Actor: commandLine, Tenant: webhook.Tenant{Env: c.Env, ID: c.Tenant}}, request)
+	key, err := s.CreateKey(ctx, ledger.Act{Actor: commandLine, Tenant: webhook.Tenant{Env: c.Env, ID: c.Tenant}}, request)
 	if err != nil {
 		return err
 	}
@@ -101,7 +102,7 @@ func (c *keysRevokeCommand) Run(ctx context.Context, streams Streams) error {
 		}
 		id = key.ID
 	}
-	if err := s.RevokeKey(ctx, store.Act{Actor: commandLine}, id); err != nil {
+	if err := s.RevokeKey(ctx, ledger.Act{Actor: commandLine}, id); err != nil {
 		return err
 	}
 	return c.printer(streams).say(struct {

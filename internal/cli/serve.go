@@ -14,8 +14,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/server"
-	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/version"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -108,7 +108,7 @@ func (c *serveCommand) Run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
-	key, err := node.Store.CreateFirstKey(ctx, store.Act{Actor: commandLine, Tenant: webhook.Tenant{Env: webhook.Test}}, webhook.NewKey{Name: "first key"})
+	key, err := node.Store.CreateFirstKey(ctx, ledger.Act{Actor: commandLine, Tenant: webhook.Tenant{Env: webhook.Test}}, webhook.NewKey{Name: "first key"})
 	if err != nil {
 		return errors.Join(err, node.Stop())
 	}

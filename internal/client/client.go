@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/api"
-	"github.com/chasqui-hooks/chasqui/internal/webhook"
+	"github.com/chasqui-hooks/chasqui/internal/pace"
 )
 
 // Client is a server and a key.
@@ -66,7 +66,7 @@ func Call[Answer any](ctx context.Context, c Client, method, path string, body a
 	}
 
 	if response.StatusCode >= http.StatusMultipleChoices {
-		refusal := &Error{RetryAfter: webhook.RetryAfter(response.Header.Get("Retry-After"), time.Now())}
+		refusal := &Error{RetryAfter: pace.RetryAfter(response.Header.Get("Retry-After"), time.Now())}
 		if json.Unmarshal(text, &refusal.Problem) != nil || refusal.Detail == "" {
 			refusal.Detail = "the answer is not Chasqui's; check the URL"
 		}

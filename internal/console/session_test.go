@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/service"
-	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -45,7 +45,7 @@ func TestRevokingAKeySignsItsBrowsersOut(t *testing.T) {
 		merchant.enter(w.portalLink("acme")).at("")
 		unused := w.portalLink("acme")
 
-		servertest.Must(t, w.Store.RevokeKey(t.Context(), store.Act{}, key.ID))
+		servertest.Must(t, w.Store.RevokeKey(t.Context(), ledger.Act{}, key.ID))
 		operator.get("").at("sign-in")
 		merchant.get("").at("sign-in")
 		merchant.enter(unused).is(http.StatusGone)

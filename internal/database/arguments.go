@@ -7,13 +7,19 @@ import (
 	"strconv"
 )
 
-var placeholder = regexp.MustCompile(`\$\d+`)
+// placeholder also matches quoted text and comments, so that a question mark in those is not counted.
+var placeholder = regexp.MustCompile(`'[^']*'|--.*|\$\d+|\?`)
 
-// arity is how many arguments a statement takes.
+// arity is how many arguments a statement takes. SQLite's driver would ignore a surplus one.
 func arity(sql string) (count int) {
 	for _, name := range placeholder.FindAllString(sql, -1) {
-		number, _ := strconv.Atoi(name[1:])
-		count = max(count, number)
+		switch name[0] {
+		case '?':
+			count++
+		case '$':
+			number, _ := strconv.Atoi(name[1:])
+			count = max(count, number)
+		}
 	}
 	return count
 }

@@ -1,8 +1,7 @@
-// Package database runs one dialect of SQL on SQLite and on PostgreSQL.
+// Package database runs SQL on SQLite and on PostgreSQL. It never rewrites a statement.
 //
-// Statements take $1, $2, … and values that are integers, strings or bytes; no column is NULL.
-// Two kinds of hint steer the planners: only SQLite sees INDEXED BY, and only PostgreSQL sees
-// the text in a comment that begins with /*pg.
+// An ordinary statement is one text that both engines take as it is, with $1, $2, … for values that
+// are integers, strings or bytes; no column is NULL. A Bulk is written out for each engine.
 package database
 
 import (
@@ -25,30 +24,75 @@ type DB interface {
 	Listen(ctx context.Context, heard func()) error
 	// Shared reports whether several servers can use the database at once.
 	Shared() bool
+	// Dialect says which engine it is.
+	Dialect() Dialect
+	// Connections is how many transactions of Read can be open without delaying a writer.
+	Connections() int
 	Close() error
 }
 
-// Tx is a transaction. Its statements are queued, so that PostgreSQL gets many in one round trip:
-// a statement has run, and its rows have been passed on, only once Flush or Commit has returned.
-// After an error, later statements are skipped and both return that error. It has the code
+// Tx is a transaction. Statements run in the order given, and both engines hold them back alike:
+// Exec, ExecEach and Queue only add to a list, which the next Query, Flush or Commit sends as a whole.
+// So PostgreSQL gets many in one round trip, and code that forgets to wait for its rows fails on either engine.
+//
+// After an error later statements are skipped, and every call returns that error. It has the code
 // "unavailable" only if the same statements may succeed later.
 type Tx interface {
+	// Query runs an ordinary statement, and has passed on its rows when it returns.
+	Query(each Scanner, sql string, args ...any) error
+	// QueryEach is Query once for each list of arguments.
+	QueryEach(each Scanner, sql string, args Args) error
+	// Exec queues an ordinary statement.
 	Exec(sql string, args ...any)
-	Query(each Scanner, sql string, args ...any)
-	// ExecAll and QueryAll run sql once for each list of arguments, as a single statement on
-	// PostgreSQL. So the lists given to an UPDATE or an upsert must name distinct rows.
-	ExecAll(sql string, args Args)
-	QueryAll(each Scanner, sql string, args Args)
+	// ExecEach is Exec once for each list of arguments.
+	ExecEach(sql string, args Args)
+	// Queue queues a Bulk, unless there are no arguments. Its rows, if it has any, come in no particular order.
+	Queue(each Scanner, statement Bulk, args Args)
+	// QueueClock queues a reading of the clock that all nodes share, in Unix microseconds.
+	QueueClock(micros *int64)
 	// Script runs several statements without arguments.
 	Script(sql string)
-	// Clock reads the clock that all nodes share, in Unix microseconds.
-	Clock(micros *int64)
 	// Notify tells other nodes, on commit, that there is work.
 	Notify()
 	Flush() error
 	Commit() error
 	// Close rolls back what was not committed.
 	Close()
+}
+
+// Bulk is a statement about many rows, written out for each engine. SQLite runs its text once for each
+// list of arguments, which it binds fastest to plain question marks. PostgreSQL runs its text once,
+// with an array for each argument, and changes a row at most once: the lists must name distinct rows.
+type Bulk struct{ SQLite, Postgres string }
+
+// Dialect writes the few words of an ordinary query that steer each engine's planner.
+type Dialect struct{ Postgres bool }
+
+// IndexedBy follows a table's name, and keeps SQLite to one index. PostgreSQL has no such words;
+// there a query states the index's own condition, which no other index has.
+func (d Dialect) IndexedBy(index string) string {
+	if d.Postgres {
+		return " "
+	}
+	return " INDEXED BY " + index + " "
+}
+
+// Listed is a column of stamps as the lists' indexes have it. On PostgreSQL they hold it plus 0,
+// an order that the primary key cannot give; otherwise the planner would walk that in search of a rare value.
+func (d Dialect) Listed(column string) string {
+	if d.Postgres {
+		return "(" + column + " + 0)"
+	}
+	return column
+}
+
+// SkipLocked ends a query that must lock its rows and leave out those that another transaction holds.
+// SQLite has one writer at a time, and needs no such words.
+func (d Dialect) SkipLocked() string {
+	if d.Postgres {
+		return " FOR UPDATE SKIP LOCKED"
+	}
+	return ""
 }
 
 // Row is one row of a result.

@@ -29,23 +29,24 @@ func write(t *testing.T, db database.DB, body func(database.Tx)) error {
 
 func TestBugIsNoOutageAndStoresNothing(t *testing.T) {
 	const insert, list = "INSERT INTO notes (id, note) VALUES ($1, $2)", "SELECT id, note FROM notes"
+	bulk := database.Bulk{SQLite: "INSERT INTO notes (id, note) VALUES (?, ?)", Postgres: "INSERT INTO notes SELECT * FROM unnest($1::bigint[], $2::text[])"}
 	bugs := map[string]func(database.Tx){
 		"too few arguments":     func(tx database.Tx) { tx.Exec(insert, 2) },
 		"too many arguments":    func(tx database.Tx) { tx.Exec(insert, 2, "b", 3) },
-		"too few in every row":  func(tx database.Tx) { tx.ExecAll(insert, database.Args{{2}}) },
-		"too many in every row": func(tx database.Tx) { tx.ExecAll(insert, database.Args{{2, "b", 3}}) },
-		"too few in one row":    func(tx database.Tx) { tx.ExecAll(insert, database.Args{{2, "b"}, {3}}) },
+		"too few in every row":  func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{2}}) },
+		"too many in every row": func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{2, "b", 3}}) },
+		"too few in one row":    func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{2, "b"}, {3}}) },
 		"a bool":                func(tx database.Tx) { tx.Exec(insert, 2, true) },
 		"nil":                   func(tx database.Tx) { tx.Exec(insert, 2, nil) },
-		"a list":                func(tx database.Tx) { tx.ExecAll(insert, database.Args{{2, "b"}, {3, []string{"c"}}}) },
-		"text for a number":     func(tx database.Tx) { tx.ExecAll(insert, database.Args{{"two", "b"}}) },
-		"mixed types":           func(tx database.Tx) { tx.ExecAll(insert, database.Args{{2, "b"}, {"three", "c"}}) },
+		"a list":                func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{2, "b"}, {3, []string{"c"}}}) },
+		"text for a number":     func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{"two", "b"}}) },
+		"mixed types":           func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{2, "b"}, {"three", "c"}}) },
 		"bytes for a number":    func(tx database.Tx) { tx.Exec(insert, []byte{1}, "b") },
-		"too few targets":       func(tx database.Tx) { tx.Query(database.Into(new(int)), list) },
-		"too many targets":      func(tx database.Tx) { tx.Query(database.Into(new(int), new(string), new(int)), list) },
-		"a wrong target":        func(tx database.Tx) { tx.Query(database.Into(new(int), new(int)), list) },
-		"a scanner's EOF":       func(tx database.Tx) { tx.Query(func(database.Row) error { return io.EOF }, list) },
-		"a scanner's panic":     func(tx database.Tx) { tx.Query(func(database.Row) error { panic("bug") }, list) },
+		"too few targets":       func(tx database.Tx) { _ = tx.Query(database.Into(new(int)), list) },
+		"too many targets":      func(tx database.Tx) { _ = tx.Query(database.Into(new(int), new(string), new(int)), list) },
+		"a wrong target":        func(tx database.Tx) { _ = tx.Query(database.Into(new(int), new(int)), list) },
+		"a scanner's EOF":       func(tx database.Tx) { _ = tx.Query(func(database.Row) error { return io.EOF }, list) },
+		"a scanner's panic":     func(tx database.Tx) { _ = tx.Query(func(database.Row) error { panic("bug") }, list) },
 		"no such column":        func(tx database.Tx) { tx.Exec("SELECT missing FROM notes") },
 	}
 	testdb.OnBoth(t, func(t *testing.T, location string) {
@@ -61,7 +62,7 @@ func TestBugIsNoOutageAndStoresNothing(t *testing.T) {
 			}
 		}
 		// This would break the primary key if any of those had committed.
-		testdb.Check(t, write(t, db, func(tx database.Tx) { tx.ExecAll(insert, database.Args{{1, "a"}, {2, "b"}}) }))
+		testdb.Check(t, write(t, db, func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{1, "a"}, {2, "b"}}) }))
 
 		reader, err := db.Read(t.Context())
 		testdb.Check(t, err)
@@ -85,7 +86,7 @@ func TestWriterRaisesEveryWeakerCommitLevel(t *testing.T) {
 	for given, want := range map[string]string{"off": "on", "local": "on", "remote_write": "on", "on": "on", "remote_apply": "remote_apply"} {
 		var got string
 		db := open(t, testdb.WithSetting(t, location, "synchronous_commit", given))
-		testdb.Check(t, write(t, db, func(tx database.Tx) { tx.Query(database.Into(&got), "SHOW synchronous_commit") }))
+		testdb.Check(t, write(t, db, func(tx database.Tx) { _ = tx.Query(database.Into(&got), "SHOW synchronous_commit") }))
 		if got != want {
 			t.Errorf("%s became %s", given, got)
 		}
@@ -96,9 +97,26 @@ func TestSQLiteFlushesTheDrivesCache(t *testing.T) {
 	db := open(t, filepath.Join(t.TempDir(), "chasqui.db"))
 	for _, pragma := range []string{"fullfsync", "checkpoint_fullfsync"} {
 		var on int
-		testdb.Check(t, write(t, db, func(tx database.Tx) { tx.Query(database.Into(&on), "PRAGMA "+pragma) }))
+		testdb.Check(t, write(t, db, func(tx database.Tx) { _ = tx.Query(database.Into(&on), "PRAGMA "+pragma) }))
 		if on != 1 {
 			t.Errorf("%s is off", pragma)
 		}
 	}
+}
+
+func TestEnginesRunAndHoldBackStatementsAlike(t *testing.T) {
+	testdb.OnBoth(t, func(t *testing.T, location string) {
+		var beforeFlush, sum int
+		testdb.Check(t, write(t, open(t, location), func(tx database.Tx) {
+			tx.Script("CREATE TABLE counts (id BIGINT, n BIGINT); INSERT INTO counts VALUES (1, 0)")
+			tx.ExecEach("UPDATE counts SET n = n + $2 WHERE id = $1", database.Args{{1, 1}, {1, 1}})
+			tx.Queue(database.Into(&sum), database.Bulk{
+				SQLite: "SELECT n FROM counts WHERE id = ?", Postgres: "SELECT n FROM counts WHERE id = ANY($1::bigint[])",
+			}, database.Args{{1}})
+			beforeFlush = sum
+		}))
+		if beforeFlush != 0 || sum != 2 {
+			t.Errorf("read %d before the flush and %d after it, want 0 and 2", beforeFlush, sum)
+		}
+	})
 }

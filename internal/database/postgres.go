@@ -134,6 +134,14 @@ func (db *postgresDB) Listen(ctx context.Context, heard func()) error {
 
 func (db *postgresDB) Shared() bool { return true }
 
+func (db *postgresDB) Dialect() Dialect { return Dialect{Postgres: true} }
+
+// Connections leaves a third of the pool to the writers, of which a node has at most one for every two cores.
+func (db *postgresDB) Connections() int {
+	size := int(db.pool.Config().MaxConns)
+	return max(size-max(size/3, 1), 1)
+}
+
 func (db *postgresDB) Close() error {
 	db.pool.Close()
 	return nil

@@ -18,37 +18,42 @@ type postgresTx struct {
 	err    error
 }
 
-func (tx *postgresTx) Exec(sql string, args ...any) { tx.Query(nil, sql, args...) }
-
-func (tx *postgresTx) Query(each Scanner, sql string, args ...any) {
-	values := make([]any, len(args))
-	for i, arg := range args {
-		var err error
-		if values[i], err = plain(arg); err != nil {
-			tx.reject(err, sql)
-			return
-		}
-	}
-	tx.queue(each, forPostgres(sql), values)
+func (tx *postgresTx) Query(each Scanner, sql string, args ...any) error {
+	return tx.QueryEach(each, sql, Args{args})
 }
 
-func (tx *postgresTx) ExecAll(sql string, args Args) { tx.QueryAll(nil, sql, args) }
+func (tx *postgresTx) QueryEach(each Scanner, sql string, args Args) error {
+	tx.queueEach(each, sql, args)
+	return tx.Flush()
+}
 
-func (tx *postgresTx) QueryAll(each Scanner, sql string, args Args) {
+func (tx *postgresTx) Exec(sql string, args ...any) { tx.queueEach(nil, sql, Args{args}) }
+
+func (tx *postgresTx) ExecEach(sql string, args Args) { tx.queueEach(nil, sql, args) }
+
+func (tx *postgresTx) queueEach(each Scanner, sql string, args Args) {
+	for _, row := range args {
+		values := make([]any, len(row))
+		for i, arg := range row {
+			var err error
+			if values[i], err = plain(arg); err != nil {
+				tx.reject(err, sql)
+				return
+			}
+		}
+		tx.queue(each, sql, values)
+	}
+}
+
+func (tx *postgresTx) Queue(each Scanner, statement Bulk, args Args) {
 	if len(args) == 0 {
 		return
 	}
-	arrays, types, err := transpose(args)
-	if err != nil {
-		tx.reject(err, sql)
-		return
+	if arrays, err := transpose(args); err != nil {
+		tx.reject(err, statement.Postgres)
+	} else {
+		tx.queue(each, statement.Postgres, arrays)
 	}
-	text, err := overArrays(sql, types)
-	if err != nil {
-		tx.reject(err, sql)
-		return
-	}
-	tx.queue(each, text, arrays)
 }
 
 func (tx *postgresTx) queue(each Scanner, sql string, args []any) {
@@ -67,13 +72,13 @@ func (tx *postgresTx) queue(each Scanner, sql string, args []any) {
 
 func (tx *postgresTx) Script(sql string) {
 	if tx.Flush() == nil {
-		_, err := tx.conn.Exec(tx.ctx, forPostgres(sql), pgx.QueryExecModeSimpleProtocol)
+		_, err := tx.conn.Exec(tx.ctx, sql, pgx.QueryExecModeSimpleProtocol)
 		tx.fail(err)
 	}
 }
 
-func (tx *postgresTx) Clock(micros *int64) {
-	tx.Query(Into(micros), "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint")
+func (tx *postgresTx) QueueClock(micros *int64) {
+	tx.queue(Into(micros), "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint", nil)
 }
 
 func (tx *postgresTx) Notify() { tx.Exec("NOTIFY " + notifyChannel) }

@@ -27,7 +27,7 @@ func openSQLite(path string) (DB, error) {
 		writer: newSQLitePool(path, 1,
 			"journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(0)", "cache_size(-8192)",
 			"journal_size_limit(134217728)", "temp_store(MEMORY)"),
-		readers: newSQLitePool(path, max(4, runtime.GOMAXPROCS(0)), queryOnly),
+		readers: newSQLitePool(path, max(4, runtime.GOMAXPROCS(0))+2, queryOnly),
 	}
 	conn, err := db.writer.take(context.Background())
 	if err != nil {
@@ -36,6 +36,13 @@ func openSQLite(path string) (DB, error) {
 	db.writer.give(conn)
 	db.checkpoints = startCheckpointer(path, db.writer)
 	return db, nil
+}
+
+// OpenMemory returns an empty SQLite database that lasts until it is closed. It has one connection,
+// so its transactions take turns.
+func OpenMemory() DB {
+	pool := newSQLitePool(":memory:", 1, "journal_mode(MEMORY)")
+	return &sqliteDB{writer: pool, readers: pool}
 }
 
 func (db *sqliteDB) Read(ctx context.Context) (Tx, error) {
@@ -64,43 +71,73 @@ func (db *sqliteDB) Listen(ctx context.Context, _ func()) error {
 
 func (db *sqliteDB) Shared() bool { return false }
 
+func (db *sqliteDB) Dialect() Dialect { return Dialect{} }
+
+func (db *sqliteDB) Connections() int { return cap(db.readers.idle) }
+
 func (db *sqliteDB) Close() error {
+	if db.checkpoints == nil {
+		return db.writer.close()
+	}
 	return errors.Join(db.checkpoints.stop(), db.readers.close(), db.writer.close())
 }
 
-// sqliteTx runs each statement as it is queued.
+// sqliteTx holds statements back as PostgreSQL's transaction does, although it has no round trips to spare.
 type sqliteTx struct {
-	db   *sqliteDB
-	pool *sqlitePool
-	conn *sqliteConn // nil once the transaction has ended
-	err  error
+	db     *sqliteDB
+	pool   *sqlitePool
+	conn   *sqliteConn // nil once the transaction has ended
+	queued []func() error
+	err    error
 }
 
-func (tx *sqliteTx) Exec(sql string, args ...any) { tx.Query(nil, sql, args...) }
-
-func (tx *sqliteTx) Query(each Scanner, sql string, args ...any) { tx.QueryAll(each, sql, Args{args}) }
-
-func (tx *sqliteTx) ExecAll(sql string, args Args) { tx.QueryAll(nil, sql, args) }
-
-func (tx *sqliteTx) QueryAll(each Scanner, sql string, args Args) {
-	if tx.err == nil && len(args) > 0 {
-		tx.err = tx.conn.run(each, sql, args)
+func (tx *sqliteTx) queue(each Scanner, sql string, args Args) {
+	if len(args) > 0 {
+		tx.queued = append(tx.queued, func() error { return tx.conn.run(each, sql, args) })
 	}
+}
+
+func (tx *sqliteTx) Query(each Scanner, sql string, args ...any) error {
+	return tx.QueryEach(each, sql, Args{args})
+}
+
+func (tx *sqliteTx) QueryEach(each Scanner, sql string, args Args) error {
+	tx.queue(each, sql, args)
+	return tx.Flush()
+}
+
+func (tx *sqliteTx) Exec(sql string, args ...any) { tx.queue(nil, sql, Args{args}) }
+
+func (tx *sqliteTx) ExecEach(sql string, args Args) { tx.queue(nil, sql, args) }
+
+func (tx *sqliteTx) Queue(each Scanner, statement Bulk, args Args) {
+	tx.queue(each, statement.SQLite, args)
+}
+
+func (tx *sqliteTx) QueueClock(micros *int64) {
+	tx.queued = append(tx.queued, func() error {
+		*micros = time.Now().UnixMicro()
+		return nil
+	})
 }
 
 func (tx *sqliteTx) Script(sql string) { tx.Exec(sql) }
 
-func (tx *sqliteTx) Clock(micros *int64) { *micros = time.Now().UnixMicro() }
-
 func (tx *sqliteTx) Notify() {}
 
-func (tx *sqliteTx) Flush() error { return tx.err }
+func (tx *sqliteTx) Flush() error {
+	for i := 0; tx.err == nil && i < len(tx.queued); i++ {
+		tx.err = tx.queued[i]()
+	}
+	tx.queued = nil
+	return tx.err
+}
 
 func (tx *sqliteTx) Commit() error {
-	if tx.Exec("COMMIT"); tx.err != nil {
+	if tx.Exec("COMMIT"); tx.Flush() != nil {
 		return tx.err
 	}
-	if tx.pool == tx.db.writer {
+	if tx.pool == tx.db.writer && tx.db.checkpoints != nil {
 		tx.db.checkpoints.wrote(tx.conn.pagesWritten())
 	}
 	tx.pool.give(tx.conn)

@@ -9,8 +9,6 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
-	"strconv"
-	"strings"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -82,8 +80,6 @@ type sqliteConn struct {
 
 type sqliteStatement struct {
 	driver.Stmt
-	arity int
-	order []int // which argument each ? takes; the driver binds ? faster than $1
 	bound []driver.NamedValue
 }
 
@@ -91,18 +87,13 @@ func (c *sqliteConn) prepare(sql string) (*sqliteStatement, error) {
 	if statement := c.prepared[sql]; statement != nil {
 		return statement, nil
 	}
-	statement := &sqliteStatement{arity: arity(sql)}
-	positional := placeholder.ReplaceAllStringFunc(sql, func(name string) string {
-		number, _ := strconv.Atoi(name[1:])
-		statement.order = append(statement.order, number-1)
-		statement.bound = append(statement.bound, driver.NamedValue{Ordinal: len(statement.order)})
-		return "?"
-	})
-	// The writer already has the whole database to itself.
-	positional = strings.TrimSuffix(positional, " FOR UPDATE")
-	var err error
-	if statement.Stmt, err = c.Prepare(positional); err != nil {
+	prepared, err := c.Prepare(sql)
+	if err != nil {
 		return nil, err
+	}
+	statement := &sqliteStatement{prepared, make([]driver.NamedValue, arity(sql))}
+	for i := range statement.bound {
+		statement.bound[i].Ordinal = i + 1
 	}
 	c.prepared[sql] = statement
 	return statement, nil
@@ -133,9 +124,9 @@ func (c *sqliteConn) run(each Scanner, sql string, args Args) error {
 }
 
 func (s *sqliteStatement) bind(args []any) error {
-	err := checkArity(len(args), s.arity)
-	for i := 0; err == nil && i < len(s.order); i++ {
-		s.bound[i].Value, err = plain(args[s.order[i]])
+	err := checkArity(len(args), len(s.bound))
+	for i := 0; err == nil && i < len(args); i++ {
+		s.bound[i].Value, err = plain(args[i])
 	}
 	return err
 }

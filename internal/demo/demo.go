@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/server"
-	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -78,7 +78,7 @@ func perform(ctx context.Context, out io.Writer, db string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, node.Stop()) }()
-	act := store.Act{Actor: webhook.Actor{ID: "demo", Name: "demo"}, Tenant: webhook.Tenant{Env: webhook.Test}}
+	act := ledger.Act{Actor: webhook.Actor{ID: "demo", Name: "demo"}, Tenant: webhook.Tenant{Env: webhook.Test}}
 	key, err := node.Store.CreateKey(ctx, act, webhook.NewKey{Name: "support"})
 	if err != nil {
 		return err

@@ -11,7 +11,8 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/chasqui-hooks/chasqui/internal/dispatch"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/node"
 	"github.com/chasqui-hooks/chasqui/internal/provider"
 	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/store"
@@ -20,8 +21,8 @@ import (
 
 // Inbox receives for all sources.
 type Inbox struct {
-	Store      *store.Store
-	Dispatcher *dispatch.Dispatcher
+	Store *store.Store
+	Node  *node.Node
 	// Client is for a provider that must fetch something, such as a key, to verify a webhook.
 	Client    func(webhook.Environment) provider.Doer
 	Now       func() time.Time
@@ -43,7 +44,7 @@ type Request struct {
 
 // verifier is a source with its provider.
 type verifier struct {
-	*store.Source
+	*ledger.Source
 	provider *catalog.Source
 	secrets  int
 }
@@ -65,7 +66,7 @@ func (in *Inbox) Receive(ctx context.Context, r Request) (webhook.Receipt, error
 	for {
 		receipt, err := in.accept(ctx, v, provider.Request{Header: r.Header, Query: r.Query, Body: body})
 		refusal, refused := errors.AsType[*provider.Refusal](err)
-		if !refused && !errors.Is(err, store.ErrStaleSource) {
+		if !refused && !errors.Is(err, ledger.ErrStaleSource) {
 			return receipt, err
 		}
 		fresh, err := in.load(ctx, r.SourceID)
@@ -93,11 +94,11 @@ func (in *Inbox) accept(ctx context.Context, v *verifier, r provider.Request) (w
 	if err != nil {
 		return webhook.Receipt{}, err
 	}
-	submission := &store.Submission{Tenant: v.Tenant, Source: v.Source}
+	submission := &ledger.Submission{Tenant: v.Tenant, Source: v.Source}
 	for _, arrival := range arrivals {
 		submission.Entries = append(submission.Entries, arrival.Entry(v.ID, v.Config.Provider))
 	}
-	receipts, err := in.Dispatcher.Submit(ctx, submission)
+	receipts, err := in.Node.Submit(ctx, submission)
 	if err != nil {
 		return webhook.Receipt{}, err
 	}

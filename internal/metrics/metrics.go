@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -55,9 +56,9 @@ func New() *Metrics {
 }
 
 // Observe counts a committed event or attempt.
-func (m *Metrics) Observe(o store.Observation) {
+func (m *Metrics) Observe(o ledger.Observation) {
 	env := string(o.Env())
-	if o.Kind == store.EventAccepted {
+	if o.Kind == ledger.EventAccepted {
 		origin := "published"
 		if o.FromSource {
 			origin = "source"
@@ -66,7 +67,7 @@ func (m *Metrics) Observe(o store.Observation) {
 		return
 	}
 	result := "no_answer"
-	if o.Kind == store.AttemptSucceeded {
+	if o.Kind == ledger.AttemptSucceeded {
 		result = "succeeded"
 		m.latency.WithLabelValues(env).Observe(o.Age.Seconds())
 	} else if o.Answered {

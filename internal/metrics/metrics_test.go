@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/metrics"
 	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
 	"github.com/chasqui-hooks/chasqui/internal/server"
@@ -165,7 +166,7 @@ func TestOnlyAFailingSourceIsNamed(t *testing.T) {
 }
 
 func TestLostDatabaseStillScrapes(t *testing.T) {
-	s, err := store.Open(t.Context(), testdb.Engines[0].New(t), store.Options{})
+	s, err := store.Open(t.Context(), testdb.Engines[0].New(t), ledger.Options{})
 	servertest.Must(t, err)
 	node := httptest.NewServer(metrics.New().Handler(s))
 	defer node.Close()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/pace"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -42,7 +43,7 @@ func (w *Window[Paging]) Resume(s *Step, kept time.Duration) *Run[Paging] {
 		if sweep {
 			from = w.Swept.Add(-sweepOverlap)
 		}
-		w.Run = &Run[Paging]{From: later(from, w.Start).Truncate(time.Second), Sweep: sweep}
+		w.Run = &Run[Paging]{From: pace.Later(from, w.Start).Truncate(time.Second), Sweep: sweep}
 	}
 	if horizon := s.Now.Add(-kept); w.Run.From.Before(horizon) {
 		from := horizon.Add(horizonMargin).Truncate(time.Second)
@@ -63,16 +64,9 @@ func (r *Run[Paging]) EndAt(s *Step, ago time.Duration) {
 // Finish ends the run, and with it the page.
 func (w *Window[Paging]) Finish(s *Step) {
 	// A wrong Date on one answer must not bring back what is long done.
-	w.Read = later(w.Run.Until, w.Read)
+	w.Read = pace.Later(w.Run.Until, w.Read)
 	if w.Run.Sweep {
-		w.Swept = later(w.Run.Until, w.Swept)
+		w.Swept = pace.Later(w.Run.Until, w.Swept)
 	}
 	w.Run, s.Page.Complete = nil, true
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

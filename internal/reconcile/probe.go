@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -19,8 +19,14 @@ const (
 
 var errSourceBusy = webhook.Errorf(webhook.CodeUnavailable, "the source's rate limit has no room, or its provider has asked for a pause; try again shortly")
 
+// Prober makes the lookups that a caller waits for.
+type Prober struct {
+	Ledger *ledger.Ledger
+	Options
+}
+
 // Probe asks a provider about a payment within the source's rate limit. It stores nothing of the answer, and sends no event.
-func (r *Reconciler) Probe(ctx context.Context, tenant webhook.Tenant, sourceID string, request webhook.LookupRequest) (webhook.LookupResult, error) {
+func (r Prober) Probe(ctx context.Context, tenant webhook.Tenant, sourceID string, request webhook.LookupRequest) (webhook.LookupResult, error) {
 	result := webhook.LookupResult{Outcome: webhook.LookupNoPayment, Warnings: []string{}}
 	reference := ""
 	for range maxHops {
@@ -28,8 +34,9 @@ func (r *Reconciler) Probe(ctx context.Context, tenant webhook.Tenant, sourceID 
 		if err != nil {
 			return result, err
 		}
-		answer := r.options.ask(ctx, probe.ProviderRequest)
-		if err := r.store.RecordProbe(ctx, probe, answer); err != nil {
+		time.Sleep(time.Until(probe.NotBefore))
+		answer := r.Ask(ctx, probe.ProviderRequest)
+		if err := r.Ledger.RecordProbe(ctx, probe, answer); err != nil {
 			return result, err
 		}
 		found := answer.Finding
@@ -54,9 +61,9 @@ func (r *Reconciler) Probe(ctx context.Context, tenant webhook.Tenant, sourceID 
 	return result, nil
 }
 
-func (r *Reconciler) reserve(ctx context.Context, tenant webhook.Tenant, sourceID string, request webhook.LookupRequest) (store.Probe, error) {
+func (r Prober) reserve(ctx context.Context, tenant webhook.Tenant, sourceID string, request webhook.LookupRequest) (ledger.Probe, error) {
 	for deadline := time.Now().Add(probePatience); ; {
-		probe, err := r.store.ReserveProbe(ctx, tenant, sourceID, request)
+		probe, err := r.Ledger.ReserveProbe(ctx, tenant, sourceID, request)
 		if err != nil || probe.Wait == 0 {
 			return probe, err
 		}

@@ -1,3 +1,5 @@
+// Package reconcile makes the requests that ask a provider for the real state of a payment, and for what its
+// webhooks left out. Package settle decides when they are made, and what their answers change.
 package reconcile
 
 import (
@@ -7,11 +9,11 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/provider"
 	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/send"
 	"github.com/chasqui-hooks/chasqui/internal/settle"
-	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -24,14 +26,9 @@ type Options struct {
 	UserAgent  string
 }
 
-// ask makes one lookup or one step of catch-up.
-func (o Options) ask(ctx context.Context, request store.ProviderRequest) settle.Answer {
+// Ask makes one lookup or one step of catch-up.
+func (o Options) Ask(ctx context.Context, request ledger.ProviderRequest) settle.Answer {
 	answer := settle.Answer{Request: request.Request}
-	time.Sleep(time.Until(request.NotBefore))
-	if time.Now().After(request.NotAfter) {
-		answer.Failure = &settle.Failure{Message: "the node stalled before it could ask", Local: true}
-		return answer
-	}
 	p, err := catalog.New(request.Source.Config.SourceSettings)
 	if err != nil {
 		answer.Failure = &settle.Failure{Message: err.Error()}
@@ -44,7 +41,7 @@ func (o Options) ask(ctx context.Context, request store.ProviderRequest) settle.
 	if request.IsLookup() {
 		answer.Finding, err = p.Lookup(ctx, client, request.Query)
 	} else {
-		answer.Page, err = p.CatchUp(ctx, client, provider.Listing{Position: request.Position, Created: request.Source.CreatedAt(), Now: request.StartAt})
+		answer.Page, err = p.CatchUp(ctx, client, provider.Listing{Position: request.Position, Created: request.Source.CreatedAt.Std(), Now: request.StartAt.Add(-request.Jump)})
 	}
 	answer.Calls = client.calls
 	if failure, ok := errors.AsType[*provider.Failure](err); ok {

@@ -16,10 +16,11 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/api"
 	"github.com/chasqui-hooks/chasqui/internal/console"
 	"github.com/chasqui-hooks/chasqui/internal/database"
-	"github.com/chasqui-hooks/chasqui/internal/dispatch"
 	"github.com/chasqui-hooks/chasqui/internal/guard"
 	"github.com/chasqui-hooks/chasqui/internal/inbox"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/metrics"
+	"github.com/chasqui-hooks/chasqui/internal/node"
 	"github.com/chasqui-hooks/chasqui/internal/reconcile"
 	"github.com/chasqui-hooks/chasqui/internal/send"
 	"github.com/chasqui-hooks/chasqui/internal/service"
@@ -41,7 +42,7 @@ type Server struct {
 
 	config   Config
 	metrics  *metrics.Metrics
-	chores   *chores
+	node     *node.Node
 	stopping atomic.Bool
 	undo     []func() error // what Stop does, last first
 	stop     func() error
@@ -64,7 +65,7 @@ func (s *Server) Drain() { s.stopping.Store(true) }
 func (s *Server) Stop() error { return s.stop() }
 
 // RunChores does at once all that the node otherwise does on timers. Tests call it when they have moved the clock.
-func (s *Server) RunChores(ctx context.Context) error { return s.chores.runOnce(ctx) }
+func (s *Server) RunChores(ctx context.Context) error { return s.node.RunChores(ctx) }
 
 func (s *Server) unwind() (err error) {
 	s.Drain()
@@ -88,19 +89,18 @@ func (s *Server) start(ctx context.Context) (err error) {
 	s.onStop(transports.Close)
 	s.onStop(func() { _ = s.Store.SaveTallies(context.Background()) }) // they only inform
 
-	dispatcher := dispatch.Start(s.Store, send.Sender{Transports: transports, UserAgent: userAgent}, config.Log)
 	providers := reconcile.Options{Transports: transports, Timeout: config.Timeout.Std(), UserAgent: userAgent}
-	reconciler := reconcile.Start(s.Store, providers, config.Log)
-	s.onStop(dispatcher.Stop)
-	s.onStop(reconciler.Stop)
+	world := node.RealWorld{Sender: send.Sender{Transports: transports, UserAgent: userAgent}, Providers: providers, Log: config.Log}
+	s.node = node.New(s.Store.Ledger, node.Options{World: world, Log: config.Log, Retention: config.Retention})
+	s.onStop(s.node.Stop)
 
-	operations := service.New(s.Store, dispatcher, reconciler, config.Policy)
+	operations := service.New(s.Store, s.node, reconcile.Prober{Ledger: s.Store.Ledger, Options: providers}, config.Policy)
 	pages := console.Options{Service: operations, PublicURL: config.PublicURL, Now: config.now, Log: config.Log}
 	mux := http.NewServeMux()
 	console.Mount(mux, pages)
 	api.Mount(mux, api.Options{
 		Service: operations, Ready: s.ready, MaxBody: config.MaxBody, PortalURL: pages.PortalURL, Log: config.Log,
-		Inbox: &inbox.Inbox{Store: s.Store, Dispatcher: dispatcher, Client: providers.Client, Now: config.now, OnRefusal: s.metrics.Refused},
+		Inbox: &inbox.Inbox{Store: s.Store, Node: s.node, Client: providers.Client, Now: config.now, OnRefusal: s.metrics.Refused},
 	})
 	if config.MetricsListen != "" {
 		scrapes := http.NewServeMux()
@@ -113,10 +113,28 @@ func (s *Server) start(ctx context.Context) (err error) {
 		return fmt.Errorf("--listen: %w", err)
 	}
 
-	s.chores = startChores(s.Store, dispatcher, reconciler, config)
-	s.onStop(s.chores.stop)
-	s.onStop(dispatcher.StopAttempts)
+	s.node.StartChores()
+	s.onStop(s.node.StopChores)
+	s.hearOtherNodes()
+	s.onStop(s.node.StopAttempts)
 	return nil
+}
+
+// hearOtherNodes passes on their hints of work. Polling finds the same work, so its failures only cost time.
+func (s *Server) hearOtherNodes() {
+	ctx, cancel := context.WithCancel(context.Background())
+	var listening sync.WaitGroup
+	listening.Go(func() {
+		for ctx.Err() == nil {
+			_ = s.Store.Listen(ctx, s.node.PollNow)
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Second):
+			}
+		}
+	})
+	s.onStop(listening.Wait)
+	s.onStop(cancel)
 }
 
 func (s *Server) openStore(ctx context.Context) (err error) {
@@ -128,7 +146,7 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 		}
 		s.undo = append(s.undo, release)
 	}
-	options := store.Options{Defaults: webhook.Defaults{Schedule: config.Schedule, Timeout: config.Timeout}, FailingAfter: config.FailingAfter, Now: config.Now}
+	options := ledger.Options{Defaults: webhook.Defaults{Schedule: config.Schedule, Timeout: config.Timeout}, FailingAfter: config.FailingAfter, Now: config.Now, Log: config.Log}
 	if config.MetricsListen != "" {
 		options.Observe = s.metrics.Observe
 	}

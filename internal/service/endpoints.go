@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/chasqui-hooks/chasqui/internal/guard"
-	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -16,8 +16,8 @@ func (c Caller) CreateEndpoint(ctx context.Context, tenant string, request webho
 		return webhook.Endpoint{}, err
 	}
 	request.Secret = cmp.Or(request.Secret, webhook.NewSecret())
-	config := store.EndpointConfig{EndpointChange: request.EndpointChange}
-	if err := c.admit(&config, store.EndpointConfig{}); err != nil {
+	config := ledger.EndpointConfig{EndpointChange: request.EndpointChange}
+	if err := c.admit(&config, ledger.EndpointConfig{}); err != nil {
 		return webhook.Endpoint{}, err
 	}
 	endpoint, err := c.viewEndpoint(c.store.CreateEndpoint(ctx, act, request.ID, config))
@@ -27,7 +27,7 @@ func (c Caller) CreateEndpoint(ctx context.Context, tenant string, request webho
 
 // admit checks the configuration that the caller wants in place of before, fills in what its masks
 // stand for, and records what the caller has set.
-func (c Caller) admit(after *store.EndpointConfig, before store.EndpointConfig) (err error) {
+func (c Caller) admit(after *ledger.EndpointConfig, before ledger.EndpointConfig) (err error) {
 	byTenant := !c.Key.IsOperator()
 	if after.Credentials, err = after.Resolve(before.EndpointSettings, before.Credentials, byTenant); err != nil {
 		return err
@@ -83,7 +83,7 @@ func (c Caller) UpdateEndpoint(ctx context.Context, tenant, id string, edit func
 	if err != nil {
 		return webhook.Endpoint{}, err
 	}
-	return c.viewEndpoint(c.store.UpdateEndpoint(ctx, act, id, func(before store.EndpointConfig) (after store.EndpointConfig, detail string, err error) {
+	return c.viewEndpoint(c.store.UpdateEndpoint(ctx, act, id, func(before ledger.EndpointConfig) (after ledger.EndpointConfig, detail string, err error) {
 		if after, err = deepCopy(before); err != nil {
 			return after, "", err
 		}

@@ -14,6 +14,9 @@ func (c Caller) Overview(ctx context.Context, tenant string) (webhook.Overview, 
 	}
 	overview, err := c.store.Overview(ctx, name)
 	viewEach(overview.Failing, c.viewEndpoint)
+	if !c.Has(Inspect) { // sources are the operator's, and their failures can name its flags
+		overview.FailingSources = []webhook.FailingSource{}
+	}
 	return overview, err
 }
 

@@ -60,7 +60,7 @@ func (c Caller) LookUp(ctx context.Context, tenant, sourceID string, request web
 	if err := cmp.Or(err, request.Validate()); err != nil {
 		return webhook.LookupResult{}, err
 	}
-	result, err := c.service.reconciler.Probe(ctx, name, sourceID, request)
+	result, err := c.service.prober.Probe(ctx, name, sourceID, request)
 	result.Error = c.rewordFailure(result.Error)
 	return result, err
 }

@@ -7,8 +7,9 @@ import (
 	"crypto/sha256"
 	"sync"
 
-	"github.com/chasqui-hooks/chasqui/internal/dispatch"
 	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/node"
 	"github.com/chasqui-hooks/chasqui/internal/reconcile"
 	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -17,15 +18,15 @@ import (
 // Service turns keys and sessions into callers.
 type Service struct {
 	store      *store.Store
-	dispatcher *dispatch.Dispatcher
-	reconciler *reconcile.Reconciler
+	node       *node.Node
+	prober     reconcile.Prober
 	policy     guard.Policy
 	publishers sync.Map // from a token's hash to its Caller
 }
 
 // New returns the service of a node.
-func New(s *store.Store, dispatcher *dispatch.Dispatcher, reconciler *reconcile.Reconciler, policy guard.Policy) *Service {
-	return &Service{store: s, dispatcher: dispatcher, reconciler: reconciler, policy: policy}
+func New(s *store.Store, deliverer *node.Node, prober reconcile.Prober, policy guard.Policy) *Service {
+	return &Service{store: s, node: deliverer, prober: prober, policy: policy}
 }
 
 // Caller is the holder of a key. Its methods take the id of the tenant that they act on.
@@ -80,5 +81,5 @@ func (c Caller) publish(ctx context.Context, tenant string, read func() ([]webho
 	if err != nil {
 		return nil, err
 	}
-	return c.service.dispatcher.Submit(ctx, &store.Submission{Tenant: name, KeyID: c.Key.ID, Entries: entries})
+	return c.service.node.Submit(ctx, &ledger.Submission{Tenant: name, KeyID: c.Key.ID, Entries: entries})
 }

@@ -3,6 +3,7 @@ package settle
 import (
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/pace"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -43,7 +44,7 @@ func (s *Source) lookupFailed(answer Answer, blamesSource bool, policy Policy, n
 
 // Oldest returns the trouble that has counted towards the alarm for longest, or the zero value.
 func (h Health) Oldest() Trouble {
-	switch since := sooner(h.CatchUpTrouble.Since, h.LookupTrouble.Since); {
+	switch since := pace.Sooner(h.CatchUpTrouble.Since, h.LookupTrouble.Since); {
 	case since.IsZero():
 		return Trouble{}
 	case since.Equal(h.CatchUpTrouble.Since):
@@ -80,7 +81,7 @@ func (s *Step) CheckHealth(watches FailingWatches) {
 	}
 	trouble := h.Oldest()
 	switch {
-	case isDue(h.AlarmAt(s.Policy.FailingAfter), s.Now):
+	case pace.IsDue(h.AlarmAt(s.Policy.FailingAfter), s.Now.Add(-s.Jump)):
 		h.Failing = true
 		s.Notices = append(s.Notices, Notice{Type: webhook.TypeSourceFailing, Reason: trouble.Last})
 	case h.Failing && trouble.Since.IsZero():

@@ -13,6 +13,9 @@ import (
 type Step struct {
 	Policy Policy
 	Now    time.Time
+	// Jump is how far Now is ahead of what the node's own steady clock expects; usually 0.
+	// That part of an age does not count towards giving up on a payment.
+	Jump   time.Duration
 	Source *Source
 	Book   *Book
 
@@ -61,7 +64,7 @@ func (s *Step) RecordLookup(answer Answer) {
 	default:
 		s.failed(record, answer)
 	}
-	if w.expire(s.Now) && record.Watch != nil {
+	if w.expire(s.Now.Add(-s.Jump)) && record.Watch != nil {
 		s.Notices = append(s.Notices, Notice{Type: webhook.TypeWatchExpired, PaymentID: record.ID, Reason: "no final status in 30 days"})
 	}
 	w.release(s.Now)

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/chasqui-hooks/chasqui/internal/webhook"
+	"github.com/chasqui-hooks/chasqui/internal/pace"
 )
 
 const (
@@ -16,8 +16,8 @@ const (
 
 // Pace spaces a source's requests, over all nodes.
 type Pace struct {
-	NextRequestAt time.Time
-	PausedUntil   time.Time // as the provider asked with Retry-After
+	pace.Limiter
+	PausedUntil time.Time // as the provider asked with Retry-After
 	// Backoff is the gap between requests while the provider is refusing them. 0 leaves it to the rate limit.
 	Backoff    time.Duration
 	SlowedAt   time.Time
@@ -26,29 +26,21 @@ type Pace struct {
 
 func (p *Pace) gap(policy Policy) time.Duration { return max(policy.RequestGap, p.Backoff) }
 
-// Reserve takes the next request that the pace allows, if that can start now or within Lookahead.
-func (p *Pace) Reserve(policy Policy, now time.Time) (startAt time.Time, granted bool) {
-	startAt = later(p.NextRequestAt, now)
-	if granted = !startAt.After(now.Add(Lookahead)); granted {
-		p.NextRequestAt = startAt.Add(p.gap(policy))
-	}
-	return startAt, granted
-}
+// Reserve returns when the next request starts. The caller has checked that the pace allows one.
+func (p *Pace) Reserve(policy Policy, now time.Time) time.Time { return p.Take(p.gap(policy), now) }
 
-// Room is at most how many requests Reserve would grant now.
-func (p *Pace) Room(policy Policy, now time.Time) int {
-	return max(int(now.Add(Lookahead).Sub(later(p.NextRequestAt, now))/p.gap(policy))+1, 0)
-}
+// Requests is how many requests in a row the pace allows now.
+func (p *Pace) Requests(policy Policy, now time.Time) int { return p.Room(p.gap(policy), now) }
 
 // ProbeWait is how long a caller's own lookup must wait before it asks again, or 0 if it can be reserved now.
 // It gives way to hints, and comes back a little before the source's worker would take a request for anything else.
 func (p *Pace) ProbeWait(hintsWaiting bool, now time.Time) time.Duration {
-	wait := later(p.NextRequestAt, now).Sub(now)
+	wait := pace.Later(p.NextAt, now).Sub(now)
 	switch {
 	case hintsWaiting:
-		return max(wait, Lookahead)
-	case wait > Lookahead:
-		return wait - Lookahead*3/4
+		return max(wait, pace.Lookahead)
+	case wait > pace.Lookahead:
+		return wait - pace.Lookahead*3/4
 	}
 	return 0
 }
@@ -56,7 +48,7 @@ func (p *Pace) ProbeWait(hintsWaiting bool, now time.Time) time.Duration {
 // charge makes later requests wait for those that a lookup made beyond the one that was reserved.
 func (p *Pace) charge(answer Answer, policy Policy) {
 	if answer.Calls > 1 {
-		p.NextRequestAt = p.NextRequestAt.Add(time.Duration(answer.Calls-1) * policy.RequestGap)
+		p.NextAt = p.NextAt.Add(time.Duration(answer.Calls-1) * policy.RequestGap)
 	}
 }
 
@@ -65,17 +57,17 @@ func (p *Pace) slowDown(answer Answer, partOfRun bool, policy Policy, now time.T
 	if partOfRun {
 		p.FailureRun++
 	}
-	asked := webhook.RetryAfter(answer.Failure.RetryAfter, now)
-	p.PausedUntil = later(p.PausedUntil, now.Add(asked))
+	asked := pace.RetryAfter(answer.Failure.RetryAfter, now)
+	p.PausedUntil = pace.Later(p.PausedUntil, now.Add(asked))
 	overloaded := answer.Failure.StatusCode == http.StatusTooManyRequests && asked == 0 || partOfRun && p.FailureRun >= slowingRun
 	// Requests that were in flight together fail together, and count as one.
 	if overloaded && !answer.Request.StartAt.Before(p.SlowedAt) {
 		longest := min(max(policy.Every, 5*time.Second), maxBackoff)
 		p.Backoff, p.SlowedAt = min(max(2*p.Backoff, time.Second), longest), now
-		p.NextRequestAt = later(p.NextRequestAt, now.Add(p.Backoff))
+		p.NextAt = pace.Later(p.NextAt, now.Add(p.Backoff))
 	}
 	if asked > 0 {
-		p.NextRequestAt = later(p.NextRequestAt, p.PausedUntil)
+		p.NextAt = pace.Later(p.NextAt, p.PausedUntil)
 	}
 }
 
@@ -88,5 +80,5 @@ func (p *Pace) speedUp(policy Policy, now time.Time) {
 	if p.Backoff = min(p.Backoff, time.Second) / 2; p.Backoff <= policy.RequestGap {
 		p.Backoff = 0
 	}
-	p.NextRequestAt = later(sooner(p.NextRequestAt, now.Add(p.gap(policy))), p.PausedUntil)
+	p.NextAt = pace.Later(pace.Sooner(p.NextAt, now.Add(p.gap(policy))), p.PausedUntil)
 }

@@ -6,10 +6,10 @@
 package settle
 
 import (
-	"math"
 	"net/http"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/pace"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -26,7 +26,7 @@ type Policy struct {
 // NewPolicy returns the policy of settings that have their defaults.
 func NewPolicy(settings webhook.Reconcile, leaseTime, failingAfter time.Duration) Policy {
 	return Policy{
-		Every: settings.Every.Std(), RequestGap: time.Duration(math.Ceil(1e6/settings.RateLimit)) * time.Microsecond,
+		Every: settings.Every.Std(), RequestGap: pace.Gap(settings.RateLimit),
 		LeaseTime: leaseTime, FailingAfter: failingAfter, Recheck: settings.Recheck,
 	}
 }
@@ -61,21 +61,3 @@ type Notice struct {
 func failureGap(failures int, longest time.Duration) time.Duration {
 	return min(time.Second<<min(failures-1, 24), max(longest, time.Second))
 }
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
-// sooner returns the earlier of two times, where the zero time stands for never.
-func sooner(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-// isDue reports whether a time has come, where the zero time stands for never.
-func isDue(at, now time.Time) bool { return !at.IsZero() && !at.After(now) }

@@ -3,11 +3,9 @@ package settle
 import (
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/pace"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
-
-// Lookahead is how early a request is leased. Without it, the rate limit could never be above the rate of commits.
-const Lookahead = 40 * time.Millisecond
 
 // maxCatchUpPause is the longest wait after a failed catch-up.
 const maxCatchUpPause = time.Minute
@@ -65,6 +63,15 @@ func (s *Source) Reconfigured(reconciles, catchesUp bool, now time.Time) {
 	}
 }
 
+// Rewind moves the source's own times back with a clock that has stepped back.
+func (s *Source) Rewind(by time.Duration, now time.Time) {
+	for _, at := range []*time.Time{
+		&s.NextAt, &s.PausedUntil, &s.SlowedAt, &s.CatchUp.DueAt, &s.CatchUp.LastRunAt, &s.LastSuccessAt, &s.CatchUpTrouble.Since, &s.LookupTrouble.Since,
+	} {
+		*at = pace.Rewind(*at, by, now)
+	}
+}
+
 // CatchUpNow makes catch-up due, unless it is in flight or the provider has no list.
 func (s *Source) CatchUpNow(now time.Time) {
 	if s.CatchUp.Lease == 0 && !s.CatchUp.DueAt.IsZero() {
@@ -114,19 +121,16 @@ func (s *Step) RecordCatchUp(answer Answer) bool {
 func (s *Step) Lease(candidates []*Record, room int, newLease func() Lease) (requests []Request, next time.Time) {
 	source, catchUp := s.Source, &s.Source.CatchUp
 	grant := func(request Request, dueAt *time.Time, lease *Lease) bool {
-		if !isDue(*dueAt, s.Now) || len(requests) >= room {
+		if !pace.IsDue(*dueAt, s.Now) || len(requests) >= room || !source.Allows(s.Now) {
 			return false
 		}
-		var granted bool
-		if request.StartAt, granted = source.Reserve(s.Policy, s.Now); granted {
-			request.Lease = newLease()
-			*lease, *dueAt = request.Lease, request.StartAt.Add(s.Policy.LeaseTime)
-			requests = append(requests, request)
-		}
-		return granted
+		request.StartAt, request.Lease = source.Reserve(s.Policy, s.Now), newLease()
+		*lease, *dueAt = request.Lease, request.StartAt.Add(s.Policy.LeaseTime)
+		requests = append(requests, request)
+		return true
 	}
 	// Catch-up goes first once something else has been asked since it came due, so neither can starve the other.
-	if !source.NextRequestAt.Add(-source.gap(s.Policy)).Before(catchUp.DueAt) {
+	if !source.NextAt.Add(-source.gap(s.Policy)).Before(catchUp.DueAt) {
 		grant(Request{Position: catchUp.Position}, &catchUp.DueAt, &catchUp.Lease)
 	}
 	for _, record := range candidates {
@@ -134,14 +138,11 @@ func (s *Step) Lease(candidates []*Record, room int, newLease func() Lease) (req
 		if grant(Request{Query: record.Query()}, &w.DueAt, &w.Lease) {
 			w.HintedDuringLookup = false // a lookup that is taken over covers the hints of the one that was lost
 		}
-		next = sooner(next, w.DueAt)
+		next = pace.Sooner(next, w.DueAt)
 	}
 	grant(Request{Position: catchUp.Position}, &catchUp.DueAt, &catchUp.Lease)
 
-	if next = sooner(next, catchUp.DueAt); !next.IsZero() {
-		next = later(next, source.NextRequestAt.Add(-Lookahead/2))
-	}
-	return requests, sooner(next, source.AlarmAt(s.Policy.FailingAfter))
+	return requests, pace.Sooner(source.WakeAt(pace.Sooner(next, catchUp.DueAt)), source.AlarmAt(s.Policy.FailingAfter+s.Jump))
 }
 
 // RecordProbe notes a lookup that was made for a caller and stores nothing. It counts only towards the source's pace.

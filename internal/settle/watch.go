@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/pace"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -110,7 +111,7 @@ func (w *Watch) close(rechecks []webhook.Duration, now time.Time) {
 	w.Open, w.Priority, w.DueAt = false, Background, time.Time{}
 	for _, age := range rechecks {
 		if at := w.FinalAt.Add(age.Std()); at.After(now) {
-			w.DueAt = sooner(w.DueAt, at)
+			w.DueAt = pace.Sooner(w.DueAt, at)
 		}
 	}
 }
@@ -144,5 +145,12 @@ func (w *Watch) expire(now time.Time) bool {
 func (w *Watch) LookUpNow(now time.Time) {
 	if w.Lease == 0 && w.DueAt.After(now) {
 		w.DueAt = now
+	}
+}
+
+// Rewind moves the watch's times back with a clock that has stepped back.
+func (w *Watch) Rewind(by time.Duration, now time.Time) {
+	for _, at := range []*time.Time{&w.DueAt, &w.FinalAt, &w.FailingSince} {
+		*at = pace.Rewind(*at, by, now)
 	}
 }

@@ -78,15 +78,19 @@ func (s *show) outlook(ctx context.Context) (wait time.Duration, busy bool, err 
 	if err != nil || len(sources) > 0 {
 		return 0, true, err
 	}
+	if due, err := s.Store.DueQueues(ctx, 0); err != nil || len(due) > 0 {
+		return 0, true, err
+	}
+	asked := time.Now()
 	queues, err := s.Store.DueQueues(ctx, historyLength)
 	if err != nil {
 		return 0, true, err
 	}
 	wait = historyLength
 	for _, queue := range queues {
-		wait = min(wait, queue.In)
+		wait = min(wait, queue.At.Sub(asked).Truncate(time.Millisecond)+time.Millisecond)
 	}
 	endpoints, err := s.Store.Endpoints(ctx, environment, webhook.Paging{})
 	sending := slices.ContainsFunc(endpoints.Data, func(e webhook.Endpoint) bool { return e.Health.InFlight > 0 })
-	return wait, sending || wait <= 0, err
+	return wait, sending, err
 }

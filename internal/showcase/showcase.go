@@ -17,8 +17,8 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/console"
 	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/server"
-	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -98,7 +98,7 @@ func (s *show) run(ctx context.Context, out io.Writer) error {
 }
 
 func (s *show) createKeys(ctx context.Context) error {
-	act := store.Act{Actor: webhook.Actor{ID: "demo", Name: "chasqui demo"}, Tenant: environment}
+	act := ledger.Act{Actor: webhook.Actor{ID: "demo", Name: "chasqui demo"}, Tenant: environment}
 	platform, err := s.Store.CreateKey(ctx, act, webhook.NewKey{Name: "payments backend"})
 	if err != nil {
 		return err
@@ -110,7 +110,7 @@ func (s *show) createKeys(ctx context.Context) error {
 }
 
 func (s *show) invite(ctx context.Context, out io.Writer) error {
-	token, _, err := s.Store.CreateLink(ctx, store.Act{Actor: s.operator.Actor(), Tenant: environment}, s.operator, webhook.MaxLinkLife.Std())
+	token, _, err := s.Store.CreateLink(ctx, ledger.Act{Actor: s.operator.Actor(), Tenant: environment}, s.operator, webhook.MaxLinkLife.Std())
 	if err != nil {
 		return err
 	}

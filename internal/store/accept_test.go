@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -17,14 +18,14 @@ func TestRefusedSubmissionSparesItsNeighbours(t *testing.T) {
 			p.Data = json.RawMessage("2")
 			return p
 		}
-		submissions := []*Submission{
+		submissions := []*ledger.Submission{
 			f.submission(event("a")),
 			f.submission(event("b"), changed("old")),
 			f.submission(event("a"), event("old"), event("c"), event("c")),
 			f.submission(changed("a")),
 			f.submission(event("d"), changed("d")),
 		}
-		f.want(ids(f.commit(Round{Submissions: submissions})), "[a c]")
+		f.want(ids(f.commit(ledger.Round{Submissions: submissions})), "[a c]")
 		var codes []webhook.Code
 		for _, s := range submissions {
 			codes = append(codes, webhook.CodeOf(s.Err))
@@ -60,7 +61,7 @@ func TestStates(t *testing.T) {
 
 		late, note := event("pay1:late"), event("pay1:note")
 		late.Resource.Version, note.Resource.Snapshot = new(int64(2)), false
-		f.commit(Round{Submissions: []*Submission{f.submission(late, note)}})
+		f.commit(ledger.Round{Submissions: []*ledger.Submission{f.submission(late, note)}})
 		ok(f.PutState(ctx, shop, "payment", "pay1", webhook.StateChange{Data: json.RawMessage(`"old"`), Version: new(int64(1))}))(f)
 		f.want(state(), `[2,"pay1:b",{"event":"pay1:b"}]`)
 
@@ -75,19 +76,19 @@ func TestStates(t *testing.T) {
 func TestChangeThroughOneNodeHoldsOnAll(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		other := f.peer()
-		key := ok(f.CreateKey(ctx, Act{Tenant: webhook.Tenant{Env: webhook.Live}}, webhook.NewKey{}))(f)
-		publish := func(id string) ([]Claim, error) {
+		key := ok(f.CreateKey(ctx, ledger.Act{Tenant: webhook.Tenant{Env: webhook.Live}}, webhook.NewKey{}))(f)
+		publish := func(id string) ([]ledger.Claim, error) {
 			s := f.submission(event(id))
 			s.KeyID = key.ID
-			claims := other.commit(Round{Submissions: []*Submission{s}})
+			claims := other.commit(ledger.Round{Submissions: []*ledger.Submission{s}})
 			return claims, s.Err
 		}
 		f.want(ids(ok(publish("a"))(f)), "[]")
 		f.addEndpoint("ep", webhook.EndpointSettings{})
 		f.want(ids(ok(publish("b"))(f)), "[b]")
-		f.change(func(c *EndpointConfig) { c.URL = "https://new.example" })
+		f.change(func(c *ledger.EndpointConfig) { c.URL = "https://new.example" })
 		f.want(ok(publish("c"))(f)[0].Endpoint.URL, "https://new.example")
-		f.must(f.RevokeKey(ctx, Act{}, key.ID))
+		f.must(f.RevokeKey(ctx, ledger.Act{}, key.ID))
 		f.want(code(publish("d")), webhook.CodeUnauthorized)
 	})
 }
@@ -112,8 +113,8 @@ func TestRoundIsBoundedInDeliveries(t *testing.T) {
 			events = append(events, event(id))
 		}
 		tooWide, wide, next := f.submission(events...), f.submission(events[:51]...), f.submission(event("next"))
-		f.commit(Round{Submissions: []*Submission{tooWide, wide, next}})
-		f.want([]any{webhook.CodeOf(tooWide.Err), wide.Err, next.Err}, []any{webhook.CodeInvalid, nil, ErrDeferred})
+		f.commit(ledger.Round{Submissions: []*ledger.Submission{tooWide, wide, next}})
+		f.want([]any{webhook.CodeOf(tooWide.Err), wide.Err, next.Err}, []any{webhook.CodeInvalid, nil, ledger.ErrDeferred})
 		f.want(ok(f.Overview(ctx, shop))(f).Backlog.Waiting, 51*101)
 	})
 }

@@ -69,21 +69,24 @@ func (s *Store) CopyTo(ctx context.Context, target *Store, progress func(TablePr
 
 func listTables(tx database.Tx) (tables []table, err error) {
 	var names []string
-	tx.Query(database.Collect(&names), "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%' ORDER BY name")
+	if err := tx.Query(database.Collect(&names), "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%' ORDER BY name"); err != nil {
+		return nil, err
+	}
 	for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == "schema_versions" }) {
 		t := table{name: name}
-		tx.Query(database.Collect(&t.columns), "SELECT name FROM pragma_table_info($1)", name)
+		if err := tx.Query(database.Collect(&t.columns), "SELECT name FROM pragma_table_info($1)", name); err != nil {
+			return nil, err
+		}
 		if t.rows, err = countRows(tx, name); err != nil {
 			return nil, err
 		}
 		tables = append(tables, t)
 	}
-	return tables, tx.Flush()
+	return tables, nil
 }
 
 func countRows(tx database.Tx, table string) (count int, err error) {
-	tx.Query(database.Into(&count), "SELECT COUNT(*) FROM "+table)
-	err = tx.Flush()
+	err = tx.Query(database.Into(&count), "SELECT COUNT(*) FROM "+table)
 	return count, err
 }
 
@@ -98,7 +101,7 @@ func (t table) copy(from, to database.Tx, progress func(TableProgress)) error {
 	var chunk database.Args
 	copied, size := 0, 0
 	write := func() error {
-		to.ExecAll(insert, chunk)
+		to.ExecEach(insert, chunk)
 		copied, chunk, size = copied+len(chunk), nil, 0
 		err := to.Flush()
 		if err == nil {
@@ -106,7 +109,7 @@ func (t table) copy(from, to database.Tx, progress func(TableProgress)) error {
 		}
 		return err
 	}
-	from.Query(func(row database.Row) error {
+	err := from.Query(func(row database.Row) error {
 		if len(chunk) == copyRows || size >= copyBytes {
 			if err := write(); err != nil {
 				return err
@@ -120,7 +123,7 @@ func (t table) copy(from, to database.Tx, progress func(TableProgress)) error {
 		chunk.Add(values...)
 		return err
 	}, "SELECT "+columns+" FROM "+t.name)
-	if err := from.Flush(); err != nil {
+	if err != nil {
 		return err
 	}
 	if err := write(); err != nil {

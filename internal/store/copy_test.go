@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -40,18 +41,16 @@ func (f *fixture) dump() map[string]string {
 		catalogue = "SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'"
 	}
 	tables := map[string]string{}
-	f.must(f.read(ctx, func(r *reader) error {
+	f.must(f.read(ctx, func(r reader) error {
 		var names []string
-		r.Query(database.Collect(&names), catalogue)
-		f.must(r.Flush())
+		f.must(r.Query(database.Collect(&names), catalogue))
 		for _, name := range names {
 			var rows []string
-			r.Query(func(row database.Row) error {
+			f.must(r.Query(func(row database.Row) error {
 				values, err := row.Values()
 				rows = append(rows, fmt.Sprintln(values...))
 				return err
-			}, "SELECT * FROM "+name)
-			f.must(r.Flush())
+			}, "SELECT * FROM "+name))
 			slices.Sort(rows)
 			tables[name] = strings.Join(rows, "")
 		}
@@ -76,7 +75,7 @@ func TestCopyMovesEveryTable(t *testing.T) {
 	f := newFixture(t, filepath.Join(t.TempDir(), "chasqui.db"))
 	f.fillEveryTable()
 	target := *f
-	target.db, target.Store = postgres, ok(Open(ctx, postgres, Options{}))(f)
+	target.db, target.Store = postgres, ok(Open(ctx, postgres, ledger.Options{}))(f)
 	defer target.Close()
 	copied := map[string]int{}
 	f.must(f.CopyTo(ctx, target.Store, func(p TableProgress) { copied[p.Table] = p.Copied }))

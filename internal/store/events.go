@@ -4,6 +4,9 @@ import (
 	"context"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -13,70 +16,53 @@ const maxPageBytes = 8 << 20
 // endpointID names the endpoint of the delivery d. PostgreSQL could turn a join around, and walk all endpoints for each row.
 const endpointID = "(SELECT p.id FROM endpoints p WHERE p.ref = d.endpoint)"
 
-// storedEvent is an event's row.
-type storedEvent struct {
-	webhook.Envelope
-	seq  Stamp
-	size int
-}
-
-func (r *reader) event(name webhook.Tenant, id string) (e storedEvent, err error) {
-	var body []byte
-	r.Query(database.Into(&e.seq, &body), `SELECT e.seq, e.body FROM tenants t CROSS JOIN events e INDEXED BY events_by_id
-		WHERE t.id = $1 AND t.env = $2 AND e.id = $3 AND e.tenant = t.ref`, name.ID, name.Env, id)
-	if err := r.Flush(); err != nil {
-		return e, err
-	}
-	if e.seq == 0 {
-		return e, notFound("event", id)
-	}
-	e.size = len(body)
-	e.Envelope, err = webhook.ParseEnvelope(body)
-	return e, err
-}
-
 // Event returns an event with its deliveries and their attempts.
 func (s *Store) Event(ctx context.Context, name webhook.Tenant, id string) (event webhook.Event, err error) {
-	err = s.read(ctx, func(r *reader) error {
-		stored, err := r.event(name, id)
+	err = s.read(ctx, func(r reader) error {
+		stored, err := r.Event(name, id)
 		if err != nil {
 			return err
 		}
-		event = webhook.Event{Envelope: stored.Envelope, Tenant: name.ID, AcceptedAt: stored.seq.time(), Deliveries: []webhook.Delivery{}}
-		index := map[Stamp]int{}
-		r.showDeliveries([]Stamp{stored.seq}, func(_, endpoint Stamp, d webhook.Delivery) {
+		event = webhook.Event{Envelope: stored.Envelope, Tenant: name.ID, AcceptedAt: stored.Seq.Time(), Deliveries: []webhook.Delivery{}}
+		index := map[stamp.Stamp]int{}
+		err = r.showDeliveries([]stamp.Stamp{stored.Seq.Stamp}, func(_, endpoint stamp.Stamp, d webhook.Delivery) {
 			d.Attempts, index[endpoint] = []webhook.Attempt{}, len(event.Deliveries)
 			event.Deliveries = append(event.Deliveries, d)
 		})
-		r.showAttempts(stored.seq, func(endpoint Stamp, attempt webhook.Attempt) {
+		if err != nil {
+			return err
+		}
+		return r.showAttempts(stored.Seq.Stamp, func(endpoint stamp.Stamp, attempt webhook.Attempt) {
 			d := &event.Deliveries[index[endpoint]]
 			d.Attempts = append(d.Attempts, attempt)
 		})
-		return nil
 	})
 	return event, err
 }
 
-func (r *reader) showDeliveries(events []Stamp, each func(event, endpoint Stamp, d webhook.Delivery)) {
-	r.QueryAll(func(row database.Row) error {
-		var d delivery
+func (r reader) showDeliveries(events []stamp.Stamp, each func(event, endpoint stamp.Stamp, d webhook.Delivery)) error {
+	return r.QueryEach(func(row database.Row) error {
+		var event, endpoint stamp.Stamp
+		var state engine.State
+		var reason webhook.Reason
+		var at int64
 		var shown webhook.Delivery
-		if err := row.Scan(&d.event, &d.endpoint, &shown.EndpointID, &d.state, &d.reason, &d.at, &shown.AttemptCount); err != nil {
+		if err := row.Scan(&event, &endpoint, &shown.EndpointID, &state, &reason, &at, &shown.AttemptCount); err != nil {
 			return err
 		}
-		shown.Status, shown.Reason = d.state.status(), webhook.NullIfZero(d.reason)
-		if d.state == waiting || d.state == held {
-			shown.NextAttemptAt = timeOrNull(d.at)
+		shown.Status, shown.Reason = state.Status(), webhook.NullIfZero(reason)
+		if state.Queued() {
+			shown.NextAttemptAt = micros.Shown(at)
 		}
-		each(d.event, d.endpoint, shown)
+		each(event, endpoint, shown)
 		return nil
 	}, "SELECT d.event, d.endpoint, "+endpointID+`, d.state, d.reason, d.at, d.attempts FROM deliveries d
 		WHERE d.event = $1 ORDER BY d.endpoint`, database.Each(events))
 }
 
-func (r *reader) showAttempts(event Stamp, each func(endpoint Stamp, attempt webhook.Attempt)) {
-	r.Query(func(row database.Row) error {
-		var endpoint Stamp
+func (r reader) showAttempts(event stamp.Stamp, each func(endpoint stamp.Stamp, attempt webhook.Attempt)) error {
+	return r.Query(func(row database.Row) error {
+		var endpoint stamp.Stamp
 		var a webhook.Attempt
 		var startedAt, duration int64
 		var statusCode int
@@ -84,19 +70,18 @@ func (r *reader) showAttempts(event Stamp, each func(endpoint Stamp, attempt web
 		if err := row.Scan(&endpoint, &a.Number, &a.Trigger, &a.URL, &startedAt, &duration, &statusCode, &failure, &a.Location, &a.Response); err != nil {
 			return err
 		}
-		a.StartedAt, a.DurationMS = timeOf(startedAt), durationOf(duration).Milliseconds()
+		a.StartedAt, a.DurationMS = webhook.Time(micros.Time(startedAt)), micros.Duration(duration).Milliseconds()
 		a.StatusCode, a.Error = webhook.NullIfZero(statusCode), webhook.NullIfZero(failure)
-		each(endpoint, a.Masked()) // During an upgrade, a node of an older version still stores query values.
+		each(endpoint, a)
 		return nil
 	}, `SELECT endpoint, number, triggered, url, started_at, duration, status_code, error, location, response
 		FROM attempts WHERE event = $1 ORDER BY endpoint, number`, event)
 }
 
 // fitPage returns as many of the events as fit in a page, and at least one.
-func (r *reader) fitPage(seqs []Stamp) ([]Stamp, error) {
+func (r reader) fitPage(seqs []stamp.Stamp) ([]stamp.Stamp, error) {
 	var sizes []int
-	r.QueryAll(database.Collect(&sizes), "SELECT length(body) FROM events WHERE seq = $1", database.Each(seqs))
-	err := r.Flush()
+	err := r.QueryEach(database.Collect(&sizes), "SELECT length(body) FROM events WHERE seq = $1", database.Each(seqs))
 	total := 0
 	for i, size := range sizes {
 		if total += size; total > maxPageBytes {
@@ -107,24 +92,26 @@ func (r *reader) fitPage(seqs []Stamp) ([]Stamp, error) {
 }
 
 // showEvents returns the events in the order given, with their deliveries but not the attempts.
-func (r *reader) showEvents(seqs []Stamp) ([]webhook.Event, error) {
+func (r reader) showEvents(seqs []stamp.Stamp) ([]webhook.Event, error) {
 	events := make([]webhook.Event, len(seqs))
-	bySeq := make(map[Stamp]*webhook.Event, len(seqs))
+	bySeq := make(map[stamp.Stamp]*webhook.Event, len(seqs))
 	for i, seq := range seqs {
-		events[i] = webhook.Event{AcceptedAt: seq.time(), Deliveries: []webhook.Delivery{}}
+		events[i] = webhook.Event{Deliveries: []webhook.Delivery{}}
 		bySeq[seq] = &events[i]
 	}
-	r.QueryAll(func(row database.Row) (err error) {
-		var seq Stamp
+	err := r.QueryEach(func(row database.Row) (err error) {
+		var seq, ahead stamp.Stamp
 		var tenantID string
 		var body []byte
-		if err := row.Scan(&seq, &tenantID, &body); err != nil {
+		if err := row.Scan(&seq, &ahead, &tenantID, &body); err != nil {
 			return err
 		}
-		bySeq[seq].Tenant = tenantID
+		bySeq[seq].Tenant, bySeq[seq].AcceptedAt = tenantID, (seq - ahead).Time()
 		bySeq[seq].Envelope, err = webhook.ParseEnvelope(body)
 		return err
-	}, "SELECT e.seq, (SELECT t.id FROM tenants t WHERE t.ref = e.tenant), e.body FROM events e WHERE e.seq = $1", database.Each(seqs))
-	r.showDeliveries(seqs, func(seq, _ Stamp, d webhook.Delivery) { bySeq[seq].Deliveries = append(bySeq[seq].Deliveries, d) })
-	return events, r.Flush()
+	}, "SELECT e.seq, e.ahead, (SELECT t.id FROM tenants t WHERE t.ref = e.tenant), e.body FROM events e WHERE e.seq = $1", database.Each(seqs))
+	if err != nil {
+		return nil, err
+	}
+	return events, r.showDeliveries(seqs, func(seq, _ stamp.Stamp, d webhook.Delivery) { bySeq[seq].Deliveries = append(bySeq[seq].Deliveries, d) })
 }

@@ -6,64 +6,92 @@ import (
 	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // Feed returns a tenant's events after a position, oldest first.
 func (s *Store) Feed(ctx context.Context, name webhook.Tenant, query webhook.FeedQuery) (feed webhook.Feed, err error) {
 	feed.Data = []json.RawMessage{}
-	err = s.read(ctx, func(r *reader) error {
-		var owner, removed Stamp
-		r.Query(database.Into(&owner, &removed), "SELECT ref, removed FROM tenants WHERE id = $1 AND env = $2", name.ID, name.Env)
-		if err := r.Flush(); err != nil {
+	err = s.list(ctx, func(r reader) error {
+		var owner, removed stamp.Stamp
+		if err := r.Query(database.Into(&owner, &removed), "SELECT ref, removed FROM tenants WHERE id = $1 AND env = $2", name.ID, name.Env); err != nil {
 			return err
 		}
-		after, err := feedStart(name.Env, query, removed)
+		streams, err := r.streams(owner, "")
 		if err != nil {
 			return err
 		}
-
-		origins, err := r.origins(owner, "")
+		after, err := r.feedStart(name, streams, query, removed)
 		if err != nil {
 			return err
 		}
-		var found []Stamp
-		r.QueryAll(database.Collect(&found), "SELECT e.seq FROM events e INDEXED BY events_by_origin WHERE "+ofOrigin+
-			" AND "+listedSeq+" > $3 ORDER BY "+listedSeq+" LIMIT $4", origins.With(after, query.Size()+1))
-		if err := r.Flush(); err != nil {
+		found, err := r.eventsAfter(streams, after, 0, query.Size()+1)
+		if err != nil {
 			return err
 		}
-		slices.Sort(found)
 		seqs, err := r.fitPage(found[:min(len(found), query.Size())])
+		if err != nil {
+			return err
+		}
 		if len(seqs) > 0 {
 			after = seqs[len(seqs)-1]
 		}
-		feed.Next, feed.More = after.cursor(), len(seqs) < len(found)
-		r.QueryAll(func(row database.Row) error {
+		feed.Next, feed.More = after.Cursor(), len(seqs) < len(found)
+		return r.QueryEach(func(row database.Row) error {
 			var body []byte
 			err := row.Scan(&body)
 			feed.Data = append(feed.Data, body)
 			return err
 		}, "SELECT body FROM events WHERE seq = $1", database.Each(seqs))
-		return err
 	})
 	return feed, err
 }
 
+// eventsAfter returns, in order, the first events of each stream that come after a stamp and are not older than a time.
+func (r reader) eventsAfter(streams database.Args, after, since stamp.Stamp, limit int) (found []stamp.Stamp, err error) {
+	seq := r.Listed("e.seq")
+	query, args := "SELECT e.seq FROM events e"+r.IndexedBy("events_by_origin")+"WHERE "+inStream+" AND "+seq+" > $3", streams.With(after, limit)
+	if since != 0 {
+		query, args = query+" AND e.seq - e.ahead >= $5", args.With(since)
+	}
+	err = r.QueryEach(database.Collect(&found), query+" ORDER BY "+seq+" LIMIT $4", args)
+	slices.Sort(found)
+	return found, err
+}
+
 // feedStart returns the stamp after which to read, unless retention has removed an event beyond it.
-func feedStart(env webhook.Environment, query webhook.FeedQuery, removed Stamp) (after Stamp, err error) {
-	first := stampAt(env, 0)
+func (r reader) feedStart(name webhook.Tenant, streams database.Args, query webhook.FeedQuery, removed stamp.Stamp) (after stamp.Stamp, err error) {
+	first := stamp.At(name.Env, 0)
 	switch {
 	case query.After != "":
-		after, err = parseCursor(env, query.After)
+		after, err = stamp.ParseCursor(name.Env, query.After)
 	case !query.Since.IsZero():
-		after = max(stampAt(env, query.Since.Std().UnixMicro())-1, first)
+		after = max(stamp.At(name.Env, query.Since.Std().UnixMicro())-1, first)
+		if after >= removed {
+			after, err = r.skipOlder(name, streams, after)
+		}
 	default:
 		after = max(removed, first)
 	}
 	if err == nil && after < removed {
-		err = &webhook.Error{Code: webhook.CodeGone, Next: removed.cursor(),
-			Message: "retention has removed events that this position had not reached; go on with ?after=" + removed.cursor() + " and look the payments up"}
+		err = &webhook.Error{Code: webhook.CodeGone, Next: removed.Cursor(),
+			Message: "retention has removed events that this position had not reached; go on with ?after=" + removed.Cursor() + " and look the payments up"}
 	}
 	return after, err
+}
+
+// skipOlder moves a position that stands for a time past the older events whose stamps ran ahead of that time.
+func (r reader) skipOlder(name webhook.Tenant, streams database.Args, after stamp.Stamp) (stamp.Stamp, error) {
+	var aheadUntil int64
+	err := r.Query(database.Into(&aheadUntil), "SELECT ahead_until FROM lanes WHERE lane = $1", stamp.Home(name).Lane())
+	lastAhead := stamp.At(name.Env, aheadUntil+1) - 1
+	if err != nil || lastAhead <= after {
+		return after, err
+	}
+	found, err := r.eventsAfter(streams, after, after+1, 1)
+	if len(found) == 0 {
+		return lastAhead, err
+	}
+	return found[0] - 1, err
 }

@@ -12,6 +12,9 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/jobs"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/vault"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -26,7 +29,7 @@ var (
 	ctx       = context.Background()
 	shop      = webhook.Tenant{Env: webhook.Live, ID: "shop"}
 	operator  = webhook.Tenant{Env: webhook.Live, ID: webhook.OperatorTenant}
-	act       = Act{Actor: webhook.Actor{ID: "key_1", Name: "support"}, Tenant: shop}
+	act       = ledger.Act{Actor: webhook.Actor{ID: "key_1", Name: "support"}, Tenant: shop}
 	masterKey = vault.NewKey()
 )
 
@@ -36,6 +39,9 @@ type fixture struct {
 	t     *testing.T
 	db    string
 	clock *atomic.Int64
+	node  int64
+	// steady is the nodes' monotonic clock, if the test tells it from the database's.
+	steady func() time.Time
 }
 
 // onBoth is the behavioural suite's entry: each test runs on SQLite and on PostgreSQL.
@@ -55,8 +61,9 @@ func newFixture(t *testing.T, db string) *fixture {
 // peer opens the same database again, as another node would.
 func (f *fixture) peer() *fixture {
 	other := *f
+	other.node++
 	var err error
-	other.Store, err = Open(ctx, f.db, Options{Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.DefaultTimeout}, Now: f.now})
+	other.Store, err = Open(ctx, f.db, ledger.Options{Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.DefaultTimeout}, Now: f.now, Steady: f.steady})
 	f.must(err)
 	f.t.Cleanup(func() { f.must(other.Close()) })
 	key, err := vault.New(masterKey)
@@ -94,11 +101,11 @@ func (f *fixture) want(got, want any) {
 
 // checkQueues compares each queue's sums with the deliveries themselves.
 func (f *fixture) checkQueues() {
-	var wrong []Stamp
-	f.must(f.read(ctx, func(r *reader) error {
-		r.Query(database.Collect(&wrong), `SELECT endpoint FROM queues q WHERE
+	var wrong []stamp.Stamp
+	f.must(f.read(ctx, func(r reader) error {
+		f.must(r.Query(database.Collect(&wrong), `SELECT endpoint FROM queues q WHERE
 			waiting <> (SELECT COUNT(*) FROM deliveries d WHERE d.endpoint = q.endpoint AND d.state IN ('waiting', 'held'))
-			OR EXISTS (SELECT 1 FROM deliveries d WHERE d.endpoint = q.endpoint AND d.state = 'waiting' AND d.at < q.head_at)`)
+			OR EXISTS (SELECT 1 FROM deliveries d WHERE d.endpoint = q.endpoint AND d.state = 'waiting' AND d.at < q.head_at)`))
 		return nil
 	}))
 	f.want(wrong, "[]")
@@ -107,13 +114,13 @@ func (f *fixture) checkQueues() {
 func (f *fixture) addEndpoint(id string, settings webhook.EndpointSettings) {
 	f.t.Helper()
 	settings.URL = "https://shop.example/" + id
-	ok(f.CreateEndpoint(ctx, act, id, EndpointConfig{EndpointChange: webhook.EndpointChange{EndpointSettings: settings, Secret: webhook.NewSecret()}}))(f)
+	ok(f.CreateEndpoint(ctx, act, id, ledger.EndpointConfig{EndpointChange: webhook.EndpointChange{EndpointSettings: settings, Secret: webhook.NewSecret()}}))(f)
 }
 
 // change edits the endpoint "ep".
-func (f *fixture) change(edit func(*EndpointConfig)) {
+func (f *fixture) change(edit func(*ledger.EndpointConfig)) {
 	f.t.Helper()
-	ok(f.UpdateEndpoint(ctx, act, "ep", func(config EndpointConfig) (EndpointConfig, string, error) {
+	ok(f.UpdateEndpoint(ctx, act, "ep", func(config ledger.EndpointConfig) (ledger.EndpointConfig, string, error) {
 		edit(&config)
 		return config, "", nil
 	}))(f)
@@ -121,15 +128,15 @@ func (f *fixture) change(edit func(*EndpointConfig)) {
 
 func (f *fixture) setStatus(status webhook.EndpointStatus) {
 	f.t.Helper()
-	f.change(func(c *EndpointConfig) { c.Status = status })
+	f.change(func(c *ledger.EndpointConfig) { c.Status = status })
 }
 
 type unlimited struct{}
 
-func (unlimited) Room(_, _ Stamp) int         { return webhook.MaxInFlight }
-func (unlimited) Take(_, _ Stamp, _ int) bool { return true }
+func (unlimited) Room(_, _ stamp.Stamp) int         { return webhook.MaxInFlight }
+func (unlimited) Take(_, _ stamp.Stamp, _ int) bool { return true }
 
-func (f *fixture) commit(round Round) []Claim {
+func (f *fixture) commit(round ledger.Round) []ledger.Claim {
 	f.t.Helper()
 	round.Budget = unlimited{}
 	return ok(f.Commit(ctx, round))(f)
@@ -144,15 +151,15 @@ func event(id string) webhook.Publication {
 	return p
 }
 
-func (f *fixture) submission(events ...webhook.Publication) *Submission {
+func (f *fixture) submission(events ...webhook.Publication) *ledger.Submission {
 	f.t.Helper()
-	return &Submission{Tenant: shop, Entries: ok(webhook.Batch{Events: events}.Entries())(f)}
+	return &ledger.Submission{Tenant: shop, Entries: ok(webhook.Batch{Events: events}.Entries())(f)}
 }
 
 // publish commits the events in one round, and returns the attempts that it starts.
-func (f *fixture) publish(ids ...string) []Claim {
+func (f *fixture) publish(ids ...string) []ledger.Claim {
 	f.t.Helper()
-	var round Round
+	var round ledger.Round
 	for _, id := range ids {
 		round.Submissions = append(round.Submissions, f.submission(event(id)))
 	}
@@ -164,11 +171,11 @@ func (f *fixture) publish(ids ...string) []Claim {
 }
 
 // answer records the same status for each attempt, and returns the attempts that this starts.
-func (f *fixture) answer(status int, claims ...Claim) []Claim {
+func (f *fixture) answer(status int, claims ...ledger.Claim) []ledger.Claim {
 	f.t.Helper()
-	var round Round
+	var round ledger.Round
 	for _, claim := range claims {
-		round.Results = append(round.Results, Result{Claim: claim, Started: claim.NotBefore, Answer: webhook.Answer{StatusCode: status}})
+		round.Results = append(round.Results, ledger.Result{Claim: claim, Started: claim.NotBefore, Answer: webhook.Answer{StatusCode: status}})
 	}
 	if len(claims) == 0 {
 		f.t.Fatal("there is no attempt to answer")
@@ -177,9 +184,9 @@ func (f *fixture) answer(status int, claims ...Claim) []Claim {
 }
 
 // poll starts the attempts that are due.
-func (f *fixture) poll() []Claim {
+func (f *fixture) poll() []ledger.Claim {
 	f.t.Helper()
-	var round Round
+	var round ledger.Round
 	for _, due := range ok(f.DueQueues(ctx, 0))(f) {
 		round.Serve = append(round.Serve, due.Endpoint)
 	}
@@ -193,7 +200,14 @@ func (f *fixture) finish(step func(context.Context) (bool, error)) {
 	}
 }
 
-func ids(claims []Claim) (list []string) {
+func (f *fixture) runner() jobs.Runner { return jobs.Runner{Ledger: f.Ledger, Node: f.node} }
+
+func (f *fixture) finishJobs() {
+	f.t.Helper()
+	f.finish(f.runner().Step)
+}
+
+func ids(claims []ledger.Claim) (list []string) {
 	for _, claim := range claims {
 		list = append(list, claim.EventID)
 	}

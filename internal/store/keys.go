@@ -7,11 +7,11 @@ import (
 	"crypto/sha256"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
-
-var errUnknownKey = webhook.Errorf(webhook.CodeUnauthorized,
-	"the key is missing, unknown or revoked; send Authorization: Bearer with a valid key")
 
 // hashToken needs no salt or stretching, since tokens are random.
 func hashToken(token string) []byte {
@@ -19,73 +19,68 @@ func hashToken(token string) []byte {
 	return hash[:]
 }
 
-const selectKeys = "SELECT ref, id, tenant_id, name, scope, revoked_at FROM keys WHERE "
+const selectKeys = "SELECT ref, ahead, id, tenant_id, name, scope, revoked_at FROM keys WHERE "
 
-func scanKeys(each func(Stamp, webhook.Key)) database.Scanner {
+func scanKeys(each func(stamp.Stamp, webhook.Key)) database.Scanner {
 	return func(row database.Row) error {
-		var ref Stamp
+		var ref stamp.Drawn
 		var key webhook.Key
 		var revokedAt int64
-		err := row.Scan(&ref, &key.ID, &key.Tenant, &key.Name, &key.Scope, &revokedAt)
-		key.Environment, key.CreatedAt, key.RevokedAt = ref.env(), ref.time(), timeOrNull(revokedAt)
-		each(ref, key)
+		err := row.Scan(&ref.Stamp, &ref.Ahead, &key.ID, &key.Tenant, &key.Name, &key.Scope, &revokedAt)
+		key.Environment, key.CreatedAt, key.RevokedAt = ref.Stamp.Env(), ref.Time(), micros.Shown(revokedAt)
+		each(ref.Stamp, key)
 		return err
 	}
 }
 
 // CreateKey makes a key for the act's tenant, or an operator key if that has no id.
-func (s *Store) CreateKey(ctx context.Context, act Act, request webhook.NewKey) (key webhook.Key, err error) {
-	err = s.write(ctx, laneOfTenant(act.Tenant), func(t *txn) error {
-		key = t.createKey(act, request)
+func (s *Store) CreateKey(ctx context.Context, act ledger.Act, request webhook.NewKey) (key webhook.Key, err error) {
+	err = s.Write(ctx, ledger.LaneOfTenant(act.Tenant), func(t *ledger.Txn) error {
+		key = createKey(t, act, request)
 		if act.Tenant.ID == "" {
 			return nil
 		}
-		// Loading a tenant that exists would unseal its endpoints, and keys are managed without the master key.
-		if ref, err := t.tenantRef(act.Tenant); err != nil || ref != 0 {
-			return err
-		}
-		return t.loadTenants(act.Tenant)
+		_, err := t.EnsureTenant(act.Tenant)
+		return err
 	})
 	return key, err
 }
 
 // CreateFirstKey makes an operator key only if the database has never had a key.
-func (s *Store) CreateFirstKey(ctx context.Context, act Act, request webhook.NewKey) (key *webhook.Key, err error) {
-	err = s.write(ctx, allLanes, func(t *txn) error {
-		var existing Stamp
-		t.Query(database.Into(&existing), "SELECT ref FROM keys LIMIT 1")
-		err := t.Flush()
+func (s *Store) CreateFirstKey(ctx context.Context, act ledger.Act, request webhook.NewKey) (key *webhook.Key, err error) {
+	err = s.Write(ctx, ledger.LaneOfTenant(act.Tenant), func(t *ledger.Txn) error {
+		var existing stamp.Stamp
+		err := t.Query(database.Into(&existing), "SELECT ref FROM keys LIMIT 1")
 		if err == nil && existing == 0 {
-			key = new(t.createKey(act, request))
+			key = new(createKey(t, act, request))
 		}
 		return err
 	})
 	return key, err
 }
 
-func (t *txn) createKey(act Act, request webhook.NewKey) webhook.Key {
-	ref := t.stamp(homeOf(act.Tenant))
+func createKey(t *ledger.Txn, act ledger.Act, request webhook.NewKey) webhook.Key {
+	ref := t.Draw(stamp.Home(act.Tenant))
 	key := webhook.Key{
 		ID: webhook.NewID("key_"), Name: request.Name, Environment: act.Tenant.Env, Tenant: act.Tenant.ID,
-		Scope: cmp.Or(request.Scope, webhook.ScopeFull), CreatedAt: ref.time(),
+		Scope: cmp.Or(request.Scope, webhook.ScopeFull), CreatedAt: ref.Time(),
 		Token: "chq_" + string(act.Tenant.Env) + "_" + rand.Text(),
 	}
-	t.Exec("INSERT INTO keys (ref, id, hash, tenant_id, name, scope, revoked_at) VALUES ($1, $2, $3, $4, $5, $6, 0)",
-		ref, key.ID, hashToken(key.Token), key.Tenant, key.Name, key.Scope)
-	t.audit(act, "key.create", key.ID, "scope "+string(key.Scope))
+	t.Exec("INSERT INTO keys (ref, ahead, id, hash, tenant_id, name, scope, revoked_at) VALUES ($1, $2, $3, $4, $5, $6, $7, 0)",
+		ref.Stamp, ref.Ahead, key.ID, hashToken(key.Token), key.Tenant, key.Name, key.Scope)
+	t.Audit(act, "key.create", key.ID, "scope "+string(key.Scope))
 	return key
 }
 
 // Authenticate returns the key of a token.
 func (s *Store) Authenticate(ctx context.Context, token string) (key webhook.Key, err error) {
 	if token != "" {
-		err = s.read(ctx, func(r *reader) error {
-			r.Query(scanKeys(func(_ Stamp, found webhook.Key) { key = found }), selectKeys+"hash = $1 AND revoked_at = 0", hashToken(token))
-			return nil
+		err = s.read(ctx, func(r reader) error {
+			return r.Query(scanKeys(func(_ stamp.Stamp, found webhook.Key) { key = found }), selectKeys+"hash = $1 AND revoked_at = 0", hashToken(token))
 		})
 	}
 	if err == nil && key.ID == "" {
-		err = errUnknownKey
+		err = ledger.ErrUnknownKey
 	}
 	return key, err
 }
@@ -94,35 +89,44 @@ func (s *Store) Authenticate(ctx context.Context, token string) (key webhook.Key
 func (s *Store) Keys(ctx context.Context, name webhook.Tenant, paging webhook.Paging) (webhook.Page[webhook.Key], error) {
 	const newestFirst = "ref >= $1 AND ref < $2 ORDER BY ref DESC LIMIT $3"
 	page := newPager[webhook.Key](paging)
-	err := s.read(ctx, func(r *reader) error {
-		within, err := wholeOf(name.Env).page(paging)
-		if name.ID == "" {
-			r.Query(scanKeys(page.add), selectKeys+newestFirst, within.low, within.high, page.limit())
-		} else {
-			r.Query(scanKeys(page.add), selectKeys+"tenant_id = $4 AND "+newestFirst, within.low, within.high, page.limit(), name.ID)
+	err := s.list(ctx, func(r reader) error {
+		within, err := stamp.All(name.Env).Page(paging)
+		if err != nil {
+			return err
 		}
-		return err
+		if name.ID == "" {
+			return r.Query(scanKeys(page.add), selectKeys+newestFirst, within.Low, within.High, page.limit())
+		}
+		return r.Query(scanKeys(page.add), selectKeys+"tenant_id = $4 AND "+newestFirst, within.Low, within.High, page.limit(), name.ID)
 	})
 	return page.Page, err
 }
 
 // RevokeKey ends a key on every node. If the act names a tenant, the key must be that tenant's.
-func (s *Store) RevokeKey(ctx context.Context, act Act, id string) error {
-	return s.write(ctx, allLanes, func(t *txn) error {
-		var key webhook.Key
-		t.Query(scanKeys(func(_ Stamp, found webhook.Key) { key = found }), selectKeys+"id = $1", id)
-		if err := t.Flush(); err != nil {
+func (s *Store) RevokeKey(ctx context.Context, act ledger.Act, id string) error {
+	var key webhook.Key
+	find := func(r *ledger.Reader) error {
+		return r.Query(scanKeys(func(_ stamp.Stamp, found webhook.Key) { key = found }), selectKeys+"id = $1", id)
+	}
+	if err := s.Read(ctx, find); err != nil {
+		return err
+	}
+	owner := keyOwner(key)
+	if key.ID == "" || act.Tenant.ID != "" && act.Tenant != owner {
+		return ledger.NotFound("key", id)
+	}
+	// Each lane caches the keys that publish in it, and an operator's key can publish in all.
+	lanes := ledger.LaneOfTenant(owner)
+	if owner.ID == "" {
+		lanes = ledger.AllLanes
+	}
+	return s.Write(ctx, lanes, func(t *ledger.Txn) error {
+		if err := find(&t.Reader); err != nil || key.RevokedAt != nil {
 			return err
 		}
-		owner := keyOwner(key)
-		if key.ID == "" || act.Tenant.ID != "" && act.Tenant != owner {
-			return notFound("key", id)
-		}
-		if key.RevokedAt == nil {
-			t.Exec("UPDATE keys SET revoked_at = $2 WHERE id = $1", id, t.now)
-			t.revise(allLanes)
-			t.audit(Act{Actor: act.Actor, Tenant: owner}, "key.revoke", id, "")
-		}
+		t.Exec("UPDATE keys SET revoked_at = $2 WHERE id = $1", id, t.Now.UnixMicro())
+		t.Revise()
+		t.Audit(ledger.Act{Actor: act.Actor, Tenant: owner}, "key.revoke", id, "")
 		return nil
 	})
 }

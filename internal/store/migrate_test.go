@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/schema"
 	"github.com/chasqui-hooks/chasqui/internal/testdb"
 )
 
@@ -15,7 +17,7 @@ func TestNodesThatStartTogetherMigrateOnce(t *testing.T) {
 		var nodes errgroup.Group
 		for range 6 {
 			nodes.Go(func() error {
-				s, err := Open(ctx, db, Options{})
+				s, err := Open(ctx, db, ledger.Options{})
 				if err != nil {
 					return err
 				}
@@ -26,17 +28,17 @@ func TestNodesThatStartTogetherMigrateOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 		f := newFixture(t, db)
-		f.want(len(strings.Fields(f.dump()["schema_versions"])), len(ok(migrationFiles.ReadDir("migrations"))(f)))
+		f.want(len(strings.Fields(f.dump()["schema_versions"])), schema.Version)
 	})
 }
 
 func TestNewerDatabaseIsRefused(t *testing.T) {
 	onBoth(t, func(f *fixture) {
-		f.must(f.write(ctx, allLanes, func(t *txn) error {
+		f.must(f.Write(ctx, ledger.AllLanes, func(t *ledger.Txn) error {
 			t.Exec("INSERT INTO schema_versions (version) VALUES (999)")
 			return nil
 		}))
-		if _, err := Open(ctx, f.db, Options{}); err == nil || !strings.Contains(err.Error(), "newer version") {
+		if _, err := Open(ctx, f.db, ledger.Options{}); err == nil || !strings.Contains(err.Error(), "newer version") {
 			f.t.Errorf("got %v", err)
 		}
 	})

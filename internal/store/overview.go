@@ -1,11 +1,16 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -17,10 +22,10 @@ const (
 
 // Overview sums up a tenant or, if the tenant's id is "", its whole environment.
 func (s *Store) Overview(ctx context.Context, name webhook.Tenant) (overview webhook.Overview, err error) {
-	err = s.read(ctx, func(r *reader) (err error) {
-		owner := stampAt(name.Env, 0)
+	err = s.list(ctx, func(r reader) (err error) {
+		owner := stamp.At(name.Env, 0)
 		if name.ID != "" {
-			if owner, err = r.tenantRef(name); err != nil {
+			if owner, err = r.TenantRef(name); err != nil {
 				return err
 			}
 			if owner == 0 {
@@ -42,77 +47,71 @@ func (s *Store) Overview(ctx context.Context, name webhook.Tenant) (overview web
 	return overview, err
 }
 
-func (r *reader) activity(owner Stamp) ([]webhook.Activity, error) {
-	now, err := r.currentTime()
+func (r reader) activity(owner stamp.Stamp) ([]webhook.Activity, error) {
+	clock, err := r.ReadClock()
 	if err != nil {
 		return nil, err
 	}
-	first := now - now%hourMicros - (overviewHours-1)*hourMicros
+	first := clock.Now.Truncate(time.Hour).Add(-(overviewHours - 1) * time.Hour)
 	hours := make([]webhook.Activity, overviewHours)
 	for i := range hours {
-		hours[i].Hour = timeOf(first + int64(i)*hourMicros)
+		hours[i].Hour = webhook.Time(first.Add(time.Duration(i) * time.Hour))
 	}
-	r.Query(func(row database.Row) error {
+	return hours, r.Query(func(row database.Row) error {
 		var hour int64
 		var a webhook.Activity
 		if err := row.Scan(&hour, &a.Accepted, &a.Succeeded, &a.Failed); err != nil {
 			return err
 		}
-		a.Hour = timeOf(hour)
-		hours[(hour-first)/hourMicros] = a
+		a.Hour = webhook.Time(micros.Time(hour))
+		hours[a.Hour.Std().Sub(first)/time.Hour] = a
 		return nil
-	}, "SELECT hour, accepted, succeeded, failed FROM activity WHERE tenant = $1 AND hour >= $2 AND hour <= $3", owner, first, now)
-	return hours, r.Flush()
+	}, "SELECT hour, accepted, succeeded, failed FROM activity WHERE tenant = $1 AND hour >= $2 AND hour <= $3", owner, first.UnixMicro(), clock.Now.UnixMicro())
 }
 
-func (r *reader) backlog(name webhook.Tenant, owner Stamp) (backlog webhook.Backlog, err error) {
-	var counts []int
-	var oldest []Stamp
-	if all := wholeOf(name.Env); name.ID == "" {
-		r.Query(database.Collect(&counts), "SELECT waiting FROM queues INDEXED BY queues_backlogged WHERE waiting > 0 AND endpoint >= $1 AND endpoint < $2", all.low, all.high)
-		r.QueryAll(database.Collect(&oldest), `SELECT d.event FROM deliveries d INDEXED BY deliveries_by_state
-			WHERE d.state = $1 AND d.state <> 'sending' AND d.state <> 'succeeded'
-			AND `+listedEvent+" >= $2 AND "+listedEvent+" < $3 ORDER BY "+listedEvent+" LIMIT 1",
-			database.Args{{waiting, all.low, all.high}, {held, all.low, all.high}})
-	} else {
-		var args database.Args
-		r.Query(func(row database.Row) error {
-			var endpoint Stamp
-			var count int
-			err := row.Scan(&endpoint, &count)
-			counts, args = append(counts, count), append(args, []any{endpoint, waiting}, []any{endpoint, held})
-			return err
-		}, "SELECT q.endpoint, q.waiting FROM endpoints e CROSS JOIN queues q WHERE e.tenant = $1 AND q.endpoint = e.ref AND q.waiting > 0", owner)
-		if err := r.Flush(); err != nil {
-			return backlog, err
-		}
-		r.QueryAll(database.Collect(&oldest), "SELECT d.event FROM deliveries d "+inState+"ORDER BY "+listedEvent+" LIMIT 1", args)
+func (r reader) backlog(name webhook.Tenant, owner stamp.Stamp) (backlog webhook.Backlog, err error) {
+	var oldest []stamp.Stamp
+	var queued database.Args
+	count := func(row database.Row) error {
+		var endpoint stamp.Stamp
+		var waiting int
+		err := row.Scan(&endpoint, &waiting)
+		backlog.Waiting, queued = backlog.Waiting+waiting, append(queued, []any{endpoint, engine.Waiting}, []any{endpoint, engine.Held})
+		return err
 	}
-	err = r.Flush()
-	for _, count := range counts {
-		backlog.Waiting += count
+	const selectTime = "SELECT d.event - d.ahead FROM deliveries d"
+	event := r.Listed("d.event")
+	if all := stamp.All(name.Env); name.ID == "" {
+		err = cmp.Or(
+			r.Query(count, "SELECT endpoint, waiting FROM queues"+r.IndexedBy("queues_backlogged")+"WHERE waiting > 0 AND endpoint >= $1 AND endpoint < $2", all.Low, all.High),
+			r.QueryEach(database.Collect(&oldest), selectTime+r.IndexedBy("deliveries_by_state")+
+				"WHERE d.state = $1 AND d.state <> 'sending' AND d.state <> 'succeeded' AND "+event+" >= $2 AND "+event+" < $3 ORDER BY "+event+" LIMIT 1",
+				database.Args{{engine.Waiting}, {engine.Held}}.With(all.Low, all.High)),
+		)
+	} else if err = r.Query(count, "SELECT q.endpoint, q.waiting FROM endpoints e CROSS JOIN queues q WHERE e.tenant = $1 AND q.endpoint = e.ref AND q.waiting > 0", owner); err == nil {
+		err = r.QueryEach(database.Collect(&oldest), selectTime+r.InState()+" ORDER BY "+event+" LIMIT 1", queued)
 	}
 	if len(oldest) > 0 {
-		backlog.OldestAt = new(slices.Min(oldest).time())
+		backlog.OldestAt = new(slices.Min(oldest).Time())
 	}
 	return backlog, err
 }
 
-func (r *reader) failing(name webhook.Tenant, owner Stamp) ([]webhook.Endpoint, error) {
-	var refs []Stamp
-	if all := wholeOf(name.Env); name.ID == "" {
-		r.Query(database.Collect(&refs), `SELECT endpoint FROM queues INDEXED BY queues_failing
-			WHERE failing_since > 0 AND endpoint + 0 >= $1 AND endpoint + 0 < $2 ORDER BY failing_since LIMIT $3`, all.low, all.high, maxFailing)
+func (r reader) failing(name webhook.Tenant, owner stamp.Stamp) (_ []webhook.Endpoint, err error) {
+	var refs []stamp.Stamp
+	if all := stamp.All(name.Env); name.ID == "" {
+		err = r.Query(database.Collect(&refs), "SELECT endpoint FROM queues"+r.IndexedBy("queues_failing")+
+			"WHERE failing_since > 0 AND endpoint + 0 >= $1 AND endpoint + 0 < $2 ORDER BY failing_since LIMIT $3", all.Low, all.High, maxFailing)
 	} else {
-		r.Query(database.Collect(&refs), `SELECT q.endpoint FROM endpoints e CROSS JOIN queues q
+		err = r.Query(database.Collect(&refs), `SELECT q.endpoint FROM endpoints e CROSS JOIN queues q
 			WHERE e.tenant = $1 AND q.endpoint = e.ref AND q.failing_since + 0 > 0 ORDER BY q.failing_since + 0 LIMIT $2`, owner, maxFailing)
 	}
-	if err := r.Flush(); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	var endpoints []*Endpoint
-	r.QueryAll(r.scanEndpoints(func(e *Endpoint) { endpoints = append(endpoints, e) }), selectEndpoints+"e.ref = $1", database.Each(refs))
-	if err := r.Flush(); err != nil {
+	var endpoints []*ledger.Endpoint
+	err = r.QueryEach(r.ScanEndpoints(func(e *ledger.Endpoint) { endpoints = append(endpoints, e) }), ledger.SelectEndpoints+"e.ref = $1", database.Each(refs))
+	if err != nil {
 		return nil, err
 	}
 	return r.showEndpoints(endpoints...)
@@ -131,33 +130,41 @@ type Gauges struct {
 
 // Gauges reads the figures of both environments.
 func (s *Store) Gauges(ctx context.Context) (all []Gauges, err error) {
-	err = s.read(ctx, func(r *reader) error {
-		now, err := r.currentTime()
-		for i := 0; err == nil && i < len(environments); i++ {
-			g := Gauges{Env: environments[i]}
-			r.Query(func(row database.Row) error {
-				var source Stamp
-				var catchUpAt, lastRunAt int64
-				var open int
-				err := row.Scan(&source, &catchUpAt, &lastRunAt, &open)
-				if g.OpenWatches += open; catchUpAt != never {
-					g.CatchUpAge = max(g.CatchUpAge, durationOf(now-max(lastRunAt, source.micros())))
-				}
-				return err
-			}, "SELECT r.source, r.catch_up_at, r.last_run_at, ("+countOpen+") FROM reconcilers r WHERE r.enabled = 1 AND r.source >= $1 AND r.source < $2",
-				wholeOf(g.Env).low, wholeOf(g.Env).high)
-
-			if g.FailingSources, err = r.failingSources(webhook.Tenant{Env: g.Env}, maxNamedSources); err != nil {
-				return err
-			}
-			var backlog webhook.Backlog
-			backlog, err = r.backlog(webhook.Tenant{Env: g.Env}, 0)
-			if g.Waiting = backlog.Waiting; backlog.OldestAt != nil {
-				g.OldestAge = max(timeOf(now).Std().Sub(backlog.OldestAt.Std()), 0)
-			}
+	err = s.list(ctx, func(r reader) error {
+		clock, err := r.ReadClock()
+		for i := 0; err == nil && i < len(stamp.Environments); i++ {
+			var g Gauges
+			g, err = r.gauges(stamp.Environments[i], clock.Now)
 			all = append(all, g)
 		}
 		return err
 	})
 	return all, err
+}
+
+func (r reader) gauges(env webhook.Environment, now time.Time) (g Gauges, err error) {
+	g.Env = env
+	all := stamp.All(env)
+	err = r.Query(func(row database.Row) error {
+		var createdAt stamp.Stamp
+		var catchUpAt, lastRunAt int64
+		var open int
+		err := row.Scan(&createdAt, &catchUpAt, &lastRunAt, &open)
+		if g.OpenWatches += open; catchUpAt != micros.Never {
+			g.CatchUpAge = max(g.CatchUpAge, now.Sub(micros.Time(max(lastRunAt, createdAt.Micros()))))
+		}
+		return err
+	}, "SELECT (SELECT s.ref - s.ahead FROM sources s WHERE s.ref = r.source), r.catch_up_at, r.last_run_at, (SELECT COUNT(*)"+r.openWatches()+
+		") FROM reconcilers r WHERE r.enabled = 1 AND r.source >= $1 AND r.source < $2", all.Low, all.High)
+	if err != nil {
+		return g, err
+	}
+	if g.FailingSources, err = r.failingSources(webhook.Tenant{Env: env}, maxNamedSources); err != nil {
+		return g, err
+	}
+	backlog, err := r.backlog(webhook.Tenant{Env: env}, 0)
+	if g.Waiting = backlog.Waiting; backlog.OldestAt != nil {
+		g.OldestAge = max(now.Sub(backlog.OldestAt.Std()), 0)
+	}
+	return g, err
 }

@@ -4,13 +4,16 @@ import (
 	"context"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // Payments lists the payments that a tenant's sources have found, the last to change first.
 func (s *Store) Payments(ctx context.Context, name webhook.Tenant, filter webhook.PaymentFilter) (webhook.Page[webhook.PaymentEntry], error) {
 	page := newPager[webhook.PaymentEntry](filter.Paging)
-	within, err := spanOf(name.Env, filter.ChangedSince, webhook.Time{}).page(filter.Paging)
+	within, err := stamp.Between(name.Env, filter.ChangedSince, webhook.Time{}).Page(filter.Paging)
 	if err != nil {
 		return page.Page, err
 	}
@@ -27,51 +30,47 @@ func (s *Store) Payments(ctx context.Context, name webhook.Tenant, filter webhoo
 	c.addIfSet("reference = ?", filter.Reference)
 	c.addIfSet("state = ?", string(filter.State))
 	c.addIfSet("source_id = ?", filter.SourceID)
-	c.add("changed_at >= ?", microsOf(filter.ChangedSince.Std()))
-	c.add("seq >= ?", within.low)
-	c.add("seq < ?", within.high)
+	c.add("changed_at >= ?", micros.Of(filter.ChangedSince.Std()))
+	c.add("seq >= ?", within.Low)
+	c.add("seq < ?", within.High)
 
-	err = s.read(ctx, func(r *reader) error {
-		owner, err := r.tenantRef(name)
-		c.add("tenant = ?", owner)
-		query := "SELECT id, source_id, " + paymentColumns + " FROM payments INDEXED BY " + index + " WHERE " + c.String() + " ORDER BY seq DESC LIMIT " + c.place(page.limit())
-		r.Query(func(row database.Row) error {
-			var entry webhook.PaymentEntry
-			var stored paymentRow
-			err := row.Scan(append([]any{&entry.ID, &entry.SourceID}, stored.fields()...)...)
-			p := stored.payment()
-			entry.Account, entry.Status, entry.Payment = p.Account, p.Status, webhook.ZeroIfNull(p.Shape)
-			entry.Version, entry.Announced, entry.ChangedAt = p.Version, p.Announced, webhook.Time(p.ChangedAt)
-			page.add(stored.seq, entry)
+	err = s.list(ctx, func(r reader) error {
+		owner, err := r.TenantRef(name)
+		if err != nil {
 			return err
-		}, query, c.args...)
-		return err
+		}
+		c.add("tenant = ?", owner)
+		query := ledger.SelectPayments + r.IndexedBy(index) + "WHERE " + c.String() + " ORDER BY seq DESC LIMIT " + c.place(page.limit())
+		return r.Query(ledger.ScanPayments(func(p ledger.StoredPayment) {
+			page.add(p.Seq, webhook.PaymentEntry{
+				ID: p.ID, SourceID: p.SourceID, Account: p.Account, Status: p.Status, Payment: webhook.ZeroIfNull(p.Shape),
+				Version: p.Version, Announced: p.Announced, ChangedAt: webhook.Time(p.ChangedAt),
+			})
+		}), query, c.args...)
 	})
 	return page.Page, err
 }
 
 // shapeOf returns the shape of a source's payment, which is nil until an old payment has been given one.
-func (r *reader) shapeOf(name webhook.Tenant, sourceID, id string) (*webhook.Payment, error) {
-	var stored paymentRow
-	r.Query(database.Into(stored.fields()...), "SELECT "+paymentColumns+` FROM payments
+func (r reader) shapeOf(name webhook.Tenant, sourceID, id string) (shape *webhook.Payment, err error) {
+	err = r.Query(ledger.ScanPayments(func(p ledger.StoredPayment) { shape = p.Shape }), ledger.SelectPayments+`
 		WHERE id = $1 AND tenant = (SELECT t.ref FROM tenants t WHERE t.id = $2 AND t.env = $3) AND source_id = $4`, id, name.ID, name.Env, sourceID)
-	err := r.Flush()
-	return stored.payment().Shape, err
+	return shape, err
 }
 
 // aliasOf returns the source and the id under which an alias settles, if exactly one source has that alias.
-func (r *reader) aliasOf(name webhook.Tenant, id string, sourceID *string) (target resourceKey, err error) {
-	var found []resourceKey
-	r.Query(func(row database.Row) error {
-		var key resourceKey
-		err := row.Scan(&key.sourceID, &key.id)
-		if sourceID == nil || *sourceID == key.sourceID {
+func (r reader) aliasOf(name webhook.Tenant, id string, sourceID *string) (target ledger.ResourceKey, err error) {
+	var found []ledger.ResourceKey
+	err = r.Query(func(row database.Row) error {
+		var key ledger.ResourceKey
+		err := row.Scan(&key.SourceID, &key.ID)
+		if sourceID == nil || *sourceID == key.SourceID {
 			found = append(found, key)
 		}
 		return err
 	}, `SELECT source_id, same_as FROM payments
 		WHERE id = $1 AND tenant = (SELECT t.ref FROM tenants t WHERE t.id = $2 AND t.env = $3) AND same_as <> ''`, id, name.ID, name.Env)
-	if err = r.Flush(); len(found) == 1 {
+	if len(found) == 1 {
 		target = found[0]
 	}
 	return target, err

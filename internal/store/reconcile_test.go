@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/settle"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -15,14 +16,14 @@ func lookups() *webhook.Reconcile {
 	return &webhook.Reconcile{BaseURL: "https://psp.example", Token: "t", LookupPath: "/{id}", StatusField: "status", Every: webhook.Duration(time.Minute), RateLimit: 1e5, Recheck: []webhook.Duration{}}
 }
 
-func (f *fixture) addSourceOf(provider, id string, reconcile *webhook.Reconcile) *Source {
+func (f *fixture) addSourceOf(provider, id string, reconcile *webhook.Reconcile) *ledger.Source {
 	f.t.Helper()
 	settings := webhook.SourceSettings{Provider: provider, Reconcile: reconcile}
-	ok(f.CreateSource(ctx, act, id, SourceConfig{SourceChange: webhook.SourceChange{SourceSettings: settings}}))(f)
+	ok(f.CreateSource(ctx, act, id, ledger.SourceConfig{SourceChange: webhook.SourceChange{SourceSettings: settings}}))(f)
 	return ok(f.FindSource(ctx, id))(f)
 }
 
-func (f *fixture) addSource(id string, reconcile *webhook.Reconcile) *Source {
+func (f *fixture) addSource(id string, reconcile *webhook.Reconcile) *ledger.Source {
 	f.t.Helper()
 	return f.addSourceOf("standard", id, reconcile)
 }
@@ -31,21 +32,21 @@ func arrival(key, paymentID string) webhook.Arrival {
 	return webhook.Arrival{Key: key, Type: "a", PaymentID: paymentID, Hint: webhook.Hint{PaymentID: paymentID, Signed: true}, Body: []byte("{}")}
 }
 
-func (f *fixture) receive(source *Source, key, paymentID string) (string, []Claim) {
+func (f *fixture) receive(source *ledger.Source, key, paymentID string) (string, []ledger.Claim) {
 	f.t.Helper()
-	s := &Submission{Tenant: shop, Source: source, Entries: []webhook.Entry{arrival(key, paymentID).Entry(source.ID, "standard")}}
-	claims := f.commit(Round{Submissions: []*Submission{s}})
+	s := &ledger.Submission{Tenant: shop, Source: source, Entries: []webhook.Entry{arrival(key, paymentID).Entry(source.ID, "standard")}}
+	claims := f.commit(ledger.Round{Submissions: []*ledger.Submission{s}})
 	f.must(s.Err)
 	return s.Receipts[0].ID, claims
 }
 
 // ask records the answers and returns the requests that are due.
-func (f *fixture) ask(source *Source, answers ...settle.Answer) []settle.Request {
+func (f *fixture) ask(source *ledger.Source, answers ...settle.Answer) []settle.Request {
 	f.t.Helper()
 	return f.askUpTo(10, source, answers...)
 }
 
-func (f *fixture) askUpTo(room int, source *Source, answers ...settle.Answer) (requests []settle.Request) {
+func (f *fixture) askUpTo(room int, source *ledger.Source, answers ...settle.Answer) (requests []settle.Request) {
 	f.t.Helper()
 	for _, request := range ok(f.Reconcile(ctx, source.Ref, answers, room))(f).Requests {
 		requests = append(requests, request.Request)
@@ -195,7 +196,7 @@ func TestWatchRevivesThePaymentsDeliveries(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{})
 		source, another := f.addSource("psp", nil), f.addSource("another", nil)
-		deliver := func(source *Source, key, payment string, status int) string {
+		deliver := func(source *ledger.Source, key, payment string, status int) string {
 			id, claims := f.receive(source, key, payment)
 			f.answer(status, claims...)
 			return id
@@ -204,7 +205,7 @@ func TestWatchRevivesThePaymentsDeliveries(t *testing.T) {
 		deliver(another, "1", "pay1", 409)
 		deliver(source, "2", "pay1", 200)
 		ok(f.Dismiss(ctx, act, deliver(source, "3", "pay1", 409), ""))(f)
-		revived := []Claim{{EventID: deliver(source, "4", "pay1", 409)}, {EventID: deliver(source, "5", "pay1", 410)}}
+		revived := []ledger.Claim{{EventID: deliver(source, "4", "pay1", 409)}, {EventID: deliver(source, "5", "pay1", 410)}}
 		_, inFlight := f.receive(source, "6", "pay1")
 
 		f.want(ok(f.PutWatch(ctx, shop, "psp", "pay1", webhook.WatchRequest{}))(f).Open, false)
@@ -241,10 +242,10 @@ func TestWebhookVerifiedUnderOldSettingsIsRefused(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		source := f.addSource("psp", nil)
 		f.receive(source, "1", "")
-		ok(f.peer().UpdateSource(ctx, act, "psp", func(c SourceConfig, _ time.Time) (SourceConfig, string, error) { return c, "", nil }))(f)
-		s := &Submission{Tenant: shop, Source: source, Entries: []webhook.Entry{arrival("2", "").Entry("psp", "standard")}}
-		f.commit(Round{Submissions: []*Submission{s}})
-		f.want(errors.Is(s.Err, ErrStaleSource), true)
+		ok(f.peer().UpdateSource(ctx, act, "psp", func(c ledger.SourceConfig, _ time.Time) (ledger.SourceConfig, string, error) { return c, "", nil }))(f)
+		s := &ledger.Submission{Tenant: shop, Source: source, Entries: []webhook.Entry{arrival("2", "").Entry("psp", "standard")}}
+		f.commit(ledger.Round{Submissions: []*ledger.Submission{s}})
+		f.want(errors.Is(s.Err, ledger.ErrStaleSource), true)
 	})
 }
 
@@ -263,13 +264,13 @@ func TestLateHintOutlivesAFailedLookup(t *testing.T) {
 
 func TestReconcileNowReachesEveryOpenPayment(t *testing.T) {
 	onBoth(t, func(f *fixture) {
-		const open = 2*stepSize + 1
+		const open = 2*ledger.StepSize + 1
 		source := f.addSource("psp", lookups())
-		hints := &Submission{Tenant: shop, Source: source}
+		hints := &ledger.Submission{Tenant: shop, Source: source}
 		for i := range open {
 			hints.Entries = append(hints.Entries, arrival(strconv.Itoa(i), "pay"+strconv.Itoa(i)).Entry(source.ID, "standard"))
 		}
-		f.commit(Round{Submissions: []*Submission{hints}})
+		f.commit(ledger.Round{Submissions: []*ledger.Submission{hints}})
 		answerAll := func() int {
 			requests := f.askUpTo(2*open, source)
 			var answers []settle.Answer
@@ -282,6 +283,7 @@ func TestReconcileNowReachesEveryOpenPayment(t *testing.T) {
 		}
 		f.want([]int{answerAll(), answerAll()}, []int{open, 0})
 		f.must(f.ReconcileNow(ctx, act, "psp"))
+		f.finishJobs()
 		f.want([]int{answerAll(), answerAll()}, []int{open, 0})
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -73,7 +74,7 @@ func TestRecoveryGoesInStepsAndOutlivesItsNode(t *testing.T) {
 		f.publish("before")
 		f.advance(time.Second)
 		request := webhook.Recovery{Since: webhook.Time(f.now()), Until: webhook.Time(f.now().Add(time.Second)), DryRun: true}
-		missed := numbered(2*stepSize + 7)
+		missed := numbered(2*ledger.StepSize + 7)
 		f.publish(append(missed, "dismissed")...)
 		f.advance(time.Second)
 		f.publish("after")
@@ -85,10 +86,10 @@ func TestRecoveryGoesInStepsAndOutlivesItsNode(t *testing.T) {
 		request.DryRun = false
 		f.want(ok(f.Recover(ctx, act, "ep", request))(f), len(missed))
 		health := ok(f.Endpoint(ctx, shop, "ep"))(f).Health
-		f.want([]int{health.Waiting, health.Recovering}, []int{stepSize, stepSize + 7})
+		f.want([]int{health.Waiting, health.Recovering}, []int{ledger.StepSize, ledger.StepSize + 7})
 
 		other := f.peer()
-		other.finish(other.ContinueRecoveries)
+		other.finishJobs()
 		var sent []string
 		for claims := other.poll(); len(claims) > 0; claims = other.answer(200, claims...) {
 			sent = append(sent, ids(claims)...)

@@ -2,6 +2,8 @@ package store
 
 import (
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -10,7 +12,7 @@ const eventsConsulted = 10
 
 // explainMissingState returns the error for a resource that has no state at the given source, or at any
 // if that is nil. It doubts the id only if neither an event nor a watch knows it.
-func (r *reader) explainMissingState(name webhook.Tenant, kind, id string, sourceID *string) error {
+func (r reader) explainMissingState(name webhook.Tenant, kind, id string, sourceID *string) error {
 	sources, err := r.sourcesNaming(name, kind, id)
 	if err != nil {
 		return err
@@ -29,21 +31,21 @@ func (r *reader) explainMissingState(name webhook.Tenant, kind, id string, sourc
 	if len(sources) > 0 {
 		return webhook.Errorf(webhook.CodeNotFound, "the %s %.140q is known, but not with the source_id %.140q; leave that out", kind, id, *sourceID)
 	}
-	return notFound("state of the "+kind, id)
+	return ledger.NotFound("state of the "+kind, id)
 }
 
 // sourcesNaming lists the sources of a resource's latest events and of its watches, with "" for a published event.
-func (r *reader) sourcesNaming(name webhook.Tenant, kind, id string) (sources []string, err error) {
-	tenant, err := r.tenantRef(name)
+func (r reader) sourcesNaming(name webhook.Tenant, kind, id string) (sources []string, err error) {
+	tenant, err := r.TenantRef(name)
 	if err != nil || tenant == 0 {
 		return nil, err
 	}
 	filter := webhook.EventFilter{ResourceID: id, Paging: webhook.Paging{Limit: eventsConsulted}}
-	seqs, err := search{reader: r, filter: filter, tenant: tenant, within: wholeOf(name.Env)}.run()
+	seqs, err := search{reader: r, filter: filter, tenant: tenant, within: stamp.All(name.Env)}.run()
 	if err != nil {
 		return nil, err
 	}
-	r.QueryAll(func(row database.Row) error {
+	err = r.QueryEach(func(row database.Row) error {
 		var body []byte
 		if err := row.Scan(&body); err != nil {
 			return err
@@ -54,10 +56,9 @@ func (r *reader) sourcesNaming(name webhook.Tenant, kind, id string) (sources []
 		}
 		return err
 	}, "SELECT body FROM events WHERE seq = $1", database.Each(seqs))
-	if kind == webhook.PaymentResource {
-		r.Query(database.Collect(&sources),
+	if err == nil && kind == webhook.PaymentResource {
+		err = r.Query(database.Collect(&sources),
 			"SELECT s.id FROM sources s CROSS JOIN watches w WHERE s.tenant = $1 AND w.source = s.ref AND w.payment_id = $2", tenant, id)
 	}
-	err = r.Flush()
 	return sources, err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -14,7 +15,7 @@ import (
 func (f *fixture) expire(after time.Duration) (left []string) {
 	f.t.Helper()
 	f.advance(after)
-	f.finish(func(ctx context.Context) (bool, error) { return f.Expire(ctx, time.Hour) })
+	f.finish(func(ctx context.Context) (bool, error) { return f.runner().Retain(ctx, time.Hour) })
 	for _, e := range ok(f.Events(ctx, shop, webhook.EventFilter{}))(f).Data {
 		left = append(left, e.ID)
 	}
@@ -56,17 +57,17 @@ func TestIDsAreRememberedForNinetyDays(t *testing.T) {
 func TestRetentionLeavesNothingButIDs(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{MaxInFlight: new(1000)})
-		f.answer(200, f.publish(numbered(stepSize+50)...)...)
+		f.answer(200, f.publish(numbered(ledger.StepSize+50)...)...)
 		f.must(f.SaveTallies(ctx))
 		f.expire(3 * webhook.Day)
 		var counts []int
-		f.must(f.read(ctx, func(r *reader) error {
+		f.must(f.read(ctx, func(r reader) error {
 			for _, table := range []string{"events", "deliveries", "attempts", "kept_events", "activity", "removed_events"} {
-				r.Query(database.Collect(&counts), "SELECT COUNT(*) FROM "+table)
+				f.must(r.Query(database.Collect(&counts), "SELECT COUNT(*) FROM "+table))
 			}
 			return nil
 		}))
-		f.want(counts, []int{0, 0, 0, 0, 0, stepSize + 50})
+		f.want(counts, []int{0, 0, 0, 0, 0, ledger.StepSize + 50})
 	})
 }
 

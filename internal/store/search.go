@@ -7,26 +7,25 @@ import (
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
-)
-
-// The orders of the indexes that lists walk; see the schema.
-const (
-	listedSeq   = "(e.seq /*pg + 0*/)"
-	listedEvent = "(d.event /*pg + 0*/)"
 )
 
 // Events lists a tenant's events or, if the tenant's id is "", those of its whole environment.
 func (s *Store) Events(ctx context.Context, name webhook.Tenant, filter webhook.EventFilter) (page webhook.Page[webhook.Event], err error) {
 	page.Data = []webhook.Event{}
-	within, err := spanOf(name.Env, filter.Since, filter.Until).page(filter.Paging)
-	if err != nil {
-		return page, err
-	}
-	err = s.read(ctx, func(r *reader) (err error) {
-		q := search{reader: r, filter: filter, within: within}
+	times := stamp.Between(name.Env, filter.Since, filter.Until)
+	err = s.list(ctx, func(r reader) (err error) {
+		q := search{reader: r, filter: filter, times: times}
+		if q.within, err = r.StampsOf(times); err != nil {
+			return err
+		}
+		if q.within, err = q.within.Page(filter.Paging); err != nil {
+			return err
+		}
 		if name.ID != "" {
-			if q.tenant, err = r.tenantRef(name); err != nil || q.tenant == 0 {
+			if q.tenant, err = r.TenantRef(name); err != nil || q.tenant == 0 {
 				return err
 			}
 		}
@@ -39,7 +38,7 @@ func (s *Store) Events(ctx context.Context, name webhook.Tenant, filter webhook.
 			return err
 		}
 		if len(seqs) < len(found) {
-			page.Next = seqs[len(seqs)-1].cursor()
+			page.Next = seqs[len(seqs)-1].Cursor()
 		}
 		page.Data, err = r.showEvents(seqs)
 		return err
@@ -50,21 +49,22 @@ func (s *Store) Events(ctx context.Context, name webhook.Tenant, filter webhook.
 // search walks the index of a filter's most telling condition, newest first, and checks the other
 // conditions on the way. So its time follows the size of the page and not that of the table.
 type search struct {
-	*reader
+	reader
 	filter webhook.EventFilter
-	tenant Stamp // 0 for all
-	within span
+	tenant stamp.Stamp // 0 for all
+	within stamp.Span
+	times  stamp.Span // the filter's since and until
 }
 
-var statesOf = map[webhook.Status][]state{
-	"":                {waiting, held, sending, succeeded, failed, dismissed},
-	webhook.Pending:   {waiting, held, sending},
-	webhook.Succeeded: {succeeded},
-	webhook.Failed:    {failed, dismissed},
+var statesOf = map[webhook.Status][]engine.State{
+	"":                {engine.Waiting, engine.Held, engine.Sending, engine.Succeeded, engine.Failed, engine.Dismissed},
+	webhook.Pending:   {engine.Waiting, engine.Held, engine.Sending},
+	webhook.Succeeded: {engine.Succeeded},
+	webhook.Failed:    {engine.Failed, engine.Dismissed},
 }
 
 // run returns the newest matches, one more than fill a page.
-func (q search) run() (found []Stamp, err error) {
+func (q search) run() (found []stamp.Stamp, err error) {
 	f := q.filter
 	switch {
 	case f.ID != "" || f.ResourceID != "":
@@ -72,17 +72,22 @@ func (q search) run() (found []Stamp, err error) {
 	case f.EndpointID != "" || f.Status != "" && q.tenant != 0:
 		err = q.walkEndpoints(&found)
 	case f.Status == webhook.Pending || f.Status == webhook.Failed:
-		q.walkDeliveries(&found, nil)
+		err = q.walkDeliveries(&found, nil)
 	default:
 		err = q.walkEvents(&found)
-	}
-	if err == nil {
-		err = q.Flush()
 	}
 	slices.Sort(found)
 	found = slices.Compact(found)
 	slices.Reverse(found)
 	return found[:min(len(found), f.Size()+1)], err
+}
+
+// onTime adds the conditions on a row's time, which is given as a stamp. They matter only where stamps have run ahead of the clock.
+func (q search) onTime(c *conditions, time string) {
+	if !q.filter.Since.IsZero() || !q.filter.Until.IsZero() {
+		c.add(time+" >= ?", q.times.Low)
+		c.add(time+" < ?", q.times.High)
+	}
 }
 
 // onEvent adds the conditions on the columns of the event e.
@@ -93,16 +98,16 @@ func (q search) onEvent(c *conditions) {
 	c.addIfSet("e.source_id = ?", q.filter.SourceID)
 }
 
-func (q search) walkEvents(found *[]Stamp) error {
+func (q search) walkEvents(found *[]stamp.Stamp) error {
 	f := q.filter
-	index, gate, seq := "", "", listedSeq
+	index, gate, seq := "", "", q.Listed("e.seq")
 	switch {
 	case f.ID != "":
 		index, seq = "events_by_id", "e.seq - 0" // no index has this order, and the few rows are sorted
 	case f.ResourceID != "":
 		index, gate = "events_by_resource", "e.resource_id <> ''"
 	case f.SourceID != "", f.Type == "" && q.tenant != 0:
-		return q.walkOrigins(found)
+		return q.walkStreams(found)
 	case f.Type != "" && q.tenant != 0:
 		index, gate = "events_by_tenant_type", "e.tenant <> 0"
 	case f.Type != "":
@@ -118,27 +123,29 @@ func (q search) walkEvents(found *[]Stamp) error {
 		c.add("e.tenant = ?", q.tenant)
 	}
 	query := q.selectEvents(c, index, seq)
-	q.Query(database.Collect(found), query, c.args...)
-	return nil
+	return q.Query(database.Collect(found), query, c.args...)
 }
 
-// walkOrigins reads a page for each origin that the filter allows.
-func (q search) walkOrigins(found *[]Stamp) error {
-	origins, err := q.origins(q.tenant, q.filter.SourceID)
-	c := &conditions{terms: []string{ofOrigin}, args: make([]any, 2)}
-	query := q.selectEvents(c, "events_by_origin", listedSeq)
-	q.QueryAll(database.Collect(found), query, origins.With(c.args[2:]...))
-	return err
+// walkStreams reads a page for each stream that the filter allows.
+func (q search) walkStreams(found *[]stamp.Stamp) error {
+	streams, err := q.streams(q.tenant, q.filter.SourceID)
+	if err != nil {
+		return err
+	}
+	c := &conditions{terms: []string{inStream}, args: make([]any, 2)}
+	query := q.selectEvents(c, "events_by_origin", q.Listed("e.seq"))
+	return q.QueryEach(database.Collect(found), query, streams.With(c.args[2:]...))
 }
 
 // selectEvents adds the filter to the conditions, and returns the query for a page in the order of seq.
 func (q search) selectEvents(c *conditions, index, seq string) string {
 	f := q.filter
 	if index != "" {
-		index = "INDEXED BY " + index
+		index = q.IndexedBy(index)
 	}
-	c.add(seq+" >= ?", q.within.low)
-	c.add(seq+" < ?", q.within.high)
+	c.add(seq+" >= ?", q.within.Low)
+	c.add(seq+" < ?", q.within.High)
+	q.onTime(c, "e.seq - e.ahead")
 	q.onEvent(c)
 	if f.Status != "" || f.EndpointID != "" {
 		var states []string
@@ -152,33 +159,31 @@ func (q search) selectEvents(c *conditions, index, seq string) string {
 	return fmt.Sprintf("SELECT e.seq FROM events e %s WHERE %s ORDER BY %s DESC LIMIT %s", index, c, seq, c.place(f.Size()+1))
 }
 
-func (q search) walkEndpoints(found *[]Stamp) error {
+func (q search) walkEndpoints(found *[]stamp.Stamp) error {
 	c := &conditions{}
-	c.add("ref + 0 >= ?", wholeOf(q.within.low.env()).low)
-	c.add("ref + 0 < ?", wholeOf(q.within.low.env()).high)
+	c.add("ref + 0 >= ?", stamp.All(q.within.Low.Env()).Low)
+	c.add("ref + 0 < ?", stamp.All(q.within.Low.Env()).High)
 	c.addIfSet("id = ?", q.filter.EndpointID)
 	if q.tenant != 0 {
 		c.add("tenant = ?", q.tenant)
 	}
-	var endpoints []Stamp
-	q.Query(database.Collect(&endpoints), "SELECT ref FROM endpoints WHERE "+c.String(), c.args...)
-	err := q.Flush()
-	if len(endpoints) > 0 {
-		q.walkDeliveries(found, endpoints)
+	var endpoints []stamp.Stamp
+	if err := q.Query(database.Collect(&endpoints), "SELECT ref FROM endpoints WHERE "+c.String(), c.args...); err != nil || len(endpoints) == 0 {
+		return err
 	}
-	return err
+	return q.walkDeliveries(found, endpoints)
 }
 
 // walkDeliveries reads a page for each state that the filter allows and each endpoint, or all endpoints as one.
-func (q search) walkDeliveries(found *[]Stamp, endpoints []Stamp) {
+func (q search) walkDeliveries(found *[]stamp.Stamp, endpoints []stamp.Stamp) error {
 	for _, s := range statesOf[q.filter.Status] {
 		c := &conditions{}
 		if endpoints != nil {
-			c.add("d.endpoint = ?", Stamp(0))
+			c.add("d.endpoint = ?", stamp.Stamp(0))
 		}
-		index, event := "deliveries_by_endpoint", listedEvent
+		index, event := "deliveries_by_endpoint", q.Listed("d.event")
 		switch {
-		case s == sending:
+		case s == engine.Sending:
 			index, event, c.terms = "deliveries_sending", "d.event - 0", append(c.terms, "d.state = 'sending'")
 		case endpoints == nil:
 			index = "deliveries_by_state"
@@ -186,18 +191,22 @@ func (q search) walkDeliveries(found *[]Stamp, endpoints []Stamp) {
 		default:
 			c.add("d.state = ? AND d.state <> 'sending'", s)
 		}
-		c.add(event+" >= ?", q.within.low)
-		c.add(event+" < ?", q.within.high)
+		c.add(event+" >= ?", q.within.Low)
+		c.add(event+" < ?", q.within.High)
+		q.onTime(c, "d.event - d.ahead")
 
-		from, before := "deliveries d INDEXED BY "+index, len(c.terms)
+		from, before := "deliveries d"+q.IndexedBy(index), len(c.terms)
 		if q.onEvent(c); len(c.terms) > before {
 			from, c.terms = from+" CROSS JOIN events e", append(c.terms, "e.seq = d.event - 0")
 		}
 		query := fmt.Sprintf("SELECT DISTINCT %[1]s FROM %[2]s WHERE %[3]s ORDER BY %[1]s DESC LIMIT %[4]s", event, from, c, c.place(q.filter.Size()+1))
-		if endpoints == nil {
-			q.Query(database.Collect(found), query, c.args...)
-			continue
+		args := database.Args{c.args}
+		if endpoints != nil {
+			args = database.Each(endpoints).With(c.args[1:]...)
 		}
-		q.QueryAll(database.Collect(found), query, database.Each(endpoints).With(c.args[1:]...))
+		if err := q.QueryEach(database.Collect(found), query, args); err != nil {
+			return err
+		}
 	}
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -20,7 +21,7 @@ func (f *fixture) fillForSearch() {
 	other := webhook.Tenant{Env: webhook.Live, ID: "other"}
 	f.addEndpoint("all", webhook.EndpointSettings{Ordered: true})
 	f.addEndpoint("some", webhook.EndpointSettings{EventTypes: []string{"a"}})
-	ok(f.CreateEndpoint(ctx, Act{Tenant: other}, "all", EndpointConfig{EndpointChange: webhook.EndpointChange{
+	ok(f.CreateEndpoint(ctx, ledger.Act{Tenant: other}, "all", ledger.EndpointConfig{EndpointChange: webhook.EndpointChange{
 		EndpointSettings: webhook.EndpointSettings{URL: "https://other.example"}, Secret: webhook.NewSecret(),
 	}}))(f)
 	source := f.addSource("psp", nil)
@@ -30,7 +31,7 @@ func (f *fixture) fillForSearch() {
 		p.Type = []string{"a", "b"}[i%20%2]
 		s := f.submission(p)
 		s.Tenant = []webhook.Tenant{shop, shop, other, {Env: webhook.Test, ID: shop.ID}}[random.IntN(4)]
-		claims := f.commit(Round{Submissions: []*Submission{s}})
+		claims := f.commit(ledger.Round{Submissions: []*ledger.Submission{s}})
 		if i%6 == 0 {
 			_, more := f.receive(source, fmt.Sprint(i), "pay1")
 			claims = append(claims, more...)
@@ -97,7 +98,7 @@ func TestSearchAgreesWithAScan(t *testing.T) {
 
 func TestEventsOutliveTheirSourceInListsAndInTheFeed(t *testing.T) {
 	onBoth(t, func(f *fixture) {
-		sources := []*Source{f.addSource("old", nil), f.addSource("new", nil)}
+		sources := []*ledger.Source{f.addSource("old", nil), f.addSource("new", nil)}
 		var want []string
 		for i, id := range numbered(4) {
 			received, _ := f.receive(sources[i%2], id, "")
@@ -105,7 +106,7 @@ func TestEventsOutliveTheirSourceInListsAndInTheFeed(t *testing.T) {
 			want = append(want, received, id)
 		}
 		f.must(f.DeleteSource(ctx, act, "old"))
-		ok(f.CreateSource(ctx, Act{Tenant: webhook.Tenant{Env: webhook.Live, ID: "other"}}, "old", sources[0].Config))(f)
+		ok(f.CreateSource(ctx, ledger.Act{Tenant: webhook.Tenant{Env: webhook.Live, ID: "other"}}, "old", sources[0].Config))(f)
 
 		var fed []string
 		for feed := (webhook.Feed{More: true}); feed.More; {
@@ -125,7 +126,7 @@ func TestPagesOfLargeEventsEndEarly(t *testing.T) {
 		for _, id := range numbered(4) {
 			large := event(id)
 			large.Data = json.RawMessage(`"` + strings.Repeat("x", 3<<20) + `"`)
-			f.commit(Round{Submissions: []*Submission{f.submission(large)}})
+			f.commit(ledger.Round{Submissions: []*ledger.Submission{f.submission(large)}})
 		}
 		page, feed := ok(f.Events(ctx, shop, webhook.EventFilter{}))(f), ok(f.Feed(ctx, shop, webhook.FeedQuery{}))(f)
 		f.want([]any{len(page.Data), page.Next != "", len(feed.Data), feed.More}, "[3 true 3 true]")

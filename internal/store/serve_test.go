@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -17,7 +19,7 @@ func TestLeaseIsTakenOverAndFenced(t *testing.T) {
 		other.finish(other.TakeOver)
 		f.want(ids(other.poll()), "[]")
 
-		f.advance(leaseMargin + time.Second)
+		f.advance(engine.LeaseMargin + time.Second)
 		other.finish(other.TakeOver)
 		again := other.poll()
 		f.answer(410, frozen...)
@@ -38,7 +40,7 @@ func TestMaxInFlightHoldsOverNodes(t *testing.T) {
 		f.want(ids(f.publish("e")), "[]")
 		f.want(ids(f.poll()), "[]")
 		f.want(ids(f.answer(200, a...)), "[c]")
-		f.change(func(c *EndpointConfig) { c.MaxInFlight = new(3) })
+		f.change(func(c *ledger.EndpointConfig) { c.MaxInFlight = new(3) })
 		f.want(ids(other.poll()), "[d]")
 	})
 }
@@ -54,7 +56,7 @@ func TestRateLimitSpacesAttemptsOverNodes(t *testing.T) {
 		}
 		for i, claim := range claims {
 			f.want(claim.EventID, numbered(30)[i])
-			f.want(durationOf(claim.startAt-claims[0].startAt), time.Duration(i)*10*time.Millisecond)
+			f.want(claim.StartAt.Sub(claims[0].StartAt), time.Duration(i)*10*time.Millisecond)
 		}
 	})
 }
@@ -84,11 +86,11 @@ func TestOrderedAppliesToAnExistingBacklog(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{Status: webhook.Paused})
 		f.publish("a:1", "a:2", "a:3", "a:4")
-		f.change(func(c *EndpointConfig) { c.Status, c.Ordered = webhook.Active, true })
+		f.change(func(c *ledger.EndpointConfig) { c.Status, c.Ordered = webhook.Active, true })
 		f.answer(500, f.poll()...)
 		ok(f.Dismiss(ctx, act, "a:1", ""))(f)
 		f.want(ids(f.poll()), "[a:2]")
-		f.change(func(c *EndpointConfig) { c.Ordered = false })
+		f.change(func(c *ledger.EndpointConfig) { c.Ordered = false })
 		f.want(ids(f.poll()), "[a:3 a:4]")
 	})
 }
@@ -96,11 +98,12 @@ func TestOrderedAppliesToAnExistingBacklog(t *testing.T) {
 func TestClosingAnEndpointFailsItsBacklogInSteps(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{MaxInFlight: new(2)})
-		all := numbered(stepSize + 10)
+		all := numbered(ledger.StepSize + 10)
 		open := f.publish(all...)
 		f.setStatus(webhook.Disabled)
 		f.want(ok(f.Endpoint(ctx, shop, "ep"))(f).Health.Waiting, 8)
 		f.want(ids(f.poll()), "[]")
+		f.finishJobs()
 		f.want(f.outcome(all[len(all)-1]), "failed endpoint_disabled 0")
 
 		f.answer(200, open[0])
@@ -153,5 +156,17 @@ func TestRotationSignsWithOldSecretsForTheOverlap(t *testing.T) {
 		f.want(len(f.publish("b")[0].Keys()), 2)
 		f.must(f.RotateSecret(ctx, act, "ep", webhook.NewSecret(), 0))
 		f.want(len(f.publish("c")[0].Keys()), 1)
+	})
+}
+
+func TestURLThatAnOlderReleaseStoredIsUsedAndMasked(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		ok(f.CreateEndpoint(ctx, act, "ep", ledger.EndpointConfig{EndpointChange: webhook.EndpointChange{
+			EndpointSettings: webhook.EndpointSettings{URL: "https://shop.example/hook ?token=hunter22#top"}, Secret: webhook.NewSecret(),
+		}}))(f)
+		claims := f.publish("a")
+		f.want(claims[0].Endpoint.URL.RequestURI(), "/hook%20?token=hunter22")
+		f.answer(200, claims...)
+		f.want(f.delivery("a").Attempts[0].URL, "https://shop.example/hook ?token=xxxxx#xxxxx")
 	})
 }

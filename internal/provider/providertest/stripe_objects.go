@@ -111,12 +111,10 @@ func sessionOf(p payment) stripeSession {
 		ID: p.id, Object: "checkout.session", Mode: "payment", AmountTotal: p.Amount * stripeUnits(p.Currency),
 		Currency: strings.ToLower(p.Currency), Created: p.created.Unix(), Status: "complete", PaymentStatus: "unpaid",
 	}
-	switch p.stage {
-	case Pending, Declined:
+	if p.stage == Pending || p.stage == Declined {
 		session.Status = "open"
-	case Expired:
+	} else if p.stage == Expired {
 		session.Status = "expired"
-	default:
 	}
 	if p.Amount == 0 {
 		session.PaymentStatus = "no_payment_required"

@@ -1,0 +1,289 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/pace"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// This file has every change of a delivery's state. docs/architecture.md draws them.
+//
+//	new        → Sending    Accept, if nothing is ahead of it
+//	new        → Waiting    Accept, Replay to an endpoint that never had the event
+//	Waiting    → Sending    lease
+//	Waiting    → Held       hold, when an earlier event of its resource is pending
+//	Held       → Waiting    Release, Replay, Resend
+//	Sending    → Succeeded  finish, after a 2xx
+//	Sending    → Waiting    finish, for another attempt; Abandon, when the lease has ended
+//	Sending    → Failed     finish, when the retry rule gives up
+//	Waiting    → Failed     Close (also from Held), or on the way to Waiting if the endpoint is closed
+//	any but Succeeded → Dismissed  Dismiss
+//	Failed     → Waiting    Resend, Replay
+//	Succeeded, Dismissed → Waiting  Replay
+//
+// Nothing interrupts an attempt. What is asked of a Sending delivery is kept in Afterwards, and done when the attempt ends.
+
+// State is where a delivery stands.
+type State string
+
+// The states. The first three are "pending" in the API, and the last two "failed".
+const (
+	Waiting   State = "waiting"
+	Held      State = "held" // behind another delivery of its resource, on an ordered endpoint
+	Sending   State = "sending"
+	Succeeded State = "succeeded"
+	Failed    State = "failed"
+	Dismissed State = "dismissed"
+)
+
+// Status is the state as the API shows it.
+func (s State) Status() webhook.Status {
+	switch s {
+	case Succeeded:
+		return webhook.Succeeded
+	case Failed, Dismissed:
+		return webhook.Failed
+	}
+	return webhook.Pending
+}
+
+// Queued reports whether a delivery in this state is waiting for an attempt.
+func (s State) Queued() bool { return s == Waiting || s == Held }
+
+// Order is something that an operator or an application asks of a delivery.
+type Order string
+
+// The orders.
+const (
+	OrderReplay  Order = "replay"
+	OrderDismiss Order = "dismiss"
+	OrderRecover Order = "recover" // Resend, for a recovery of the endpoint
+	OrderWatch   Order = "watch"   // Resend, because the application has put a watch on the payment
+)
+
+// LeaseMargin is the time beyond its timeout in which an attempt must be started and recorded.
+const LeaseMargin = 12 * time.Second
+
+// Delivery is one event for one endpoint.
+type Delivery struct {
+	Queue *Queue
+	Event stamp.Stamp
+	// Ahead is how far the event's stamp ran ahead of the clock.
+	Ahead stamp.Stamp
+	// Resource is what an ordered endpoint keeps in order, or "".
+	Resource string
+	Size     int // of the event's body
+
+	State  State
+	Reason webhook.Reason // of a delivery that has failed or been dismissed
+	At     time.Time      // when it is due, when its lease ends, or when it ended
+	// Place orders the deliveries of one resource.
+	Place stamp.Stamp
+	// Lease is the token of the attempt in flight. A result counts only while its token is this one,
+	// so a node that was frozen cannot overwrite what another has done since.
+	Lease      stamp.Stamp
+	Afterwards Order
+	Trigger    webhook.Trigger // of the next attempt
+	Attempts   int
+	Progress   Progress
+
+	// New is set until the delivery has been stored.
+	New    bool
+	listed bool // in Effects.Changed
+}
+
+// NewDelivery returns a delivery without a state. Accept or Replay gives it one.
+func NewDelivery(q *Queue, event, ahead stamp.Stamp, head webhook.Head, size int) *Delivery {
+	d := &Delivery{Queue: q, Event: event, Ahead: ahead, Size: size, Place: event, Trigger: webhook.BySchedule, New: true}
+	if r := head.Resource; r != nil {
+		d.Resource = head.SourceID() + " " + r.Type + " " + r.ID
+	}
+	return d
+}
+
+// Accept starts a new delivery's attempt at once if nothing is ahead of it, which spares it the
+// queue and a second commit. Otherwise the delivery waits. It reports whether the attempt starts.
+func (s *Step) Accept(d *Delivery) bool {
+	q := d.Queue
+	free := s.Budget != nil && q.Policy.Status == webhook.Active && !pace.IsDue(q.HeadAt, s.Now) && !d.isOrdered()
+	if free && s.lease(d) {
+		return true
+	}
+	s.enqueue(d, s.Now)
+	return false
+}
+
+// lease starts an attempt, if the endpoint's limits and the node's budget allow.
+func (s *Step) lease(d *Delivery) bool {
+	q := d.Queue
+	if q.Room() <= 0 || !q.Rate.Allows(s.Now) {
+		return false
+	}
+	if !s.Budget.Take(q.Endpoint, q.Tenant, d.Size) {
+		q.Starved = true
+		return false
+	}
+	startAt := q.Rate.Take(q.Policy.Gap, s.Now)
+	s.move(d, Sending, startAt.Add(q.Policy.Timeout+LeaseMargin))
+	d.Lease = s.NewStamp(q.Endpoint)
+	s.Started = append(s.Started, Start{d, startAt})
+	return true
+}
+
+// finish ends an attempt with the retry rule's verdict, unless something else was ordered during it.
+// It reports whether the delivery has failed by that verdict.
+func (s *Step) finish(d *Delivery, verdict Verdict) (failed bool) {
+	switch ended := verdict.Status != webhook.Pending; {
+	case d.Afterwards == OrderReplay:
+		s.startOver(d, ended)
+	case verdict.Status == webhook.Succeeded:
+		s.move(d, Succeeded, s.Now)
+	case d.Afterwards == OrderDismiss:
+		s.fail(d, webhook.Dismissed)
+	case d.Afterwards != "" && ended:
+		s.startOver(d, true)
+	case d.Afterwards != "":
+		s.makeDue(d, d.Afterwards)
+	case !ended:
+		s.enqueue(d, verdict.Next)
+	default:
+		s.fail(d, verdict.Reason)
+		return true
+	}
+	return false
+}
+
+// Abandon ends a lease without a result, as after a crash. The attempt does not count, and is made again.
+func (s *Step) Abandon(d *Delivery) {
+	switch d.Afterwards {
+	case OrderDismiss:
+		s.fail(d, webhook.Dismissed)
+	case OrderReplay:
+		s.startOver(d, false)
+	default:
+		s.makeDue(d, d.Afterwards)
+	}
+}
+
+// Replay gives a delivery a whole new schedule, whatever its state.
+func (s *Step) Replay(d *Delivery) {
+	if d.State == Sending {
+		s.afterAttempt(d, OrderReplay)
+	} else {
+		s.startOver(d, !d.State.Queued())
+	}
+}
+
+// Resend replays a failed delivery and makes a waiting one due. It leaves alone what has succeeded or
+// been dismissed. An attempt in flight may have begun before the receiver was ready, so its delivery is sent again if it fails.
+func (s *Step) Resend(d *Delivery, why Order) {
+	switch {
+	case d.State == Failed:
+		s.startOver(d, true)
+	case d.State.Queued():
+		s.makeDue(d, why)
+	case d.State == Sending && d.Afterwards == "":
+		s.afterAttempt(d, why)
+	}
+}
+
+// Dismiss gives up on a delivery, and reports whether there was anything to give up. One in flight is dismissed if its attempt fails.
+func (s *Step) Dismiss(d *Delivery) bool {
+	switch d.State {
+	case Succeeded, Dismissed:
+		return false
+	case Sending:
+		s.afterAttempt(d, OrderDismiss)
+	default:
+		s.fail(d, webhook.Dismissed)
+	}
+	return true
+}
+
+// Close fails a queued delivery whose endpoint has been disabled or deleted.
+func (s *Step) Close(d *Delivery) { s.fail(d, d.Queue.Policy.Closed()) }
+
+// hold takes a due delivery out of the queue until Release, so that it costs nothing meanwhile.
+func (s *Step) hold(d *Delivery) { s.move(d, Held, d.At) }
+
+// Release lets a held delivery wait again, once it is the first of its resource or its endpoint is no longer ordered.
+func (s *Step) Release(d *Delivery) {
+	if d.State == Held {
+		s.move(d, Waiting, d.At)
+	}
+}
+
+// Rewind moves a pending delivery's time back with a clock that has stepped back. A lease may have been
+// given since the step, so it is only cut to the length of a new one.
+func (s *Step) Rewind(d *Delivery, by time.Duration) {
+	if d.State == Sending {
+		d.At = pace.Sooner(d.At, s.Now.Add(pace.Lookahead+d.Queue.Policy.Timeout+LeaseMargin))
+		s.changed(d)
+	} else if d.At.After(s.Now) {
+		s.move(d, d.State, pace.Rewind(d.At, by, s.Now))
+	}
+}
+
+// startOver begins a new schedule, due now. A delivery that had ended goes behind its resource's
+// pending ones; one that had not keeps its place among them.
+func (s *Step) startOver(d *Delivery, ended bool) {
+	if ended {
+		d.Place = s.NewStamp(d.Queue.Endpoint)
+	}
+	d.Progress, d.Trigger = Progress{}, webhook.ByReplay
+	s.enqueue(d, s.Now)
+}
+
+// makeDue brings the next attempt forward to now, within the schedule that the delivery has.
+func (s *Step) makeDue(d *Delivery, why Order) {
+	if why == OrderRecover {
+		d.Trigger = webhook.ByReplay
+	}
+	s.enqueue(d, s.Now)
+}
+
+// enqueue makes a delivery wait for its time, unless its endpoint takes nothing any more.
+func (s *Step) enqueue(d *Delivery, dueAt time.Time) {
+	if d.Queue.Policy.Closed() != "" {
+		s.Close(d)
+	} else {
+		s.move(d, Waiting, dueAt)
+	}
+}
+
+func (s *Step) fail(d *Delivery, reason webhook.Reason) {
+	to := Failed
+	if reason == webhook.Dismissed {
+		to = Dismissed
+	}
+	s.move(d, to, s.Now)
+	d.Reason = reason
+}
+
+func (s *Step) afterAttempt(d *Delivery, order Order) {
+	d.Afterwards = order
+	s.changed(d)
+}
+
+// move is the only place where a delivery's state is set, so its queue's sums stay true.
+func (s *Step) move(d *Delivery, to State, at time.Time) {
+	q := d.Queue
+	q.count(d.State, -1)
+	q.count(to, +1)
+	if to == Waiting {
+		q.HeadAt = pace.Sooner(q.HeadAt, at)
+	}
+	if leavesItsTurn := d.State == Sending || d.State.Queued() && to.Status() != webhook.Pending; leavesItsTurn && d.isOrdered() {
+		s.Unblocked = append(s.Unblocked, d.resource())
+	}
+	d.State, d.At, d.Reason, d.Lease, d.Afterwards = to, at, "", 0, ""
+	s.changed(d)
+}
+
+func (s *Step) changed(d *Delivery) {
+	if !d.listed {
+		d.listed, s.Changed = true, append(s.Changed, d)
+	}
+}

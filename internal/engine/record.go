@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/pace"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// reportGap is the least time between two reports of an endpoint's failed deliveries.
+const reportGap = time.Minute
+
+// Result is what came of an attempt.
+type Result struct {
+	EventID   string
+	URL       string // as it is shown, with its secrets masked
+	StartedAt time.Time
+	Duration  time.Duration
+	Answer    webhook.Answer
+	// Endless is set for a payment's newest payment.reconciled, which is never exhausted.
+	// It need be right only where OnLastAttempt is true.
+	Endless bool
+}
+
+// Attempt is one line of the attempt log.
+type Attempt struct {
+	Result
+	Delivery *Delivery
+	Number   int
+	Trigger  webhook.Trigger
+}
+
+// OnLastAttempt reports whether a failure of the attempt in flight would end the schedule.
+func (d *Delivery) OnLastAttempt() bool { return d.Progress.Tries >= len(d.Queue.Policy.Schedule) }
+
+// Record logs an attempt, and applies the retry rule to its delivery and to its endpoint.
+// The caller has checked that the attempt's lease is still the delivery's.
+func (s *Step) Record(d *Delivery, result Result) {
+	q, answer := d.Queue, result.Answer
+	d.Attempts++
+	s.Recorded = append(s.Recorded, Attempt{Result: result, Delivery: d, Number: d.Attempts, Trigger: d.Trigger})
+
+	// An attempt cannot have ended after the moment that records it, unless the clock has stepped back since it began.
+	ended := result.StartedAt.Add(result.Duration)
+	if ended.After(s.Now.Add(LeaseMargin)) {
+		ended = s.Now
+	}
+	verdict := Judge(Outcome{
+		StatusCode: answer.StatusCode, RetryAfter: answer.RetryAfter, Ended: ended, Jump: s.Jump,
+		Schedule: q.Policy.Schedule, Endless: result.Endless, Chance: s.Random(), Progress: d.Progress, Health: q.Health,
+	})
+	d.Trigger, d.Progress = webhook.BySchedule, verdict.Progress
+	if q.Health, q.LastFailure = (Health{}), ""; verdict.Status != webhook.Succeeded && !q.Policy.Deleted {
+		q.Health, q.LastFailure = verdict.Health, cmp.Or(answer.Error, "HTTP "+strconv.Itoa(answer.StatusCode))
+	}
+
+	if s.finish(d, verdict) {
+		s.reportFailure(q, result.EventID, verdict.Reason)
+	}
+	if verdict.Disable != "" && q.Policy.Closed() == "" {
+		q.Policy.Status, s.Disabled = webhook.Disabled, append(s.Disabled, Disabling{q, verdict.Disable})
+	}
+}
+
+// reportFailure reports an endpoint's first failed delivery at once, and further ones a minute after the last report.
+func (s *Step) reportFailure(q *Queue, eventID string, reason webhook.Reason) {
+	if !q.ReportAt.After(s.Now) {
+		q.ReportAt = pace.Later(q.ReportAt.Add(reportGap), s.Now)
+	}
+	s.Failures = append(s.Failures, FailureReport{q, eventID, reason, q.ReportAt})
+}

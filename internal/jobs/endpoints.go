@@ -1,0 +1,51 @@
+package jobs
+
+import (
+	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+)
+
+// eachDelivery passes on the next deliveries of the job's endpoint that are in one of the states, and reports whether they were the last.
+func eachDelivery(t *ledger.Txn, job *ledger.Job, each func(*engine.Delivery), states ...engine.State) (done bool, err error) {
+	list, err := t.NextDeliveries(job.Subject, job.Rows, states...)
+	for _, d := range list {
+		job.Rows.Low = d.Event + 1
+		each(d)
+	}
+	return len(list) < ledger.StepSize, err
+}
+
+// AfterConfigure starts the jobs that apply an endpoint's new settings to the deliveries that wait for it.
+func AfterConfigure(t *ledger.Txn, before *ledger.Endpoint) error {
+	q, err := t.LoadQueue(before.Ref)
+	if err != nil || q.Waiting == 0 {
+		return err
+	}
+	if q.Policy.Closed() != "" {
+		// The ledger keeps a job for as long as anything waits for a closed endpoint, so this is only its first step.
+		if _, err := closeEndpoint(t, &ledger.Job{Subject: before.Ref}); err != nil {
+			return err
+		}
+	}
+	if before.InForce.Ordered && !q.Policy.Ordered {
+		return Start(t, ledger.Job{Kind: ledger.ReleaseHeld, Subject: before.Ref, Rows: stamp.All(before.Tenant.Env)})
+	}
+	return nil
+}
+
+// closeEndpoint ends early if the endpoint has been made active again.
+func closeEndpoint(t *ledger.Txn, job *ledger.Job) (bool, error) {
+	q, err := t.LoadQueue(job.Subject)
+	if err != nil || q.Policy.Closed() == "" {
+		return true, err
+	}
+	job.Rows = stamp.All(job.Subject.Env()) // what has failed is no longer found
+	return eachDelivery(t, job, t.Rules.Close, engine.Waiting, engine.Held)
+}
+
+// releaseHeld goes on even if the endpoint is ordered again: what it frees out of turn is held anew, and
+// what it left could have missed its turn meanwhile.
+func releaseHeld(t *ledger.Txn, job *ledger.Job) (bool, error) {
+	return eachDelivery(t, job, t.Rules.Release, engine.Held)
+}

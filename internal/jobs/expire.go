@@ -1,0 +1,178 @@
+package jobs
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	// expiryRows bounds the events, deliveries and attempts that one step removes.
+	expiryRows = 5 * ledger.StepSize
+	// expiryChunk is how many events' deliveries are read at once. One event can have a thousand.
+	expiryChunk = 50
+)
+
+// candidate is an event that retention is looking at.
+type candidate struct {
+	seq, tenant stamp.Stamp
+	fromSource  bool
+	isState     bool  // it is its resource's latest state
+	since       int64 // the time that its period counts from, by its deliveries
+	rows        int   // that removing it would take
+}
+
+// expireEvents removes some old events of a lane: first those in the job's span, and then the kept ones.
+func expireEvents(t *ledger.Txn, job *ledger.Job) (bool, error) {
+	cutoff, sweeping := job.Times.High.Micros(), job.Rows.Low < job.Rows.High
+	var seqs []stamp.Stamp
+	var err error
+	if sweeping {
+		err = t.Query(database.Collect(&seqs), "SELECT seq FROM events WHERE seq >= $1 AND seq < $2 AND seq % 16 = $3 ORDER BY seq LIMIT $4",
+			job.Rows.Low, job.Rows.High, job.Subject, ledger.StepSize)
+	} else {
+		err = t.Query(database.Collect(&seqs), "SELECT seq"+fromKept(&t.Reader), job.Subject, cutoff, ledger.StepSize)
+	}
+	if err != nil {
+		return false, err
+	}
+	candidates, err := examine(t, seqs, cutoff)
+	if err != nil {
+		return false, err
+	}
+
+	var gone []*candidate
+	var kept database.Args
+	for _, c := range candidates {
+		if c.since <= cutoff {
+			gone = append(gone, c)
+		} else {
+			kept.Add(c.seq, c.since)
+		}
+	}
+	t.ExecEach("INSERT INTO kept_events (seq, since) VALUES ($1, $2) ON CONFLICT (seq) DO UPDATE SET since = excluded.since", kept)
+	exhausted := len(candidates) == len(seqs) && len(seqs) < ledger.StepSize
+	if sweeping && exhausted {
+		job.Rows.Low = job.Rows.High
+	} else if sweeping {
+		job.Rows.Low = candidates[len(candidates)-1].seq + 1
+	}
+	return exhausted && !sweeping, remove(t, gone)
+}
+
+// examine reads the deliveries of as many of the events as one step can remove, and of at least one.
+func examine(t *ledger.Txn, seqs []stamp.Stamp, cutoff int64) (candidates []*candidate, err error) {
+	rows := 0
+	for chunk := range slices.Chunk(seqs, expiryChunk) {
+		bySeq := make(map[stamp.Stamp]*candidate, len(chunk))
+		for _, seq := range chunk {
+			bySeq[seq] = &candidate{seq: seq, rows: 1}
+		}
+		t.Tx.Queue(func(row database.Row) error {
+			var c candidate
+			var sourceID string
+			var states int
+			err := row.Scan(&c.seq, &c.tenant, &sourceID, &states)
+			c.fromSource, c.isState, c.rows = sourceID != "", states > 0, 1
+			*bySeq[c.seq] = c
+			return err
+		}, selectCandidates, database.Each(chunk))
+		t.Tx.Queue(func(row database.Row) error {
+			var seq stamp.Stamp
+			var state engine.State
+			var at int64
+			var attempts int
+			if err := row.Scan(&seq, &state, &at, &attempts); err != nil {
+				return err
+			}
+			c := bySeq[seq]
+			// The provider was told that its event is safe, so that one stays until it is delivered or dismissed.
+			if state.Status() == webhook.Pending || state == engine.Failed && c.fromSource {
+				at = max(t.Earliest().UnixMicro(), cutoff+1)
+			}
+			c.since, c.rows = max(c.since, at), c.rows+1+attempts
+			return nil
+		}, selectEnds, database.Each(chunk))
+		if err := t.Flush(); err != nil {
+			return nil, err
+		}
+		for _, seq := range chunk {
+			candidates = append(candidates, bySeq[seq])
+			if rows += bySeq[seq].rows; rows >= expiryRows {
+				return candidates, nil
+			}
+		}
+	}
+	return candidates, nil
+}
+
+// remove deletes events with their deliveries and attempts. It keeps their ids, and the data of those that are a state.
+func remove(t *ledger.Txn, events []*candidate) error {
+	var seqs database.Args
+	var states []stamp.Stamp
+	newest := map[stamp.Stamp]stamp.Stamp{}
+	for _, c := range events {
+		seqs.Add(c.seq)
+		if newest[c.tenant] = max(newest[c.tenant], c.seq); c.isState {
+			states = append(states, c.seq)
+		}
+	}
+	for _, tenant := range slices.Sorted(maps.Keys(newest)) {
+		t.Exec("UPDATE tenants SET removed = $2 WHERE ref = $1 AND removed < $2", tenant, newest[tenant])
+	}
+	if err := keepStates(t, states); err != nil {
+		return err
+	}
+	t.Tx.Queue(nil, rememberIDs, seqs)
+	for _, table := range [][2]string{{"attempts", "event"}, {"deliveries", "event"}, {"kept_events", "seq"}, {"events", "seq"}} {
+		where := "DELETE FROM " + table[0] + " WHERE " + table[1]
+		t.Tx.Queue(nil, database.Bulk{SQLite: where + " = ?", Postgres: where + " = ANY($1::bigint[])"}, seqs)
+	}
+	return nil
+}
+
+// keepStates copies the data of events to the table states, a few bodies at a time.
+func keepStates(t *ledger.Txn, seqs []stamp.Stamp) error {
+	for chunk := range slices.Chunk(seqs, 10) {
+		var states database.Args
+		err := t.QueryEach(func(row database.Row) error {
+			var seq stamp.Stamp
+			var body []byte
+			if err := row.Scan(&seq, &body); err != nil {
+				return err
+			}
+			envelope, err := webhook.ParseEnvelope(body)
+			states.Add(seq, envelope.ID, []byte(envelope.Data))
+			return err
+		}, "SELECT seq, body FROM events WHERE seq = $1", database.Each(chunk))
+		if err != nil {
+			return err
+		}
+		t.ExecEach("INSERT INTO states (seq, event_id, data) VALUES ($1, $2, $3)", states)
+	}
+	return nil
+}
+
+// Retention removes as many rows as the rounds write, so its statements are in bulk like theirs.
+const candidateColumns = `SELECT e.seq, e.tenant, e.source_id,
+	(SELECT COUNT(*) FROM resources r WHERE r.id = e.resource_id AND r.tenant = e.tenant AND r.seq = e.seq) FROM events e`
+
+var (
+	selectCandidates = database.Bulk{
+		SQLite:   candidateColumns + " WHERE e.seq = ?",
+		Postgres: candidateColumns + " WHERE e.seq = ANY($1::bigint[])",
+	}
+	selectEnds = database.Bulk{
+		SQLite:   "SELECT event, state, at, attempts FROM deliveries WHERE event = ?",
+		Postgres: "SELECT event, state, at, attempts FROM deliveries WHERE event = ANY($1::bigint[])",
+	}
+	rememberIDs = database.Bulk{
+		SQLite:   "INSERT INTO removed_events (seq, ahead, tenant, id, digest) SELECT seq, ahead, tenant, id, digest FROM events WHERE seq = ?",
+		Postgres: "INSERT INTO removed_events (seq, ahead, tenant, id, digest) SELECT seq, ahead, tenant, id, digest FROM events WHERE seq = ANY($1::bigint[])",
+	}
+)

@@ -1,0 +1,118 @@
+// Package jobs does work that is too long for one transaction: a recovery, retention, closing an endpoint.
+//
+// A job is a row. Each step holds one lane, touches a bounded number of rows and saves how far it came,
+// in one transaction. So deliveries go on between the steps, and after a crash any node goes on from the last.
+// A node leases a job by taking a step of it, which keeps the others from queueing for the same lane.
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	// leaseTime is how long a job whose node has stopped waits for another.
+	leaseTime = 5 * time.Second
+	// batch is how many jobs take a step before the list is read again.
+	batch = 64
+)
+
+// step does some of a job's work and moves the job past it. It reports whether the job is done.
+type step func(*ledger.Txn, *ledger.Job) (done bool, err error)
+
+var steps = map[ledger.JobKind]step{
+	ledger.Recover:       recoverMissed,
+	ledger.CloseEndpoint: closeEndpoint,
+	ledger.ReleaseHeld:   releaseHeld,
+	ledger.RewindQueue:   rewindQueue,
+	ledger.DeleteWatches: deleteWatches,
+	ledger.LookUpOpen:    lookUpOpen,
+	ledger.LookUpFailing: lookUpFailing,
+	ledger.RewindSource:  rewindSource,
+	ledger.ShapePayments: shapePayments,
+	ledger.RewindQueues:  rewindQueues,
+	ledger.RewindSources: rewindSources,
+	ledger.ExpireEvents:  expireEvents,
+	ledger.ForgetOld:     forgetOld,
+}
+
+// Start takes a job's first step in the caller's transaction, which holds the subject's lane, and stores
+// the job if that was not the last. So a small job is done when its request is answered.
+func Start(t *ledger.Txn, job ledger.Job) error {
+	done, err := steps[job.Kind](t, &job)
+	if err == nil && !done {
+		t.AddJob(job)
+	}
+	return err
+}
+
+// Runner is one node's part in the jobs.
+type Runner struct {
+	Ledger *ledger.Ledger
+	// Node tells this node's leases from those of others. It is not 0.
+	Node int64
+}
+
+// isFree is the condition for a job that the node $1 can step, with now as $2 and the end of a new lease as $3.
+// A lease that ends later than a new one was given by a clock that has since stepped back.
+const isFree = "(owner = $1 OR leased_until <= $2 OR leased_until > $3)"
+
+func (r Runner) leaseArgs(now time.Time, rest ...any) []any {
+	return append([]any{r.Node, now.UnixMicro(), now.Add(leaseTime).UnixMicro()}, rest...)
+}
+
+// Step takes one step of the jobs that have waited longest, and reports whether any of them went on.
+// A job that fails does not hold the others up.
+func (r Runner) Step(ctx context.Context) (more bool, err error) {
+	var free []ledger.Job
+	err = r.Ledger.Read(ctx, func(reader *ledger.Reader) error {
+		clock, err := reader.ReadClock()
+		if err != nil {
+			return err
+		}
+		return reader.Query(func(row database.Row) error {
+			var job ledger.Job
+			err := row.Scan(&job.Ref, &job.Subject)
+			free = append(free, job)
+			return err
+		}, "SELECT ref, subject FROM jobs WHERE "+isFree+" ORDER BY leased_until, ref LIMIT $4", r.leaseArgs(clock.Now, batch)...)
+	})
+	for _, job := range free {
+		failure := r.Ledger.Write(ctx, ledger.LaneOf(job.Subject), func(t *ledger.Txn) error { return r.step(t, job.Ref) })
+		if webhook.CodeOf(failure) == webhook.CodeUnavailable {
+			return false, failure
+		}
+		more, err = more || failure == nil, cmp.Or(err, failure)
+	}
+	return more, err
+}
+
+func (r Runner) step(t *ledger.Txn, ref stamp.Stamp) error {
+	var job ledger.Job
+	var shift int64
+	err := t.Query(database.Into(&job.Ref, &job.Kind, &job.Subject, &job.Rows.Low, &job.Rows.High, &job.Times.Low, &job.Times.High, &job.Remaining, &shift),
+		"SELECT ref, kind, subject, next_row, end_row, from_time, to_time, remaining, shift FROM jobs WHERE ref = $4 AND "+isFree, r.leaseArgs(t.Now, ref)...)
+	if err != nil || job.Ref == 0 { // another node has finished it, or leased it
+		return err
+	}
+	job.Shift = micros.Duration(shift)
+	done, err := steps[job.Kind](t, &job)
+	switch {
+	case err != nil:
+		return fmt.Errorf("job %s: %w", job.Kind, err)
+	case done:
+		t.Exec("DELETE FROM jobs WHERE ref = $1", ref)
+	default:
+		t.Exec("UPDATE jobs SET next_row = $2, remaining = $3, owner = $4, leased_until = $5 WHERE ref = $1",
+			ref, job.Rows.Low, job.Remaining, r.Node, t.Now.Add(leaseTime).UnixMicro())
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Retention looks at each event once, when its stamp is as old as the retention period; the table sweeps
+// says how far it has come. An event that must stay goes to kept_events with the time that its period counts
+// from, so that even a million old, pending deliveries are not read again at every sweep.
+
+const (
+	// sweepSize is how many events one sweep hands to the lanes' jobs.
+	sweepSize = 8000
+
+	// idMemory is how long a removed event's id still counts as seen. The extra day covers a
+	// provider whose own 90 days began a little after ours.
+	idMemory       = 91 * webhook.Day
+	activityMemory = 2 * webhook.Day
+)
+
+// Retain takes a step of the jobs or, if retention has none, starts those that remove what is older than
+// its period. It reports whether there may be more to do.
+func (r Runner) Retain(ctx context.Context, period time.Duration) (more bool, err error) {
+	var plan sweep
+	err = r.Ledger.Read(ctx, func(reader *ledger.Reader) error {
+		clock, err := reader.ReadClock()
+		if err == nil {
+			plan, err = planSweep(reader, clock.Earliest(), period)
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return false, err
+	case plan.unfinished:
+		return r.Step(ctx)
+	case len(plan.jobs) == 0:
+		return false, nil
+	}
+	return true, r.Ledger.Write(ctx, ledger.OperatorLane, func(t *ledger.Txn) error {
+		plan, err := planSweep(&t.Reader, t.Earliest(), period) // another node may have been quicker
+		for _, job := range plan.jobs {
+			t.AddJob(job)
+		}
+		t.ExecEach("INSERT INTO sweeps (env, seq) VALUES ($1, $2) ON CONFLICT (env) DO UPDATE SET seq = excluded.seq", plan.positions)
+		return err
+	})
+}
+
+// sweep is retention's next jobs.
+type sweep struct {
+	unfinished bool // the last sweep still has jobs, so there is no next one yet
+	jobs       []ledger.Job
+	positions  database.Args // how far these reach in each environment
+}
+
+func planSweep(r *ledger.Reader, now time.Time, period time.Duration) (plan sweep, err error) {
+	var running stamp.Stamp
+	err = r.Query(database.Into(&running), "SELECT ref FROM jobs WHERE subject >= 0 AND subject < $1 AND kind IN ($2, $3) LIMIT 1",
+		stamp.Lanes, ledger.ExpireEvents, ledger.ForgetOld)
+	if plan.unfinished = running != 0; err != nil || plan.unfinished {
+		return plan, err
+	}
+
+	cutoff := now.Add(-period).UnixMicro()
+	var planned [stamp.Lanes]bool
+	expire := func(lane int, rows stamp.Span) {
+		planned[lane] = true
+		plan.jobs = append(plan.jobs, ledger.Job{Kind: ledger.ExpireEvents, Subject: stamp.Stamp(lane), Rows: rows, Times: stamp.Span{High: stamp.At(webhook.Test, cutoff)}})
+	}
+	for _, env := range stamp.Environments {
+		var old []stamp.Stamp
+		err := r.Query(database.Collect(&old), `SELECT seq FROM events
+			WHERE seq > COALESCE((SELECT seq FROM sweeps WHERE env = $1), $2) AND seq < $3 ORDER BY seq LIMIT $4`, env, stamp.At(env, 0), stamp.At(env, cutoff), sweepSize)
+		if err != nil {
+			return plan, err
+		}
+		for lane, rows := range spansByLane(old) {
+			if rows.High != 0 {
+				expire(lane, rows)
+			}
+		}
+		if len(old) > 0 {
+			plan.positions.Add(env, old[len(old)-1])
+		}
+	}
+
+	var kept []stamp.Stamp
+	var lanes database.Args
+	for lane := range stamp.Lanes {
+		if !planned[lane] {
+			lanes.Add(lane, cutoff, 1)
+		}
+	}
+	if err := r.QueryEach(database.Collect(&kept), "SELECT seq"+fromKept(r), lanes); err != nil {
+		return plan, err
+	}
+	for _, seq := range kept {
+		expire(seq.Lane(), stamp.Span{})
+	}
+	old, err := findOld(r, now, 1)
+	if !old.isEmpty() {
+		plan.jobs = append(plan.jobs, ledger.Job{Kind: ledger.ForgetOld})
+	}
+	return plan, err
+}
+
+// spansByLane returns the span that each lane has among some stamps in rising order.
+func spansByLane(stamps []stamp.Stamp) (spans [stamp.Lanes]stamp.Span) {
+	for _, seq := range stamps {
+		spans[seq.Lane()] = stamp.Span{Low: cmp.Or(spans[seq.Lane()].Low, seq), High: seq + 1}
+	}
+	return spans
+}
+
+// fromKept ends a query for at most $3 kept events of the lane $1 whose period began by the time $2.
+func fromKept(r *ledger.Reader) string {
+	return " FROM kept_events" + r.IndexedBy("kept_events_by_lane") + "WHERE seq % 16 = $1 AND since <= $2 ORDER BY since LIMIT $3"
+}
+
+// oldRows are the keys of rows that are no longer needed.
+type oldRows struct {
+	ids      []stamp.Stamp
+	sessions [][]byte
+	counts   database.Args
+}
+
+func (old oldRows) isEmpty() bool { return len(old.ids)+len(old.sessions)+len(old.counts) == 0 }
+
+func findOld(r *ledger.Reader, now time.Time, limit int) (old oldRows, err error) {
+	var spans database.Args
+	for _, env := range stamp.Environments {
+		spans.Add(stamp.At(env, 0), stamp.At(env, now.Add(-idMemory).UnixMicro()), limit)
+	}
+	err = cmp.Or(
+		r.QueryEach(database.Collect(&old.ids), "SELECT seq FROM removed_events WHERE seq >= $1 AND seq < $2 ORDER BY seq LIMIT $3", spans),
+		r.Query(database.Collect(&old.sessions), "SELECT hash FROM sessions"+r.IndexedBy("sessions_by_expiry")+"WHERE expires_at < $1 LIMIT $2", now.UnixMicro(), limit),
+		r.Query(func(row database.Row) error {
+			var tenant, hour int64
+			err := row.Scan(&tenant, &hour)
+			old.counts.Add(tenant, hour)
+			return err
+		}, "SELECT tenant, hour FROM activity"+r.IndexedBy("activity_by_hour")+"WHERE hour < $1 LIMIT $2", now.Add(-activityMemory).UnixMicro(), limit),
+	)
+	return old, err
+}
+
+// forgetOld removes rows of every lane. It needs no lock on them, since nothing changes such a row any more.
+func forgetOld(t *ledger.Txn, _ *ledger.Job) (bool, error) {
+	old, err := findOld(&t.Reader, t.Earliest(), ledger.StepSize)
+	t.ExecEach("DELETE FROM removed_events WHERE seq = $1", database.Each(old.ids))
+	t.ExecEach("DELETE FROM sessions WHERE hash = $1", database.Each(old.sessions))
+	t.ExecEach("DELETE FROM activity WHERE tenant = $1 AND hour = $2", old.counts)
+	return max(len(old.ids), len(old.sessions), len(old.counts)) < ledger.StepSize, err
+}

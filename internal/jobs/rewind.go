@@ -1,0 +1,64 @@
+package jobs
+
+import (
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+)
+
+// When the clock has stepped back, all that was planned by it lies too far ahead: retries, rate limits, leases
+// and lookups. These jobs move those plans back by the step, and never into the past.
+
+func rewindQueues(t *ledger.Txn, job *ledger.Job) (bool, error) {
+	return startInLane(t, job, ledger.RewindQueue, "SELECT endpoint FROM queues WHERE endpoint >= $1 ORDER BY endpoint LIMIT $2")
+}
+
+func rewindSources(t *ledger.Txn, job *ledger.Job) (bool, error) {
+	return startInLane(t, job, ledger.RewindSource, "SELECT source FROM reconcilers WHERE source >= $1 ORDER BY source LIMIT $2")
+}
+
+// startInLane adds a job for each of the query's next subjects that is in the lane.
+func startInLane(t *ledger.Txn, job *ledger.Job, kind ledger.JobKind, query string) (bool, error) {
+	var subjects []stamp.Stamp
+	err := t.Query(database.Collect(&subjects), query, job.Rows.Low, ledger.StepSize)
+	for _, subject := range subjects {
+		if job.Rows.Low = subject + 1; subject.Lane() == job.Subject.Lane() {
+			t.AddJob(ledger.Job{Kind: kind, Subject: subject, Rows: stamp.Span{High: t.NewStamp(subject)}, Shift: job.Shift})
+		}
+	}
+	return len(subjects) < ledger.StepSize, err
+}
+
+func rewindQueue(t *ledger.Txn, job *ledger.Job) (bool, error) {
+	rewind := func(d *engine.Delivery) { t.Rules.Rewind(d, job.Shift) }
+	if isFirstStep := job.Rows.Low == 0; isFirstStep {
+		q, err := t.LoadQueue(job.Subject)
+		if err != nil {
+			return false, err
+		}
+		q.Rewind(job.Shift, t.Now)
+		inFlight, err := t.InFlight(job.Subject)
+		if err != nil {
+			return false, err
+		}
+		for _, d := range inFlight {
+			rewind(d)
+		}
+	}
+	return eachDelivery(t, job, rewind, engine.Waiting, engine.Held)
+}
+
+func rewindSource(t *ledger.Txn, job *ledger.Job) (bool, error) {
+	if isFirstStep := job.Rows.Low == 0; isFirstStep {
+		source, err := t.SourceByRef(job.Subject)
+		if err != nil || source == nil {
+			return true, err
+		}
+		if err := t.ChangeReconciler(source, func(state *settle.Source) { state.Rewind(job.Shift, t.Now) }); err != nil {
+			return false, err
+		}
+	}
+	return eachWatch(t, job, "watches_by_seq", "", func(w *settle.Watch) { w.Rewind(job.Shift, t.Now) })
+}

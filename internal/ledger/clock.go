@@ -1,0 +1,138 @@
+package ledger
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+)
+
+// All nodes take the time from the database, whose clock can step. Three things guard against that:
+//   - Stamps never fall, and a row stores how far its stamp ran ahead, so its time is the clock's.
+//   - A lane that was written later than the clock now shows gets a job that moves its plans back.
+//   - Each node compares the database's clock with its own monotonic one. Time that only the database
+//     has seen pass makes nothing old enough to be deleted or given up.
+
+const (
+	// jumpTolerance is by how much the two clocks can differ between two readings before it counts as a jump.
+	jumpTolerance = 5 * time.Second
+	// jumpMemory is how long the rules discount a jump. A clock that stays where it jumped to is then believed.
+	jumpMemory = time.Hour
+	// stepBackTolerance is the least step back that is worth moving a lane's plans for.
+	stepBackTolerance = time.Second
+	// aheadTolerance is how far stamps can run ahead of the clock and still give the time. A large batch takes them a few milliseconds ahead.
+	aheadTolerance = 100 * time.Millisecond
+)
+
+// Clock is one reading of the database's clock.
+type Clock struct {
+	Now time.Time
+	// Jump is how far Now has lately jumped ahead of the node's monotonic clock; usually 0.
+	Jump time.Duration
+
+	// jumps is the sum of all jumps since the node started, and negative if the clock has stepped back.
+	jumps time.Duration
+	// steady is the same moment on the node's monotonic clock.
+	steady time.Time
+}
+
+// Earliest is a time that has surely come, whichever clock is right. Nothing is deleted by any other.
+func (c Clock) Earliest() time.Time { return c.Now.Add(-max(c.jumps, 0)) }
+
+// latest is a time that has surely not passed, whichever clock is right.
+func (c Clock) latest() time.Time { return c.Now.Add(max(-c.jumps, 0)) }
+
+// local turns a time of the database into one of the node's monotonic clock.
+func (c Clock) local(at time.Time) time.Time { return c.steady.Add(at.Sub(c.Now)) }
+
+// clockWatch finds the jumps of the database's clock.
+type clockWatch struct {
+	trusting bool // of every step, as in a test that moves the clock by hand
+
+	mu          sync.Mutex
+	now, steady time.Time // one moment on both clocks
+	jumps       time.Duration
+	jumpedAt    time.Time
+}
+
+// observe takes a reading of the database's clock that was made between two moments of the monotonic one.
+// It also returns by how much the clock has jumped since the last reading.
+func (w *clockWatch) observe(now, asked, answered time.Time) (clock Clock, jump time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.trusting && !w.now.IsZero() {
+		passed := now.Sub(w.now)
+		if least := passed - answered.Sub(w.steady); least > jumpTolerance {
+			jump = least
+		} else if most := passed - asked.Sub(w.steady); most < -jumpTolerance {
+			jump = most
+		}
+	}
+	if jump != 0 {
+		w.now, w.jumpedAt = w.now.Add(jump), answered
+		if w.jumps += jump; w.jumps.Abs() <= jumpTolerance {
+			w.jumps = 0
+		}
+	} else if answered.Sub(asked) < time.Second { // a slow answer does not show when the clock was read
+		w.now, w.steady = now, answered
+	}
+	clock = Clock{Now: now, jumps: w.jumps, steady: answered}
+	if answered.Sub(w.jumpedAt) < jumpMemory {
+		clock.Jump = max(w.jumps, 0)
+	}
+	return clock, jump
+}
+
+// ReadClock sends what the transaction has queued, and then reads the time that all nodes agree on.
+func (r *Reader) ReadClock() (Clock, error) {
+	options := r.ledger.options
+	var now int64
+	asked := options.Steady()
+	if options.Now == nil {
+		r.QueueClock(&now)
+	}
+	if err := r.Flush(); err != nil {
+		return Clock{}, err
+	}
+	if options.Now != nil {
+		now = options.Now().UnixMicro()
+	}
+	clock, jump := r.ledger.clock.observe(micros.Time(now), asked, options.Steady())
+	if jump != 0 {
+		options.Log.Warn("the database's clock has jumped, and this node's monotonic clock has not; retention does not count the jump",
+			"by", jump.Round(time.Second).String(), "in_all", clock.jumps.Round(time.Second).String())
+	}
+	return clock, nil
+}
+
+// FollowClock finds the lanes that were written later than the clock now shows. Locking one starts the job
+// that moves its plans back; without this, a lane in which everything waits would never be locked.
+func (l *Ledger) FollowClock(ctx context.Context) error {
+	var lanes []int
+	err := l.Read(ctx, func(r *Reader) error {
+		clock, err := r.ReadClock()
+		if err != nil {
+			return err
+		}
+		return r.Query(database.Collect(&lanes), "SELECT lane FROM lanes WHERE lane >= 0 AND written_at > $1 ORDER BY lane", clock.Now.Add(stepBackTolerance).UnixMicro())
+	})
+	for i := 0; err == nil && i < len(lanes); i++ {
+		err = l.Write(ctx, 1<<lanes[i], func(*Txn) error { return nil })
+	}
+	return err
+}
+
+// StampsOf returns the stamps that rows with their time in a span can have. Those are the span's
+// own, unless stamps have run ahead of the clock; then each row's time must be checked too.
+func (r *Reader) StampsOf(times stamp.Span) (stamp.Span, error) {
+	env := times.Low.Env()
+	if times.High == stamp.All(env).High {
+		return times, nil
+	}
+	var last int64
+	err := r.Query(database.Into(&last), "SELECT COALESCE(MAX(ahead_until), 0) FROM lanes WHERE lane >= 0 AND ahead_from < $1", times.High.Micros())
+	return stamp.Span{Low: times.Low, High: max(times.High, stamp.At(env, last+1))}, err
+}

@@ -1,0 +1,185 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// EndpointConfig is all that has been set on an endpoint, secrets included.
+type EndpointConfig struct {
+	webhook.EndpointChange
+	webhook.Credentials
+	ByTenant       bool // a tenant key set the URL
+	DisabledReason webhook.DisabledReason
+	Retired        []RetiredSecret
+}
+
+// RetiredSecret is a replaced secret that still signs.
+type RetiredSecret struct {
+	Secret string
+	Until  time.Time
+}
+
+// Endpoint is an endpoint ready for use. It never changes; a change makes a new one.
+type Endpoint struct {
+	Ref, TenantRef stamp.Stamp
+	ID             string
+	Tenant         webhook.Tenant
+	CreatedAt      webhook.Time
+	Config         EndpointConfig
+	InForce        webhook.EndpointSettings // with the server's defaults
+	URL            *url.URL
+
+	deleted  bool
+	sealed   []byte
+	shownURL string
+	key      []byte
+}
+
+// SelectEndpoints begins a query for ScanEndpoints. A condition on the endpoint e or its tenant t follows.
+const SelectEndpoints = "SELECT " + endpointColumns + " FROM tenants t, endpoints e WHERE e.tenant = t.ref AND "
+
+// ScanEndpoints unseals the rows of SelectEndpoints.
+func (r *Reader) ScanEndpoints(each func(*Endpoint)) database.Scanner {
+	return func(row database.Row) error {
+		var e Endpoint
+		var ahead stamp.Stamp
+		var deletedAt int64
+		if err := row.Scan(&e.Ref, &ahead, &e.TenantRef, &e.Tenant.ID, &e.ID, &e.sealed, &deletedAt); err != nil {
+			return err
+		}
+		e.Tenant.Env, e.CreatedAt, e.deleted = e.Ref.Env(), (e.Ref - ahead).Time(), deletedAt != 0
+		record, err := unseal[endpointRecord](r.ledger.vault, e.Ref, e.sealed)
+		if err != nil {
+			return err
+		}
+		ready, err := e.with(record.config(), r.ledger.options.Defaults)
+		if err == nil {
+			each(ready)
+		}
+		return err
+	}
+}
+
+// Endpoint finds an endpoint that has not been deleted.
+func (r *Reader) Endpoint(name webhook.Tenant, id string) (found *Endpoint, err error) {
+	err = r.Query(r.ScanEndpoints(func(e *Endpoint) { found = e }),
+		SelectEndpoints+"t.id = $1 AND t.env = $2 AND e.id = $3 AND e.deleted_at = 0", name.ID, name.Env, id)
+	if err == nil && found == nil {
+		err = NotFound("endpoint", id)
+	}
+	return found, err
+}
+
+// with returns the endpoint under another configuration.
+func (e Endpoint) with(config EndpointConfig, defaults webhook.Defaults) (_ *Endpoint, err error) {
+	e.Config, e.InForce = config, config.InForce(defaults)
+	if e.deleted {
+		return &e, nil
+	}
+	e.shownURL = webhook.MaskURL(config.URL)
+	// The URL was checked when it was set, and rules that came later must not stop its deliveries.
+	if e.URL, err = url.Parse(config.URL); err != nil {
+		return nil, fmt.Errorf("the stored URL of the endpoint %s cannot be read", e.ID)
+	}
+	e.key, err = webhook.SecretKey(config.Secret)
+	return &e, err
+}
+
+func (e *Endpoint) policy() engine.Policy { return engine.NewPolicy(e.InForce, e.deleted) }
+
+// CheckOpen refuses to send anything to an endpoint that is disabled.
+func (e *Endpoint) CheckOpen() error {
+	if e.policy().Closed() != "" {
+		return webhook.Errorf(webhook.CodeConflict, "the endpoint %s is disabled; set its status to active first", e.ID)
+	}
+	return nil
+}
+
+func (e *Endpoint) keysAt(at time.Time) [][]byte {
+	keys := [][]byte{e.key}
+	for _, retired := range e.Config.Retired {
+		if key, err := webhook.SecretKey(retired.Secret); err == nil && at.Before(retired.Until) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// WithEndpoint runs body in a transaction that holds the lane of one of a tenant's endpoints.
+func (l *Ledger) WithEndpoint(ctx context.Context, name webhook.Tenant, id string, body func(*Txn, *Endpoint) error) error {
+	return l.Write(ctx, LaneOfTenant(name), func(t *Txn) error {
+		e, err := t.Endpoint(name, id)
+		if err != nil {
+			return err
+		}
+		return body(t, e)
+	})
+}
+
+// AddEndpoint stores a new endpoint with an empty queue.
+func (t *Txn) AddEndpoint(name webhook.Tenant, id string, config EndpointConfig) (*Endpoint, error) {
+	if err := t.loadTenants(name); err != nil {
+		return nil, err
+	}
+	owner := t.tenant(name)
+	for _, ref := range owner.endpoints {
+		if t.lane(ref).endpoints[ref].ID == id {
+			return nil, &webhook.Error{Code: webhook.CodeConflict, Field: "id", Message: "the tenant has an endpoint " + id + " already; change it with PATCH"}
+		}
+	}
+	if len(owner.endpoints) >= webhook.MaxEndpoints {
+		return nil, webhook.Errorf(webhook.CodeInvalid, "a tenant can have at most %d endpoints; delete one first", webhook.MaxEndpoints)
+	}
+	ref := t.Draw(owner.ref)
+	sealed, err := seal(t.ledger.vault, ref.Stamp, endpointRecordOf(config), nil)
+	if err != nil {
+		return nil, err
+	}
+	t.Exec("INSERT INTO endpoints (ref, ahead, tenant, id, config, deleted_at) VALUES ($1, $2, $3, $4, $5, 0)", ref.Stamp, ref.Ahead, owner.ref, id, sealed)
+	t.Exec(`INSERT INTO queues (endpoint, tenant, waiting, head_at, next_attempt_at, wake_at, gone, failing_since, last_failure, report_at)
+		VALUES ($1, $2, 0, $3, 0, $3, 0, 0, '', 0)`, ref.Stamp, owner.ref, micros.Never)
+	t.Revise()
+	return Endpoint{Ref: ref.Stamp, TenantRef: owner.ref, ID: id, Tenant: name, CreatedAt: ref.Time()}.with(config, t.ledger.options.Defaults)
+}
+
+// Configure stores an endpoint's new configuration, and applies it to its queue.
+func (t *Txn) Configure(before *Endpoint, config EndpointConfig) error {
+	if _, err := t.LoadQueue(before.Ref); err != nil {
+		return err
+	}
+	e, err := before.with(config, t.ledger.options.Defaults)
+	if err != nil {
+		return err
+	}
+	if e.sealed, err = seal(t.ledger.vault, e.Ref, endpointRecordOf(config), before.sealed); err != nil {
+		return err
+	}
+	t.Exec("UPDATE endpoints SET config = $2 WHERE ref = $1", e.Ref, e.sealed)
+	t.revised |= LaneOf(e.Ref)
+	q := t.queue(e.Ref)
+	q.endpoint, t.lane(e.Ref).endpoints[e.Ref] = e, e
+	q.Reconfigure(e.policy(), t.Now)
+	return nil
+}
+
+// DeleteEndpoint forgets an endpoint's URL and secrets. Its row stays, so that old deliveries can name it.
+func (t *Txn) DeleteEndpoint(e *Endpoint) error {
+	if _, err := t.LoadQueue(e.Ref); err != nil {
+		return err
+	}
+	gone := *e
+	gone.deleted, gone.sealed = true, nil
+	t.Exec("UPDATE endpoints SET deleted_at = $2 WHERE ref = $1", e.Ref, t.Now.UnixMicro())
+	var config EndpointConfig
+	config.Status = webhook.Disabled
+	return t.Configure(&gone, config)
+}

@@ -1,0 +1,64 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+)
+
+// JobKind says what a job does. Package jobs has the steps of each kind.
+type JobKind string
+
+// The kinds of job, by their subject.
+const (
+	// An endpoint:
+	Recover       JobKind = "recover"        // sends again what it has missed
+	CloseEndpoint JobKind = "close_endpoint" // fails what waits for it, once it is disabled or deleted
+	ReleaseHeld   JobKind = "release_held"   // frees what is held, once it is no longer ordered
+	RewindQueue   JobKind = "rewind_queue"   // moves its plans back with the clock
+
+	// A source:
+	DeleteWatches JobKind = "delete_watches"  // removes its watches, once it is deleted
+	LookUpOpen    JobKind = "look_up_open"    // makes its open payments' lookups due
+	LookUpFailing JobKind = "look_up_failing" // makes its failing lookups due, once its settings have changed
+	RewindSource  JobKind = "rewind_source"   // moves its plans back with the clock
+
+	// A tenant:
+	ShapePayments JobKind = "shape_payments" // reads the shape of payments that schema 1 stored
+
+	// A lane:
+	RewindQueues  JobKind = "rewind_queues"  // starts RewindQueue for each of its endpoints
+	RewindSources JobKind = "rewind_sources" // starts RewindSource for each of its sources
+	ExpireEvents  JobKind = "expire_events"  // removes events that are older than the retention period
+	ForgetOld     JobKind = "forget_old"     // removes old ids, sessions and counts
+)
+
+// Job is work that is too long for one transaction. It is stored, so that any node can go on with it.
+type Job struct {
+	Ref  stamp.Stamp
+	Kind JobKind
+	// Subject is what the job works on. Each step holds its lane, and no other.
+	Subject stamp.Stamp
+	// Rows are the stamps that the job has yet to reach.
+	Rows stamp.Span
+	// Times narrows those rows by their time.
+	Times     stamp.Span
+	Remaining int           // as shown to users
+	Shift     time.Duration // by which the clock has stepped back
+}
+
+const insertJob = `INSERT INTO jobs (ref, kind, subject, next_row, end_row, from_time, to_time, remaining, shift, owner, leased_until)
+	SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, 0, 0`
+
+// AddJob stores a job. Its subject can be in a lane that the transaction does not hold.
+func (t *Txn) AddJob(job Job) { t.addJob(insertJob, job) }
+
+// EnsureJob stores a job, unless its subject has one of that kind. The transaction must hold the subject's lane.
+func (t *Txn) EnsureJob(job Job) {
+	t.addJob(insertJob+" WHERE NOT EXISTS (SELECT 1 FROM jobs j WHERE j.subject = $3 AND j.kind = $2)", job)
+}
+
+func (t *Txn) addJob(statement string, job Job) {
+	ref := t.NewStamp(stamp.Stamp(t.held.numbers()[0]))
+	t.Exec(statement, ref, job.Kind, job.Subject, job.Rows.Low, job.Rows.High, job.Times.Low, job.Times.High, job.Remaining, job.Shift.Microseconds())
+}

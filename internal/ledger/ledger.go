@@ -1,0 +1,163 @@
+// Package ledger is the one way to change stored state. A transaction locks some lanes, loads what
+// the rules of packages engine and settle need, lets them decide, and writes their changes.
+//
+// Tenants are spread over 16 lanes, and every row belongs to its tenant's. Whoever holds a lane is
+// alone in it, on either engine and on any number of nodes, so the code of a transaction needs no other lock.
+//
+// Begin with Commit in round.go, which is the path of every event and every attempt.
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"runtime"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/vault"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// StepSize bounds the rows that one transaction changes on behalf of long work.
+const StepSize = 500
+
+// Options configure a Ledger. The zero value serves for managing keys.
+type Options struct {
+	Defaults webhook.Defaults
+	// FailingAfter is how long a source's requests must fail before the operator is told.
+	FailingAfter time.Duration
+	// Observe is told of each committed event and attempt.
+	Observe func(Observation)
+	Log     *slog.Logger
+
+	// The rest replace the real world in tests.
+
+	// Now stands for the database's clock. Unless Steady is set too, its steps count as time that has passed.
+	Now func() time.Time
+	// Steady stands for the node's monotonic clock.
+	Steady func() time.Time
+	// Random returns a number in [0, 1).
+	Random func() float64
+	// NewID returns an id for an event that has none.
+	NewID func(prefix string) string
+}
+
+// Ledger is an open database whose schema is up to date.
+type Ledger struct {
+	db      database.DB
+	options Options
+	vault   *vault.Vault
+	clock   clockWatch
+
+	// A gate is a lock within this process on some lanes and their caches. Waiters pass in order.
+	gates []chan struct{}
+	lanes [stamp.Lanes]lane
+	// readers keeps reading transactions off the connections that writers need.
+	readers chan struct{}
+
+	tallies     tallies
+	onQueueDue  func([]Due)
+	onSourceDue func(stamp.Stamp)
+}
+
+// New returns the ledger of a database that has been migrated.
+func New(db database.DB, options Options) *Ledger {
+	l := &Ledger{db: db, readers: make(chan struct{}, db.Connections()), onQueueDue: func([]Due) {}, onSourceDue: func(stamp.Stamp) {}}
+	l.clock.trusting = options.Now != nil && options.Steady == nil
+	l.options = options.withDefaults()
+	writers := 1
+	if db.Shared() {
+		writers = min(max(runtime.GOMAXPROCS(0)/2, 1), stamp.Lanes/2)
+	}
+	for range writers {
+		l.gates = append(l.gates, make(chan struct{}, 1))
+	}
+	for i := range l.lanes {
+		l.lanes[i].forget()
+	}
+	return l
+}
+
+func (o Options) withDefaults() Options {
+	o.FailingAfter, o.Log = cmp.Or(o.FailingAfter, webhook.DefaultFailingAfter.Std()), cmp.Or(o.Log, slog.Default())
+	if o.Steady == nil {
+		o.Steady = time.Now
+	}
+	if o.Random == nil {
+		o.Random = rand.Float64
+	}
+	if o.NewID == nil {
+		o.NewID = webhook.NewID
+	}
+	return o
+}
+
+// Close closes the database.
+func (l *Ledger) Close() error { return l.db.Close() }
+
+// Shared reports whether other nodes can be using the database.
+func (l *Ledger) Shared() bool { return l.db.Shared() }
+
+// Listen calls heard whenever another node has left work to do, until ctx ends or the connection fails.
+func (l *Ledger) Listen(ctx context.Context, heard func()) error { return l.db.Listen(ctx, heard) }
+
+// Ping checks that the database answers, and that no newer version has migrated it.
+func (l *Ledger) Ping(ctx context.Context) error {
+	return l.Read(ctx, func(r *Reader) error {
+		var version int
+		err := r.Query(database.Into(&version), "SELECT schema_version FROM lanes WHERE lane = 0")
+		return cmp.Or(err, checkSchema(version))
+	})
+}
+
+// Writers is how many rounds can be committed at once.
+func (l *Ledger) Writers() int { return len(l.gates) }
+
+// WriterOf says which of the writers a row's changes belong to.
+func (l *Ledger) WriterOf(ref stamp.Stamp) int { return ref.Lane() % len(l.gates) }
+
+// HasMasterKey reports whether a master key has been used with this database.
+func (l *Ledger) HasMasterKey(ctx context.Context) (bool, error) {
+	proof, err := l.masterKeyProof(ctx)
+	return proof != nil, err
+}
+
+const selectProof = "SELECT proof FROM master_key"
+
+func (l *Ledger) masterKeyProof(ctx context.Context) (proof []byte, err error) {
+	err = l.Read(ctx, func(r *Reader) error { return r.Query(database.Into(&proof), selectProof) })
+	return proof, err
+}
+
+// Unlock lets the ledger read and write secrets. The first key used with a database is its key for good.
+func (l *Ledger) Unlock(ctx context.Context, v *vault.Vault) error {
+	const label = "master key"
+	proof, err := l.masterKeyProof(ctx)
+	if err == nil && proof == nil {
+		err = l.Write(ctx, OperatorLane, func(t *Txn) error {
+			err := t.Query(database.Into(&proof), selectProof) // another node may have been quicker
+			if err == nil && proof == nil {
+				proof = v.Seal(label, nil)
+				t.Exec("INSERT INTO master_key (proof) VALUES ($1)", proof)
+			}
+			return err
+		})
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := v.Open(label, proof); err != nil {
+		return errors.New("wrong master key: this database's secrets are encrypted under another one")
+	}
+	l.vault = v
+	return nil
+}
+
+// NotFound is the error for something that a caller has named and that its tenant does not have.
+func NotFound(kind, id string) error {
+	return webhook.Errorf(webhook.CodeNotFound, "there is no %s %.140q here; check the id, the tenant and the key's environment", kind, id)
+}

@@ -1,0 +1,184 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// This file has what an operator or an application can order for one event or one payment.
+
+// StoredEvent is an event's row.
+type StoredEvent struct {
+	webhook.Envelope
+	Seq  stamp.Drawn
+	size int
+}
+
+// Event finds one of a tenant's events.
+func (r *Reader) Event(name webhook.Tenant, id string) (e StoredEvent, err error) {
+	var body []byte
+	err = r.Query(database.Into(&e.Seq.Stamp, &e.Seq.Ahead, &body), "SELECT e.seq, e.ahead, e.body FROM tenants t CROSS JOIN events e"+
+		r.IndexedBy("events_by_id")+"WHERE t.id = $1 AND t.env = $2 AND e.id = $3 AND e.tenant = t.ref", name.ID, name.Env, id)
+	if err != nil {
+		return e, err
+	}
+	if e.Seq.Stamp == 0 {
+		return e, NotFound("event", id)
+	}
+	e.size = len(body)
+	e.Envelope, err = webhook.ParseEnvelope(body)
+	return e, err
+}
+
+func (l *Ledger) withEvent(ctx context.Context, name webhook.Tenant, id string, body func(*Txn, StoredEvent) error) error {
+	return l.Write(ctx, LaneOfTenant(name), func(t *Txn) error {
+		event, err := t.Event(name, id)
+		if err != nil {
+			return err
+		}
+		return body(t, event)
+	})
+}
+
+// deliveriesOf returns an event's deliveries, or only those to the endpoints with an id.
+func (t *Txn) deliveriesOf(event StoredEvent, endpointID string) ([]*engine.Delivery, error) {
+	list, err := t.queryDeliveries(selectDeliveries+" WHERE d.event = $1 ORDER BY d.endpoint", database.Args{{event.Seq.Stamp}})
+	return slices.DeleteFunc(list, func(d *engine.Delivery) bool {
+		return endpointID != "" && t.queue(d.Queue.Endpoint).endpoint.ID != endpointID
+	}), err
+}
+
+// Replay makes an event's deliveries pending again, and returns how many.
+func (l *Ledger) Replay(ctx context.Context, act Act, eventID, endpointID string) (count int, err error) {
+	err = l.withEvent(ctx, act.Tenant, eventID, func(t *Txn, event StoredEvent) error {
+		list, err := t.replayable(act.Tenant, event, endpointID)
+		for _, d := range list {
+			t.Rules.Replay(d)
+		}
+		count = len(list)
+		t.Audit(act, "event.replay", eventID, endpointID)
+		return err
+	})
+	return count, err
+}
+
+func (t *Txn) replayable(name webhook.Tenant, event StoredEvent, endpointID string) ([]*engine.Delivery, error) {
+	list, err := t.deliveriesOf(event, endpointID)
+	if err != nil {
+		return nil, err
+	}
+	list = slices.DeleteFunc(list, func(d *engine.Delivery) bool { return d.Queue.Policy.Deleted })
+	if len(list) == 0 && endpointID == "" {
+		return nil, webhook.Errorf(webhook.CodeConflict, "the event has no delivery to an endpoint that exists; give an endpoint_id to send it to")
+	}
+	if len(list) == 0 {
+		e, err := t.Endpoint(name, endpointID)
+		if err != nil {
+			return nil, err
+		}
+		q, err := t.LoadQueue(e.Ref)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, engine.NewDelivery(q, event.Seq.Stamp, event.Seq.Ahead, event.Head, event.size))
+	}
+	first := t.queue(list[0].Queue.Endpoint).endpoint
+	if list = slices.DeleteFunc(list, func(d *engine.Delivery) bool { return d.Queue.Policy.Closed() != "" }); len(list) == 0 {
+		return nil, first.CheckOpen()
+	}
+	return list, nil
+}
+
+// Dismiss gives up on an event's deliveries that have not succeeded, and returns how many.
+// One that is in flight is dismissed if its attempt fails.
+func (l *Ledger) Dismiss(ctx context.Context, act Act, eventID, endpointID string) (count int, err error) {
+	err = l.withEvent(ctx, act.Tenant, eventID, func(t *Txn, event StoredEvent) error {
+		list, err := t.deliveriesOf(event, endpointID)
+		if err == nil && len(list) == 0 && endpointID != "" {
+			return NotFound("delivery of this event to", endpointID)
+		}
+		for _, d := range list {
+			if t.Rules.Dismiss(d) {
+				count++
+			}
+		}
+		t.Audit(act, "event.dismiss", eventID, endpointID)
+		return err
+	})
+	return count, err
+}
+
+// ResendPayment sends again the waiting and failed deliveries of a source's events about a payment, under each of its ids.
+func (t *Txn) ResendPayment(source *Source, ids []string) error {
+	list, err := t.queryDeliveries("SELECT found.* FROM events e"+t.IndexedBy("events_by_resource")+"CROSS JOIN ("+selectDeliveries+`) found
+		WHERE e.resource_id = $1 AND e.resource_id <> '' AND e.source_id = $2 AND e.tenant = $3 AND found.event = e.seq
+		ORDER BY `+t.Listed("e.seq"), database.Each(ids).With(source.ID, source.TenantRef))
+	for _, d := range list {
+		if d.Queue.Policy.Closed() == "" {
+			t.Rules.Resend(d, engine.OrderWatch)
+		}
+	}
+	return err
+}
+
+// SendTest accepts an event for one endpoint alone.
+func (l *Ledger) SendTest(ctx context.Context, act Act, id string, entry webhook.Entry) (receipt webhook.Receipt, err error) {
+	err = l.WithEndpoint(ctx, act.Tenant, id, func(t *Txn, e *Endpoint) error {
+		if err := e.CheckOpen(); err != nil {
+			return err
+		}
+		submission := &Submission{Tenant: act.Tenant, Entries: []webhook.Entry{entry}, only: e.Ref}
+		if err := t.submit(submission); err != nil {
+			return err
+		}
+		receipt = submission.Receipts[0]
+		t.Audit(act, "endpoint.test", id, receipt.ID)
+		return nil
+	})
+	return receipt, err
+}
+
+// Reprocess accepts a copy of an event from a source under a new id.
+func (l *Ledger) Reprocess(ctx context.Context, act Act, eventID string) (receipt webhook.Receipt, err error) {
+	err = l.withEvent(ctx, act.Tenant, eventID, func(t *Txn, event StoredEvent) error {
+		if err := t.checkReprocessable(event); err != nil {
+			return err
+		}
+		again := event.Envelope
+		if again.ID = ""; again.ReprocessOf == "" {
+			again.ReprocessOf = eventID
+		}
+		submission := &Submission{Tenant: act.Tenant, Entries: []webhook.Entry{{Envelope: again}}}
+		if err := t.submit(submission); err != nil {
+			return err
+		}
+		receipt = submission.Receipts[0]
+		t.Audit(act, "event.reprocess", eventID, receipt.ID)
+		return nil
+	})
+	return receipt, err
+}
+
+func (t *Txn) checkReprocessable(event StoredEvent) error {
+	if event.Source == nil {
+		return webhook.Errorf(webhook.CodeConflict, "only an event from a source can be reprocessed; replay this one, or publish a new one")
+	}
+	if event.Environment != event.Seq.Stamp.Env() {
+		return webhook.Errorf(webhook.CodeConflict, "this is an event of the provider's test mode, which a live source stores and never delivers")
+	}
+	if event.Type != webhook.TypeReconciled {
+		return nil
+	}
+	var latest int64
+	err := t.Query(database.Into(&latest), `SELECT r.version FROM events e CROSS JOIN resources r
+		WHERE e.seq = $1 AND r.id = e.resource_id AND r.tenant = e.tenant AND r.type = $2 AND r.source_id = e.source_id`, event.Seq.Stamp, webhook.PaymentResource)
+	if err == nil && latest > *event.Resource.Version {
+		return webhook.Errorf(webhook.CodeConflict, "version %d of the payment has replaced this event; reprocess the newest %s", latest, webhook.TypeReconciled)
+	}
+	return err
+}

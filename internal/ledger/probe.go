@@ -1,0 +1,65 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Probe is a lookup that a caller waits for, and that stores nothing.
+type Probe struct {
+	ProviderRequest
+	Known settle.Payment
+	// Wait is set if the source's pace allows no request yet, and says when to ask again.
+	Wait time.Duration
+}
+
+// ReserveProbe takes one request from a source's rate limit, unless a hint is waiting for it.
+func (l *Ledger) ReserveProbe(ctx context.Context, name webhook.Tenant, sourceID string, request webhook.LookupRequest) (probe Probe, err error) {
+	err = l.WithSource(ctx, name, sourceID, func(t *Txn, source *Source) error {
+		if err := cmp.Or(source.CheckReconciles(), catalog.CheckAccount(source.InForce, request.Account)); err != nil {
+			return err
+		}
+		var hinted stamp.Stamp
+		err := t.Query(database.Into(&hinted), "SELECT seq FROM watches"+t.IndexedBy("watches_due")+"WHERE source = $1 AND priority = $2 AND "+planned+
+			" AND due_at <= $3 ORDER BY due_at LIMIT 1", source.Ref, settle.Hinted, t.Now.UnixMicro())
+		if err != nil {
+			return err
+		}
+		r, err := t.reconciler(source)
+		if err != nil {
+			return err
+		}
+		if probe.Wait = r.Source.ProbeWait(hinted != 0, r.Now); probe.Wait > 0 {
+			return nil
+		}
+		record, err := r.book.Resolve(&t.Reader, request.PaymentID)
+		if err != nil {
+			return err
+		}
+		lookup := settle.Request{Query: record.Query()}
+		lookup.Query.Account = cmp.Or(request.Account, lookup.Query.Account)
+		lookup.StartAt = r.Source.Reserve(r.Policy, r.Now)
+		probe = Probe{ProviderRequest: r.onThisNode(lookup), Known: record.Payment}
+		return r.save()
+	})
+	return probe, err
+}
+
+// RecordProbe lets the source's pace learn from a probe.
+func (l *Ledger) RecordProbe(ctx context.Context, probe Probe, answer settle.Answer) error {
+	return l.WithSource(ctx, probe.Source.Tenant, probe.Source.ID, func(t *Txn, source *Source) error {
+		r, err := t.reconciler(source)
+		if err != nil {
+			return err
+		}
+		r.RecordProbe(answer)
+		return r.save()
+	})
+}

@@ -1,0 +1,164 @@
+package ledger
+
+import (
+	"context"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/pace"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// starvedPause keeps a queue that this node has no room for from being looked at in a loop.
+const starvedPause = 50 * time.Millisecond
+
+// queueRow mirrors the table queues, without its key. It is comparable, which is how a transaction finds what it has changed.
+type queueRow struct {
+	waiting                       int
+	headAt, nextAttemptAt, wakeAt int64
+	gone                          int
+	failingSince                  int64
+	lastFailure                   string
+	reportAt                      int64
+}
+
+// queue is the rules' queue, with what the ledger needs to know beside it.
+type queue struct {
+	engine.Queue
+	endpoint *Endpoint
+	stored   queueRow
+	touched  bool // by the current transaction
+}
+
+func scanQueues(each func(*queue)) database.Scanner {
+	return func(row database.Row) error {
+		q := &queue{}
+		s := &q.stored
+		err := row.Scan(&q.Endpoint, &s.waiting, &s.headAt, &s.nextAttemptAt, &s.wakeAt, &s.gone, &s.failingSince, &s.lastFailure, &s.reportAt, &q.InFlight)
+		if err != nil {
+			return err
+		}
+		// Schema 1 wrote a head of 0 for "long ago".
+		q.Waiting, q.HeadAt, q.Rate = s.waiting, micros.Time(max(s.headAt, 1)), pace.Limiter{NextAt: micros.Time(s.nextAttemptAt)}
+		q.Health = engine.Health{Gone: s.gone, FailingSince: micros.Time(s.failingSince)}
+		q.LastFailure, q.ReportAt = s.lastFailure, micros.Time(s.reportAt)
+		each(q)
+		return nil
+	}
+}
+
+func (q *queue) row() queueRow {
+	return queueRow{
+		waiting: q.Waiting, headAt: micros.OfPlan(q.HeadAt), nextAttemptAt: micros.Of(q.Rate.NextAt), wakeAt: micros.OfPlan(q.WakeAt()),
+		gone: q.Health.Gone, failingSince: micros.Of(q.Health.FailingSince), lastFailure: q.LastFailure, reportAt: micros.Of(q.ReportAt),
+	}
+}
+
+// wantQueues queues the reading of the queues and endpoints that the cache lacks, and reports whether there are any.
+// They can be used after the next flush.
+func (t *Txn) wantQueues(endpoints ...stamp.Stamp) bool {
+	var queues, configs database.Args
+	for _, ref := range endpoints {
+		l := t.lane(ref)
+		if _, asked := l.queues[ref]; !asked {
+			l.queues[ref] = nil
+			queues.Add(ref)
+			if l.endpoints[ref] == nil {
+				configs.Add(ref)
+			}
+		}
+	}
+	t.Tx.Queue(t.ScanEndpoints(func(e *Endpoint) { t.lane(e.Ref).endpoints[e.Ref] = e }), selectEndpointsByRef, configs)
+	t.Tx.Queue(scanQueues(func(q *queue) {
+		l := t.lane(q.Endpoint)
+		e := l.endpoints[q.Endpoint]
+		q.endpoint, q.Tenant, q.Policy, l.queues[q.Endpoint] = e, e.TenantRef, e.policy(), q
+	}), selectQueues, queues)
+	return len(queues) > 0
+}
+
+// queue returns a queue that has been loaded, and notes it for saving.
+func (t *Txn) queue(endpoint stamp.Stamp) *queue {
+	q := t.lane(endpoint).queues[endpoint]
+	if q != nil && !q.touched {
+		q.touched = true
+		t.queues = append(t.queues, q)
+	}
+	return q
+}
+
+// LoadQueue returns an endpoint's queue for the rules to change. It is saved with the commit.
+func (t *Txn) LoadQueue(endpoint stamp.Stamp) (*engine.Queue, error) {
+	if t.wantQueues(endpoint) {
+		if err := t.Flush(); err != nil {
+			return nil, err
+		}
+	}
+	return &t.queue(endpoint).Queue, nil
+}
+
+// Due says when an endpoint next has deliveries to make.
+type Due struct {
+	Endpoint, Tenant stamp.Stamp
+	At               time.Time // on this node's clock
+}
+
+// OnQueueDue sets what is called, after each commit, with the queues that it left work in.
+// It must be set before the ledger is shared, and must not block.
+func (l *Ledger) OnQueueDue(notify func([]Due)) { l.onQueueDue = notify }
+
+// saveQueues queues the writes of the queues that have changed, and returns those that a node should come back to.
+func (t *Txn) saveQueues() (due []Due) {
+	var rows database.Args
+	for _, q := range t.queues {
+		if row := q.row(); row != q.stored {
+			rows.Add(row.waiting, row.headAt, row.nextAttemptAt, row.wakeAt, row.gone, row.failingSince, row.lastFailure, row.reportAt, q.Endpoint)
+			q.stored = row
+		}
+		if q.Policy.Closed() != "" && q.Waiting > 0 {
+			t.EnsureJob(Job{Kind: CloseEndpoint, Subject: q.Endpoint})
+		}
+		// A full queue is served again by whichever node records its next result.
+		if wakeAt := q.WakeAt(); !wakeAt.IsZero() && q.Room() > 0 {
+			if q.Starved {
+				wakeAt = pace.Later(wakeAt, t.Now.Add(starvedPause))
+			}
+			due = append(due, Due{q.Endpoint, q.Tenant, t.local(pace.Later(wakeAt, t.Now))})
+		}
+		q.touched, q.Starved = false, false
+	}
+	t.apply(updateQueues, rows)
+	return due
+}
+
+// DueQueues lists the queues that have work now or within the horizon.
+func (l *Ledger) DueQueues(ctx context.Context, horizon time.Duration) (due []Due, err error) {
+	err = l.Read(ctx, func(r *Reader) error {
+		clock, err := r.ReadClock()
+		if err != nil {
+			return err
+		}
+		return r.Query(func(row database.Row) error {
+			var d Due
+			var wakeAt int64
+			err := row.Scan(&d.Endpoint, &d.Tenant, &wakeAt)
+			d.At = clock.local(pace.Later(micros.Time(wakeAt), clock.Now))
+			due = append(due, d)
+			return err
+		}, "SELECT endpoint, tenant, wake_at FROM queues"+r.IndexedBy("queues_by_wake")+"WHERE wake_at <= $1 ORDER BY wake_at",
+			clock.Now.Add(horizon).UnixMicro())
+	})
+	return due, err
+}
+
+// QueueHealth passes on the health of each of the endpoints, without what is being recovered.
+func (r *Reader) QueueHealth(endpoints []stamp.Stamp, each func(stamp.Stamp, webhook.EndpointHealth)) error {
+	return r.fetch(scanQueues(func(q *queue) {
+		each(q.Endpoint, webhook.EndpointHealth{
+			Waiting: q.Waiting, InFlight: q.InFlight, FailingSince: micros.Shown(q.stored.failingSince), LastFailure: webhook.NullIfZero(q.LastFailure),
+		})
+	}), selectQueues, database.Each(endpoints))
+}

@@ -1,0 +1,59 @@
+package ledger
+
+import (
+	"context"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/bug"
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// txTimeout bounds a transaction, from the wait for its connection and its locks to its commit.
+const txTimeout = 10 * time.Second
+
+// Reader is a transaction, as far as reading goes.
+type Reader struct {
+	database.Tx
+	database.Dialect
+	ledger *Ledger
+}
+
+// Read runs queries on one snapshot. It locks nothing.
+func (l *Ledger) Read(ctx context.Context, body func(*Reader) error) (err error) {
+	defer bug.Catch(&err)
+	ctx, cancel := context.WithTimeout(ctx, txTimeout)
+	defer cancel()
+	if err := Admit(ctx, l.readers); err != nil {
+		return err
+	}
+	defer func() { <-l.readers }()
+	tx, err := l.db.Read(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.Close()
+	if err := body(&Reader{tx, l.db.Dialect(), l}); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// Admit waits for a place in a semaphore. The caller gives it back by receiving from the channel.
+func Admit(ctx context.Context, places chan<- struct{}) error {
+	select {
+	case places <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return &webhook.Error{Code: webhook.CodeUnavailable, Message: "the database is too busy; try again shortly", Cause: ctx.Err()}
+	}
+}
+
+// fetch runs one of the round's queries, with whatever is queued before it. Without arguments it sends nothing.
+func (r *Reader) fetch(each database.Scanner, query database.Bulk, args database.Args) error {
+	if len(args) == 0 {
+		return nil
+	}
+	r.Tx.Queue(each, query, args)
+	return r.Flush()
+}

@@ -1,0 +1,207 @@
+package ledger
+
+import "github.com/chasqui-hooks/chasqui/internal/database"
+
+// These are the statements of a round, in about the order in which it runs them. Each is written out for
+// both engines: SQLite runs its text once for each row, and PostgreSQL once for all, with an array for each
+// argument. There, OFFSET 0 keeps a subquery apart, so that it walks its index once for each row of arguments.
+
+const (
+	laneColumns     = "lane, schema_version, last_stamp, revision, written_at, ahead_from, ahead_until"
+	endpointColumns = "e.ref, e.ahead, e.tenant, t.id, e.id, e.config, e.deleted_at"
+	queueColumns    = "q.endpoint, q.waiting, q.head_at, q.next_attempt_at, q.wake_at, q.gone, q.failing_since, q.last_failure, q.report_at"
+	deliveryColumns = `d.event, d.endpoint, d.ahead, d.resource, d.size, d.state, d.reason, d.at, d.place, d.lease,
+		d.afterwards, d.next_trigger, d.attempts, d.tries, d.last_status, d.repeats`
+)
+
+// SQLite's one writer holds the whole file, so only PostgreSQL locks rows. It does so in one order, which rules deadlocks out.
+var lockLanes = database.Bulk{
+	SQLite:   "SELECT " + laneColumns + " FROM lanes WHERE lane = ?",
+	Postgres: "SELECT " + laneColumns + " FROM lanes WHERE lane = ANY($1::bigint[]) ORDER BY lane FOR UPDATE",
+}
+
+var selectLeased = database.Bulk{
+	SQLite: "SELECT " + deliveryColumns + " FROM deliveries d WHERE d.event = ? AND d.endpoint = ? AND d.lease = ?",
+	Postgres: `SELECT found.* FROM unnest($1::bigint[], $2::bigint[], $3::bigint[]) AS a(event, endpoint, lease), LATERAL (
+		SELECT ` + deliveryColumns + ` FROM deliveries d WHERE d.event = a.event AND d.endpoint = a.endpoint AND d.lease = a.lease OFFSET 0) found`,
+}
+
+var selectValidKeys = database.Bulk{
+	SQLite: "SELECT id, ? FROM keys WHERE id = ? AND revoked_at = 0",
+	Postgres: `SELECT found.id, a.home FROM unnest($1::bigint[], $2::text[]) AS a(home, id), LATERAL (
+		SELECT k.id FROM keys k WHERE k.id = a.id AND k.revoked_at = 0 OFFSET 0) found`,
+}
+
+var selectSourceRevisions = database.Bulk{
+	SQLite:   "SELECT ref, revision FROM sources WHERE ref = ?",
+	Postgres: "SELECT ref, revision FROM sources WHERE ref = ANY($1::bigint[])",
+}
+
+var selectTenants = database.Bulk{
+	SQLite: "SELECT ref, id FROM tenants WHERE id = ? AND env = ?",
+	Postgres: `SELECT found.* FROM unnest($1::text[], $2::text[]) AS a(id, env), LATERAL (
+		SELECT t.ref, t.id FROM tenants t WHERE t.id = a.id AND t.env = a.env OFFSET 0) found`,
+}
+
+var selectTenantsEndpoints = database.Bulk{
+	SQLite: "SELECT " + endpointColumns + " FROM tenants t CROSS JOIN endpoints e WHERE t.id = ? AND t.env = ? AND e.tenant = t.ref AND e.deleted_at = 0",
+	Postgres: `SELECT found.* FROM unnest($1::text[], $2::text[]) AS a(id, env), LATERAL (
+		SELECT ` + endpointColumns + ` FROM tenants t, endpoints e
+		WHERE t.id = a.id AND t.env = a.env AND e.tenant = t.ref AND e.deleted_at = 0 OFFSET 0) found`,
+}
+
+var insertTenants = database.Bulk{
+	SQLite: "INSERT INTO tenants (ref, ahead, env, id, removed) VALUES (?, ?, ?, ?, 0)",
+	Postgres: `INSERT INTO tenants (ref, ahead, env, id, removed)
+		SELECT *, 0 FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::text[])`,
+}
+
+// An id stays known after retention has removed its event.
+var selectKnownEvents = database.Bulk{
+	SQLite: `SELECT tenant, id, seq, ahead, digest FROM events INDEXED BY events_by_id WHERE id = $1 AND tenant = $2
+		UNION ALL SELECT tenant, id, seq, ahead, digest FROM removed_events WHERE id = $1 AND tenant = $2`,
+	Postgres: `SELECT found.* FROM unnest($1::text[], $2::bigint[]) AS a(id, tenant), LATERAL (
+		SELECT e.tenant, e.id, e.seq, e.ahead, e.digest FROM events e WHERE e.id = a.id AND e.tenant = a.tenant
+		UNION ALL SELECT r.tenant, r.id, r.seq, r.ahead, r.digest FROM removed_events r WHERE r.id = a.id AND r.tenant = a.tenant OFFSET 0) found`,
+}
+
+var selectSnapshots = database.Bulk{
+	SQLite: "SELECT id, tenant, type, source_id, version, seq, ahead FROM resources WHERE id = ? AND tenant = ? AND type = ? AND source_id = ?",
+	Postgres: `SELECT found.* FROM unnest($1::text[], $2::bigint[], $3::text[], $4::text[]) AS a(id, tenant, type, source_id), LATERAL (
+		SELECT r.id, r.tenant, r.type, r.source_id, r.version, r.seq, r.ahead FROM resources r
+		WHERE r.id = a.id AND r.tenant = a.tenant AND r.type = a.type AND r.source_id = a.source_id OFFSET 0) found`,
+}
+
+var selectWatchesByID = database.Bulk{
+	SQLite: selectWatches + "WHERE source = ? AND payment_id = ?",
+	Postgres: `SELECT found.* FROM unnest($1::bigint[], $2::text[]) AS a(source, id), LATERAL (
+		` + selectWatches + `WHERE source = a.source AND payment_id = a.id OFFSET 0) found`,
+}
+
+var selectEndpointsByRef = database.Bulk{
+	SQLite: "SELECT " + endpointColumns + " FROM endpoints e CROSS JOIN tenants t WHERE e.ref = ? AND t.ref = e.tenant",
+	Postgres: `SELECT found.* FROM unnest($1::bigint[]) AS a(ref), LATERAL (
+		SELECT ` + endpointColumns + ` FROM endpoints e, tenants t WHERE e.ref = a.ref AND t.ref = e.tenant OFFSET 0) found`,
+}
+
+// The attempts in flight are counted and not stored, so that a delivery that succeeds at once leaves its queue's row alone.
+var selectQueues = database.Bulk{
+	SQLite: "SELECT " + queueColumns + `,
+		(SELECT COUNT(*) FROM deliveries d INDEXED BY deliveries_sending WHERE d.endpoint = q.endpoint AND d.state = 'sending')
+		FROM queues q WHERE q.endpoint = ?`,
+	Postgres: `SELECT found.* FROM unnest($1::bigint[]) AS a(endpoint), LATERAL (SELECT ` + queueColumns + `,
+		(SELECT COUNT(*) FROM deliveries d WHERE d.endpoint = q.endpoint AND d.state = 'sending')
+		FROM queues q WHERE q.endpoint = a.endpoint OFFSET 0) found`,
+}
+
+// This finds the events that are the newest payment.reconciled of their payment.
+var selectEndless = database.Bulk{
+	SQLite: `SELECT e.seq FROM events e CROSS JOIN resources r
+		WHERE e.seq = ? AND e.type = ? AND r.id = e.resource_id AND r.tenant = e.tenant AND r.seq = e.seq`,
+	Postgres: `SELECT found.* FROM unnest($1::bigint[], $2::text[]) AS a(seq, type), LATERAL (SELECT e.seq FROM events e, resources r
+		WHERE e.seq = a.seq AND e.type = a.type AND r.id = e.resource_id AND r.tenant = e.tenant AND r.seq = e.seq OFFSET 0) found`,
+}
+
+var insertAttempts = database.Bulk{
+	SQLite: `INSERT INTO attempts (event, endpoint, number, triggered, url, started_at, duration, status_code, error, location, response)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	Postgres: `INSERT INTO attempts (event, endpoint, number, triggered, url, started_at, duration, status_code, error, location, response)
+		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::text[], $6::bigint[], $7::bigint[], $8::bigint[],
+		$9::text[], $10::text[], $11::text[])`,
+}
+
+var insertEvents = database.Bulk{
+	SQLite: "INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	Postgres: `INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body)
+		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[], $8::bytea[], $9::bytea[])`,
+}
+
+var insertKeptEvents = database.Bulk{
+	SQLite:   "INSERT INTO kept_events (seq, since) VALUES (?, ?)",
+	Postgres: "INSERT INTO kept_events (seq, since) SELECT * FROM unnest($1::bigint[], $2::bigint[])",
+}
+
+var insertSnapshots = database.Bulk{
+	SQLite: "INSERT INTO resources (version, seq, ahead, id, tenant, type, source_id) VALUES (?, ?, ?, ?, ?, ?, ?)",
+	Postgres: `INSERT INTO resources (version, seq, ahead, id, tenant, type, source_id)
+		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::bigint[], $6::text[], $7::text[])`,
+}
+
+var updateSnapshots = database.Bulk{
+	SQLite: "UPDATE resources SET version = ?, seq = ?, ahead = ? WHERE id = ? AND tenant = ? AND type = ? AND source_id = ?",
+	Postgres: `UPDATE resources r SET version = a.version, seq = a.seq, ahead = a.ahead
+		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::bigint[], $6::text[], $7::text[])
+		AS a(version, seq, ahead, id, tenant, type, source_id)
+		WHERE r.id = a.id AND r.tenant = a.tenant AND r.type = a.type AND r.source_id = a.source_id`,
+}
+
+var deleteStates = database.Bulk{
+	SQLite:   "DELETE FROM states WHERE seq = ?",
+	Postgres: "DELETE FROM states WHERE seq = ANY($1::bigint[])",
+}
+
+var insertDeliveries = database.Bulk{
+	SQLite: `INSERT INTO deliveries (state, reason, at, place, lease, afterwards, next_trigger, attempts, tries, last_status, repeats,
+		event, endpoint, ahead, resource, size) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	Postgres: `INSERT INTO deliveries (state, reason, at, place, lease, afterwards, next_trigger, attempts, tries, last_status, repeats,
+		event, endpoint, ahead, resource, size)
+		SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[], $4::bigint[], $5::bigint[], $6::text[], $7::text[], $8::bigint[],
+		$9::bigint[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[], $15::text[], $16::bigint[])`,
+}
+
+var updateDeliveries = database.Bulk{
+	SQLite: `UPDATE deliveries SET state = ?, reason = ?, at = ?, place = ?, lease = ?, afterwards = ?, next_trigger = ?,
+		attempts = ?, tries = ?, last_status = ?, repeats = ? WHERE event = ? AND endpoint = ?`,
+	Postgres: `UPDATE deliveries d SET state = a.state, reason = a.reason, at = a.at, place = a.place, lease = a.lease, afterwards = a.afterwards,
+		next_trigger = a.next_trigger, attempts = a.attempts, tries = a.tries, last_status = a.last_status, repeats = a.repeats
+		FROM unnest($1::text[], $2::text[], $3::bigint[], $4::bigint[], $5::bigint[], $6::text[], $7::text[], $8::bigint[],
+		$9::bigint[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[])
+		AS a(state, reason, at, place, lease, afterwards, next_trigger, attempts, tries, last_status, repeats, event, endpoint)
+		WHERE d.event = a.event AND d.endpoint = a.endpoint`,
+}
+
+var selectWaiting = database.Bulk{
+	SQLite: "SELECT " + deliveryColumns + ` FROM deliveries d INDEXED BY deliveries_due
+		WHERE d.endpoint = ? AND d.state = 'waiting' AND d.at >= ? ORDER BY d.at, d.event LIMIT ?`,
+	Postgres: `SELECT found.* FROM unnest($1::bigint[], $2::bigint[], $3::bigint[]) AS a(endpoint, head_at, count), LATERAL (
+		SELECT ` + deliveryColumns + ` FROM deliveries d
+		WHERE d.endpoint = a.endpoint AND d.state = 'waiting' AND d.at >= a.head_at ORDER BY d.at, d.event LIMIT a.count) found`,
+}
+
+var selectFirstInOrder = database.Bulk{
+	SQLite: "SELECT " + deliveryColumns + ` FROM deliveries d INDEXED BY deliveries_in_order
+		WHERE d.endpoint = ? AND d.resource = ? AND d.state IN ('waiting', 'held') AND d.resource <> '' ORDER BY d.place LIMIT 1`,
+	Postgres: `SELECT found.* FROM unnest($1::bigint[], $2::text[]) AS a(endpoint, resource), LATERAL (
+		SELECT ` + deliveryColumns + ` FROM deliveries d
+		WHERE d.endpoint = a.endpoint AND d.resource = a.resource AND d.state IN ('waiting', 'held') AND d.resource <> ''
+		ORDER BY d.place LIMIT 1) found`,
+}
+
+var selectSending = database.Bulk{
+	SQLite: "SELECT " + deliveryColumns + " FROM deliveries d INDEXED BY deliveries_sending WHERE d.endpoint = ? AND d.state = 'sending'",
+	Postgres: `SELECT found.* FROM unnest($1::bigint[]) AS a(endpoint), LATERAL (
+		SELECT ` + deliveryColumns + ` FROM deliveries d WHERE d.endpoint = a.endpoint AND d.state = 'sending' OFFSET 0) found`,
+}
+
+var selectBodies = database.Bulk{
+	SQLite:   "SELECT seq, id, body FROM events WHERE seq = ?",
+	Postgres: "SELECT seq, id, body FROM events WHERE seq = ANY($1::bigint[])",
+}
+
+var updateQueues = database.Bulk{
+	SQLite: `UPDATE queues SET waiting = ?, head_at = ?, next_attempt_at = ?, wake_at = ?, gone = ?, failing_since = ?, last_failure = ?,
+		report_at = ? WHERE endpoint = ?`,
+	Postgres: `UPDATE queues q SET waiting = a.waiting, head_at = a.head_at, next_attempt_at = a.next_attempt_at, wake_at = a.wake_at,
+		gone = a.gone, failing_since = a.failing_since, last_failure = a.last_failure, report_at = a.report_at
+		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::text[], $8::bigint[], $9::bigint[])
+		AS a(waiting, head_at, next_attempt_at, wake_at, gone, failing_since, last_failure, report_at, endpoint)
+		WHERE q.endpoint = a.endpoint`,
+}
+
+var updateLanes = database.Bulk{
+	SQLite: "UPDATE lanes SET last_stamp = ?, revision = ?, written_at = ?, ahead_from = ?, ahead_until = ? WHERE lane = ?",
+	Postgres: `UPDATE lanes l SET last_stamp = a.last_stamp, revision = a.revision, written_at = a.written_at,
+		ahead_from = a.ahead_from, ahead_until = a.ahead_until
+		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[])
+		AS a(last_stamp, revision, written_at, ahead_from, ahead_until, lane) WHERE l.lane = a.lane`,
+}

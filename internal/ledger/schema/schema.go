@@ -1,0 +1,121 @@
+// Package schema creates the database's tables and brings those of an older release up to date.
+//
+// The files in migrations are templates that serve both engines. Read in order, they describe every table.
+package schema
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"strings"
+	"text/template"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+)
+
+//go:embed migrations/*.sql
+var files embed.FS
+
+// migration is a file, and what SQL cannot do of its work.
+type migration struct {
+	file  string
+	after func(database.Tx) error
+}
+
+var migrations = [...]migration{
+	{file: "0001_schema.sql", after: addLanes},
+	{file: "0002_mask_attempts.sql", after: maskStoredAttempts},
+	{file: "0003_payments.sql"},
+	{file: "0004_jobs_and_clock.sql"},
+}
+
+// Version is the schema that this binary reads and writes.
+const Version = len(migrations)
+
+// migrationLock is the advisory lock under which nodes that start together take turns.
+const migrationLock = 0x63686173717569
+
+// words are the parts of a schema that differ between the engines.
+type words struct {
+	Postgres  bool
+	Serial    string // a primary key of one integer
+	Text      string // compares byte by byte
+	Bytes     string
+	Clustered string // stores the rows in their primary key
+	Hot       string // leaves room to update rows in place
+}
+
+var (
+	sqliteWords   = words{Serial: "INTEGER PRIMARY KEY", Text: "TEXT", Bytes: "BLOB", Clustered: " WITHOUT ROWID"}
+	postgresWords = words{Postgres: true, Serial: "BIGINT PRIMARY KEY", Text: `TEXT COLLATE "C"`, Bytes: "BYTEA", Hot: " WITH (fillfactor = 30)"}
+
+	// The first migration is released and cannot change. It has PostgreSQL's part of some indexes in comments.
+	postgresComments = strings.NewReplacer("/*pg , (seq + 0)*/", ", (seq + 0)", "/*pg + 0*/", "+ 0")
+)
+
+// Migrate brings the schema up to date. It is one transaction, so a process that is killed leaves the old schema whole.
+func Migrate(ctx context.Context, db database.DB) error { return migrateTo(ctx, db, Version) }
+
+func migrateTo(ctx context.Context, db database.DB, target int) error {
+	tx, err := db.Write(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.Close()
+
+	postgres := db.Dialect().Postgres
+	if postgres {
+		tx.Exec("SET LOCAL lock_timeout = 0")
+		tx.Exec("SELECT pg_advisory_xact_lock($1)", migrationLock)
+	}
+	var version int
+	tx.Script("CREATE TABLE IF NOT EXISTS schema_versions (version INTEGER NOT NULL PRIMARY KEY)")
+	switch err := tx.Query(database.Into(&version), "SELECT COALESCE(MAX(version), 0) FROM schema_versions"); {
+	case err != nil, version == target:
+		return err
+	case version > target:
+		return fmt.Errorf("the database is from a newer version of Chasqui (schema %d; this one knows up to %d): upgrade this binary", version, target)
+	}
+	if postgres && version > 0 {
+		// Running nodes lock a lane before all else, so they wait here and cannot deadlock with the migration.
+		tx.Exec("LOCK TABLE lanes IN ACCESS EXCLUSIVE MODE")
+	}
+	for ; version < target; version++ {
+		if err := migrations[version].apply(tx, postgres); err != nil {
+			return fmt.Errorf("migrate to schema %d: %w", version+1, err)
+		}
+		tx.Exec("INSERT INTO schema_versions (version) VALUES ($1)", version+1)
+	}
+	if target == Version {
+		tx.Exec("UPDATE lanes SET schema_version = $1", Version)
+	}
+	return tx.Commit()
+}
+
+func (m migration) apply(tx database.Tx, postgres bool) error {
+	var script strings.Builder
+	engine := sqliteWords
+	if postgres {
+		engine = postgresWords
+	}
+	if err := template.Must(template.ParseFS(files, "migrations/"+m.file)).Execute(&script, engine); err != nil {
+		return err
+	}
+	if postgres {
+		tx.Script(postgresComments.Replace(script.String()))
+	} else {
+		tx.Script(script.String())
+	}
+	if m.after != nil {
+		return m.after(tx)
+	}
+	return tx.Flush()
+}
+
+func addLanes(tx database.Tx) error {
+	for lane := range stamp.Lanes {
+		tx.Exec("INSERT INTO lanes VALUES ($1, 0, 0)", lane)
+	}
+	return tx.Flush()
+}

@@ -1,0 +1,86 @@
+package ledger
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/vault"
+)
+
+// The settings of an endpoint or a source are stored as sealed JSON. A newer version can add fields to such
+// a record, and this one keeps them when it saves. If it changes what a field means, it raises the record's version.
+
+// recordVersion is the version of the records that this binary writes. Schema 1 wrote the same fields without one.
+const recordVersion = 1
+
+// versioned begins every sealed record.
+type versioned struct {
+	Version int `json:"v"`
+}
+
+func sealLabel(ref stamp.Stamp) string { return fmt.Sprint("config ", int64(ref)) }
+
+func unseal[Record any](v *vault.Vault, ref stamp.Stamp, sealed []byte) (record Record, err error) {
+	text, err := v.Open(sealLabel(ref), sealed)
+	if err != nil {
+		return record, err
+	}
+	var head versioned
+	if err := json.Unmarshal(text, &head); err != nil {
+		return record, err
+	}
+	if head.Version > recordVersion {
+		return record, fmt.Errorf("stored settings have version %d, and this node reads up to %d: upgrade it", head.Version, recordVersion)
+	}
+	err = json.Unmarshal(text, &record)
+	return record, err
+}
+
+// seal encrypts a record, with the fields of the one that it replaces that this version does not know.
+func seal[Record any](v *vault.Vault, ref stamp.Stamp, record Record, replaced []byte) ([]byte, error) {
+	text, err := json.Marshal(record)
+	if err != nil || len(replaced) == 0 {
+		return v.Seal(sealLabel(ref), text), err
+	}
+	stored, err := v.Open(sealLabel(ref), replaced)
+	if err != nil {
+		return nil, err
+	}
+	var known Record
+	if err := json.Unmarshal(stored, &known); err != nil {
+		return nil, err
+	}
+	understood, err := json.Marshal(known)
+	if err == nil {
+		text, err = keepUnknown(text, stored, understood)
+	}
+	return v.Seal(sealLabel(ref), text), err
+}
+
+// keepUnknown adds to a JSON object the fields that the stored one has, and that were lost in understanding it.
+func keepUnknown(updated, stored, understood json.RawMessage) (json.RawMessage, error) {
+	var objects [3]map[string]json.RawMessage
+	for i, text := range []json.RawMessage{updated, stored, understood} {
+		if !bytes.HasPrefix(text, []byte("{")) {
+			return updated, nil
+		}
+		if err := json.Unmarshal(text, &objects[i]); err != nil {
+			return nil, err
+		}
+	}
+	result, known := objects[0], objects[2]
+	for name, value := range objects[1] {
+		var err error
+		if result[name] != nil {
+			result[name], err = keepUnknown(result[name], value, known[name])
+		} else if known[name] == nil {
+			result[name] = value
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(result)
+}

@@ -1,0 +1,131 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// These are the stored forms of endpoints and sources. Their JSON is a released format: add fields, and never rename one.
+// Most convert to and from the API's types as a whole, so a new setting does not compile until it has its place here.
+
+type endpointRecord struct {
+	versioned
+	endpointSettingsRecord
+	Secret         string                 `json:"secret,omitzero"`
+	TenantHeaders  []string               `json:"tenant_headers,omitzero"`
+	ByTenant       bool                   `json:"by_tenant,omitzero"`
+	DisabledReason webhook.DisabledReason `json:"disabled_reason,omitzero"`
+	Retired        []retiredRecord        `json:"retired,omitzero"`
+}
+
+type endpointSettingsRecord struct {
+	URL         string                 `json:"url"`
+	EventTypes  []string               `json:"event_types"`
+	Status      webhook.EndpointStatus `json:"status,omitzero"`
+	Schedule    webhook.Schedule       `json:"schedule,omitzero"`
+	Timeout     *webhook.Duration      `json:"timeout,omitzero"`
+	Body        webhook.BodyKind       `json:"body,omitzero"`
+	MaxInFlight *int                   `json:"max_in_flight,omitzero"`
+	RateLimit   *float64               `json:"rate_limit"`
+	Ordered     bool                   `json:"ordered"`
+	Headers     webhook.Headers        `json:"headers,omitzero"`
+	Description string                 `json:"description"`
+}
+
+type retiredRecord struct {
+	Secret string `json:"secret"`
+	Until  int64  `json:"until"`
+}
+
+func endpointRecordOf(c EndpointConfig) endpointRecord {
+	r := endpointRecord{
+		versioned: versioned{recordVersion}, endpointSettingsRecord: endpointSettingsRecord(c.EndpointSettings),
+		Secret: c.Secret, TenantHeaders: c.TenantHeaders, ByTenant: c.ByTenant, DisabledReason: c.DisabledReason,
+	}
+	for _, retired := range c.Retired {
+		r.Retired = append(r.Retired, retiredRecord{retired.Secret, micros.Of(retired.Until)})
+	}
+	return r
+}
+
+func (r endpointRecord) config() EndpointConfig {
+	c := EndpointConfig{
+		EndpointChange: webhook.EndpointChange{EndpointSettings: webhook.EndpointSettings(r.endpointSettingsRecord), Secret: r.Secret},
+		Credentials:    webhook.Credentials{TenantHeaders: r.TenantHeaders}, ByTenant: r.ByTenant, DisabledReason: r.DisabledReason,
+	}
+	for _, retired := range r.Retired {
+		c.Retired = append(c.Retired, RetiredSecret{retired.Secret, micros.Time(retired.Until)})
+	}
+	return c
+}
+
+type sourceRecord struct {
+	versioned
+	sourceSettingsRecord
+	HMAC           *hmacRecord      `json:"hmac,omitzero"`
+	Reconcile      *reconcileRecord `json:"reconcile,omitzero"`
+	Secret         string           `json:"secret,omitzero"`
+	PreviousSecret string           `json:"previous_secret,omitzero"`
+	PreviousUntil  time.Time        `json:"previous_until,omitzero"`
+}
+
+type sourceSettingsRecord struct {
+	Provider       string             `json:"provider"`
+	Description    string             `json:"description,omitzero"`
+	TypeField      string             `json:"type_field,omitzero"`
+	PaymentIDField string             `json:"payment_id_field,omitzero"`
+	KeepHeaders    []string           `json:"keep_headers,omitzero"`
+	HMAC           *webhook.HMAC      `json:"-"` // sourceRecord has these two in their stored forms
+	Reconcile      *webhook.Reconcile `json:"-"`
+}
+
+type hmacRecord struct {
+	Header          string `json:"header"`
+	Prefix          string `json:"prefix,omitzero"`
+	Encoding        string `json:"encoding,omitzero"`
+	SignedText      string `json:"signed_text,omitzero"`
+	TimestampHeader string `json:"timestamp_header,omitzero"`
+	IDField         string `json:"id_field,omitzero"`
+	IDHeader        string `json:"id_header,omitzero"`
+}
+
+type reconcileRecord struct {
+	BaseURL        string              `json:"base_url,omitzero"`
+	Token          string              `json:"token,omitzero"`
+	Every          webhook.Duration    `json:"every,omitzero"`
+	RateLimit      float64             `json:"rate_limit,omitzero"`
+	LookupPath     string              `json:"lookup_path,omitzero"`
+	TokenHeader    string              `json:"token_header,omitzero"`
+	StatusField    string              `json:"status_field,omitzero"`
+	FinalStatuses  []string            `json:"final_statuses,omitzero"`
+	ChangeFields   []string            `json:"change_fields,omitzero"`
+	Headers        webhook.Headers     `json:"headers,omitzero"`
+	Recheck        []webhook.Duration  `json:"recheck,omitzero"`
+	AmountField    string              `json:"amount_field,omitzero"`
+	RefundedField  string              `json:"refunded_field,omitzero"`
+	AmountUnits    webhook.AmountUnits `json:"amount_units,omitzero"`
+	CurrencyField  string              `json:"currency_field,omitzero"`
+	Currency       string              `json:"currency,omitzero"`
+	ReferenceField string              `json:"reference_field,omitzero"`
+	States         *webhook.StateMap   `json:"states,omitzero"`
+	Settle         webhook.SettleUnder `json:"settle,omitzero"`
+}
+
+func sourceRecordOf(c SourceConfig) sourceRecord {
+	return sourceRecord{
+		versioned: versioned{recordVersion}, sourceSettingsRecord: sourceSettingsRecord(c.SourceSettings),
+		HMAC: (*hmacRecord)(c.HMAC), Reconcile: (*reconcileRecord)(c.Reconcile),
+		Secret: c.Secret, PreviousSecret: c.PreviousSecret, PreviousUntil: c.PreviousUntil,
+	}
+}
+
+func (r sourceRecord) config() SourceConfig {
+	settings := webhook.SourceSettings(r.sourceSettingsRecord)
+	settings.HMAC, settings.Reconcile = (*webhook.HMAC)(r.HMAC), (*webhook.Reconcile)(r.Reconcile)
+	return SourceConfig{
+		SourceChange:  webhook.SourceChange{SourceSettings: settings, Secret: r.Secret, PreviousSecret: r.PreviousSecret},
+		PreviousUntil: r.PreviousUntil,
+	}
+}

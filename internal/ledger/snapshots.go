@@ -1,0 +1,129 @@
+package ledger
+
+import (
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// ResourceKey names a resource, such as a payment, whose latest state can be asked for.
+type ResourceKey struct {
+	Tenant             stamp.Stamp
+	Kind, ID, SourceID string
+}
+
+func resourceOf(tenant stamp.Stamp, head webhook.Head) ResourceKey {
+	return ResourceKey{tenant, head.Resource.Type, head.Resource.ID, head.SourceID()}
+}
+
+// Snapshot says where a resource's latest state is: in the event with its stamp or, without such an event, in the table states.
+type Snapshot struct {
+	Version int64
+	stamp.Drawn
+}
+
+type snapshotChange struct {
+	key    ResourceKey
+	latest Snapshot
+	stored stamp.Stamp // 0 if the database has no state
+}
+
+// snapshots are the states that a transaction may replace.
+type snapshots struct {
+	list  []*snapshotChange
+	byKey map[ResourceKey]*snapshotChange
+}
+
+func (s *snapshots) want(key ResourceKey) {
+	if s.byKey == nil {
+		s.byKey = map[ResourceKey]*snapshotChange{}
+	}
+	if s.byKey[key] == nil {
+		s.byKey[key] = &snapshotChange{key: key}
+		s.list = append(s.list, s.byKey[key])
+	}
+}
+
+// load queues the reading of the wanted states.
+func (s *snapshots) load(t *Txn) {
+	var args database.Args
+	for _, c := range s.list {
+		args.Add(c.key.ID, c.key.Tenant, c.key.Kind, c.key.SourceID)
+	}
+	t.Tx.Queue(func(row database.Row) error {
+		var key ResourceKey
+		var stored Snapshot
+		if err := row.Scan(&key.ID, &key.Tenant, &key.Kind, &key.SourceID, &stored.Version, &stored.Stamp, &stored.Ahead); err != nil {
+			return err
+		}
+		s.byKey[key].latest, s.byKey[key].stored = stored, stored.Stamp
+		return nil
+	}, selectSnapshots, args)
+}
+
+// set makes a stamp the resource's state, unless the given version is not higher than the state's.
+func (s *snapshots) set(key ResourceKey, given *int64, seq stamp.Drawn) (version int64, applied bool) {
+	latest := &s.byKey[key].latest
+	version = latest.Version + 1
+	if given != nil {
+		version = *given
+	}
+	if applied = latest.Stamp == 0 || version > latest.Version; applied {
+		*latest = Snapshot{version, seq}
+	}
+	return version, applied
+}
+
+func (s *snapshots) save(t *Txn) {
+	var created, replaced, outdated database.Args
+	for _, c := range s.list {
+		row := []any{c.latest.Version, c.latest.Stamp, c.latest.Ahead, c.key.ID, c.key.Tenant, c.key.Kind, c.key.SourceID}
+		switch c.stored {
+		case c.latest.Stamp:
+		case 0:
+			created.Add(row...)
+		default:
+			replaced.Add(row...)
+			outdated.Add(c.stored)
+		}
+	}
+	t.apply(insertSnapshots, created)
+	t.apply(updateSnapshots, replaced)
+	t.apply(deleteStates, outdated)
+}
+
+// PutState sets a resource's state without an event, and returns the snapshot that then holds.
+func (t *Txn) PutState(key ResourceKey, change webhook.StateChange) (Snapshot, error) {
+	var states snapshots
+	states.want(key)
+	states.load(t)
+	if err := t.Flush(); err != nil {
+		return Snapshot{}, err
+	}
+	seq := t.Draw(key.Tenant)
+	if _, applied := states.set(key, change.Version, seq); applied {
+		t.Exec("INSERT INTO states (seq, event_id, data) VALUES ($1, '', $2)", seq.Stamp, []byte(change.Data))
+		states.save(t)
+	}
+	return states.byKey[key].latest, nil
+}
+
+// State reads the state that a snapshot points to.
+func (r *Reader) State(key ResourceKey, latest Snapshot) (webhook.State, error) {
+	var eventID string
+	var body, data []byte
+	err := r.Query(database.Into(&eventID, &body), "SELECT id, body FROM events WHERE seq = $1", latest.Stamp)
+	switch {
+	case err != nil:
+	case body == nil:
+		err = r.Query(database.Into(&eventID, &data), "SELECT event_id, data FROM states WHERE seq = $1", latest.Stamp)
+	default:
+		var envelope webhook.Envelope
+		envelope, err = webhook.ParseEnvelope(body)
+		data = envelope.Data
+	}
+	return webhook.State{
+		ID: key.ID, Type: key.Kind, SourceID: key.SourceID, Version: latest.Version,
+		UpdatedAt: latest.Time(), EventID: webhook.NullIfZero(eventID), Data: data,
+	}, err
+}

@@ -1,0 +1,144 @@
+package ledger
+
+import (
+	"context"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// SourceConfig is all that has been set on a source, secrets included.
+type SourceConfig struct {
+	webhook.SourceChange
+	PreviousUntil time.Time // zero if the previous secret has no end
+}
+
+// Secrets returns the secrets that a webhook can be signed with at a time.
+func (c SourceConfig) Secrets(at time.Time) []string {
+	if c.PreviousSecret != "" && (c.PreviousUntil.IsZero() || at.Before(c.PreviousUntil)) {
+		return []string{c.Secret, c.PreviousSecret}
+	}
+	return []string{c.Secret}
+}
+
+// Source is a source as it was at one revision.
+type Source struct {
+	Ref, TenantRef stamp.Stamp
+	ID             string
+	Tenant         webhook.Tenant
+	CreatedAt      webhook.Time // which is where its catch-up begins
+	Config         SourceConfig
+	InForce        webhook.SourceSettings // with the provider's defaults
+
+	revision int64
+	sealed   []byte
+}
+
+// SameRevision reports whether nothing about the source has changed between two readings.
+func (s *Source) SameRevision(other *Source) bool {
+	return s.revision == other.revision && s.Ref == other.Ref
+}
+
+// CheckReconciles refuses to ask the provider of a source that has no settings for it.
+func (s *Source) CheckReconciles() error {
+	if s.Config.Reconcile == nil {
+		return webhook.Errorf(webhook.CodeConflict, "the source %s has no reconcile settings; give it a token first", s.ID)
+	}
+	return nil
+}
+
+// SelectSources begins a query for ScanSources. Further conditions on the source s can follow.
+const SelectSources = "SELECT s.ref, s.ahead, s.tenant, t.id, s.id, s.revision, s.config FROM sources s CROSS JOIN tenants t WHERE t.ref = s.tenant"
+
+// ScanSources unseals the rows of SelectSources.
+func (r *Reader) ScanSources(each func(*Source)) database.Scanner {
+	return func(row database.Row) error {
+		s := &Source{}
+		var ahead stamp.Stamp
+		if err := row.Scan(&s.Ref, &ahead, &s.TenantRef, &s.Tenant.ID, &s.ID, &s.revision, &s.sealed); err != nil {
+			return err
+		}
+		record, err := unseal[sourceRecord](r.ledger.vault, s.Ref, s.sealed)
+		if err != nil {
+			return err
+		}
+		s.Tenant.Env, s.CreatedAt, s.Config = s.Ref.Env(), (s.Ref - ahead).Time(), record.config()
+		s.InForce = catalog.WithDefaults(s.Config.SourceSettings)
+		each(s)
+		return nil
+	}
+}
+
+// SourceByID returns nil if no tenant has the source.
+func (r *Reader) SourceByID(id string) (found *Source, err error) {
+	err = r.Query(r.ScanSources(func(s *Source) { found = s }), SelectSources+" AND s.id = $1", id)
+	return found, err
+}
+
+// SourceByRef returns nil if the source has been deleted.
+func (r *Reader) SourceByRef(ref stamp.Stamp) (found *Source, err error) {
+	err = r.Query(r.ScanSources(func(s *Source) { found = s }), SelectSources+" AND s.ref = $1", ref)
+	return found, err
+}
+
+// Source finds one of a tenant's sources.
+func (r *Reader) Source(name webhook.Tenant, id string) (*Source, error) {
+	found, err := r.SourceByID(id)
+	if err == nil && (found == nil || found.Tenant != name) {
+		return nil, NotFound("source", id)
+	}
+	return found, err
+}
+
+// WithSource runs body in a transaction that holds the lane of one of a tenant's sources.
+func (l *Ledger) WithSource(ctx context.Context, name webhook.Tenant, id string, body func(*Txn, *Source) error) error {
+	return l.Write(ctx, LaneOfTenant(name), func(t *Txn) error {
+		source, err := t.Source(name, id)
+		if err != nil {
+			return err
+		}
+		return body(t, source)
+	})
+}
+
+// AddSource stores a new source.
+func (t *Txn) AddSource(name webhook.Tenant, id string, config SourceConfig) error {
+	owner, err := t.EnsureTenant(name)
+	if err != nil {
+		return err
+	}
+	// An id is unique over all tenants, and so over all lanes. The table's own constraint settles a race for one.
+	ref := t.Draw(owner)
+	var inserted stamp.Stamp
+	err = t.Query(database.Into(&inserted), `INSERT INTO sources (ref, ahead, tenant, id, revision, config) VALUES ($1, $2, $3, $4, 0, $5)
+		ON CONFLICT (id) DO NOTHING RETURNING ref`, ref.Stamp, ref.Ahead, owner, id, []byte{})
+	if err != nil {
+		return err
+	}
+	if inserted == 0 {
+		return &webhook.Error{Code: webhook.CodeConflict, Field: "id", Message: "this server has a source " + id + " already; choose another id"}
+	}
+	t.Exec("INSERT INTO reconcilers (source, enabled, "+reconcilerColumns+`)
+		VALUES ($1, 0, 0, 0, 0, 0, 0, 0, 0, '', 0, 0, '', 0, 0, '', 0, 0, '', 0, 0, 0, 0)`, ref.Stamp)
+	t.Exec("INSERT INTO streams (tenant, source_id) VALUES ($1, $2) ON CONFLICT DO NOTHING", owner, id)
+	return t.ConfigureSource(&Source{Ref: ref.Stamp, TenantRef: owner, ID: id, Tenant: name}, config)
+}
+
+// ConfigureSource stores a source's new configuration, and starts its reconciliation afresh.
+func (t *Txn) ConfigureSource(source *Source, config SourceConfig) error {
+	sealed, err := seal(t.ledger.vault, source.Ref, sourceRecordOf(config), source.sealed)
+	if err != nil {
+		return err
+	}
+	reconciles := config.Reconcile != nil
+	t.Exec("UPDATE sources SET config = $2, revision = $3 WHERE ref = $1", source.Ref, sealed, t.NewStamp(source.Ref))
+	t.Exec("UPDATE reconcilers SET enabled = $2 WHERE source = $1", source.Ref, oneIf(reconciles))
+	t.Revise()
+	return t.ChangeReconciler(source, func(state *settle.Source) {
+		state.Reconfigured(reconciles, catalog.CatchesUp(config.SourceSettings), t.Now)
+	})
+}

@@ -1,0 +1,62 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+)
+
+// TakeOver frees the deliveries whose leases have ended, so that any node can attempt them again.
+// It reports whether there may be more.
+func (l *Ledger) TakeOver(ctx context.Context) (more bool, err error) { return l.takeOver(ctx, 0) }
+
+// TakeOverAll frees every leased delivery, lookup and job. It is for the start of a server that is alone on its database.
+func (l *Ledger) TakeOverAll(ctx context.Context) (err error) {
+	for more := true; more; {
+		if more, err = l.takeOver(ctx, micros.Never); err != nil {
+			return err
+		}
+	}
+	return l.Write(ctx, AllLanes, func(t *Txn) error {
+		t.Exec("UPDATE watches SET lease = 0, due_at = $1 WHERE lease <> 0", t.Now.UnixMicro())
+		t.Exec("UPDATE reconcilers SET lease = 0, catch_up_at = $1 WHERE lease <> 0", t.Now.UnixMicro())
+		t.Exec("UPDATE jobs SET leased_until = 0 WHERE leased_until > 0")
+		return nil
+	})
+}
+
+// takeOver frees some of the leases that have ended, or that end by the given time. It locks one lane at a time.
+func (l *Ledger) takeOver(ctx context.Context, endingBy int64) (more bool, err error) {
+	var byLane [stamp.Lanes]database.Args
+	count := 0
+	err = l.Read(ctx, func(r *Reader) error {
+		clock, err := r.ReadClock()
+		if err != nil {
+			return err
+		}
+		return r.Query(func(row database.Row) error {
+			var event, endpoint, lease stamp.Stamp
+			err := row.Scan(&event, &endpoint, &lease)
+			byLane[endpoint.Lane()].Add(event, endpoint, lease)
+			count++
+			return err
+		}, "SELECT d.event, d.endpoint, d.lease FROM deliveries d"+r.IndexedBy("deliveries_sending")+
+			"WHERE d.state = 'sending' AND d.at <= $1 ORDER BY d.endpoint, d.event LIMIT $2", max(clock.Now.UnixMicro(), endingBy), StepSize)
+	})
+	for number, ended := range byLane {
+		if err != nil || len(ended) == 0 {
+			continue
+		}
+		err = l.Write(ctx, 1<<number, func(t *Txn) error {
+			// A result may have been recorded since the reading, and then the lease is no longer found.
+			deliveries, err := t.fetchDeliveries(selectLeased, ended)
+			for _, d := range deliveries {
+				t.Rules.Abandon(d)
+			}
+			return err
+		})
+	}
+	return count == StepSize, err
+}

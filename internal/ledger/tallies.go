@@ -1,0 +1,133 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// ObservationKind says what was committed.
+type ObservationKind int
+
+// The kinds of observation.
+const (
+	EventAccepted ObservationKind = iota
+	AttemptSucceeded
+	AttemptFailed
+)
+
+// Observation is one committed event or attempt.
+type Observation struct {
+	Kind       ObservationKind
+	FromSource bool          // of an event
+	Answered   bool          // of a failed attempt
+	Duration   time.Duration // of an attempt
+	Age        time.Duration // of its event, when an attempt ended
+
+	tenant stamp.Stamp
+}
+
+// Env is the environment in which it happened.
+func (o Observation) Env() webhook.Environment { return o.tenant.Env() }
+
+type activityKey struct {
+	tenant stamp.Stamp
+	hour   int64
+}
+
+type refusalKey struct {
+	source stamp.Stamp
+	cause  webhook.RefusalCause
+}
+
+func (k activityKey) compare(other activityKey) int {
+	return cmp.Or(cmp.Compare(k.tenant, other.tenant), cmp.Compare(k.hour, other.hour))
+}
+
+func (k refusalKey) compare(other refusalKey) int {
+	return cmp.Or(cmp.Compare(k.source, other.source), cmp.Compare(k.cause, other.cause))
+}
+
+// tallies are counts that gather in memory and are written now and then. They only inform, so they
+// are not worth a write for each event, and a flood of refusals must not cause one for each request.
+type tallies struct {
+	sync.Mutex
+	activity map[activityKey][AttemptFailed + 1]int64
+	refusals map[refusalKey]webhook.Refusal
+}
+
+func (l *Ledger) observe(now time.Time, observations []Observation) {
+	if len(observations) == 0 {
+		return
+	}
+	hour := now.Truncate(time.Hour).UnixMicro()
+	l.tallies.Lock()
+	defer l.tallies.Unlock()
+	if l.tallies.activity == nil {
+		l.tallies.activity = map[activityKey][AttemptFailed + 1]int64{}
+	}
+	for _, o := range observations {
+		for _, owner := range []stamp.Stamp{o.tenant, stamp.At(o.Env(), 0)} {
+			key := activityKey{owner, hour}
+			counts := l.tallies.activity[key]
+			counts[o.Kind]++
+			l.tallies.activity[key] = counts
+		}
+		if l.options.Observe != nil {
+			l.options.Observe(o)
+		}
+	}
+}
+
+// CountRefusal notes that a source turned a request away.
+func (l *Ledger) CountRefusal(source *Source, cause webhook.RefusalCause, detail string, at time.Time) {
+	l.tallies.Lock()
+	defer l.tallies.Unlock()
+	if l.tallies.refusals == nil {
+		l.tallies.refusals = map[refusalKey]webhook.Refusal{}
+	}
+	key := refusalKey{source.Ref, cause}
+	l.tallies.refusals[key] = webhook.Refusal{Cause: cause, Count: l.tallies.refusals[key].Count + 1, LastAt: webhook.Time(at), Detail: detail}
+}
+
+// SaveTallies writes the counts that have gathered. If it fails they are lost.
+func (l *Ledger) SaveTallies(ctx context.Context) error {
+	var activity, refusals database.Args
+	l.tallies.Lock()
+	// No lane is locked, so every node takes the rows in one order, which rules deadlocks out.
+	for _, key := range slices.SortedFunc(maps.Keys(l.tallies.activity), activityKey.compare) {
+		counts := l.tallies.activity[key]
+		activity.Add(key.tenant, key.hour, counts[EventAccepted], counts[AttemptSucceeded], counts[AttemptFailed])
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(l.tallies.refusals), refusalKey.compare) {
+		refusal := l.tallies.refusals[key]
+		refusals.Add(key.source, key.cause, refusal.Count, refusal.LastAt.Std().UnixMicro(), refusal.Detail)
+	}
+	l.tallies.activity, l.tallies.refusals = nil, nil
+	l.tallies.Unlock()
+	if len(activity)+len(refusals) == 0 {
+		return nil
+	}
+	return l.Write(ctx, 0, func(t *Txn) error {
+		t.ExecEach(`INSERT INTO activity (tenant, hour, accepted, succeeded, failed) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (tenant, hour) DO UPDATE SET accepted = activity.accepted + excluded.accepted,
+			succeeded = activity.succeeded + excluded.succeeded, failed = activity.failed + excluded.failed`, activity)
+		t.ExecEach(`INSERT INTO refusals (source, cause, count, last_at, detail) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (source, cause) DO UPDATE SET count = refusals.count + excluded.count, last_at = excluded.last_at, detail = excluded.detail`, refusals)
+		return nil
+	})
+}
+
+// HasUnsavedRefusals reports whether SaveTallies would change what a source shows.
+func (l *Ledger) HasUnsavedRefusals() bool {
+	l.tallies.Lock()
+	defer l.tallies.Unlock()
+	return len(l.tallies.refusals) > 0
+}

@@ -1,0 +1,219 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/chasqui-hooks/chasqui/internal/bug"
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+)
+
+// Txn is a writing transaction that holds some lanes. It gathers the changes that the rules make
+// to deliveries, queues and watches, and writes them in bulk before it commits.
+type Txn struct {
+	Reader
+	Clock
+	// Rules changes deliveries and queues that this transaction has loaded.
+	Rules engine.Step
+
+	held    Lanes
+	revised Lanes
+	wrote   bool
+
+	queues       []*queue
+	books        []*Book
+	claims       []Claim
+	dueSources   []stamp.Stamp
+	observations []Observation
+}
+
+// Write runs body with the lanes locked, and commits. Body runs at most once.
+// A panic rolls the transaction back and becomes its error.
+func (l *Ledger) Write(ctx context.Context, lanes Lanes, body func(*Txn) error) (err error) {
+	defer bug.Catch(&err)
+	ctx, cancel := context.WithTimeout(ctx, txTimeout)
+	defer cancel()
+	leave, err := l.passGates(ctx, lanes)
+	if err != nil {
+		return err
+	}
+	defer leave()
+
+	t, err := l.begin(ctx, lanes)
+	for errors.Is(err, database.ErrLockTimeout) { // the node that was in the way has been evicted
+		t, err = l.begin(ctx, lanes)
+	}
+	if err != nil {
+		return err
+	}
+	defer t.Close()
+
+	stale := lanes // unless the commit succeeds, the caches hold changes that the database does not
+	defer func() {
+		for _, number := range stale.numbers() {
+			l.lanes[number].forget()
+		}
+	}()
+	t.followClock()
+	if err := body(t); err != nil {
+		return err
+	}
+	if err := t.commit(); err != nil {
+		return err
+	}
+	stale = t.revised
+	return nil
+}
+
+// passGates takes this process's locks on the lanes, in order.
+func (l *Ledger) passGates(ctx context.Context, lanes Lanes) (leave func(), err error) {
+	var passed []chan struct{}
+	leave = func() {
+		for _, gate := range passed {
+			<-gate
+		}
+	}
+	numbers := lanes.numbers()
+	for i, gate := range l.gates {
+		if !slices.ContainsFunc(numbers, func(number int) bool { return number%len(l.gates) == i }) {
+			continue
+		}
+		if err := Admit(ctx, gate); err != nil {
+			leave()
+			return nil, err
+		}
+		passed = append(passed, gate)
+	}
+	return leave, nil
+}
+
+// begin locks the lanes in the database, and then reads the clock.
+func (l *Ledger) begin(ctx context.Context, lanes Lanes) (*Txn, error) {
+	tx, err := l.db.Write(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t := &Txn{Reader: Reader{tx, l.db.Dialect(), l}, held: lanes}
+	var version int
+	tx.Queue(func(row database.Row) error {
+		var number int
+		var stored laneRow
+		err := row.Scan(&number, &version, &stored.lastStamp, &stored.revision, &stored.writtenAt, &stored.aheadFrom, &stored.aheadUntil)
+		if err == nil {
+			l.lanes[number].refresh(stored)
+		}
+		return err
+	}, lockLanes, database.Each(lanes.numbers()))
+	t.Clock, err = t.ReadClock()
+	if err = cmp.Or(err, checkSchema(version)); err != nil {
+		t.Close()
+		return nil, err
+	}
+	t.Rules = engine.Step{Now: t.Now, Jump: t.Jump, Random: l.options.Random, NewStamp: t.NewStamp}
+	return t, nil
+}
+
+// followClock starts a job in each lane that was written later than the clock now shows.
+func (t *Txn) followClock() {
+	for _, number := range t.held.numbers() {
+		if back := micros.Duration(t.ledger.lanes[number].writtenAt - t.Now.UnixMicro()); back > stepBackTolerance {
+			t.AddJob(Job{Kind: RewindQueues, Subject: stamp.Stamp(number), Shift: back})
+			t.AddJob(Job{Kind: RewindSources, Subject: stamp.Stamp(number), Shift: back})
+		}
+	}
+}
+
+func (t *Txn) commit() error {
+	if err := t.saveDeliveries(); err != nil {
+		return err
+	}
+	for _, b := range t.books {
+		b.save(t)
+	}
+	due := t.saveQueues()
+	if t.wrote {
+		t.saveLanes()
+		if t.Rules.Budget == nil && len(due) > 0 { // a round serves what it makes due, so no other node need hear of it
+			t.Notify()
+		}
+	}
+	// This commits even if nothing was written. An answer such as "duplicate" vouches for an earlier commit, which may
+	// have timed out before the standby had it. The lanes' locks are logged, so this commit waits for all that came before.
+	if err := t.Commit(); err != nil {
+		return err
+	}
+	// The changes are stored by now, and an error would make the caller store them again.
+	if err := bug.Try(func() { t.announce(due) }); err != nil {
+		t.ledger.options.Log.Error("a commit could not be announced", "error", err)
+	}
+	return nil
+}
+
+func (t *Txn) saveLanes() {
+	var rows database.Args
+	for _, number := range t.held.numbers() {
+		l := &t.ledger.lanes[number]
+		l.lastStamp, l.writtenAt = max(l.lastStamp+1, t.Now.UnixMicro()), t.Now.UnixMicro()
+		if t.revised&(1<<number) != 0 {
+			l.revision = l.lastStamp
+		}
+		rows.Add(l.lastStamp, l.revision, l.writtenAt, l.aheadFrom, l.aheadUntil, number)
+	}
+	t.apply(updateLanes, rows)
+}
+
+// announce tells this node's other parts what a commit has changed.
+func (t *Txn) announce(due []Due) {
+	t.ledger.onQueueDue(due)
+	for _, source := range t.dueSources {
+		t.ledger.onSourceDue(source)
+	}
+	t.ledger.observe(t.Now, t.observations)
+}
+
+// Exec queues an ordinary statement that changes something.
+func (t *Txn) Exec(sql string, args ...any) { t.ExecEach(sql, database.Args{args}) }
+
+// ExecEach is Exec once for each list of arguments.
+func (t *Txn) ExecEach(sql string, args database.Args) {
+	t.wrote = t.wrote || len(args) > 0
+	t.Tx.ExecEach(sql, args)
+}
+
+// apply queues one of the round's statements that change something.
+func (t *Txn) apply(statement database.Bulk, args database.Args) {
+	t.wrote = t.wrote || len(args) > 0
+	t.Tx.Queue(nil, statement, args)
+}
+
+func (t *Txn) lane(ref stamp.Stamp) *lane {
+	if t.held&LaneOf(ref) == 0 {
+		panic("ledger: the transaction does not hold this lane")
+	}
+	return &t.ledger.lanes[ref.Lane()]
+}
+
+// NewStamp draws a stamp in the environment and the lane of another.
+func (t *Txn) NewStamp(beside stamp.Stamp) stamp.Stamp {
+	l := t.lane(beside)
+	l.lastStamp, t.wrote = max(l.lastStamp+1, t.latest().UnixMicro()), true
+	return stamp.At(beside.Env(), l.lastStamp) | stamp.Stamp(beside.Lane())
+}
+
+// Draw is NewStamp for a row that has a time.
+func (t *Txn) Draw(beside stamp.Stamp) stamp.Drawn {
+	drawn, now := stamp.Drawn{Stamp: t.NewStamp(beside)}, t.Now.UnixMicro()
+	if l := t.lane(beside); micros.Duration(l.lastStamp-now) > aheadTolerance {
+		drawn.Ahead = stamp.Stamp(l.lastStamp-now) * stamp.Lanes
+		l.aheadFrom, l.aheadUntil = min(cmp.Or(l.aheadFrom, now), now), l.lastStamp
+	}
+	return drawn
+}
+
+// Revise makes every node forget the settings and keys that it has cached of the transaction's lanes.
+func (t *Txn) Revise() { t.revised = t.held }

@@ -1,0 +1,114 @@
+package node
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/pace"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+)
+
+const (
+	// roundQueues is how many due queues one round serves.
+	roundQueues = 256
+	// crowdedPause is how long an endpoint that the budget has no room for waits to ask again.
+	crowdedPause = 50 * time.Millisecond
+)
+
+// agenda holds the endpoints that have work within the horizon. It has one entry for an endpoint,
+// whatever its backlog, and is only a hint: a poll of the database restores it.
+type agenda struct {
+	byEndpoint map[stamp.Stamp]*appointment
+	byTime     appointments
+	added      int
+	shelved    map[stamp.Stamp]time.Time // until when an endpoint gets no appointment
+}
+
+type appointment struct {
+	ledger.Due
+	turn  int // among those of the same time, the first to be added goes first
+	index int // in the heap
+}
+
+func newAgenda() agenda {
+	return agenda{byEndpoint: map[stamp.Stamp]*appointment{}, shelved: map[stamp.Stamp]time.Time{}}
+}
+
+func (a *agenda) shelve(endpoint stamp.Stamp, until time.Time) {
+	a.shelved[endpoint] = until
+	if known := a.byEndpoint[endpoint]; known != nil {
+		a.remove(known)
+	}
+}
+
+func (a *agenda) remove(entry *appointment) {
+	heap.Remove(&a.byTime, entry.index)
+	delete(a.byEndpoint, entry.Endpoint)
+}
+
+func (a *agenda) add(due ledger.Due, now time.Time) {
+	if now.Before(a.shelved[due.Endpoint]) {
+		return
+	}
+	delete(a.shelved, due.Endpoint)
+	if known := a.byEndpoint[due.Endpoint]; known == nil {
+		a.added++
+		a.byEndpoint[due.Endpoint] = &appointment{Due: due, turn: a.added}
+		heap.Push(&a.byTime, a.byEndpoint[due.Endpoint])
+	} else if due.At.Before(known.At) {
+		known.At = due.At
+		heap.Fix(&a.byTime, known.index)
+	}
+}
+
+// next is the time of the first appointment, or zero.
+func (a *agenda) next() time.Time {
+	if len(a.byTime) == 0 {
+		return time.Time{}
+	}
+	return a.byTime[0].At
+}
+
+// take removes and returns the endpoints that have been due longest and that the budget has room for.
+func (a *agenda) take(now time.Time, b *budget) (due []stamp.Stamp) {
+	for len(due) < roundQueues && pace.IsDue(a.next(), now) {
+		entry := a.byTime[0]
+		a.remove(entry)
+		switch room, busy := b.peek(entry.Endpoint, entry.Tenant); {
+		case room > 0:
+			due = append(due, entry.Endpoint)
+		case !busy: // a busy endpoint is served by the round that records its next result
+			entry.At = now.Add(crowdedPause)
+			a.add(entry.Due, now)
+		}
+	}
+	return due
+}
+
+// appointments implements heap.Interface.
+type appointments []*appointment
+
+func (h appointments) Len() int { return len(h) }
+
+func (h appointments) Less(i, j int) bool {
+	return cmp.Or(h[i].At.Compare(h[j].At), cmp.Compare(h[i].turn, h[j].turn)) < 0
+}
+
+func (h appointments) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].index, h[j].index = i, j
+}
+
+func (h *appointments) Push(entry any) {
+	entry.(*appointment).index = len(*h)
+	*h = append(*h, entry.(*appointment))
+}
+
+func (h *appointments) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = slices.Delete(*h, len(*h)-1, len(*h))
+	return last
+}

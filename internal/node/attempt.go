@@ -1,0 +1,62 @@
+package node
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/chasqui-hooks/chasqui/internal/bug"
+	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/send"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// attempt makes a claimed attempt and passes on its result, unless the node has been frozen for so long
+// that another may have the delivery.
+func (n *Node) attempt(claim ledger.Claim, done func(ledger.Result)) {
+	result := ledger.Result{Claim: claim}
+	result.Claim.Body = nil // a result may wait through an outage, and need not hold the body
+	started := n.World.Now()
+	if started.After(claim.NotAfter) {
+		done(result)
+		return
+	}
+	result.Started = started
+	request, err := requestOf(claim)
+	if err != nil {
+		n.Log.Error("an attempt failed with an internal error", "event", claim.EventID, "error", err)
+		result.Answer.Error = "stored event: it cannot be read, through an internal error or a damaged database"
+		done(result)
+		return
+	}
+	n.World.Send(request, func(answer webhook.Answer) {
+		result.Answer, result.Duration = answer, n.World.Now().Sub(started)
+		level, e := slog.LevelInfo, result.Claim.Endpoint
+		if webhook.Succeeds(answer.StatusCode) {
+			level = slog.LevelDebug
+		}
+		n.Log.LogAttrs(context.Background(), level, "attempt",
+			slog.String("environment", string(e.Tenant.Env)), slog.String("tenant", e.Tenant.ID), slog.String("endpoint", e.ID),
+			slog.String("event", result.Claim.EventID), slog.Int("status", answer.StatusCode), slog.String("error", answer.Error))
+		done(result)
+	})
+}
+
+func requestOf(claim ledger.Claim) (request send.Request, err error) {
+	defer bug.Catch(&err)
+	e := claim.Endpoint
+	request = send.Request{
+		Target:  guard.Target{URL: e.URL, Env: e.Tenant.Env, ByTenant: e.Config.ByTenant},
+		Headers: e.InForce.Headers, Keys: claim.Keys(), Timeout: e.InForce.Timeout.Std(),
+		EventID: claim.EventID, Body: claim.Body, ContentType: "application/json",
+	}
+	if e.InForce.Body == webhook.BodyData {
+		envelope, err := webhook.ParseEnvelope(request.Body)
+		if err != nil {
+			return request, err
+		}
+		request.Body, request.ContentType = envelope.Payload()
+		request.ProviderHeaders = webhook.ZeroIfNull(envelope.Source).Headers
+	}
+	return request, nil
+}

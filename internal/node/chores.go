@@ -1,0 +1,117 @@
+package node
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/bug"
+	"github.com/chasqui-hooks/chasqui/internal/jobs"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// After an outage every lease may have ended. The nodes that hold them get this long to record
+// the results that they have in hand, before any is taken over.
+const outageGrace = 3 * time.Second
+
+// chore is work that every node does on a timer, in bounded steps.
+type chore struct {
+	name  string
+	every time.Duration
+	step  choreStep
+
+	loop    loop
+	cancel  context.CancelFunc
+	failing bool
+}
+
+// choreStep reports whether there may be more to do at once.
+type choreStep func(context.Context) (more bool, err error)
+
+func once(step func(context.Context) error) choreStep {
+	return func(ctx context.Context) (bool, error) { return false, step(ctx) }
+}
+
+func (n *Node) planChores() {
+	l, every, runner := n.ledger, n.PollEvery, jobs.Runner{Ledger: n.ledger, Node: n.ID}
+	n.poll = &chore{name: "find due deliveries", every: every, step: once(n.pollQueues)}
+	n.chores = []*chore{
+		{name: "follow the clock", every: 2 * every, step: once(l.FollowClock)},
+		{name: "take over leases", every: 2 * every, step: n.withGrace(l.TakeOver)},
+		{name: "continue jobs", every: every, step: runner.Step},
+		{name: "publish notices", every: every, step: l.PublishNotices},
+		n.poll,
+		{name: "find due lookups", every: every, step: once(n.pollSources)},
+		{name: "save counts", every: 4 * every, step: once(l.SaveTallies)},
+		{name: "apply retention", every: min(n.Retention/4, 10*every), step: func(ctx context.Context) (bool, error) {
+			return runner.Retain(ctx, n.Retention)
+		}},
+	}
+}
+
+// StartChores starts the node's timers.
+func (n *Node) StartChores() {
+	for _, c := range n.chores {
+		var ctx context.Context
+		ctx, c.cancel = context.WithCancel(context.Background())
+		c.loop.world, c.loop.step = n.World, func() time.Time { return n.takeStep(ctx, c) }
+		c.loop.runBy(n.World.Now())
+	}
+}
+
+// StopChores ends what StartChores began.
+func (n *Node) StopChores() {
+	for _, c := range n.chores {
+		c.cancel()
+	}
+	for _, c := range n.chores {
+		c.loop.stop()
+	}
+}
+
+// PollNow looks for due deliveries before the timer does, as when another node has left some. The chores must have started.
+func (n *Node) PollNow() { n.poll.loop.runBy(n.World.Now()) }
+
+// RunChores does at once all that the node otherwise does on timers. Tests call it when they have moved the clock.
+func (n *Node) RunChores(ctx context.Context) (err error) {
+	for _, c := range n.chores {
+		for more := err == nil; more; more = more && err == nil {
+			more, err = c.try(ctx)
+		}
+	}
+	return err
+}
+
+func (c *chore) try(ctx context.Context) (more bool, err error) {
+	defer bug.Catch(&err)
+	return c.step(ctx)
+}
+
+// takeStep logs the first of a run of failures, and returns when to take the next step.
+func (n *Node) takeStep(ctx context.Context, c *chore) time.Time {
+	began := n.World.Now()
+	more, err := c.try(ctx)
+	if err != nil && !c.failing && ctx.Err() == nil {
+		n.Log.Error("cannot "+c.name+"; trying again", "error", err)
+	}
+	if c.failing = err != nil; more && webhook.CodeOf(err) != webhook.CodeUnavailable {
+		return began
+	}
+	return began.Add(c.every)
+}
+
+// withGrace makes a step wait for outageGrace once the database is back.
+func (n *Node) withGrace(step choreStep) choreStep {
+	var failedAt atomic.Pointer[time.Time]
+	return func(ctx context.Context) (more bool, err error) {
+		if last := failedAt.Load(); last != nil && n.World.Now().Sub(*last) < outageGrace {
+			err = n.ledger.Ping(ctx)
+		} else {
+			more, err = step(ctx)
+		}
+		if err != nil {
+			failedAt.Store(new(n.World.Now()))
+		}
+		return more && err == nil, err
+	}
+}

@@ -1,0 +1,110 @@
+// Package node is what a running server does by itself: it commits events in groups, makes the attempts
+// and the lookups that the ledger leases to it, and does the chores that no request asks for.
+//
+// Its timers, its clock and its requests all go through a World, so that the simulation
+// can run several nodes under one seeded scheduler.
+package node
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// DefaultPollEvery is how often a node looks for work that it has not been told of.
+const DefaultPollEvery = 500 * time.Millisecond
+
+// Options configure a Node.
+type Options struct {
+	World     World
+	Log       *slog.Logger
+	Retention time.Duration
+	// ID tells the node's leases on jobs from those of others. It is random by default.
+	ID int64
+	// PollEvery sets the pace of all chores. A simulation lengthens it, so that idle days pass quickly.
+	PollEvery time.Duration
+}
+
+// Node is one server's engine.
+type Node struct {
+	Options
+	ledger  *ledger.Ledger
+	budget  *budget
+	writers []*writer
+	sources sources
+	chores  []*chore
+	poll    *chore // the one that finds due deliveries
+}
+
+// New returns a node that accepts events and delivers them. It takes over the ledger's OnQueueDue and OnSourceDue.
+func New(l *ledger.Ledger, options Options) *Node {
+	options.ID, options.PollEvery = cmp.Or(options.ID, rand.Int64()|1), cmp.Or(options.PollEvery, DefaultPollEvery)
+	n := &Node{Options: options, ledger: l, budget: newBudget(options.World.Now)}
+	n.sources.workers = map[stamp.Stamp]*sourceWorker{}
+	for range l.Writers() {
+		n.writers = append(n.writers, newWriter(n))
+	}
+	n.planChores()
+	l.OnQueueDue(n.schedule)
+	l.OnSourceDue(n.wakeSource)
+	return n
+}
+
+// horizon is how far ahead due work is kept in memory. It exceeds the time between polls.
+func (n *Node) horizon() time.Duration { return 4 * n.PollEvery }
+
+// Submit returns once the submission is on disk or has been refused.
+func (n *Node) Submit(ctx context.Context, submission *ledger.Submission) ([]webhook.Receipt, error) {
+	if err := n.writerOf(submission).submit(ctx, submission); err != nil {
+		return nil, err
+	}
+	return submission.Receipts, submission.Err
+}
+
+// Offer is Submit for a caller that must not block. Done is called once; if its error is nil, the submission has its receipts or its own error.
+func (n *Node) Offer(submission *ledger.Submission, done func(error)) {
+	n.writerOf(submission).offer(submission, done)
+}
+
+func (n *Node) writerOf(submission *ledger.Submission) *writer {
+	return n.writers[n.ledger.WriterOf(stamp.Home(submission.Tenant))]
+}
+
+// StopAttempts keeps new attempts from starting. Events are still accepted.
+func (n *Node) StopAttempts() { n.budget.close() }
+
+// Stop lets the attempts and the lookups in flight finish, and records them.
+func (n *Node) Stop() {
+	n.StopAttempts()
+	n.stopSources()
+	for _, w := range n.writers {
+		w.change(func() { w.stopping = true })
+	}
+	for _, w := range n.writers {
+		<-w.finished
+		w.loop.stop()
+	}
+}
+
+// pollQueues finds the deliveries that this node has not been told of.
+func (n *Node) pollQueues(ctx context.Context) error {
+	n.budget.forgetIdle()
+	due, err := n.ledger.DueQueues(ctx, n.horizon())
+	n.schedule(due)
+	return err
+}
+
+func (n *Node) schedule(list []ledger.Due) {
+	now := n.World.Now()
+	for _, due := range list {
+		if due.At.Sub(now) <= n.horizon() {
+			n.writers[n.ledger.WriterOf(due.Endpoint)].schedule(due, now)
+		}
+	}
+}

@@ -1,0 +1,165 @@
+package node
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/pace"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	// Open requests to providers on this node. Beyond maxAsking a source can still have one.
+	maxAskingPerSource = 32
+	maxAsking          = 256
+
+	// An answer waits for a step that is this near, which spares a busy source half of its commits.
+	sharedStep = 100 * time.Millisecond
+)
+
+// sources is the node's part in reconciliation. All its state is in the ledger, and a source has a
+// worker only while it has requests to make.
+type sources struct {
+	mu       sync.Mutex // for the workers' fields too
+	workers  map[stamp.Stamp]*sourceWorker
+	asking   int
+	stopping bool
+	working  sync.WaitGroup
+}
+
+// sourceWorker reconciles one source.
+type sourceWorker struct {
+	*Node
+	source stamp.Stamp
+	loop   loop
+
+	asking  int
+	answers []settle.Answer
+	woken   bool      // since the last step began
+	next    time.Time // of the next step, if one is planned
+}
+
+// pollSources finds the lookups that this node has not been told of.
+func (n *Node) pollSources(ctx context.Context) error {
+	due, err := n.ledger.DueSources(ctx, n.horizon())
+	for _, source := range due {
+		n.wakeSource(source)
+	}
+	return err
+}
+
+func (n *Node) wakeSource(source stamp.Stamp) {
+	s := &n.sources
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stopping {
+		return
+	}
+	w := s.workers[source]
+	if w == nil {
+		w = &sourceWorker{Node: n, source: source}
+		w.loop.world, w.loop.step, s.workers[source] = n.World, w.step, w
+		s.working.Add(1)
+	}
+	w.wake()
+}
+
+// stopSources lets the requests in flight finish, and records them.
+func (n *Node) stopSources() {
+	s := &n.sources
+	s.mu.Lock()
+	s.stopping = true
+	for _, w := range s.workers {
+		w.wake()
+	}
+	s.mu.Unlock()
+	s.working.Wait()
+}
+
+// wake asks for a step at once. The caller holds the lock, as for room.
+func (w *sourceWorker) wake() {
+	w.woken = true
+	w.loop.runBy(w.World.Now())
+}
+
+func (w *sourceWorker) room() int {
+	if w.sources.stopping {
+		return 0
+	}
+	return max(min(maxAskingPerSource-w.asking, maxAsking-w.sources.asking), 1-w.asking, 0)
+}
+
+// step records the answers in hand and starts further requests.
+func (w *sourceWorker) step() (next time.Time) {
+	s := &w.sources
+	s.mu.Lock()
+	answers, room := w.answers, w.room()
+	w.answers, w.woken, w.next = nil, false, time.Time{}
+	s.mu.Unlock()
+
+	done, err := w.ledger.Reconcile(context.Background(), w.source, answers, room)
+	w.report(done)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := w.World.Now()
+	switch next = done.Next; {
+	case webhook.CodeOf(err) == webhook.CodeUnavailable:
+		w.answers, next = append(answers, w.answers...), now.Add(outagePause)
+	case err != nil: // the answers' leases end, and their requests are made again
+		w.Log.Error("reconciliation failed", "error", err)
+		next = now.Add(w.horizon())
+	}
+	for _, request := range done.Requests {
+		w.asking, s.asking = w.asking+1, s.asking+1
+		w.World.At(request.NotBefore, func() { w.ask(request) })
+	}
+
+	idle := next.IsZero() || next.Sub(now) > w.horizon()
+	if w.asking == 0 && !w.woken && (idle || s.stopping) {
+		delete(s.workers, w.source)
+		s.working.Done()
+	}
+	if !idle && w.room() > 0 { // otherwise an answer or a poll brings the next step
+		w.next = next
+	}
+	return w.next
+}
+
+// ask makes a request, unless the node has been frozen for so long that another may have its lease.
+func (w *sourceWorker) ask(request ledger.ProviderRequest) {
+	if w.World.Now().After(request.NotAfter) {
+		w.answered(settle.Answer{Request: request.Request, Failure: &settle.Failure{Message: "the node stalled before it could ask", Local: true}})
+	} else {
+		w.World.Ask(request, w.answered)
+	}
+}
+
+func (w *sourceWorker) answered(answer settle.Answer) {
+	s := &w.sources
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	w.answers, w.asking, s.asking = append(w.answers, answer), w.asking-1, s.asking-1
+	// A failure may ask for a pause, and the next page of catch-up waits for this one.
+	urgent := answer.Failure != nil || !answer.Request.IsLookup()
+	if urgent || !pace.IsDue(w.next, w.World.Now().Add(sharedStep)) {
+		w.wake()
+	}
+}
+
+// report logs the changes in a source's health.
+func (w *sourceWorker) report(done ledger.Reconciled) {
+	for _, notice := range done.Notices {
+		log := w.Log.With("environment", done.Source.Tenant.Env, "tenant", done.Source.Tenant.ID, "source", done.Source.ID)
+		switch notice.Type {
+		case webhook.TypeSourceFailing:
+			log.Error("a source is failing, so its payments are not being settled", "cause", notice.Reason)
+		case webhook.TypeSourceRecovered:
+			log.Info("a source has recovered")
+		}
+	}
+}

@@ -1,0 +1,65 @@
+package node
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/bug"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/reconcile"
+	"github.com/chasqui-hooks/chasqui/internal/send"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// World is all that a node does outside itself and its database.
+type World interface {
+	// Now reads the node's monotonic clock. It is the one that the ledger has as Steady.
+	Now() time.Time
+	// At runs work at a time or soon after, and never within the call.
+	At(at time.Time, work func())
+	// Send makes an attempt, and calls done once with what came of it. It may block.
+	Send(request send.Request, done func(webhook.Answer))
+	// Ask does the same for a request to a provider.
+	Ask(request ledger.ProviderRequest, done func(settle.Answer))
+}
+
+// RealWorld is the World of a server: the machine's clock, goroutines and HTTP.
+type RealWorld struct {
+	Sender    send.Sender
+	Providers reconcile.Options
+	Log       *slog.Logger
+}
+
+// Now implements World.
+func (RealWorld) Now() time.Time { return time.Now() }
+
+// At implements World.
+func (RealWorld) At(at time.Time, work func()) {
+	if wait := time.Until(at); wait > 0 {
+		time.AfterFunc(wait, work)
+	} else {
+		go work()
+	}
+}
+
+// Send implements World.
+func (w RealWorld) Send(request send.Request, done func(webhook.Answer)) {
+	var answer webhook.Answer
+	if err := bug.Try(func() { answer = w.Sender.Send(request) }); err != nil {
+		w.Log.Error("an attempt failed with an internal error", "event", request.EventID, "error", err)
+		answer.Error = "unreachable: the sender had an internal error; tell the operator"
+	}
+	done(answer)
+}
+
+// Ask implements World.
+func (w RealWorld) Ask(request ledger.ProviderRequest, done func(settle.Answer)) {
+	var answer settle.Answer
+	if err := bug.Try(func() { answer = w.Providers.Ask(context.Background(), request) }); err != nil {
+		w.Log.Error("a request to a provider failed with an internal error", "source", request.Source.ID, "error", err)
+		answer = settle.Answer{Request: request.Request, Failure: &settle.Failure{Message: "an internal error; see the server's log"}}
+	}
+	done(answer)
+}

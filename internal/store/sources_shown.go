@@ -1,0 +1,135 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Source describes one source.
+func (s *Store) Source(ctx context.Context, name webhook.Tenant, id string) (shown webhook.Source, err error) {
+	err = s.readSources(ctx, func(r reader) error {
+		source, err := r.Source(name, id)
+		if err != nil {
+			return err
+		}
+		list, err := r.showSources(source)
+		if err == nil {
+			shown = list[0]
+		}
+		return err
+	})
+	return shown, err
+}
+
+// Sources lists a tenant's sources or, if the tenant's id is "", those of its whole environment.
+func (s *Store) Sources(ctx context.Context, name webhook.Tenant, paging webhook.Paging) (shown webhook.Page[webhook.Source], err error) {
+	page := newPager[*ledger.Source](paging)
+	err = s.readSources(ctx, func(r reader) error {
+		if err := r.listOwned(r.ScanSources(func(s *ledger.Source) { page.add(s.Ref, s) }), ledger.SelectSources, "s", name, paging); err != nil {
+			return err
+		}
+		shown.Next = page.Next
+		shown.Data, err = r.showSources(page.Data...)
+		return err
+	})
+	return shown, err
+}
+
+// readSources first saves this node's refusals, so that whoever has just been refused sees why.
+func (s *Store) readSources(ctx context.Context, body func(reader) error) error {
+	if s.HasUnsavedRefusals() {
+		_ = s.SaveTallies(ctx) // a disk that is full must not stop the reading
+	}
+	return s.list(ctx, body)
+}
+
+// openWatches ends a subquery about the open watches w of the reconciler r.
+func (r reader) openWatches() string {
+	return " FROM watches w" + r.IndexedBy("watches_open") + "WHERE w.source = r.source AND w.open = 1"
+}
+
+// showSources describes sources for callers, without their secrets and tokens.
+func (r reader) showSources(sources ...*ledger.Source) ([]webhook.Source, error) {
+	clock, err := r.ReadClock()
+	if err != nil {
+		return nil, err
+	}
+	shown := make([]webhook.Source, len(sources))
+	byRef := map[stamp.Stamp]*webhook.Source{}
+	var refs database.Args
+	for i, s := range sources {
+		shown[i] = webhook.Source{
+			ID: s.ID, Tenant: s.Tenant.ID, Path: "/in/" + s.ID, SourceSettings: catalog.WithDefaults(s.InForce),
+			HasSecret: s.Config.Secret != "", Rotating: len(s.Config.Secrets(clock.Now)) > 1,
+			Health: webhook.SourceHealth{Status: webhook.SourceHealthy}, Warnings: catalog.Warnings(s.Config.SourceChange, s.Tenant.Env),
+			Refusals: []webhook.Refusal{}, CreatedAt: s.CreatedAt,
+		}
+		if shown[i].Reconcile != nil {
+			*shown[i].Reconcile = shown[i].Reconcile.Masked()
+		}
+		byRef[s.Ref] = &shown[i]
+		refs.Add(s.Ref)
+	}
+
+	var ref stamp.Stamp
+	err = r.QueryEach(func(row database.Row) error {
+		var refusal webhook.Refusal
+		var lastAt int64
+		if err := row.Scan(&ref, &refusal.Cause, &refusal.Count, &lastAt, &refusal.Detail); err != nil {
+			return err
+		}
+		refusal.LastAt = webhook.Time(micros.Time(lastAt))
+		byRef[ref].Refusals = append(byRef[ref].Refusals, refusal)
+		return nil
+	}, "SELECT source, cause, count, last_at, detail FROM refusals WHERE source = $1 ORDER BY last_at DESC", refs)
+	if err != nil {
+		return nil, err
+	}
+
+	var open int
+	var oldest int64
+	return shown, r.QueryEach(ledger.ScanReconcilers(func(state *settle.Source) {
+		latest, catchUp := state.Latest(), state.CatchUp
+		byRef[ref].Health = showHealth(state.Health)
+		byRef[ref].Reconciliation = &webhook.Reconciliation{
+			OpenPayments: open, OldestOpenSince: micros.Shown(oldest), SilentChanges: state.SilentChanges,
+			CatchesUp: !catchUp.DueAt.IsZero(), LastRunAt: timeOrNull(catchUp.LastRunAt),
+			LastError: webhook.NullIfZero(latest.Last), LastErrorAt: timeOrNull(latest.LastAt),
+			LastGap: webhook.NullIfZero(catchUp.LastGap), LastGapAt: timeOrNull(catchUp.LastGapAt),
+		}
+	}, &ref, &open, &oldest), ledger.SelectReconcilers+", r.source, (SELECT COUNT(*)"+r.openWatches()+"), COALESCE((SELECT w.since"+r.openWatches()+
+		" ORDER BY w.seq LIMIT 1), 0) FROM reconcilers r WHERE r.source = $1 AND r.enabled = 1", refs)
+}
+
+func timeOrNull(at time.Time) *webhook.Time { return micros.Shown(micros.Of(at)) }
+
+func showHealth(health settle.Health) webhook.SourceHealth {
+	trouble := health.Oldest()
+	shown := webhook.SourceHealth{Status: webhook.SourceHealthy, FailingSince: timeOrNull(trouble.Since), LastFailure: webhook.NullIfZero(trouble.Last)}
+	if health.Failing {
+		shown.Status = webhook.SourceFailing
+	}
+	return shown
+}
+
+// failingSources lists up to limit failing sources of a tenant or, if the tenant's id is "", of its whole environment.
+func (r reader) failingSources(name webhook.Tenant, limit int) ([]webhook.FailingSource, error) {
+	list, all := []webhook.FailingSource{}, stamp.All(name.Env)
+	var source webhook.FailingSource
+	err := r.Query(ledger.ScanReconcilers(func(state *settle.Source) {
+		source.Health = showHealth(state.Health)
+		list = append(list, source)
+	}, &source.ID, &source.Tenant), ledger.SelectReconcilers+", s.id, t.id FROM reconcilers r"+r.IndexedBy("reconcilers_failing")+
+		`CROSS JOIN sources s CROSS JOIN tenants t
+		WHERE r.failing = 1 AND r.source >= $1 AND r.source < $2 AND s.ref = r.source AND t.ref = s.tenant AND $3 IN ('', t.id)
+		ORDER BY r.source LIMIT $4`, all.Low, all.High, name.ID, limit)
+	return list, err
+}
