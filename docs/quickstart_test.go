@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/chasqui-hooks/chasqui/internal/servertest"
-	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 )
 
 // The commands run as written, but for their ports and for the folder that they run in.

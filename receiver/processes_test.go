@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 	"github.com/chasqui-hooks/chasqui/receiver"
 )
 

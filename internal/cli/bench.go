@@ -7,7 +7,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/chasqui-hooks/chasqui/internal/bench"
+	"github.com/chasqui-hooks/chasqui/internal/tool/bench"
 )
 
 var benchDefaults = kong.Vars{

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/chasqui-hooks/chasqui/internal/check"
+	"github.com/chasqui-hooks/chasqui/internal/tool/check"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 

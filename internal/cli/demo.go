@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/chasqui-hooks/chasqui/internal/demo"
-	"github.com/chasqui-hooks/chasqui/internal/showcase"
+	"github.com/chasqui-hooks/chasqui/internal/tool/demo"
+	"github.com/chasqui-hooks/chasqui/internal/tool/showcase"
 )
 
 type demoCommand struct {

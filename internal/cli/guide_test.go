@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chasqui-hooks/chasqui/internal/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 )
 
 var guideCommand = regexp.MustCompile("chasqui ([a-z][^`#\n]*)")

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/chasqui-hooks/chasqui/internal/servertest"
-	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 

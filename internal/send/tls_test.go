@@ -23,7 +23,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 )
 
 // authority issues certificates that all have one key, to save time.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/chasqui-hooks/chasqui/internal/api"
-	"github.com/chasqui-hooks/chasqui/internal/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 

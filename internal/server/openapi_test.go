@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chasqui-hooks/chasqui/internal/apitest"
 	"github.com/chasqui-hooks/chasqui/internal/client"
-	"github.com/chasqui-hooks/chasqui/internal/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/apitest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 

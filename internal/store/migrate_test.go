@@ -8,7 +8,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/ledger/schema"
-	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 )
 
 func TestNodesThatStartTogetherMigrateOnce(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
-	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 )
 
 func TestMain(m *testing.M) { testdb.Main(m) }

@@ -17,8 +17,8 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
-	"github.com/chasqui-hooks/chasqui/internal/servertest"
-	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 	"github.com/chasqui-hooks/chasqui/receiver"
 )

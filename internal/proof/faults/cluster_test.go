@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
-	"github.com/chasqui-hooks/chasqui/internal/servertest"
-	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 )
 
 // cluster is PostgreSQL and the nodes on it.

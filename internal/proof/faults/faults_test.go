@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
-	"github.com/chasqui-hooks/chasqui/internal/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 	"github.com/chasqui-hooks/chasqui/receiver"
 )

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/chasqui-hooks/chasqui/internal/provider"
-	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 )
 
 type nodeRequest struct {

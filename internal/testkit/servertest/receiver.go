@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chasqui-hooks/chasqui/internal/apitest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/apitest"
 )
 
 // Webhook is one request that a Receiver got.

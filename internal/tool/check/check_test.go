@@ -16,7 +16,7 @@ import (
 
 	_ "modernc.org/sqlite"
 
-	"github.com/chasqui-hooks/chasqui/internal/check"
+	"github.com/chasqui-hooks/chasqui/internal/tool/check"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 	"github.com/chasqui-hooks/chasqui/receiver"
 )

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/api"
-	"github.com/chasqui-hooks/chasqui/internal/apitest"
 	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/server"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/apitest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 

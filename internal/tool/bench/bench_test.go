@@ -13,11 +13,11 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/chasqui-hooks/chasqui/internal/bench"
 	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/database"
-	"github.com/chasqui-hooks/chasqui/internal/servertest"
-	"github.com/chasqui-hooks/chasqui/internal/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/tool/bench"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chasqui-hooks/chasqui/internal/check"
+	"github.com/chasqui-hooks/chasqui/internal/tool/check"
 )
 
 func TestTheCheckReachesWhatTheServerReaches(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chasqui-hooks/chasqui/internal/demo"
+	"github.com/chasqui-hooks/chasqui/internal/tool/demo"
 )
 
 // expectNoFilesLeft gives the test its own working and temporary directory, which must end empty.

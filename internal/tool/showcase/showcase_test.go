@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
-	"github.com/chasqui-hooks/chasqui/internal/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
