@@ -57,6 +57,7 @@ func TestEveryPhraseIsTranslated(t *testing.T) {
 }
 
 func TestTheEnginesVocabularyHasWords(t *testing.T) {
+	const audited = `t\.Audit\(.*?, "([a-z_]+\.[a-z_]+)"`
 	internal := os.DirFS("..")
 	for _, cause := range find(t, internal, "send/cause.go", `return (?:fmt.Sprintf\()?"([a-zA-Z ]+): `) {
 		if causes[cause].Advice == "" {
@@ -64,7 +65,7 @@ func TestTheEnginesVocabularyHasWords(t *testing.T) {
 		}
 	}
 	for kind, values := range map[string][]string{
-		"action":   find(t, internal, "store/*.go", `t\.audit\(.*?, "([a-z_]+\.[a-z_]+)"`),
+		"action":   slices.Concat(find(t, internal, "store/*.go", audited), find(t, internal, "ledger/*.go", audited)),
 		"reason":   find(t, internal, "webhook/*.go", ` Reason = "(\w+)"`),
 		"disabled": find(t, internal, "webhook/*.go", ` DisabledReason = "(\w+)"`),
 		"refusal":  find(t, internal, "webhook/*.go", ` RefusalCause = "(\w+)"`),

@@ -130,6 +130,10 @@ func (r *alarmRig) expect(status webhook.SourceStatus, notices int) webhook.Sour
 	if health.Status != status || isNamed != (status == webhook.SourceFailing) {
 		r.TB.Fatalf("the source is %s and the overview names %+v, want it %s", health.Status, named, status)
 	}
+	merchant := r.As(r.NewKey(webhook.Tenant{Env: webhook.Live, ID: "shop"}, webhook.ScopeRead).Token)
+	if shown := servertest.Call[webhook.Overview](merchant, http.MethodGet, shop+"/overview", nil).FailingSources; len(shown) > 0 {
+		r.TB.Fatalf("a tenant's key, which cannot read sources, is shown %+v", shown)
+	}
 	if events := r.notices(); len(events) != notices {
 		r.TB.Fatalf("the operator has %d notices, want %d: %+v", len(events), notices, events)
 	}

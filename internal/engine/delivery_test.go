@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+var testNow = time.Unix(1e9, 0)
+
+type openBudget struct{}
+
+func (openBudget) Room(_, _ stamp.Stamp) int         { return webhook.MaxInFlight }
+func (openBudget) Take(_, _ stamp.Stamp, _ int) bool { return true }
+
+func newStep() *Step {
+	var last stamp.Stamp = 1000
+	return &Step{Now: testNow, Random: func() float64 { return 0 }, Budget: openBudget{}, NewStamp: func(stamp.Stamp) stamp.Stamp { last++; return last }}
+}
+
+func newQueue() *Queue {
+	return &Queue{Endpoint: 1, Policy: Policy{Status: webhook.Active, Schedule: webhook.DefaultSchedule, Timeout: time.Second, MaxInFlight: 10}}
+}
+
+func answer(status int) func(*Step, *Delivery) {
+	return func(s *Step, d *Delivery) {
+		s.Record(d, Result{StartedAt: s.Now, Answer: webhook.Answer{StatusCode: status}})
+	}
+}
+
+var moves = map[string]func(*Step, *Delivery){
+	"200": answer(200), "500": answer(500), "410": answer(410),
+	"abandon": (*Step).Abandon, "replay": (*Step).Replay,
+	"dismiss": func(s *Step, d *Delivery) { s.Dismiss(d) },
+	"recover": func(s *Step, d *Delivery) { s.Resend(d, OrderRecover) },
+	"disable": func(_ *Step, d *Delivery) { d.Queue.Policy.Status = webhook.Disabled },
+}
+
+func TestWhatFollowsAnAttemptInFlight(t *testing.T) {
+	for story, want := range map[string]string{
+		"200":                 "succeeded",
+		"500":                 "waiting later",
+		"410":                 "failed",
+		"abandon":             "waiting",
+		"replay":              "sending",
+		"replay 200":          "waiting",
+		"replay abandon":      "waiting",
+		"dismiss 200":         "succeeded",
+		"dismiss 500":         "dismissed",
+		"dismiss abandon":     "dismissed",
+		"dismiss recover 500": "dismissed",
+		"dismiss replay 500":  "waiting",
+		"recover 200":         "succeeded",
+		"recover 500":         "waiting",
+		"recover 410":         "waiting",
+		"500 recover":         "waiting",
+		"500 dismiss recover": "dismissed",
+		"500 dismiss replay":  "waiting",
+		"410 recover":         "waiting",
+		"200 recover":         "succeeded",
+		"200 dismiss":         "succeeded",
+		"200 replay":          "waiting",
+		"disable 200":         "succeeded",
+		"disable 500":         "failed",
+		"disable abandon":     "failed",
+	} {
+		s, q := newStep(), newQueue()
+		d := NewDelivery(q, 2, 0, webhook.Head{}, 1)
+		s.Accept(d)
+		for move := range strings.FieldsSeq(story) {
+			moves[move](s, d)
+		}
+		got := string(d.State)
+		if d.State == Waiting && d.At.After(s.Now) {
+			got += " later"
+		}
+		sumsHold := (q.Waiting == 1) == d.State.Queued() && (q.InFlight == 1) == (d.State == Sending) && q.HeadAt.IsZero() != d.State.Queued()
+		if got != want || !sumsHold || len(s.Changed) != 1 {
+			t.Errorf("after %q it is %s, want %s; its queue is %+v", story, got, want, q)
+		}
+	}
+}
+
+func TestServeStartsOldestFirstAndHoldsWhatIsOutOfTurn(t *testing.T) {
+	s, q := newStep(), newQueue()
+	q.Policy.Ordered, q.Policy.MaxInFlight = true, 2
+	var all []*Delivery
+	for i, payment := range []string{"a", "a", "b", "c"} {
+		d := NewDelivery(q, stamp.Stamp(10+i), 0, webhook.Head{Resource: &webhook.Resource{Type: "payment", ID: payment}}, 1)
+		s.Accept(d)
+		all = append(all, d)
+	}
+	fetches := s.PlanServing([]*Queue{q})
+	fetches[0].Found = []*Delivery{all[3], all[2], all[1], all[0]}
+	s.Serve(fetches, []*Delivery{all[0], all[2], all[3]})
+	if got := fmt.Sprint(all[0].State, " ", all[1].State, " ", all[2].State, " ", all[3].State); got != "sending held sending waiting" || !q.HeadAt.Equal(s.Now) {
+		t.Errorf("got %s, and the head at %v", got, q.HeadAt)
+	}
+	answer(200)(s, all[0])
+	if !slices.Equal(s.Unblocked, []Resource{all[1].resource()}) {
+		t.Errorf("unblocked %v", s.Unblocked)
+	}
+}

@@ -1,0 +1,135 @@
+package store
+
+import (
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func (f *fixture) count(table string) (rows int) {
+	f.t.Helper()
+	f.must(f.read(ctx, func(r reader) error { return r.Query(database.Into(&rows), "SELECT COUNT(*) FROM "+table) }))
+	return rows
+}
+
+func TestJobIsLeftToItsNodeUntilTheLeaseEnds(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{Status: webhook.Paused})
+		f.publish(numbered(2*ledger.StepSize + 1)...)
+		f.setStatus(webhook.Disabled)
+		other := f.peer()
+		f.want([]bool{ok(f.runner().Step(ctx))(f), ok(other.runner().Step(ctx))(f)}, "[true false]")
+		f.want(ok(f.Endpoint(ctx, shop, "ep"))(f).Health.Waiting, 1)
+		f.advance(6 * time.Second)
+		other.finishJobs()
+		f.want([]int{ok(f.Endpoint(ctx, shop, "ep"))(f).Health.Waiting, f.count("jobs")}, "[0 0]")
+	})
+}
+
+func TestEndpointThatARuleDisablesIsClosedByAJob(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{MaxInFlight: new(1)})
+		all := numbered(20)
+		for claims := f.publish(all...); len(claims) > 0; {
+			claims = f.answer(410, claims...)
+		}
+		f.finishJobs()
+		f.want(f.outcome(all[19]), "failed endpoint_disabled 0")
+	})
+}
+
+func TestHeldDeliveriesAreFreedInSteps(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{Ordered: true, MaxInFlight: new(1000)})
+		var all []string
+		for _, id := range numbered(ledger.StepSize + 11) {
+			all = append(all, "pay1:"+id)
+		}
+		f.publish(all...)
+		f.poll()
+		f.change(func(c *ledger.EndpointConfig) { c.Ordered = false })
+		f.want(len(f.poll()), ledger.StepSize)
+		f.finishJobs()
+		f.want(len(f.poll()), 10)
+	})
+}
+
+func TestWatchesOfADeletedSourceGoInSteps(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		submission := &ledger.Submission{Tenant: shop, Source: source}
+		for _, id := range numbered(ledger.StepSize + 3) {
+			submission.Entries = append(submission.Entries, arrival(id, id).Entry(source.ID, "standard"))
+		}
+		f.commit(ledger.Round{Submissions: []*ledger.Submission{submission}})
+		f.must(f.DeleteSource(ctx, act, "psp"))
+		f.want(f.count("watches"), 3)
+		f.finishJobs()
+		f.want(f.count("watches"), 0)
+	})
+}
+
+func TestStepOfRetentionIsBoundedByRowsAndNotEvents(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		for _, id := range numbered(100) {
+			f.addEndpoint(id, webhook.EndpointSettings{Status: webhook.Disabled})
+		}
+		f.publish(numbered(40)...)
+		f.advance(2 * time.Hour)
+		ok(f.runner().Retain(ctx, time.Hour))(f)
+		ok(f.runner().Step(ctx))(f)
+		f.want(f.count("events"), 15)
+		f.want(f.expire(0), "[]")
+	})
+}
+
+func TestRoutineWorkPassesALaneThatIsHeld(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, testdb.Database(t)) // SQLite has one writer, whatever the lanes
+	other := f.peer()
+	f.addEndpoint("ep", noRetry)
+	f.answer(500, f.publish("failed")...)
+	f.publish("crashed")
+	idle := ledger.AllLanes &^ ledger.LaneOfTenant(shop) &^ ledger.OperatorLane
+	f.must(other.Write(ctx, idle, func(*ledger.Txn) error {
+		f.advance(2 * time.Hour)
+		f.finish(f.TakeOver)
+		f.want(len(f.notices()), 1)
+		f.addSource("psp", nil)
+		f.must(f.SaveTallies(ctx))
+		f.must(f.RevokeKey(ctx, act, ok(f.CreateKey(ctx, act, webhook.NewKey{}))(f).ID))
+		f.want(f.expire(0), "[crashed]")
+		return nil
+	}))
+}
+
+func TestListsLeaveConnectionsForKeysAndWriters(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		key := ok(f.CreateKey(ctx, act, webhook.NewKey{}))(f)
+		var lists errgroup.Group
+		entered, leave := make(chan struct{}, 50), make(chan struct{})
+		for range cap(entered) {
+			lists.Go(func() error {
+				return f.list(ctx, func(r reader) error {
+					_, err := r.TenantRef(shop)
+					entered <- struct{}{}
+					<-leave
+					return err
+				})
+			})
+		}
+		for range cap(f.lists) {
+			<-entered
+		}
+		ok(f.Authenticate(ctx, key.Token))(f)
+		f.publish("a")
+		close(leave)
+		f.must(lists.Wait())
+	})
+}
