@@ -13,7 +13,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// Options are what the API stands on.
+// Options are the parts of the server that the API uses.
 type Options struct {
 	Service *service.Service
 	Inbox   *inbox.Inbox
@@ -34,7 +34,7 @@ type route struct {
 	pattern, id, summary string
 	status               int
 	public               bool
-	query, body, answer  reflect.Type // of none, if it has none
+	query, body, answer  reflect.Type // each is the type none if the operation has no such part
 	serve                func(*api, http.ResponseWriter, *http.Request) error
 }
 
@@ -43,7 +43,7 @@ type none struct{}
 
 // Mount adds the API's routes to mux, and answers for all that nothing else in mux matches.
 func Mount(mux *http.ServeMux, options Options) {
-	// Each has a budget of its own, so that neither a stranger nor a merchant can crowd out publishers.
+	// Each kind of body has a budget of its own, so that neither a stranger nor a merchant can crowd out publishers.
 	a := &api{
 		Options: options, events: newBodyReader(options.MaxBody), webhooks: newBodyReader(options.MaxBody),
 		settings: newBodyReader(min(options.MaxBody, MaxSettings)),

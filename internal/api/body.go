@@ -25,7 +25,7 @@ const (
 	stageBytes = 16 << 20
 
 	budgetPatience = 5 * time.Second
-	// A body that holds budget must keep coming: a step within each stepPatience.
+	// A body that holds budget must keep coming, by stepBytes within each stepPatience, or a slow sender could hold it for long.
 	stepBytes    = 128 << 10
 	stepPatience = 2 * time.Second
 )

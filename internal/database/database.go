@@ -38,7 +38,7 @@ type DB interface {
 // After an error later statements are skipped, and every call returns that error. It has the code
 // "unavailable" only if the same statements may succeed later.
 type Tx interface {
-	// Query runs an ordinary statement, and has passed on its rows when it returns.
+	// Query runs an ordinary statement, and has called each with all its rows when it returns.
 	Query(each Scanner, sql string, args ...any) error
 	// QueryEach is Query once for each list of arguments.
 	QueryEach(each Scanner, sql string, args Args) error
@@ -77,9 +77,10 @@ func (d Dialect) IndexedBy(index string) string {
 	return " INDEXED BY " + index + " "
 }
 
-// Listed is a column of stamps as the lists' indexes have it. On PostgreSQL they hold it plus 0,
-// an order that the primary key cannot give; otherwise the planner would walk that in search of a rare value.
-func (d Dialect) Listed(column string) string {
+// AsIndexed writes a column of stamps as the indexes for lists have it. On PostgreSQL they index "column + 0",
+// so a query that is ordered by that expression cannot use the primary key. Otherwise the planner might
+// walk the whole primary key in search of a rare value.
+func (d Dialect) AsIndexed(column string) string {
 	if d.Postgres {
 		return "(" + column + " + 0)"
 	}
@@ -104,7 +105,7 @@ type Row interface {
 // Scanner takes the rows of a result in turn. It must not use the transaction.
 type Scanner func(Row) error
 
-// take passes a row on. A panic becomes an error, so that the connection is left in good order.
+// take calls the scanner with a row. A panic becomes an error, so that the connection is left in good order.
 func (each Scanner) take(row Row) (err error) {
 	defer bug.Catch(&err)
 	return each(row)

@@ -12,26 +12,26 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// ErrLockTimeout marks a transaction that waited too long for another and can be tried again at once.
+// ErrLockTimeout is the error of a transaction that waited too long for another and can be tried again at once.
 var ErrLockTimeout = errors.New("timed out waiting for another node")
 
 var errUnreplicated = errors.New("the wait for the synchronous standby was cancelled, so the commit may be on the primary alone")
 
-const unreplicatedMark = "unreplicated"
+const unreplicatedKey = "unreplicated"
 
-// noteUnreplicated marks a connection whose wait for the standby was cancelled. PostgreSQL reports
+// noteUnreplicated sets a flag on a connection whose wait for the standby was cancelled. PostgreSQL reports
 // such a commit as a success with a warning, whose text depends on the server's language.
 func noteUnreplicated(conn *pgconn.PgConn, notice *pgconn.Notice) {
 	if notice.Routine == "SyncRepWaitForLSN" {
-		conn.CustomData()[unreplicatedMark] = true
+		conn.CustomData()[unreplicatedKey] = true
 	}
 }
 
-// takeUnreplicated removes that mark, and reports whether it was there.
+// takeUnreplicated clears that flag, and reports whether it was set.
 func takeUnreplicated(conn *pgconn.PgConn) bool {
-	_, marked := conn.CustomData()[unreplicatedMark]
-	delete(conn.CustomData(), unreplicatedMark)
-	return marked
+	_, flagged := conn.CustomData()[unreplicatedKey]
+	delete(conn.CustomData(), unreplicatedKey)
+	return flagged
 }
 
 // fail keeps the first error, and tells an outage from a fault in the statement.

@@ -14,7 +14,7 @@ type postgresTx struct {
 	conn   *pgxpool.Conn // nil once the transaction has ended
 	writes bool
 	batch  pgx.Batch
-	scans  bool // the batch has a statement whose rows are passed on
+	scans  bool // the batch has a statement whose rows go to a scanner
 	err    error
 }
 

@@ -48,8 +48,9 @@ func (c *checkpointer) wrote(pages int) {
 	}
 }
 
-// checkpoint makes two passes beside the writer and a last, short one in its place: the log starts
-// over only if a commit finds all of it copied. A pass that fails loses nothing, and the next one retries.
+// checkpoint copies the log twice while the writer goes on, and then the little that is left on the writer's own
+// connection, which pauses the writer. SQLite reuses the log from its start only if a commit finds all of it copied.
+// A copy that fails loses nothing, and the next one makes up for it.
 func (c *checkpointer) checkpoint(ctx context.Context) {
 	for _, pool := range []*sqlitePool{c.own, c.own, c.writer} {
 		if conn, err := pool.take(ctx); err == nil {

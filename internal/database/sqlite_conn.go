@@ -131,7 +131,7 @@ func (s *sqliteStatement) bind(args []any) error {
 	return err
 }
 
-// run passes no context that can end, since the driver would start a goroutine to watch it.
+// run gives the driver no context that can end, since the driver would start a goroutine to watch it.
 func (s *sqliteStatement) run(each Scanner) error {
 	defer func() {
 		for i := range s.bound {

@@ -52,15 +52,15 @@ func (s State) Status() webhook.Status {
 // Queued reports whether a delivery in this state is waiting for an attempt.
 func (s State) Queued() bool { return s == Waiting || s == Held }
 
-// Order is something that an operator or an application asks of a delivery.
-type Order string
+// Command is something that an operator or an application asks of a delivery. Its text is stored.
+type Command string
 
-// The orders.
+// The commands.
 const (
-	OrderReplay  Order = "replay"
-	OrderDismiss Order = "dismiss"
-	OrderRecover Order = "recover" // Resend, for a recovery of the endpoint
-	OrderWatch   Order = "watch"   // Resend, because the application has put a watch on the payment
+	CommandReplay  Command = "replay"
+	CommandDismiss Command = "dismiss"
+	CommandRecover Command = "recover" // Resend, for a recovery of the endpoint
+	CommandWatch   Command = "watch"   // Resend, because the application has put a watch on the payment
 )
 
 // LeaseMargin is the time beyond its timeout in which an attempt must be started and recorded.
@@ -70,7 +70,7 @@ const LeaseMargin = 12 * time.Second
 type Delivery struct {
 	Queue *Queue
 	Event stamp.Stamp
-	// Ahead is how far the event's stamp ran ahead of the clock.
+	// Ahead is how far the event's stamp ran ahead of the clock. The event's time is that of Event - Ahead.
 	Ahead stamp.Stamp
 	// Resource is what an ordered endpoint keeps in order, or "".
 	Resource string
@@ -84,7 +84,7 @@ type Delivery struct {
 	// Lease is the token of the attempt in flight. A result counts only while its token is this one,
 	// so a node that was frozen cannot overwrite what another has done since.
 	Lease      stamp.Stamp
-	Afterwards Order
+	Afterwards Command
 	Trigger    webhook.Trigger // of the next attempt
 	Attempts   int
 	Progress   Progress
@@ -132,15 +132,15 @@ func (s *Step) lease(d *Delivery) bool {
 	return true
 }
 
-// finish ends an attempt with the retry rule's verdict, unless something else was ordered during it.
+// finish ends an attempt with the retry rule's verdict, unless a command came during it.
 // It reports whether the delivery has failed by that verdict.
 func (s *Step) finish(d *Delivery, verdict Verdict) (failed bool) {
 	switch ended := verdict.Status != webhook.Pending; {
-	case d.Afterwards == OrderReplay:
+	case d.Afterwards == CommandReplay:
 		s.startOver(d, ended)
 	case verdict.Status == webhook.Succeeded:
 		s.move(d, Succeeded, s.Now)
-	case d.Afterwards == OrderDismiss:
+	case d.Afterwards == CommandDismiss:
 		s.fail(d, webhook.Dismissed)
 	case d.Afterwards != "" && ended:
 		s.startOver(d, true)
@@ -158,9 +158,9 @@ func (s *Step) finish(d *Delivery, verdict Verdict) (failed bool) {
 // Abandon ends a lease without a result, as after a crash. The attempt does not count, and is made again.
 func (s *Step) Abandon(d *Delivery) {
 	switch d.Afterwards {
-	case OrderDismiss:
+	case CommandDismiss:
 		s.fail(d, webhook.Dismissed)
-	case OrderReplay:
+	case CommandReplay:
 		s.startOver(d, false)
 	default:
 		s.makeDue(d, d.Afterwards)
@@ -170,7 +170,7 @@ func (s *Step) Abandon(d *Delivery) {
 // Replay gives a delivery a whole new schedule, whatever its state.
 func (s *Step) Replay(d *Delivery) {
 	if d.State == Sending {
-		s.afterAttempt(d, OrderReplay)
+		s.afterAttempt(d, CommandReplay)
 	} else {
 		s.startOver(d, !d.State.Queued())
 	}
@@ -178,7 +178,7 @@ func (s *Step) Replay(d *Delivery) {
 
 // Resend replays a failed delivery and makes a waiting one due. It leaves alone what has succeeded or
 // been dismissed. An attempt in flight may have begun before the receiver was ready, so its delivery is sent again if it fails.
-func (s *Step) Resend(d *Delivery, why Order) {
+func (s *Step) Resend(d *Delivery, why Command) {
 	switch {
 	case d.State == Failed:
 		s.startOver(d, true)
@@ -195,7 +195,7 @@ func (s *Step) Dismiss(d *Delivery) bool {
 	case Succeeded, Dismissed:
 		return false
 	case Sending:
-		s.afterAttempt(d, OrderDismiss)
+		s.afterAttempt(d, CommandDismiss)
 	default:
 		s.fail(d, webhook.Dismissed)
 	}
@@ -237,8 +237,8 @@ func (s *Step) startOver(d *Delivery, ended bool) {
 }
 
 // makeDue brings the next attempt forward to now, within the schedule that the delivery has.
-func (s *Step) makeDue(d *Delivery, why Order) {
-	if why == OrderRecover {
+func (s *Step) makeDue(d *Delivery, why Command) {
+	if why == CommandRecover {
 		d.Trigger = webhook.ByReplay
 	}
 	s.enqueue(d, s.Now)
@@ -262,12 +262,12 @@ func (s *Step) fail(d *Delivery, reason webhook.Reason) {
 	d.Reason = reason
 }
 
-func (s *Step) afterAttempt(d *Delivery, order Order) {
-	d.Afterwards = order
+func (s *Step) afterAttempt(d *Delivery, command Command) {
+	d.Afterwards = command
 	s.changed(d)
 }
 
-// move is the only place where a delivery's state is set, so its queue's sums stay true.
+// move is the only place where a delivery's state is set, so its queue's counts stay true.
 func (s *Step) move(d *Delivery, to State, at time.Time) {
 	q := d.Queue
 	q.count(d.State, -1)

@@ -37,7 +37,7 @@ var moves = map[string]func(*Step, *Delivery){
 	"200": answer(200), "500": answer(500), "410": answer(410),
 	"abandon": (*Step).Abandon, "replay": (*Step).Replay,
 	"dismiss": func(s *Step, d *Delivery) { s.Dismiss(d) },
-	"recover": func(s *Step, d *Delivery) { s.Resend(d, OrderRecover) },
+	"recover": func(s *Step, d *Delivery) { s.Resend(d, CommandRecover) },
 	"disable": func(_ *Step, d *Delivery) { d.Queue.Policy.Status = webhook.Disabled },
 }
 

@@ -18,7 +18,7 @@ import (
 // Step is one transaction's work on deliveries.
 type Step struct {
 	Now time.Time
-	// Jump is how far Now is ahead of what the node's own steady clock expects; usually 0.
+	// Jump is how far Now is ahead of what the node's monotonic clock expects; usually 0.
 	// That part of an age does not count towards giving up on an endpoint.
 	Jump time.Duration
 	// Random returns a number in [0, 1).
@@ -47,7 +47,8 @@ type Effects struct {
 	Started []Start
 	// Recorded holds the new lines of the attempt log.
 	Recorded []Attempt
-	// Unblocked holds the resources whose next delivery may now have its turn. Pass those to Release.
+	// Unblocked holds the resources whose next delivery may now have its turn. The caller loads
+	// that delivery and calls Release with it.
 	Unblocked []Resource
 	// Failures are what the operator is told of.
 	Failures []FailureReport

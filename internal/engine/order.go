@@ -30,9 +30,9 @@ func (s *Step) TurnsToCheck(fetches []*Fetch) (resources []Resource) {
 }
 
 // whoseTurn returns the event that may go for each resource: the one in flight, or else the first in its queue.
-func whoseTurn(ahead []*Delivery) map[Resource]stamp.Stamp {
-	turns := make(map[Resource]stamp.Stamp, len(ahead))
-	for _, d := range ahead {
+func whoseTurn(contenders []*Delivery) map[Resource]stamp.Stamp {
+	turns := make(map[Resource]stamp.Stamp, len(contenders))
+	for _, d := range contenders {
 		if _, taken := turns[d.resource()]; !taken || d.State == Sending {
 			turns[d.resource()] = d.Event
 		}

@@ -20,7 +20,7 @@ type Result struct {
 	Duration  time.Duration
 	Answer    webhook.Answer
 	// Endless is set for a payment's newest payment.reconciled, which is never exhausted.
-	// It need be right only where OnLastAttempt is true.
+	// Finding that out costs a query, so the caller need set it only if OnLastAttempt is true.
 	Endless bool
 }
 

@@ -46,9 +46,9 @@ func (s *Step) PlanServing(queues []*Queue) (fetches []*Fetch) {
 }
 
 // Serve starts the fetched deliveries that are due, oldest first, as far as the limits and the budget
-// allow. Ahead holds what the caller has loaded for TurnsToCheck.
-func (s *Step) Serve(fetches []*Fetch, ahead []*Delivery) {
-	turns := whoseTurn(ahead)
+// allow. Contenders are the deliveries that the caller has loaded for TurnsToCheck.
+func (s *Step) Serve(fetches []*Fetch, contenders []*Delivery) {
+	turns := whoseTurn(contenders)
 	for _, fetch := range fetches {
 		q := fetch.Queue
 		slices.SortFunc(fetch.Found, func(a, b *Delivery) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Event, b.Event)) })
@@ -58,7 +58,7 @@ func (s *Step) Serve(fetches []*Fetch, ahead []*Delivery) {
 			switch due := !d.At.After(s.Now); {
 			case due && d.isOrdered() && turns[d.resource()] != d.Event:
 				s.hold(d)
-			case !headAt.IsZero(): // one has stayed behind, and so do all after it
+			case !headAt.IsZero(): // an earlier delivery could not start, so this one must not overtake it
 			case !due || !s.lease(d):
 				headAt = d.At
 			}

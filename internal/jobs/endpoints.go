@@ -6,7 +6,8 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
 )
 
-// eachDelivery passes on the next deliveries of the job's endpoint that are in one of the states, and reports whether they were the last.
+// eachDelivery calls each with the next deliveries of the job's endpoint that are in one of the states.
+// It moves the job past them, and reports whether they were the last.
 func eachDelivery(t *ledger.Txn, job *ledger.Job, each func(*engine.Delivery), states ...engine.State) (done bool, err error) {
 	list, err := t.NextDeliveries(job.Subject, job.Rows, states...)
 	for _, d := range list {
@@ -34,18 +35,20 @@ func AfterConfigure(t *ledger.Txn, before *ledger.Endpoint) error {
 	return nil
 }
 
-// closeEndpoint ends early if the endpoint has been made active again.
+// closeEndpoint fails the deliveries that wait for a disabled or deleted endpoint. It ends early if
+// the endpoint has been made active again.
 func closeEndpoint(t *ledger.Txn, job *ledger.Job) (bool, error) {
 	q, err := t.LoadQueue(job.Subject)
 	if err != nil || q.Policy.Closed() == "" {
 		return true, err
 	}
-	job.Rows = stamp.All(job.Subject.Env()) // what has failed is no longer found
+	job.Rows = stamp.All(job.Subject.Env()) // it needs no position, since a delivery that it has failed is not found again
 	return eachDelivery(t, job, t.Rules.Close, engine.Waiting, engine.Held)
 }
 
-// releaseHeld goes on even if the endpoint is ordered again: what it frees out of turn is held anew, and
-// what it left could have missed its turn meanwhile.
+// releaseHeld frees the held deliveries of an endpoint that is no longer ordered. It goes on even if the endpoint
+// is ordered again: a delivery that it frees out of turn is simply held anew, but one that it skipped could stay
+// held for ever, if the one before it ended while the endpoint was not ordered.
 func releaseHeld(t *ledger.Txn, job *ledger.Job) (bool, error) {
 	return eachDelivery(t, job, t.Rules.Release, engine.Held)
 }

@@ -23,11 +23,12 @@ type candidate struct {
 	seq, tenant stamp.Stamp
 	fromSource  bool
 	isState     bool  // it is its resource's latest state
-	since       int64 // the time that its period counts from, by its deliveries
-	rows        int   // that removing it would take
+	since       int64 // when its last delivery ended; the retention period counts from then
+	rows        int   // how many rows removing it would delete
 }
 
-// expireEvents removes some old events of a lane: first those in the job's span, and then the kept ones.
+// expireEvents removes some old events of a lane: first those in the job's span, and then those that an earlier
+// sweep had to keep, which are listed in kept_events.
 func expireEvents(t *ledger.Txn, job *ledger.Job) (bool, error) {
 	cutoff, sweeping := job.Times.High.Micros(), job.Rows.Low < job.Rows.High
 	var seqs []stamp.Stamp
@@ -91,7 +92,8 @@ func examine(t *ledger.Txn, seqs []stamp.Stamp, cutoff int64) (candidates []*can
 				return err
 			}
 			c := bySeq[seq]
-			// The provider was told that its event is safe, so that one stays until it is delivered or dismissed.
+			// A pending delivery keeps its event. So does a failed one of a received event, until it is delivered or
+			// dismissed, because the provider was told that its event is safe.
 			if state.Status() == webhook.Pending || state == engine.Failed && c.fromSource {
 				at = max(t.Earliest().UnixMicro(), cutoff+1)
 			}

@@ -2,7 +2,8 @@
 //
 // A job is a row. Each step holds one lane, touches a bounded number of rows and saves how far it came,
 // in one transaction. So deliveries go on between the steps, and after a crash any node goes on from the last.
-// A node leases a job by taking a step of it, which keeps the others from queueing for the same lane.
+// A node leases a job by taking a step of it. The lane's lock alone keeps a job correct; the lease only keeps
+// the other nodes from waiting for that lock.
 package jobs
 
 import (

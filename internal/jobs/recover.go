@@ -16,7 +16,7 @@ func PlanRecovery(r *ledger.Reader, e *ledger.Endpoint, request webhook.Recovery
 	if job.Rows, err = r.StampsOf(job.Times); err != nil {
 		return job, err
 	}
-	var lastStamp int64 // events that come after the request are none of its business
+	var lastStamp int64 // a recovery leaves out the events that are accepted after its request
 	if err := r.Query(database.Into(&lastStamp), "SELECT last_stamp FROM lanes WHERE lane = $1", e.Ref.Lane()); err != nil {
 		return job, err
 	}
@@ -27,7 +27,7 @@ func PlanRecovery(r *ledger.Reader, e *ledger.Endpoint, request webhook.Recovery
 		args.Add(e.Ref, state, job.Rows.Low, job.Rows.High, job.Times.Low, job.Times.High)
 	}
 	var counts []int
-	event := r.Listed("d.event")
+	event := r.AsIndexed("d.event")
 	err = r.QueryEach(database.Collect(&counts), "SELECT COUNT(*) FROM deliveries d"+r.InState()+
 		" AND "+event+" >= $3 AND "+event+" < $4 AND d.event - d.ahead >= $5 AND d.event - d.ahead < $6", args)
 	for _, count := range counts {
@@ -44,13 +44,13 @@ func StartRecovery(t *ledger.Txn, job ledger.Job) error {
 	}
 	for _, d := range inFlight {
 		if job.Rows.Holds(d.Event) && job.Times.Holds(d.Event-d.Ahead) {
-			t.Rules.Resend(d, engine.OrderRecover)
+			t.Rules.Resend(d, engine.CommandRecover)
 		}
 	}
 	return Start(t, job)
 }
 
-// recoverMissed sends the oldest deliveries again that the recovery has not reached.
+// recoverMissed resends the oldest of the deliveries that the recovery has not reached yet.
 func recoverMissed(t *ledger.Txn, job *ledger.Job) (bool, error) {
 	q, err := t.LoadQueue(job.Subject)
 	if err != nil || q.Policy.Closed() != "" {
@@ -58,7 +58,7 @@ func recoverMissed(t *ledger.Txn, job *ledger.Job) (bool, error) {
 	}
 	return eachDelivery(t, job, func(d *engine.Delivery) {
 		if job.Times.Holds(d.Event - d.Ahead) {
-			t.Rules.Resend(d, engine.OrderRecover)
+			t.Rules.Resend(d, engine.CommandRecover)
 			job.Remaining = max(job.Remaining-1, 0)
 		}
 	}, recoverable...)

@@ -9,7 +9,7 @@ import (
 )
 
 // When the clock has stepped back, all that was planned by it lies too far ahead: retries, rate limits, leases
-// and lookups. These jobs move those plans back by the step, and never into the past.
+// and lookups. These jobs move those due times back by the step, and never into the past.
 
 func rewindQueues(t *ledger.Txn, job *ledger.Job) (bool, error) {
 	return startInLane(t, job, ledger.RewindQueue, "SELECT endpoint FROM queues WHERE endpoint >= $1 ORDER BY endpoint LIMIT $2")

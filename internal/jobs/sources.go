@@ -10,8 +10,8 @@ import (
 // shapingStep is how many old payments one step reads the last answer of.
 const shapingStep = 100
 
-// eachWatch passes on the next watches of the job's source that an index holds, and reports whether they were the last.
-// The condition is the index's own, if it has one.
+// eachWatch calls each with the next watches of the job's source that an index holds, and reports whether they were the last.
+// For a partial index, condition repeats the index's WHERE clause, without which neither engine would use it.
 func eachWatch(t *ledger.Txn, job *ledger.Job, index, condition string, each func(*settle.Watch)) (done bool, err error) {
 	source, err := t.SourceByRef(job.Subject)
 	if err != nil || source == nil {

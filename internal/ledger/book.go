@@ -38,7 +38,8 @@ const (
 	selectPayments = "SELECT id, " + paymentColumns + " FROM payments "
 )
 
-// scanWatches adds rows to the book, and tells each of their records. A record that is already there is newer than its row.
+// scanWatches adds rows to the book, and calls each with their records. It keeps a watch that the book has already,
+// since the rules may have changed that.
 func (b *Book) scanWatches(each func(*settle.Record)) database.Scanner {
 	return func(row database.Row) error {
 		var id string

@@ -12,7 +12,7 @@ import (
 
 // All nodes take the time from the database, whose clock can step. Three things guard against that:
 //   - Stamps never fall, and a row stores how far its stamp ran ahead, so its time is the clock's.
-//   - A lane that was written later than the clock now shows gets a job that moves its plans back.
+//   - A lane that was written later than the clock now shows gets jobs that move its due times back.
 //   - Each node compares the database's clock with its own monotonic one. Time that only the database
 //     has seen pass makes nothing old enough to be deleted or given up.
 
@@ -21,7 +21,7 @@ const (
 	jumpTolerance = 5 * time.Second
 	// jumpMemory is how long the rules discount a jump. A clock that stays where it jumped to is then believed.
 	jumpMemory = time.Hour
-	// stepBackTolerance is the least step back that is worth moving a lane's plans for.
+	// stepBackTolerance is the least step back that is worth moving a lane's due times for.
 	stepBackTolerance = time.Second
 	// aheadTolerance is how far stamps can run ahead of the clock and still give the time. A large batch takes them a few milliseconds ahead.
 	aheadTolerance = 100 * time.Millisecond
@@ -39,10 +39,12 @@ type Clock struct {
 	steady time.Time
 }
 
-// Earliest is a time that has surely come, whichever clock is right. Nothing is deleted by any other.
+// Earliest is the current time by the database's clock or by the node's monotonic one, whichever is earlier.
+// Retention measures age against it, so a jump ahead deletes nothing.
 func (c Clock) Earliest() time.Time { return c.Now.Add(-max(c.jumps, 0)) }
 
-// latest is a time that has surely not passed, whichever clock is right.
+// latest is the current time by whichever of the two clocks is later. Stamps are drawn from it, so that what
+// is stored while the database's clock is behind does not look old once that is right again.
 func (c Clock) latest() time.Time { return c.Now.Add(max(-c.jumps, 0)) }
 
 // local turns a time of the database into one of the node's monotonic clock.
@@ -50,7 +52,7 @@ func (c Clock) local(at time.Time) time.Time { return c.steady.Add(at.Sub(c.Now)
 
 // clockWatch finds the jumps of the database's clock.
 type clockWatch struct {
-	trusting bool // of every step, as in a test that moves the clock by hand
+	trusting bool // takes no step for a jump, as a test that moves the clock by hand needs
 
 	mu          sync.Mutex
 	now, steady time.Time // one moment on both clocks
@@ -109,7 +111,7 @@ func (r *Reader) ReadClock() (Clock, error) {
 }
 
 // FollowClock finds the lanes that were written later than the clock now shows. Locking one starts the job
-// that moves its plans back; without this, a lane in which everything waits would never be locked.
+// that moves its due times back; without this, a lane in which everything waits would never be locked.
 func (l *Ledger) FollowClock(ctx context.Context) error {
 	var lanes []int
 	err := l.Read(ctx, func(r *Reader) error {

@@ -51,8 +51,8 @@ func (t *Txn) fetchDeliveries(query database.Bulk, args database.Args) ([]*engin
 	return t.withQueues(&rows)
 }
 
-// queryDeliveries runs an ordinary query for deliveries. It sees what the rules have changed so far, and
-// returns new values, so the caller must be done with any that it has of the same rows.
+// queryDeliveries runs an ordinary query for deliveries. It first writes what the rules have changed so far.
+// It returns new values, so the caller must not go on using an older value of the same row.
 func (t *Txn) queryDeliveries(query string, args database.Args) ([]*engine.Delivery, error) {
 	t.writeDeliveries()
 	var rows deliveryRows
@@ -63,7 +63,7 @@ func (t *Txn) queryDeliveries(query string, args database.Args) ([]*engine.Deliv
 }
 
 // InState is the condition for one endpoint's deliveries d in a state other than Sending, with the endpoint as $1
-// and the state as $2. It follows "FROM deliveries d", and walks them in the order of Listed("d.event").
+// and the state as $2. It follows "FROM deliveries d", and walks them in the order of AsIndexed("d.event").
 func (r *Reader) InState() string {
 	return r.IndexedBy("deliveries_by_endpoint") + "WHERE d.endpoint = $1 AND d.state = $2 AND d.state <> 'sending'"
 }
@@ -75,7 +75,7 @@ func (t *Txn) NextDeliveries(endpoint stamp.Stamp, events stamp.Span, states ...
 	for _, state := range states {
 		args.Add(endpoint, state, events.Low, events.High, StepSize)
 	}
-	event := t.Listed("d.event")
+	event := t.AsIndexed("d.event")
 	list, err := t.queryDeliveries(selectDeliveries+t.InState()+" AND "+event+" >= $3 AND "+event+" < $4 ORDER BY "+event+" LIMIT $5", args)
 	slices.SortFunc(list, func(a, b *engine.Delivery) int { return cmp.Compare(a.Event, b.Event) })
 	return list[:min(len(list), StepSize)], err

@@ -28,7 +28,7 @@ type Submission struct {
 	Err      error
 
 	only  stamp.Stamp         // the one endpoint to deliver to, whatever the filters say
-	cause webhook.LookupCause // of the hints that the entries give, if not a webhook
+	cause webhook.LookupCause // why the entries' payments are looked up; by default, because of a webhook
 }
 
 // withholds reports whether an entry is about test money and came to a live source. It is stored as a
@@ -78,7 +78,8 @@ func (t *Txn) submit(submissions ...*Submission) error {
 	return err
 }
 
-// prepareIntake reads all that accepting the submissions needs, and further queues on the same trip.
+// prepareIntake reads all that accepting the submissions needs. It also loads the queues of the given
+// endpoints, which saves the caller a round trip.
 func (t *Txn) prepareIntake(submissions []*Submission, endpoints ...stamp.Stamp) (*intake, error) {
 	in := &intake{Txn: t, known: map[eventKey]knownEvent{}}
 	if err := t.checkCredentials(submissions); err != nil {

@@ -15,13 +15,13 @@ const (
 	Recover       JobKind = "recover"        // sends again what it has missed
 	CloseEndpoint JobKind = "close_endpoint" // fails what waits for it, once it is disabled or deleted
 	ReleaseHeld   JobKind = "release_held"   // frees what is held, once it is no longer ordered
-	RewindQueue   JobKind = "rewind_queue"   // moves its plans back with the clock
+	RewindQueue   JobKind = "rewind_queue"   // moves its due times back with the clock
 
 	// A source:
 	DeleteWatches JobKind = "delete_watches"  // removes its watches, once it is deleted
 	LookUpOpen    JobKind = "look_up_open"    // makes its open payments' lookups due
 	LookUpFailing JobKind = "look_up_failing" // makes its failing lookups due, once its settings have changed
-	RewindSource  JobKind = "rewind_source"   // moves its plans back with the clock
+	RewindSource  JobKind = "rewind_source"   // moves its due times back with the clock
 
 	// A tenant:
 	ShapePayments JobKind = "shape_payments" // reads the shape of payments that schema 1 stored
@@ -41,9 +41,9 @@ type Job struct {
 	Subject stamp.Stamp
 	// Rows are the stamps that the job has yet to reach.
 	Rows stamp.Span
-	// Times narrows those rows by their time.
+	// Times narrows those rows by their time. Its bounds are times written as stamps, as by stamp.At.
 	Times     stamp.Span
-	Remaining int           // as shown to users
+	Remaining int           // deliveries that a recovery has yet to reach, which its endpoint shows
 	Shift     time.Duration // by which the clock has stepped back
 }
 

@@ -9,7 +9,8 @@ import (
 // Lanes is a set of lanes, with one bit for each.
 type Lanes uint32
 
-// AllLanes stops every writer on every node. It is for what must hold everywhere at once, and nothing routine takes it.
+// AllLanes stops every writer on every node. It is for what must hold everywhere at once,
+// such as the revocation of an operator's key. Nothing routine takes it.
 const AllLanes Lanes = 1<<stamp.Lanes - 1
 
 // OperatorLane holds the operator's tenant, and whatever belongs to no tenant.
@@ -46,13 +47,13 @@ type laneRow struct {
 type lane struct {
 	laneRow
 
-	// These are true while the revision is the same. Any change of settings or keys gives it a new one.
+	// These caches are valid while the lane's revision is unchanged. Any change of settings or keys raises it.
 	tenants         map[webhook.Tenant]*tenant
 	endpoints       map[stamp.Stamp]*Endpoint
 	validKeys       map[string]bool
 	sourceRevisions map[stamp.Stamp]int64
 
-	// These are true while the last stamp is the same. Every write advances it.
+	// This cache is valid while the lane's last stamp is unchanged. Every write raises it.
 	queues map[stamp.Stamp]*queue
 }
 

@@ -36,7 +36,8 @@ type Options struct {
 
 	// The rest replace the real world in tests.
 
-	// Now stands for the database's clock. Unless Steady is set too, its steps count as time that has passed.
+	// Now stands for the database's clock. Unless Steady is set too, moving it is never taken for a jump,
+	// so a test can skip a day.
 	Now func() time.Time
 	// Steady stands for the node's monotonic clock.
 	Steady func() time.Time
@@ -53,7 +54,8 @@ type Ledger struct {
 	vault   *vault.Vault
 	clock   clockWatch
 
-	// A gate is a lock within this process on some lanes and their caches. Waiters pass in order.
+	// A gate is this process's lock on the lanes of one writer, and on their caches. It is a channel,
+	// because that serves waiters in order and lets them time out.
 	gates []chan struct{}
 	lanes [stamp.Lanes]lane
 	// readers keeps reading transactions off the connections that writers need.

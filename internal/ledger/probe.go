@@ -52,7 +52,7 @@ func (l *Ledger) ReserveProbe(ctx context.Context, name webhook.Tenant, sourceID
 	return probe, err
 }
 
-// RecordProbe lets the source's pace learn from a probe.
+// RecordProbe slows the source down or speeds it up by how a probe went, as after any other lookup.
 func (l *Ledger) RecordProbe(ctx context.Context, probe Probe, answer settle.Answer) error {
 	return l.WithSource(ctx, probe.Source.Tenant, probe.Source.ID, func(t *Txn, source *Source) error {
 		r, err := t.reconciler(source)

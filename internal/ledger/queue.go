@@ -41,7 +41,7 @@ func scanQueues(each func(*queue)) database.Scanner {
 		if err != nil {
 			return err
 		}
-		// Schema 1 wrote a head of 0 for "long ago".
+		// Schema 1 stored 0 in head_at for "long ago", which micros.Time would read as "none".
 		q.Waiting, q.HeadAt, q.Rate = s.waiting, micros.Time(max(s.headAt, 1)), pace.Limiter{NextAt: micros.Time(s.nextAttemptAt)}
 		q.Health = engine.Health{Gone: s.gone, FailingSince: micros.Time(s.failingSince)}
 		q.LastFailure, q.ReportAt = s.lastFailure, micros.Time(s.reportAt)
@@ -57,7 +57,7 @@ func (q *queue) row() queueRow {
 	}
 }
 
-// wantQueues queues the reading of the queues and endpoints that the cache lacks, and reports whether there are any.
+// wantQueues adds to the transaction the queries for the queues and endpoints that the cache lacks, and reports whether there are any.
 // They can be used after the next flush.
 func (t *Txn) wantQueues(endpoints ...stamp.Stamp) bool {
 	var queues, configs database.Args
@@ -110,7 +110,7 @@ type Due struct {
 // It must be set before the ledger is shared, and must not block.
 func (l *Ledger) OnQueueDue(notify func([]Due)) { l.onQueueDue = notify }
 
-// saveQueues queues the writes of the queues that have changed, and returns those that a node should come back to.
+// saveQueues writes the queues that have changed, and returns those that a node should come back to.
 func (t *Txn) saveQueues() (due []Due) {
 	var rows database.Args
 	for _, q := range t.queues {
@@ -154,7 +154,8 @@ func (l *Ledger) DueQueues(ctx context.Context, horizon time.Duration) (due []Du
 	return due, err
 }
 
-// QueueHealth passes on the health of each of the endpoints, without what is being recovered.
+// QueueHealth calls each with the health of every one of the endpoints. The count of what is being recovered is
+// left to the caller, since it is in the table jobs.
 func (r *Reader) QueueHealth(endpoints []stamp.Stamp, each func(stamp.Stamp, webhook.EndpointHealth)) error {
 	return r.fetch(scanQueues(func(q *queue) {
 		each(q.Endpoint, webhook.EndpointHealth{

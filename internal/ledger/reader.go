@@ -12,7 +12,7 @@ import (
 // txTimeout bounds a transaction, from the wait for its connection and its locks to its commit.
 const txTimeout = 10 * time.Second
 
-// Reader is a transaction, as far as reading goes.
+// Reader is a transaction that only reads, or the reading half of a Txn.
 type Reader struct {
 	database.Tx
 	database.Dialect
@@ -24,7 +24,7 @@ func (l *Ledger) Read(ctx context.Context, body func(*Reader) error) (err error)
 	defer bug.Catch(&err)
 	ctx, cancel := context.WithTimeout(ctx, txTimeout)
 	defer cancel()
-	if err := Admit(ctx, l.readers); err != nil {
+	if err := Acquire(ctx, l.readers); err != nil {
 		return err
 	}
 	defer func() { <-l.readers }()
@@ -39,8 +39,8 @@ func (l *Ledger) Read(ctx context.Context, body func(*Reader) error) (err error)
 	return tx.Commit()
 }
 
-// Admit waits for a place in a semaphore. The caller gives it back by receiving from the channel.
-func Admit(ctx context.Context, places chan<- struct{}) error {
+// Acquire waits for a place in a semaphore. The caller gives it back by receiving from the channel.
+func Acquire(ctx context.Context, places chan<- struct{}) error {
 	select {
 	case places <- struct{}{}:
 		return nil
@@ -49,7 +49,7 @@ func Admit(ctx context.Context, places chan<- struct{}) error {
 	}
 }
 
-// fetch runs one of the round's queries, with whatever is queued before it. Without arguments it sends nothing.
+// fetch sends a bulk query, after any statements that are queued, and waits for its rows. Without arguments it sends nothing.
 func (r *Reader) fetch(each database.Scanner, query database.Bulk, args database.Args) error {
 	if len(args) == 0 {
 		return nil

@@ -59,7 +59,8 @@ func seal[Record any](v *vault.Vault, ref stamp.Stamp, record Record, replaced [
 	return v.Seal(sealLabel(ref), text), err
 }
 
-// keepUnknown adds to a JSON object the fields that the stored one has, and that were lost in understanding it.
+// keepUnknown copies into updated the fields that this version does not know. Those are the fields of stored that
+// are missing from understood, which is stored after decoding and encoding it again. It descends into nested objects.
 func keepUnknown(updated, stored, understood json.RawMessage) (json.RawMessage, error) {
 	var objects [3]map[string]json.RawMessage
 	for i, text := range []json.RawMessage{updated, stored, understood} {

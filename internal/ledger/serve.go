@@ -34,16 +34,16 @@ func (t *Txn) serve() error {
 	for _, d := range waiting {
 		byQueue[d.Queue].Found = append(byQueue[d.Queue].Found, d)
 	}
-	ahead, err := t.aheadIn(t.Rules.TurnsToCheck(fetches))
+	contenders, err := t.contendersIn(t.Rules.TurnsToCheck(fetches))
 	if err != nil {
 		return err
 	}
-	t.Rules.Serve(fetches, ahead)
+	t.Rules.Serve(fetches, contenders)
 	return t.loadBodies(t.claimStarted())
 }
 
-// aheadIn returns the deliveries that can have the turn in these resources: the first in each, and all that are in flight.
-func (t *Txn) aheadIn(resources []engine.Resource) ([]*engine.Delivery, error) {
+// contendersIn returns the deliveries that can have the turn in these resources: the first in each, and all that are in flight.
+func (t *Txn) contendersIn(resources []engine.Resource) ([]*engine.Delivery, error) {
 	if len(resources) == 0 {
 		return nil, nil
 	}

@@ -197,7 +197,7 @@ func oneIf(set bool) int {
 // SelectReconcilers begins a query for ScanReconcilers. Further columns, and then a FROM with the table reconcilers, follow.
 const SelectReconcilers = "SELECT " + reconcilerColumns
 
-// ScanReconcilers passes on the state of each source, when the query's further columns have been scanned into more.
+// ScanReconcilers calls each with the state of each source, when the query's further columns have been scanned into more.
 func ScanReconcilers(each func(*settle.Source), more ...any) database.Scanner {
 	return func(row database.Row) error {
 		var stored reconcilerRow
@@ -219,7 +219,7 @@ type StoredPayment struct {
 // SelectPayments begins a query for ScanPayments.
 const SelectPayments = "SELECT id, source_id, " + paymentColumns + " FROM payments"
 
-// ScanPayments passes on the rows of SelectPayments.
+// ScanPayments calls each with the rows of SelectPayments.
 func ScanPayments(each func(StoredPayment)) database.Scanner {
 	return func(row database.Row) error {
 		var found StoredPayment

@@ -55,7 +55,7 @@ func (k refusalKey) compare(other refusalKey) int {
 	return cmp.Or(cmp.Compare(k.source, other.source), cmp.Compare(k.cause, other.cause))
 }
 
-// tallies are counts that gather in memory and are written now and then. They only inform, so they
+// tallies are counts that gather in memory and are written now and then. No rule depends on them, so they
 // are not worth a write for each event, and a flood of refusals must not cause one for each request.
 type tallies struct {
 	sync.Mutex

@@ -38,14 +38,14 @@ func (l *Ledger) Write(ctx context.Context, lanes Lanes, body func(*Txn) error) 
 	defer bug.Catch(&err)
 	ctx, cancel := context.WithTimeout(ctx, txTimeout)
 	defer cancel()
-	leave, err := l.passGates(ctx, lanes)
+	leave, err := l.lockGates(ctx, lanes)
 	if err != nil {
 		return err
 	}
 	defer leave()
 
 	t, err := l.begin(ctx, lanes)
-	for errors.Is(err, database.ErrLockTimeout) { // the node that was in the way has been evicted
+	for errors.Is(err, database.ErrLockTimeout) { // closing the failed transaction has disconnected any frozen node that held the lock
 		t, err = l.begin(ctx, lanes)
 	}
 	if err != nil {
@@ -70,11 +70,11 @@ func (l *Ledger) Write(ctx context.Context, lanes Lanes, body func(*Txn) error) 
 	return nil
 }
 
-// passGates takes this process's locks on the lanes, in order.
-func (l *Ledger) passGates(ctx context.Context, lanes Lanes) (leave func(), err error) {
-	var passed []chan struct{}
+// lockGates takes this process's locks on the lanes, in order.
+func (l *Ledger) lockGates(ctx context.Context, lanes Lanes) (leave func(), err error) {
+	var locked []chan struct{}
 	leave = func() {
-		for _, gate := range passed {
+		for _, gate := range locked {
 			<-gate
 		}
 	}
@@ -83,11 +83,11 @@ func (l *Ledger) passGates(ctx context.Context, lanes Lanes) (leave func(), err 
 		if !slices.ContainsFunc(numbers, func(number int) bool { return number%len(l.gates) == i }) {
 			continue
 		}
-		if err := Admit(ctx, gate); err != nil {
+		if err := Acquire(ctx, gate); err != nil {
 			leave()
 			return nil, err
 		}
-		passed = append(passed, gate)
+		locked = append(locked, gate)
 	}
 	return leave, nil
 }
@@ -118,7 +118,8 @@ func (l *Ledger) begin(ctx context.Context, lanes Lanes) (*Txn, error) {
 	return t, nil
 }
 
-// followClock starts a job in each lane that was written later than the clock now shows.
+// followClock detects that the clock has stepped back: a lane's last write is then in the future.
+// It starts the jobs that move that lane's due times back by as much.
 func (t *Txn) followClock() {
 	for _, number := range t.held.numbers() {
 		if back := micros.Duration(t.ledger.lanes[number].writtenAt - t.Now.UnixMicro()); back > stepBackTolerance {
@@ -142,8 +143,9 @@ func (t *Txn) commit() error {
 			t.Notify()
 		}
 	}
-	// This commits even if nothing was written. An answer such as "duplicate" vouches for an earlier commit, which may
-	// have timed out before the standby had it. The lanes' locks are logged, so this commit waits for all that came before.
+	// This commits even if nothing was written. An answer such as "duplicate" promises that an earlier commit is safe,
+	// but that one may have timed out before PostgreSQL's standby had it. Locking a lane writes to the log, so this
+	// commit waits until the standby has everything before it.
 	if err := t.Commit(); err != nil {
 		return err
 	}
@@ -205,7 +207,8 @@ func (t *Txn) NewStamp(beside stamp.Stamp) stamp.Stamp {
 	return stamp.At(beside.Env(), l.lastStamp) | stamp.Stamp(beside.Lane())
 }
 
-// Draw is NewStamp for a row that has a time.
+// Draw is NewStamp for a row whose time is read from its stamp. It also says how far the stamp ran
+// ahead of the clock, which the row must store.
 func (t *Txn) Draw(beside stamp.Stamp) stamp.Drawn {
 	drawn, now := stamp.Drawn{Stamp: t.NewStamp(beside)}, t.Now.UnixMicro()
 	if l := t.lane(beside); micros.Duration(l.lastStamp-now) > aheadTolerance {

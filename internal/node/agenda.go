@@ -18,8 +18,8 @@ const (
 	crowdedPause = 50 * time.Millisecond
 )
 
-// agenda holds the endpoints that have work within the horizon. It has one entry for an endpoint,
-// whatever its backlog, and is only a hint: a poll of the database restores it.
+// agenda holds the endpoints that have a delivery due soon (see Node.horizon). It has one entry for an endpoint,
+// whatever its backlog. Losing an entry does no harm, since the next poll of the database restores it.
 type agenda struct {
 	byEndpoint map[stamp.Stamp]*appointment
 	byTime     appointments

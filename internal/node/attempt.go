@@ -11,8 +11,8 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// attempt makes a claimed attempt and passes on its result, unless the node has been frozen for so long
-// that another may have the delivery.
+// attempt makes a claimed attempt and calls done with its result. If the node has been frozen for so long that
+// another may have the delivery by now, it sends nothing, and the result has no start time.
 func (n *Node) attempt(claim ledger.Claim, done func(ledger.Result)) {
 	result := ledger.Result{Claim: claim}
 	result.Claim.Body = nil // a result may wait through an outage, and need not hold the body

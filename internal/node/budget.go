@@ -156,8 +156,8 @@ func (b *budget) add(use endpointUse, t ticket, sign int) endpointUse {
 	return use
 }
 
-// settle returns a ticket, and learns from the answer that came of it, if any.
-func (b *budget) settle(t ticket, answer webhook.Answer) {
+// release gives a ticket back to the budget, and updates the endpoint's reputation by the answer, if there was one.
+func (b *budget) release(t ticket, answer webhook.Answer) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	use := b.add(b.endpoints[t.endpoint], t, -1)
@@ -211,6 +211,6 @@ func (s *spending) Take(endpoint, tenant stamp.Stamp, size int) bool {
 
 func (s *spending) refund() {
 	for _, t := range s.tickets {
-		s.budget.settle(t, webhook.Answer{})
+		s.budget.release(t, webhook.Answer{})
 	}
 }

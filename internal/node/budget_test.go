@@ -33,7 +33,7 @@ func grab(b *budget, endpoint stamp.Stamp, size, limit int) (tickets []ticket) {
 }
 
 func teach(b *budget, endpoint stamp.Stamp, answer webhook.Answer) {
-	b.settle(grab(b, endpoint, 1, 1)[0], answer)
+	b.release(grab(b, endpoint, 1, 1)[0], answer)
 }
 
 func TestIdleNodeGivesEndpointsTheirLimit(t *testing.T) {
@@ -105,7 +105,7 @@ func TestOneTenantLeavesRoomForAnother(t *testing.T) {
 func TestSettledBudgetHoldsNothing(t *testing.T) {
 	b, now := frozenBudget()
 	for _, ticket := range grab(b, newcomer, 100<<10, 10) {
-		b.settle(ticket, timedOut)
+		b.release(ticket, timedOut)
 	}
 	*now = now.Add(2 * reputationMemory)
 	b.forgetIdle()

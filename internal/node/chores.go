@@ -100,7 +100,7 @@ func (n *Node) takeStep(ctx context.Context, c *chore) time.Time {
 	return began.Add(c.every)
 }
 
-// withGrace makes a step wait for outageGrace once the database is back.
+// withGrace wraps a step so that, after a failure, it only pings the database until outageGrace has gone by without another.
 func (n *Node) withGrace(step choreStep) choreStep {
 	var failedAt atomic.Pointer[time.Time]
 	return func(ctx context.Context) (more bool, err error) {

@@ -7,7 +7,8 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/pace"
 )
 
-// loop runs a step whenever its time has come, and never twice at once. It stands in for a goroutine with a timer.
+// loop runs a step whenever its time has come, and never twice at once. It does the work of a goroutine
+// with a timer, but through World.At, so that a simulation decides when each step runs.
 type loop struct {
 	world World
 	// step returns when to run it again, or the zero time to wait for runBy.

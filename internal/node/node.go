@@ -31,7 +31,7 @@ type Options struct {
 	PollEvery time.Duration
 }
 
-// Node is one server's engine.
+// Node does one server's background work: group commit, attempts, lookups and chores.
 type Node struct {
 	Options
 	ledger  *ledger.Ledger
@@ -42,7 +42,8 @@ type Node struct {
 	poll    *chore // the one that finds due deliveries
 }
 
-// New returns a node that accepts events and delivers them. It takes over the ledger's OnQueueDue and OnSourceDue.
+// New returns a node that accepts events and delivers them. It sets the ledger's OnQueueDue and OnSourceDue,
+// so a ledger can have only one node.
 func New(l *ledger.Ledger, options Options) *Node {
 	options.ID, options.PollEvery = cmp.Or(options.ID, rand.Int64()|1), cmp.Or(options.PollEvery, DefaultPollEvery)
 	n := &Node{Options: options, ledger: l, budget: newBudget(options.World.Now)}
@@ -67,7 +68,8 @@ func (n *Node) Submit(ctx context.Context, submission *ledger.Submission) ([]web
 	return submission.Receipts, submission.Err
 }
 
-// Offer is Submit for a caller that must not block. Done is called once; if its error is nil, the submission has its receipts or its own error.
+// Offer is Submit for a caller that must not block. It calls done once: with the error of the whole round or,
+// when the submission's Receipts or Err have been set, with nil.
 func (n *Node) Offer(submission *ledger.Submission, done func(error)) {
 	n.writerOf(submission).offer(submission, done)
 }

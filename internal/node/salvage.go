@@ -14,7 +14,8 @@ const (
 	bugPause = time.Minute
 )
 
-// salvage deals with a round that failed.
+// salvage deals with a round that failed. In an outage it keeps the results for later. Any other error is
+// caused by something in the round, so it commits the parts one by one and sets the faulty one aside.
 func (w *writer) salvage(failed work, err error) {
 	switch {
 	case webhook.CodeOf(err) == webhook.CodeUnavailable:
@@ -43,7 +44,7 @@ func (w *writer) awaitDatabase(failed work, err error) {
 	w.change(func() { w.results = append(failed.results, w.results...) })
 }
 
-// commitApart keeps whatever cannot be stored from taking its neighbours with it.
+// commitApart gives each part of a failed round a commit of its own, so that only the faulty part fails again.
 func (w *writer) commitApart(failed work) {
 	for _, r := range failed.requests {
 		w.commit(work{requests: []*request{r}})
@@ -61,7 +62,8 @@ func (w *writer) setAside(failed work) {
 	for _, endpoint := range failed.serve {
 		w.change(func() { w.agenda.shelve(endpoint, w.World.Now().Add(bugPause)) })
 	}
-	// An attempt that is not recorded is made again when its lease ends, so its status alone is worth storing.
+	// An attempt that is not recorded is made again when its lease ends. The receiver's text is the likeliest
+	// thing that the database refused, so the result is tried once more without it.
 	for _, result := range failed.results {
 		if answer := &result.Answer; answer.Response != "" || answer.Location != "" {
 			answer.Response, answer.Location = "", ""

@@ -13,11 +13,13 @@ import (
 )
 
 const (
-	// Open requests to providers on this node. Beyond maxAsking a source can still have one.
+	// These bound the node's open requests to providers. A source that has none open can start one even
+	// beyond maxAsking, so that slow providers cannot stop the other sources.
 	maxAskingPerSource = 32
 	maxAsking          = 256
 
-	// An answer waits for a step that is this near, which spares a busy source half of its commits.
+	// If a worker's next step is at most sharedStep away, an answer waits to be recorded by that step.
+	// This spares a busy source half of its commits.
 	sharedStep = 100 * time.Millisecond
 )
 
@@ -80,12 +82,13 @@ func (n *Node) stopSources() {
 	s.working.Wait()
 }
 
-// wake asks for a step at once. The caller holds the lock, as for room.
+// wake asks for a step at once. The caller must hold sources.mu.
 func (w *sourceWorker) wake() {
 	w.woken = true
 	w.loop.runBy(w.World.Now())
 }
 
+// room is how many more requests the worker may start. The caller must hold sources.mu.
 func (w *sourceWorker) room() int {
 	if w.sources.stopping {
 		return 0

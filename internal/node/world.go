@@ -15,7 +15,7 @@ import (
 
 // World is all that a node does outside itself and its database.
 type World interface {
-	// Now reads the node's monotonic clock. It is the one that the ledger has as Steady.
+	// Now reads the node's monotonic clock. It must be the same clock as ledger.Options.Steady.
 	Now() time.Time
 	// At runs work at a time or soon after, and never within the call.
 	At(at time.Time, work func())

@@ -47,7 +47,7 @@ type writer struct {
 	inFlight int
 	stopping bool
 
-	// These belong to step.
+	// Only step and what it calls use these, so they need no lock.
 	failingSince, resumeAt time.Time
 	finish                 sync.Once
 }
@@ -203,7 +203,7 @@ func (w *writer) commit(work work) {
 
 func (w *writer) deliver(claim ledger.Claim, ticket ticket) {
 	w.attempt(claim, func(result ledger.Result) {
-		w.budget.settle(ticket, result.Answer)
+		w.budget.release(ticket, result.Answer)
 		w.change(func() {
 			w.inFlight--
 			w.results = append(w.results, result)

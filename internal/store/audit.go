@@ -24,7 +24,7 @@ func (s *Store) TenantAudit(ctx context.Context, name webhook.Tenant, paging web
 		c := &conditions{}
 		table, seq := "audit", "seq"
 		if name.ID != "" {
-			table, seq = "audit"+r.IndexedBy("audit_by_tenant"), r.Listed("seq")
+			table, seq = "audit"+r.IndexedBy("audit_by_tenant"), r.AsIndexed("seq")
 			c.add("tenant_id <> '' AND tenant_id = ?", name.ID)
 		}
 		c.add(seq+" >= ?", within.Low)

@@ -8,8 +8,8 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// withSteadyClock returns a node whose monotonic clock follows pass, and not the steps of advance.
-func (f *fixture) withSteadyClock() (node *fixture, pass func(time.Duration)) {
+// withSteadyClock returns a node whose monotonic clock follows elapse, and not the steps of advance.
+func (f *fixture) withSteadyClock() (node *fixture, elapse func(time.Duration)) {
 	steady, other := f.now(), *f
 	other.steady = func() time.Time { return steady }
 	return other.peer(), func(by time.Duration) {
@@ -79,26 +79,26 @@ func TestFeedSinceATimeSkipsOlderEventsWhoseStampsRanAhead(t *testing.T) {
 
 func TestJumpAheadDeletesNothing(t *testing.T) {
 	onBoth(t, func(f *fixture) {
-		f, pass := f.withSteadyClock()
+		f, elapse := f.withSteadyClock()
 		f.publish("before")
 		f.want(f.expire(40*webhook.Day), "[before]")
 		f.publish("during")
 		f.want(f.expire(-40*webhook.Day), "[during before]")
 		f.publish("after")
-		pass(59 * time.Minute)
+		elapse(59 * time.Minute)
 		f.want(f.expire(0), "[after during before]")
-		pass(2 * time.Minute)
+		elapse(2 * time.Minute)
 		f.want(f.expire(0), "[during]")
 	})
 }
 
 func TestEventsOfAClockThatWasBehindAreKeptTheirWholePeriod(t *testing.T) {
 	onBoth(t, func(f *fixture) {
-		f, pass := f.withSteadyClock()
+		f, elapse := f.withSteadyClock()
 		f.advance(-40 * webhook.Day)
 		f.publish("during")
 		f.want(f.expire(40*webhook.Day), "[during]")
-		pass(61 * time.Minute)
+		elapse(61 * time.Minute)
 		f.want(f.expire(0), "[]")
 	})
 }

@@ -31,7 +31,7 @@ func (s *Store) CreateEndpoint(ctx context.Context, act ledger.Act, id string, c
 }
 
 // UpdateEndpoint replaces an endpoint's configuration with what change makes of it.
-// Change also returns what to say of itself in the audit log.
+// Change also returns its description for the audit log.
 func (s *Store) UpdateEndpoint(ctx context.Context, act ledger.Act, id string,
 	change func(ledger.EndpointConfig) (ledger.EndpointConfig, string, error),
 ) (webhook.Endpoint, error) {

@@ -50,7 +50,7 @@ func (s *Store) Feed(ctx context.Context, name webhook.Tenant, query webhook.Fee
 
 // eventsAfter returns, in order, the first events of each stream that come after a stamp and are not older than a time.
 func (r reader) eventsAfter(streams database.Args, after, since stamp.Stamp, limit int) (found []stamp.Stamp, err error) {
-	seq := r.Listed("e.seq")
+	seq := r.AsIndexed("e.seq")
 	query, args := "SELECT e.seq FROM events e"+r.IndexedBy("events_by_origin")+"WHERE "+inStream+" AND "+seq+" > $3", streams.With(after, limit)
 	if since != 0 {
 		query, args = query+" AND e.seq - e.ahead >= $5", args.With(since)
@@ -81,7 +81,8 @@ func (r reader) feedStart(name webhook.Tenant, streams database.Args, query webh
 	return after, err
 }
 
-// skipOlder moves a position that stands for a time past the older events whose stamps ran ahead of that time.
+// skipOlder corrects a position that was made from a time. After the clock has stepped back, events from before
+// that time can have stamps beyond it, and the position must move past those.
 func (r reader) skipOlder(name webhook.Tenant, streams database.Args, after stamp.Stamp) (stamp.Stamp, error) {
 	var aheadUntil int64
 	err := r.Query(database.Into(&aheadUntil), "SELECT ahead_until FROM lanes WHERE lane = $1", stamp.Home(name).Lane())

@@ -29,7 +29,7 @@ func (s *Store) Overview(ctx context.Context, name webhook.Tenant) (overview web
 				return err
 			}
 			if owner == 0 {
-				owner = -1 // 0 is the sum of the test environment
+				owner = -1 // an unknown tenant must match no row, and the row of 0 has the sums of the test environment
 			}
 		}
 		if overview.Hours, err = r.activity(owner); err != nil {
@@ -80,7 +80,7 @@ func (r reader) backlog(name webhook.Tenant, owner stamp.Stamp) (backlog webhook
 		return err
 	}
 	const selectTime = "SELECT d.event - d.ahead FROM deliveries d"
-	event := r.Listed("d.event")
+	event := r.AsIndexed("d.event")
 	if all := stamp.All(name.Env); name.ID == "" {
 		err = cmp.Or(
 			r.Query(count, "SELECT endpoint, waiting FROM queues"+r.IndexedBy("queues_backlogged")+"WHERE waiting > 0 AND endpoint >= $1 AND endpoint < $2", all.Low, all.High),

@@ -17,7 +17,7 @@ func (s *Store) Payments(ctx context.Context, name webhook.Tenant, filter webhoo
 	if err != nil {
 		return page.Page, err
 	}
-	// The walk follows the index of the most telling condition, and checks the others on its way.
+	// The walk follows the index of the most selective condition, and checks the others on its way.
 	index, c := "payments_by_change", &conditions{terms: []string{"seq > 0"}}
 	switch {
 	case filter.Reference != "":

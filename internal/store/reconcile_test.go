@@ -192,7 +192,7 @@ func TestPaymentBelongsToItsSource(t *testing.T) {
 	})
 }
 
-func TestWatchRevivesThePaymentsDeliveries(t *testing.T) {
+func TestWatchResendsThePaymentsDeliveries(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{})
 		source, another := f.addSource("psp", nil), f.addSource("another", nil)
@@ -205,11 +205,11 @@ func TestWatchRevivesThePaymentsDeliveries(t *testing.T) {
 		deliver(another, "1", "pay1", 409)
 		deliver(source, "2", "pay1", 200)
 		ok(f.Dismiss(ctx, act, deliver(source, "3", "pay1", 409), ""))(f)
-		revived := []ledger.Claim{{EventID: deliver(source, "4", "pay1", 409)}, {EventID: deliver(source, "5", "pay1", 410)}}
+		resent := []ledger.Claim{{EventID: deliver(source, "4", "pay1", 409)}, {EventID: deliver(source, "5", "pay1", 410)}}
 		_, inFlight := f.receive(source, "6", "pay1")
 
 		f.want(ok(f.PutWatch(ctx, shop, "psp", "pay1", webhook.WatchRequest{}))(f).Open, false)
-		f.want(ids(f.poll()), ids(revived))
+		f.want(ids(f.poll()), ids(resent))
 		f.want(ids(f.answer(409, inFlight...)), ids(inFlight))
 	})
 }

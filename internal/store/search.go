@@ -46,7 +46,7 @@ func (s *Store) Events(ctx context.Context, name webhook.Tenant, filter webhook.
 	return page, err
 }
 
-// search walks the index of a filter's most telling condition, newest first, and checks the other
+// search walks the index of a filter's most selective condition, newest first, and checks the other
 // conditions on the way. So its time follows the size of the page and not that of the table.
 type search struct {
 	reader
@@ -100,24 +100,24 @@ func (q search) onEvent(c *conditions) {
 
 func (q search) walkEvents(found *[]stamp.Stamp) error {
 	f := q.filter
-	index, gate, seq := "", "", q.Listed("e.seq")
+	index, condition, seq := "", "", q.AsIndexed("e.seq")
 	switch {
 	case f.ID != "":
 		index, seq = "events_by_id", "e.seq - 0" // no index has this order, and the few rows are sorted
 	case f.ResourceID != "":
-		index, gate = "events_by_resource", "e.resource_id <> ''"
+		index, condition = "events_by_resource", "e.resource_id <> ''"
 	case f.SourceID != "", f.Type == "" && q.tenant != 0:
 		return q.walkStreams(found)
 	case f.Type != "" && q.tenant != 0:
-		index, gate = "events_by_tenant_type", "e.tenant <> 0"
+		index, condition = "events_by_tenant_type", "e.tenant <> 0"
 	case f.Type != "":
-		index, gate = "events_by_type", "e.type <> ''"
+		index, condition = "events_by_type", "e.type <> ''"
 	default:
 		seq = "e.seq"
 	}
 	c := &conditions{}
-	if gate != "" {
-		c.terms = append(c.terms, gate)
+	if condition != "" {
+		c.terms = append(c.terms, condition)
 	}
 	if q.tenant != 0 {
 		c.add("e.tenant = ?", q.tenant)
@@ -133,7 +133,7 @@ func (q search) walkStreams(found *[]stamp.Stamp) error {
 		return err
 	}
 	c := &conditions{terms: []string{inStream}, args: make([]any, 2)}
-	query := q.selectEvents(c, "events_by_origin", q.Listed("e.seq"))
+	query := q.selectEvents(c, "events_by_origin", q.AsIndexed("e.seq"))
 	return q.QueryEach(database.Collect(found), query, streams.With(c.args[2:]...))
 }
 
@@ -181,7 +181,7 @@ func (q search) walkDeliveries(found *[]stamp.Stamp, endpoints []stamp.Stamp) er
 		if endpoints != nil {
 			c.add("d.endpoint = ?", stamp.Stamp(0))
 		}
-		index, event := "deliveries_by_endpoint", q.Listed("d.event")
+		index, event := "deliveries_by_endpoint", q.AsIndexed("d.event")
 		switch {
 		case s == engine.Sending:
 			index, event, c.terms = "deliveries_sending", "d.event - 0", append(c.terms, "d.state = 'sending'")

@@ -26,7 +26,7 @@ func (s *Store) CreateSource(ctx context.Context, act ledger.Act, id string, con
 }
 
 // UpdateSource replaces a source's configuration with what change makes of it at the given time.
-// Change also returns what to say of itself in the audit log.
+// Change also returns its description for the audit log.
 func (s *Store) UpdateSource(ctx context.Context, act ledger.Act, id string,
 	change func(ledger.SourceConfig, time.Time) (ledger.SourceConfig, string, error),
 ) (webhook.Source, error) {
@@ -39,7 +39,7 @@ func (s *Store) UpdateSource(ctx context.Context, act ledger.Act, id string,
 		if err := t.ConfigureSource(source, config); err != nil {
 			return err
 		}
-		return jobs.StartOnWatches(t, ledger.LookUpFailing, source) // the new settings may be their cure
+		return jobs.StartOnWatches(t, ledger.LookUpFailing, source) // the new settings may have removed the cause of the failures
 	})
 	if err != nil {
 		return webhook.Source{}, err

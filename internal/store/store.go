@@ -12,7 +12,8 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/ledger/schema"
 )
 
-// spareConnections are the readers that lists leave to credentials and to the search for due work.
+// spareConnections is how many reading connections lists cannot take, so that slow lists never hold up
+// the check of a key or the search for due work.
 const spareConnections = 2
 
 // Store is an open database.
@@ -47,14 +48,14 @@ func (s *Store) read(ctx context.Context, body func(reader) error) error {
 	return s.Read(ctx, func(r *ledger.Reader) error { return body(reader{r}) })
 }
 
-// listPatience is how long a list waits for the others.
+// listPatience is how long a list waits for a connection.
 const listPatience = 10 * time.Second
 
 // list runs queries that can take long. However many are waiting, they leave connections for read.
 func (s *Store) list(ctx context.Context, body func(reader) error) error {
 	waiting, cancel := context.WithTimeout(ctx, listPatience)
 	defer cancel()
-	if err := ledger.Admit(waiting, s.lists); err != nil {
+	if err := ledger.Acquire(waiting, s.lists); err != nil {
 		return err
 	}
 	defer func() { <-s.lists }()

@@ -6,12 +6,12 @@ import (
 )
 
 // A stream is a tenant's events from one source or, with an empty source id, those that were published to it.
-// A tenant's list and feed are merged from its streams, which spares each received event one index.
+// A tenant's list and feed are merged from its streams, so one index serves both them and the filter by source.
 
 // inStream is the condition of events_by_origin, the index that holds each stream in order.
 const inStream = "e.tenant = $1 AND e.source_id = $2 AND e.tenant > 0"
 
-// streams returns those of a tenant, of a source or of both, each as the arguments of inStream.
+// streams returns the streams of a tenant, of a source or of both, each as the arguments of inStream.
 func (r reader) streams(tenant stamp.Stamp, sourceID string) (list database.Args, err error) {
 	collect := func(row database.Row) error {
 		var owner stamp.Stamp

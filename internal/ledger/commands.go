@@ -10,7 +10,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// This file has what an operator or an application can order for one event or one payment.
+// This file has the commands that an operator or an application can give for one event or one payment.
 
 // StoredEvent is an event's row.
 type StoredEvent struct {
@@ -117,10 +117,10 @@ func (l *Ledger) Dismiss(ctx context.Context, act Act, eventID, endpointID strin
 func (t *Txn) ResendPayment(source *Source, ids []string) error {
 	list, err := t.queryDeliveries("SELECT found.* FROM events e"+t.IndexedBy("events_by_resource")+"CROSS JOIN ("+selectDeliveries+`) found
 		WHERE e.resource_id = $1 AND e.resource_id <> '' AND e.source_id = $2 AND e.tenant = $3 AND found.event = e.seq
-		ORDER BY `+t.Listed("e.seq"), database.Each(ids).With(source.ID, source.TenantRef))
+		ORDER BY `+t.AsIndexed("e.seq"), database.Each(ids).With(source.ID, source.TenantRef))
 	for _, d := range list {
 		if d.Queue.Policy.Closed() == "" {
-			t.Rules.Resend(d, engine.OrderWatch)
+			t.Rules.Resend(d, engine.CommandWatch)
 		}
 	}
 	return err
