@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/chasqui-hooks/chasqui/internal/tool/demo"
-	"github.com/chasqui-hooks/chasqui/internal/tool/showcase"
 )
 
 type demoCommand struct {
@@ -17,7 +16,7 @@ type demoCommand struct {
 func (c *demoCommand) Run(ctx context.Context, streams Streams) error {
 	switch {
 	case c.Serve:
-		return showcase.Serve(ctx, streams.Out, cmp.Or(c.Listen, "127.0.0.1:8787"))
+		return demo.Serve(ctx, streams.Out, cmp.Or(c.Listen, "127.0.0.1:8787"))
 	case c.Listen != "":
 		return errors.New("--listen needs --serve")
 	}

@@ -4,25 +4,72 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
+const (
+	tenant    = "bakery"
+	beat      = 400 * time.Millisecond // a pause for the reader
+	pollEvery = 15 * time.Millisecond
+	timeLimit = time.Minute
+)
+
+// story reports only what it reads from the server's API or sees arrive, and fails if that is not what it meant to tell.
 type story struct {
+	*stage
 	narrator
 	api      client.Client // with an operator key
-	shop     *shop
+	shop     *bakery
 	provider *provider
 }
 
-func (s *story) tell(ctx context.Context) error {
-	var endpoint webhook.NewEndpoint
-	endpoint.URL, endpoint.Secret = s.shop.url, s.shop.secret
-	if _, err := client.Call[webhook.Endpoint](ctx, s.api, http.MethodPost, client.Tenant(tenant, "endpoints"), endpoint); err != nil {
-		return err
+// Run tells the story on out. It leaves no file behind, also when ctx ends early.
+func Run(ctx context.Context, out io.Writer) error {
+	// A closed terminal or pipe would otherwise end the process before it had cleaned up.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer stop()
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipes)
+
+	limited, cancel := context.WithTimeout(ctx, timeLimit)
+	defer cancel()
+	s := &story{narrator: narrator{out: out, began: time.Now()}}
+	err := onStage(limited, server.Config{Listen: anyPort, Schedule: shortSchedule()}, func(set *stage) (err error) {
+		s.stage, s.provider = set, set.openProvider()
+		if s.api, _, err = set.signIn(limited, webhook.Test, "support"); err != nil {
+			return err
+		}
+		if s.shop, err = set.openBakery(limited, s.api); err != nil {
+			return err
+		}
+		return s.tell(limited)
+	})
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("the demo was interrupted: %w", ctx.Err())
 	}
+	return err
+}
+
+// shortSchedule has as many attempts as the default one, within three seconds.
+func shortSchedule() webhook.Schedule {
+	gaps := make(webhook.Schedule, len(webhook.DefaultSchedule))
+	for i := range gaps {
+		gaps[i] = webhook.Duration(250*time.Millisecond + time.Duration(i)*50*time.Millisecond)
+	}
+	return gaps
+}
+
+func (s *story) tell(ctx context.Context) error {
 	s.print("A bad morning at the bakery\n")
 	s.print("This is a real Chasqui server, on a temporary database. Its retries are")
 	s.print("shortened from 31 hours to 2 seconds. The shop and the provider are pretend.")
@@ -62,7 +109,7 @@ func (s *story) expectPaid(ctx context.Context, paymentID string, count int) (sa
 	return last, nil
 }
 
-// follow waits for an event's delivery to end in the given status. It passes each attempt to seen, once and in order.
+// follow waits for an event's delivery to end in the given status. It calls seen with each attempt, once and in order.
 func (s *story) follow(ctx context.Context, eventID string, want webhook.Status, seen func(webhook.Attempt)) (delivery webhook.Delivery, err error) {
 	err = poll(ctx, func() (bool, error) {
 		event, err := client.Call[webhook.Event](ctx, s.api, http.MethodGet, client.Tenant(tenant, "events", eventID), nil)

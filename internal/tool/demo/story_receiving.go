@@ -14,7 +14,7 @@ func (s *story) webhookRepeats(ctx context.Context) error {
 		return err
 	}
 	const webhookID = "msg_7"
-	pastries := newPayment("pay_3", "six croissants", 1500, approved)
+	pastries := newOrder("pay_3", "six croissants", 1500, approved)
 	var receipt webhook.Receipt
 	for range 3 {
 		if receipt, err = s.provider.notify(ctx, s.api.HTTP, s.api.URL+source.Path, webhookID, pastries); err != nil {
@@ -34,19 +34,19 @@ func (s *story) webhookRepeats(ctx context.Context) error {
 	}
 	got, err := s.expectPaid(ctx, pastries.ID, 1)
 	if err == nil {
-		s.say("shop", "has had %s once. Paid, once: %s", webhook.ZeroIfNull(got.Source).EventID, got.Payment.Order)
+		s.say("shop", "has had %s once. Paid, once: %s", webhook.ZeroIfNull(got.Source).EventID, got.Payment.Reference)
 	}
 	return err
 }
 
 func (s *story) webhookNeverComes(ctx context.Context) error {
 	source, err := s.addSource(ctx, &webhook.Reconcile{
-		BaseURL: s.provider.url, Token: "demo", LookupPath: "/payments/{id}", FinalStatuses: []string{approved}, Every: webhook.Duration(2 * beat),
+		BaseURL: s.worldURL, Token: "demo", LookupPath: "/payments/{id}", FinalStatuses: []string{approved}, Every: webhook.Duration(2 * beat),
 	})
 	if err != nil {
 		return err
 	}
-	lunch := newPayment("pay_4", "a dozen empanadas", 2400, pending)
+	lunch := newOrder("pay_4", "a dozen empanadas", 2400, pending)
 	s.provider.record(lunch)
 	path := client.Tenant(tenant, "sources", source.ID, "watches", lunch.ID)
 	if _, err := client.Call[webhook.Watch](ctx, s.api, http.MethodPut, path, nil); err != nil {
@@ -72,7 +72,7 @@ func (s *story) webhookNeverComes(ctx context.Context) error {
 	watch, err := client.Call[webhook.Watch](ctx, s.api, http.MethodGet, path, nil)
 	if err == nil {
 		s.say("chasqui", "has heard nothing, so it asks again: %q", webhook.ZeroIfNull(watch.Status))
-		s.say("shop", "gets %s. Paid all the same: %s", got.Type, got.Payment.Order)
+		s.say("shop", "gets %s. Paid all the same: %s", got.Type, got.Payment.Reference)
 	}
 	return err
 }

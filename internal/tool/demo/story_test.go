@@ -1,4 +1,4 @@
-package demo_test
+package demo
 
 import (
 	"context"
@@ -7,8 +7,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-
-	"github.com/chasqui-hooks/chasqui/internal/tool/demo"
 )
 
 // expectNoFilesLeft gives the test its own working and temporary directory, which must end empty.
@@ -30,7 +28,7 @@ func (w writerFunc) Write(line []byte) (int, error) { return len(line), w(string
 func TestStory(t *testing.T) {
 	expectNoFilesLeft(t)
 	var out strings.Builder
-	if err := demo.Run(t.Context(), &out); err != nil {
+	if err := Run(t.Context(), &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
 	t.Log("\n" + out.String())
@@ -53,7 +51,7 @@ func TestInterruptionCleansUp(t *testing.T) {
 	expectNoFilesLeft(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	err := demo.Run(ctx, writerFunc(func(line string) error {
+	err := Run(ctx, writerFunc(func(line string) error {
 		if strings.Contains(line, "attempt 1") {
 			interrupt()
 		}
@@ -66,7 +64,7 @@ func TestInterruptionCleansUp(t *testing.T) {
 
 func TestClosedOutputCleansUp(t *testing.T) {
 	expectNoFilesLeft(t)
-	err := demo.Run(t.Context(), writerFunc(func(string) error { return io.ErrClosedPipe }))
+	err := Run(t.Context(), writerFunc(func(string) error { return io.ErrClosedPipe }))
 	if !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("got %v, want the writer's error", err)
 	}

@@ -1,4 +1,4 @@
-package showcase
+package demo
 
 import (
 	"cmp"
@@ -30,42 +30,42 @@ type scene struct {
 }
 
 // play acts the scenes out in the order of their times, and leaves the clock at the present.
-func (s *show) play(ctx context.Context, scenes []scene) error {
+func (d *day) play(ctx context.Context, scenes []scene) error {
 	slices.SortStableFunc(scenes, func(a, b scene) int { return cmp.Compare(b.ago, a.ago) })
 	for _, next := range scenes {
-		if err := s.advance(ctx, next.ago); err != nil {
+		if err := d.advance(ctx, next.ago); err != nil {
 			return err
 		}
 		if err := next.act(ctx); err != nil {
 			return err
 		}
 	}
-	if err := s.advance(ctx, 0); err != nil {
+	if err := d.advance(ctx, 0); err != nil {
 		return err
 	}
-	return s.RunChores(ctx)
+	return d.RunChores(ctx)
 }
 
 // advance moves the clock from one retry to the next, so that each is made at its own time.
-func (s *show) advance(ctx context.Context, ago time.Duration) error {
-	for s.clock.behind() > ago {
-		wait, err := s.settle(ctx)
+func (d *day) advance(ctx context.Context, ago time.Duration) error {
+	for d.clock.behind() > ago {
+		wait, err := d.awaitIdle(ctx)
 		if err != nil {
 			return err
 		}
 		wait += wait/8 + 2*time.Second // retries that only jitter keeps apart share a stop
-		s.clock.lag.Store(int64(max(s.clock.behind()-wait, ago)))
-		if err := s.RunChores(ctx); err != nil {
+		d.clock.lag.Store(int64(max(d.clock.behind()-wait, ago)))
+		if err := d.RunChores(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// settle waits for the work that is due, since a jump would end its leases, and returns the time to the next retry.
-func (s *show) settle(ctx context.Context) (time.Duration, error) {
+// awaitIdle waits for the work that is due, since a jump would end its leases, and returns the time to the next retry.
+func (d *day) awaitIdle(ctx context.Context) (time.Duration, error) {
 	for {
-		wait, busy, err := s.outlook(ctx)
+		wait, busy, err := d.outlook(ctx)
 		if err != nil || !busy {
 			return wait, err
 		}
@@ -73,16 +73,16 @@ func (s *show) settle(ctx context.Context) (time.Duration, error) {
 	}
 }
 
-func (s *show) outlook(ctx context.Context) (wait time.Duration, busy bool, err error) {
-	sources, err := s.Store.DueSources(ctx, 0)
+func (d *day) outlook(ctx context.Context) (wait time.Duration, busy bool, err error) {
+	sources, err := d.Store.DueSources(ctx, 0)
 	if err != nil || len(sources) > 0 {
 		return 0, true, err
 	}
-	if due, err := s.Store.DueQueues(ctx, 0); err != nil || len(due) > 0 {
+	if due, err := d.Store.DueQueues(ctx, 0); err != nil || len(due) > 0 {
 		return 0, true, err
 	}
 	asked := time.Now()
-	queues, err := s.Store.DueQueues(ctx, historyLength)
+	queues, err := d.Store.DueQueues(ctx, historyLength)
 	if err != nil {
 		return 0, true, err
 	}
@@ -90,7 +90,7 @@ func (s *show) outlook(ctx context.Context) (wait time.Duration, busy bool, err 
 	for _, queue := range queues {
 		wait = min(wait, queue.At.Sub(asked).Truncate(time.Millisecond)+time.Millisecond)
 	}
-	endpoints, err := s.Store.Endpoints(ctx, environment, webhook.Paging{})
+	endpoints, err := d.Store.Endpoints(ctx, environment, webhook.Paging{})
 	sending := slices.ContainsFunc(endpoints.Data, func(e webhook.Endpoint) bool { return e.Health.InFlight > 0 })
 	return wait, sending, err
 }

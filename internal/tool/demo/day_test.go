@@ -1,11 +1,10 @@
-package showcase
+package demo
 
 import (
 	"bufio"
 	"context"
 	"io"
 	"net/http"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,8 +16,7 @@ import (
 )
 
 func TestServeShowsEveryStateAndLeavesNothing(t *testing.T) {
-	temp := t.TempDir()
-	t.Setenv("TMPDIR", temp)
+	expectNoFilesLeft(t)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	printed, out := io.Pipe()
@@ -45,15 +43,12 @@ func TestServeShowsEveryStateAndLeavesNothing(t *testing.T) {
 		"clock", "wrong_secret", "open payments", "silent changes", "event.replay", "endpoint.recover", "a busy day",
 	} {
 		if !seen[want] {
-			t.Errorf("the showcase has no %s", want)
+			t.Errorf("the day has no %s", want)
 		}
 	}
 
 	stop()
 	servertest.Must(t, <-ended)
-	if left, err := os.ReadDir(temp); err != nil || len(left) > 0 {
-		t.Errorf("left behind: %v, %v", left, err)
-	}
 }
 
 // expectWholePayments checks that no source or payment has a warning or a blank for a visitor to wonder about.

@@ -1,4 +1,4 @@
-package showcase
+package demo
 
 import (
 	"context"
@@ -26,24 +26,24 @@ func (in *inbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	in.Mock.ServeHTTP(w, r)
 }
 
-func (s *show) mountProviders(routes *http.ServeMux) {
-	options := providertest.Options{Now: s.clock.now}
-	s.inboxes = []*inbox{
+func (d *day) openProviders() {
+	options := providertest.Options{Now: d.clock.now}
+	d.inboxes = []*inbox{
 		{Mock: providertest.Stripe(options), id: "puna-cards", description: "International cards"},
 		{Mock: providertest.MercadoPago(options), id: "puna-wallet", description: "Wallet and cash"},
 	}
-	for _, in := range s.inboxes {
-		routes.Handle("/"+in.id+"/", http.StripPrefix("/"+in.id, in))
+	for _, in := range d.inboxes {
+		d.world.Handle("/"+in.id+"/", http.StripPrefix("/"+in.id, in))
 	}
 }
 
-func (s *show) createSources(ctx context.Context) error {
-	for _, in := range s.inboxes {
+func (d *day) createSources(ctx context.Context) error {
+	for _, in := range d.inboxes {
 		source := webhook.NewSource{ID: in.id}
-		source.SourceSettings, source.Secret = in.Settings(s.world+"/"+in.id), providertest.Secret
+		source.SourceSettings, source.Secret = in.Settings(d.worldURL+"/"+in.id), providertest.Secret
 		source.Reconcile.Token = marketToken
 		source.Description, source.Reconcile.Every, source.Reconcile.RateLimit = in.description, webhook.Duration(30*time.Minute), 1000
-		if err := call(ctx, s.platform, http.MethodPost, client.Tenant(market, "sources"), source); err != nil {
+		if err := call(ctx, d.platform, http.MethodPost, client.Tenant(market, "sources"), source); err != nil {
 			return err
 		}
 	}
@@ -51,50 +51,50 @@ func (s *show) createSources(ctx context.Context) error {
 }
 
 // order opens a payment at a provider, and has it watched under the market's reference.
-func (s *show) order(ctx context.Context, in *inbox) (providertest.Notification, error) {
-	created := in.Create(int64(100 * (8 + s.chance.IntN(240))))
+func (d *day) order(ctx context.Context, in *inbox) (providertest.Notification, error) {
+	created := in.Create(int64(100 * (8 + d.chance.IntN(240))))
 	watch := client.Tenant(market, "sources", in.id, "watches", created.PaymentID)
-	return created, call(ctx, s.platform, http.MethodPut, watch, webhook.WatchRequest{Reference: s.newReference()})
+	return created, call(ctx, d.platform, http.MethodPut, watch, webhook.WatchRequest{Reference: d.newReference()})
 }
 
 // charge takes a payment at a provider. Some stay open, and some are paid without a webhook.
-func (s *show) charge(ctx context.Context, in *inbox) error {
-	created, err := s.order(ctx, in)
+func (d *day) charge(ctx context.Context, in *inbox) error {
+	created, err := d.order(ctx, in)
 	if err != nil {
 		return err
 	}
 	switch in.charges++; in.charges % 4 {
 	case 1:
-		return s.notify(ctx, in, in.Move(created.PaymentID, providertest.Processing), 0)
+		return d.notify(ctx, in, in.Move(created.PaymentID, providertest.Processing), 0)
 	case 2:
 		in.Move(created.PaymentID, providertest.Paid)
 		return nil
 	}
-	return s.notify(ctx, in, in.Move(created.PaymentID, providertest.Paid), 0)
+	return d.notify(ctx, in, in.Move(created.PaymentID, providertest.Paid), 0)
 }
 
 // misdeliver sends a source webhooks that it must refuse: a stale one, and altered ones.
-func (s *show) misdeliver(ctx context.Context) error {
-	in := s.inboxes[0]
-	notification, err := s.order(ctx, in)
+func (d *day) misdeliver(ctx context.Context) error {
+	in := d.inboxes[0]
+	notification, err := d.order(ctx, in)
 	if err != nil {
 		return err
 	}
-	err = s.notify(ctx, in, notification, time.Hour)
+	err = d.notify(ctx, in, notification, time.Hour)
 	notification.Body = []byte(`{"id":"evt_altered"}`)
 	for i := 0; err == nil && i < 3; i++ {
-		err = s.notify(ctx, in, notification, 0)
+		err = d.notify(ctx, in, notification, 0)
 	}
 	return err
 }
 
 // notify posts a webhook that was signed a while ago. A refusal is no error: the source shows it.
-func (s *show) notify(ctx context.Context, in *inbox, n providertest.Notification, age time.Duration) error {
-	request, err := n.Request(ctx, s.URL+"/in/"+in.id, s.clock.now().Add(-age))
+func (d *day) notify(ctx context.Context, in *inbox, n providertest.Notification, age time.Duration) error {
+	request, err := n.Request(ctx, d.URL+"/in/"+in.id, d.clock.now().Add(-age))
 	if err != nil {
 		return err
 	}
-	response, err := s.http.Do(request)
+	response, err := d.http.Do(request)
 	if err != nil {
 		return err
 	}

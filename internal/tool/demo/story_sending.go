@@ -2,7 +2,6 @@ package demo
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -12,8 +11,8 @@ import (
 )
 
 func (s *story) shopIsDown(ctx context.Context) error {
-	s.shop.fail(hangUp, hangUp, http.StatusServiceUnavailable)
-	bread := newPayment("pay_1", "a sourdough loaf", 750, approved)
+	s.shop.fail(dropped, dropped, maintenance)
+	bread := newOrder("pay_1", "a sourdough loaf", 750, approved)
 	eventID, err := s.publish(ctx, "evt_1", bread)
 	if err != nil {
 		return err
@@ -23,14 +22,14 @@ func (s *story) shopIsDown(ctx context.Context) error {
 	}
 	got, err := s.expectPaid(ctx, bread.ID, 1)
 	if err == nil {
-		s.say("shop", "back up; %s has a good signature. Paid: %s", got.ID, got.Payment.Order)
+		s.say("shop", "back up; %s has a good signature. Paid: %s", got.ID, got.Payment.Reference)
 	}
 	return err
 }
 
 func (s *story) attemptsRunOut(ctx context.Context) error {
-	s.shop.fail(slices.Repeat([]int{http.StatusBadGateway}, len(shortSchedule())+1)...)
-	cake := newPayment("pay_2", "a birthday cake", 3800, approved)
+	s.shop.fail(slices.Repeat([]reply{badGateway}, len(shortSchedule())+1)...)
+	cake := newOrder("pay_2", "a birthday cake", 3800, approved)
 	eventID, err := s.publish(ctx, "evt_2", cake)
 	if err != nil {
 		return err
@@ -62,20 +61,13 @@ func (s *story) attemptsRunOut(ctx context.Context) error {
 	}
 	got, err := s.expectPaid(ctx, cake.ID, 1)
 	if err == nil {
-		s.say("shop", "gets it under the same id, %s. Paid: %s", got.ID, got.Payment.Order)
+		s.say("shop", "gets it under the same id, %s. Paid: %s", got.ID, got.Payment.Reference)
 	}
 	return err
 }
 
 func (s *story) publish(ctx context.Context, eventID string, p payment) (string, error) {
-	data, err := json.Marshal(p)
-	if err != nil {
-		return "", err
-	}
-	event := webhook.Publication{
-		ID: &eventID, Type: "payment." + p.Status, Data: data,
-		Resource: &webhook.PublishedResource{Type: webhook.PaymentResource, ID: p.ID, Snapshot: true},
-	}
+	event := p.event(webhook.PaymentResource, eventID)
 	receipt, err := client.Call[webhook.Receipt](ctx, s.api, http.MethodPost, client.Tenant(tenant, "events"), event)
 	if err == nil {
 		s.say("platform", "publishes %s for %s; it is on disk as %s", event.Type, p.ID, receipt.ID)
