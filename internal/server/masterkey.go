@@ -13,14 +13,14 @@ import (
 
 // unlock gives the store its master key.
 func unlock(ctx context.Context, s *store.Store, config Config) error {
-	key, origin := config.MasterKey, "CHASQUI_MASTER_KEY"
+	key, readFrom := config.MasterKey, "CHASQUI_MASTER_KEY"
 	if key == "" {
 		if s.Shared() {
 			return errors.New("PostgreSQL needs CHASQUI_MASTER_KEY, the same on every node; `openssl rand -base64 32` makes one")
 		}
-		origin = vault.KeyFile(config.DB)
+		readFrom = vault.KeyFile(config.DB)
 		var err error
-		if key, err = keyFromFile(ctx, s, origin); err != nil {
+		if key, err = keyFromFile(ctx, s, readFrom); err != nil {
 			return err
 		}
 	}
@@ -29,7 +29,7 @@ func unlock(ctx context.Context, s *store.Store, config Config) error {
 		err = s.Unlock(ctx, v)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", origin, err)
+		return fmt.Errorf("%s: %w", readFrom, err)
 	}
 	return nil
 }

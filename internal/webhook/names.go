@@ -1,4 +1,4 @@
-// Package webhook holds Chasqui's vocabulary as types, their validation and the retry rule.
+// Package webhook holds Chasqui's vocabulary as types, with their validation and the signing of webhooks.
 // It does no I/O.
 package webhook
 

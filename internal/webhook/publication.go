@@ -43,7 +43,7 @@ type Receipt struct {
 	AcceptedAt Time   `json:"accepted_at" doc:"When the event was first stored."`
 }
 
-// Entry is an event on its way into the store, wherever it came from.
+// Entry is an event on its way into the ledger, wherever it came from.
 type Entry struct {
 	Envelope        // without an ID it gets a new one; without a Timestamp, the time of acceptance
 	Snapshot bool   // Data becomes the resource's state
@@ -52,7 +52,7 @@ type Entry struct {
 	TestMode bool   // in live, the event is stored and nothing follows from it
 }
 
-// Entry validates the publication and prepares it for the store.
+// Entry validates the publication and prepares it for the ledger.
 func (p Publication) Entry() (Entry, error) {
 	if err := p.validate(); err != nil {
 		return Entry{}, err
@@ -73,7 +73,7 @@ func (p Publication) Entry() (Entry, error) {
 	return entry, nil
 }
 
-// Entries validates the batch and prepares it for the store.
+// Entries validates the batch and prepares it for the ledger.
 func (b Batch) Entries() ([]Entry, error) {
 	if len(b.Events) == 0 || len(b.Events) > MaxBatch {
 		return nil, Invalid("events", "must hold 1 to %d events, not %d", MaxBatch, len(b.Events))
