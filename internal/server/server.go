@@ -87,7 +87,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	transports := guard.NewTransports(config.Policy, config.Roots)
 	userAgent := "Chasqui/" + version.Number()
 	s.onStop(transports.Close)
-	s.onStop(func() { _ = s.Store.SaveTallies(context.Background()) }) // they only inform
+	s.onStop(func() { _ = s.Store.SaveTallies(context.Background()) }) // no rule depends on these counts
 
 	providers := reconcile.Options{Transports: transports, Timeout: config.Timeout.Std(), UserAgent: userAgent}
 	world := node.RealWorld{Sender: send.Sender{Transports: transports, UserAgent: userAgent}, Providers: providers, Log: config.Log}
@@ -120,7 +120,8 @@ func (s *Server) start(ctx context.Context) (err error) {
 	return nil
 }
 
-// hearOtherNodes passes on their hints of work. Polling finds the same work, so its failures only cost time.
+// hearOtherNodes polls at once whenever another node says that it has left work. The regular poll finds the
+// same work, so a failure to listen only costs time.
 func (s *Server) hearOtherNodes() {
 	ctx, cancel := context.WithCancel(context.Background())
 	var listening sync.WaitGroup

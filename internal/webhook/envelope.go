@@ -50,7 +50,7 @@ type Origin struct {
 	EventID     string `json:"event_id,omitzero" doc:"The provider's own id of the event."`
 	ContentType string `json:"content_type,omitzero" doc:"Of the provider's body."`
 	Account     string `json:"account,omitzero" doc:"The provider's account that the event belongs to, such as a Shopify shop or a connected Stripe account."`
-	// The names are canonical, so they begin with a capital and none can be taken for dataMark.
+	// The names are canonical, so they begin with a capital and none can be taken for dataMember.
 	Headers map[string]string `json:"headers,omitzero" doc:"The provider's headers that say something about the event. Most providers do not sign them."`
 }
 
@@ -62,11 +62,11 @@ type Envelope struct {
 }
 
 // No member of a Head begins with "data", and JSON escapes every quote inside a string,
-// so the first dataMark in a body ends its head.
+// so the first dataMember in a body ends its head.
 const (
-	dataMark     = `,"data`
-	jsonMember   = dataMark + `":`
-	base64Member = dataMark + `_base64":"`
+	dataMember   = `,"data`
+	jsonMember   = dataMember + `":`
+	base64Member = dataMember + `_base64":"`
 )
 
 // Bytes writes the body. Data is spliced in, since an encoder would reformat it.
@@ -85,7 +85,7 @@ func (e Envelope) Bytes() ([]byte, error) {
 
 // ParseEnvelope is the inverse of Envelope.Bytes. Data shares memory with body.
 func ParseEnvelope(body []byte) (e Envelope, err error) {
-	end := bytes.Index(body, []byte(dataMark))
+	end := bytes.Index(body, []byte(dataMember))
 	if end < 0 {
 		return e, errors.New("the event's body has no data")
 	}
