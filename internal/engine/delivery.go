@@ -10,18 +10,21 @@ import (
 
 // This file has every change of a delivery's state. docs/architecture.md draws them.
 //
-//	new        → Sending    Accept, if nothing is ahead of it
-//	new        → Waiting    Accept, Replay to an endpoint that never had the event
-//	Waiting    → Sending    lease
-//	Waiting    → Held       hold, when an earlier event of its resource is pending
-//	Held       → Waiting    Release, Replay, Resend
-//	Sending    → Succeeded  finish, after a 2xx
-//	Sending    → Waiting    finish, for another attempt; Abandon, when the lease has ended
-//	Sending    → Failed     finish, when the retry rule gives up
-//	Waiting    → Failed     Close (also from Held), or on the way to Waiting if the endpoint is closed
-//	any but Succeeded → Dismissed  Dismiss
-//	Failed     → Waiting    Resend, Replay
-//	Succeeded, Dismissed → Waiting  Replay
+//	new                    → Sending    Accept, if nothing is ahead of it
+//	new                    → Waiting    Accept; Replay, to an endpoint that never had the event
+//	Waiting                → Sending    lease, which Serve calls when it is due
+//	Waiting                → Held       hold, which Serve calls if an earlier event of its resource is pending
+//	Held                   → Waiting    Release, Replay, Resend
+//	Sending                → Succeeded  finish, which Record calls, after a 2xx
+//	Sending                → Waiting    finish, for another attempt; Abandon, when the lease has ended
+//	Sending                → Failed     finish, when the retry rule gives up
+//	Sending                → Dismissed  finish or Abandon, if Dismiss came during an attempt that did not succeed
+//	Waiting, Held          → Failed     Close
+//	Waiting, Held, Failed  → Dismissed  Dismiss
+//	Failed                 → Waiting    Resend, Replay
+//	Succeeded, Dismissed   → Waiting    Replay
+//
+// If the endpoint is disabled or deleted, a delivery that would become Waiting becomes Failed: see enqueue.
 //
 // Nothing interrupts an attempt. What is asked of a Sending delivery is kept in Afterwards, and done when the attempt ends.
 
