@@ -62,10 +62,10 @@ func TestWakeAtIsWhenTheWorkIsDueAndAllowed(t *testing.T) {
 func TestRetryAfter(t *testing.T) {
 	date := func(in time.Duration) string { return now.Add(in).Format(http.TimeFormat) }
 	for header, want := range map[string]time.Duration{
-		"": 0, "soon": 0, "-5": 0, "1.5": 0, " 120 ": 2 * time.Minute, "99999999999999999999": webhook.MaxRetryAfter,
+		"": 0, "soon": 0, "-5": 0, "1.5": 0, "120": 2 * time.Minute, "99999999999999999999": webhook.MaxRetryAfter,
 		date(time.Minute): time.Minute, date(-time.Minute): 0, date(1000 * time.Hour): webhook.MaxRetryAfter,
 	} {
-		if got := RetryAfter(header, now); got != want {
+		if got := RetryAfter(" "+header+" ", now); got != want {
 			t.Errorf("%q asks for %v, want %v", header, got, want)
 		}
 	}
