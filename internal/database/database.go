@@ -15,7 +15,8 @@ import (
 
 // DB is an open database.
 type DB interface {
-	// Read begins a transaction that sees one snapshot.
+	// Read begins a transaction that sees one snapshot. When ctx ends, so does its running query.
+	// SQLite also ends a slow one that would let its log outgrow its bound. Either gives "unavailable".
 	Read(ctx context.Context) (Tx, error)
 	// Write begins a transaction whose Commit returns once its changes are on disk, and on
 	// the synchronous standbys if there are any.
@@ -160,7 +161,7 @@ func Open(ctx context.Context, location string) (DB, error) {
 	if IsPostgres(location) {
 		return openPostgres(ctx, location)
 	}
-	return openSQLite(location)
+	return openSQLite(location, roomForLog)
 }
 
 func unavailable(cause error) error {

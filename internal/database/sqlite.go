@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"time"
 
@@ -13,11 +14,16 @@ import (
 type sqliteDB struct {
 	writer      *sqlitePool
 	readers     *sqlitePool
-	checkpoints *checkpointer
+	reads       *readGate
+	checkpoints *checkpointer // nil in memory
 }
 
-func openSQLite(path string) (DB, error) {
+func openSQLite(path string, room func(path string) int64) (DB, error) {
 	if err := createFile(path); err != nil {
+		return nil, err
+	}
+	resolved, err := filepath.EvalSymlinks(path) // the log lies beside the file itself
+	if err != nil {
 		return nil, err
 	}
 	// As SQLite's own builds do where there is one: fsync would also wait for the file's timestamps.
@@ -25,16 +31,17 @@ func openSQLite(path string) (DB, error) {
 	db := &sqliteDB{
 		// FULL syncs the log at every commit. The checkpointer takes checkpoints off the commit's path.
 		writer: newSQLitePool(path, 1,
-			"journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(0)", "cache_size(-8192)",
-			"journal_size_limit(134217728)", "temp_store(MEMORY)"),
+			"journal_mode(WAL)", "synchronous(FULL)", "wal_autocheckpoint(0)", "cache_size(-8192)", "temp_store(MEMORY)"),
 		readers: newSQLitePool(path, max(4, runtime.GOMAXPROCS(0))+2, queryOnly),
+		reads:   newReadGate(),
 	}
 	conn, err := db.writer.take(context.Background())
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	db.writer.give(conn)
-	db.checkpoints = startCheckpointer(path, db.writer)
+	db.checkpoints = newCheckpointer(resolved, db.writer, db.reads, func() int64 { return room(resolved) })
+	db.checkpoints.start()
 	return db, nil
 }
 
@@ -42,24 +49,31 @@ func openSQLite(path string) (DB, error) {
 // so its transactions take turns.
 func OpenMemory() DB {
 	pool := newSQLitePool(":memory:", 1, "journal_mode(MEMORY)")
-	return &sqliteDB{writer: pool, readers: pool}
+	return &sqliteDB{writer: pool, readers: pool, reads: newReadGate()}
 }
 
 func (db *sqliteDB) Read(ctx context.Context) (Tx, error) {
-	return db.begin(ctx, db.readers, "BEGIN")
-}
-
-func (db *sqliteDB) Write(ctx context.Context) (Tx, error) {
-	return db.begin(ctx, db.writer, "BEGIN IMMEDIATE")
-}
-
-func (db *sqliteDB) begin(ctx context.Context, pool *sqlitePool, begin string) (Tx, error) {
-	conn, err := pool.take(ctx)
+	read, conn, err := beginRead(ctx, db.readers, db.reads)
 	if err != nil {
 		return nil, unavailable(err)
 	}
-	tx := &sqliteTx{db: db, pool: pool, conn: conn}
-	tx.Exec(begin)
+	tx := &sqliteTx{db: db, read: read, conn: conn}
+	tx.Exec("BEGIN")
+	return tx, nil
+}
+
+func (db *sqliteDB) Write(ctx context.Context) (Tx, error) {
+	if db.checkpoints != nil {
+		if err := db.checkpoints.admitWrite(ctx); err != nil {
+			return nil, unavailable(err)
+		}
+	}
+	conn, err := db.writer.take(ctx)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	tx := &sqliteTx{db: db, conn: conn}
+	tx.Exec("BEGIN IMMEDIATE")
 	return tx, nil
 }
 
@@ -85,7 +99,7 @@ func (db *sqliteDB) Close() error {
 // sqliteTx holds statements back as PostgreSQL's transaction does, although it has no round trips to spare.
 type sqliteTx struct {
 	db     *sqliteDB
-	pool   *sqlitePool
+	read   *sqliteRead // nil for a writer
 	conn   *sqliteConn // nil once the transaction has ended
 	queued []func() error
 	err    error
@@ -126,30 +140,54 @@ func (tx *sqliteTx) Script(sql string) { tx.Exec(sql) }
 func (tx *sqliteTx) Notify() {}
 
 func (tx *sqliteTx) Flush() error {
-	for i := 0; tx.err == nil && i < len(tx.queued); i++ {
-		tx.err = tx.queued[i]()
+	switch {
+	case tx.err != nil || len(tx.queued) == 0:
+	case tx.read != nil:
+		tx.err = tx.read.run(tx.runQueued)
+	default:
+		tx.err = tx.runQueued()
 	}
 	tx.queued = nil
 	return tx.err
 }
 
-func (tx *sqliteTx) Commit() error {
-	if tx.Exec("COMMIT"); tx.Flush() != nil {
-		return tx.err
+func (tx *sqliteTx) runQueued() error {
+	for _, statement := range tx.queued {
+		if err := statement(); err != nil {
+			return err
+		}
 	}
-	if tx.pool == tx.db.writer && tx.db.checkpoints != nil {
-		tx.db.checkpoints.wrote(tx.conn.pagesWritten())
-	}
-	tx.pool.give(tx.conn)
-	tx.conn = nil
 	return nil
+}
+
+func (tx *sqliteTx) Commit() error {
+	if tx.Exec("COMMIT"); tx.Flush() == nil {
+		tx.end(true)
+	}
+	return tx.err
 }
 
 func (tx *sqliteTx) Close() {
 	if tx.conn != nil {
-		// This fails only where SQLite has already rolled back by itself, as on a full disk.
-		_ = tx.conn.run(nil, "ROLLBACK", Args{nil})
-		tx.pool.give(tx.conn)
-		tx.conn = nil
+		tx.end(false)
+	}
+}
+
+func (tx *sqliteTx) end(committed bool) {
+	conn, checkpoints := tx.conn, tx.db.checkpoints
+	if tx.conn = nil; tx.read != nil {
+		tx.read.end(committed)
+		return
+	}
+	defer tx.db.writer.give(conn)
+	if !committed {
+		conn.rollBack()
+	}
+	switch pages := conn.pagesWritten(); {
+	case checkpoints == nil:
+	case committed:
+		checkpoints.wrote(pages)
+	case isOutOfRoom(tx.err):
+		checkpoints.diskIsFull()
 	}
 }

@@ -2,28 +2,77 @@ package database
 
 import (
 	"context"
-	"sync/atomic"
+	"errors"
+	"os"
+	"sync"
+	"time"
 )
 
-// checkpointPages is the length of the log at which it is copied into the database. In a long log
-// the busy pages of an index appear many times and are copied once.
-const checkpointPages = 16384
+// The log starts over only at a moment when all of it is copied into the database and no read uses it.
+// Reads that overlap leave no such moment, so the checkpointer makes one, by ever stronger means.
+
+const (
+	// frameBytes is what a page takes in the log.
+	frameBytes = 4096 + 24
+	// A lap is the growth of the log after which it is copied. In a long log the busy pages of an index
+	// appear many times and are copied once, so it is as long as the disk allows.
+	longestLap, shortestLap = 16384, 16
+	// lapsInRoom is how many laps must fit in the room that the disk has for the log.
+	lapsInRoom = 16
+	// lapsBeforeCancelling is how long slow reads may keep the log from starting over.
+	lapsBeforeCancelling = 4
+	// holdTime is how long new reads wait for the open ones to end.
+	holdTime = 250 * time.Millisecond
+	// rescuePause keeps a disk that stays full from being tried without a break.
+	rescuePause = 100 * time.Millisecond
+)
+
+var errLogHasNoRoom = errors.New("SQLite's log has no room to grow: the disk is nearly full, or another process keeps a read open")
 
 // checkpointer copies the log into the database while the writer goes on committing.
 type checkpointer struct {
 	own, writer *sqlitePool
-	pages       atomic.Int64
-	due         chan struct{}
-	cancel      context.CancelFunc
-	done        chan struct{}
+	reads       *readGate
+	logPath     string
+	room        func() int64 // the bytes that the log could take, with those that it has
+
+	mu sync.Mutex
+	// These count pages of the log.
+	length   int64
+	lap      int64
+	dueAt    int64
+	pinnedAt int64 // the length when no read was last open
+	ceiling  int64 // a longer log might leave the database no room for the copy, and would then stay for good
+	// rescued is set while the disk is full or the log is at its ceiling, and is closed by the next checkpoint.
+	rescued chan struct{}
+
+	due    chan struct{}
+	cancel context.CancelFunc
+	done   chan struct{}
 }
 
-func startCheckpointer(path string, writer *sqlitePool) *checkpointer {
-	ctx, cancel := context.WithCancel(context.Background())
+func newCheckpointer(path string, writer *sqlitePool, reads *readGate, room func() int64) *checkpointer {
 	c := &checkpointer{
-		own: newSQLitePool(path, 1, "synchronous(FULL)"), writer: writer,
-		due: make(chan struct{}, 1), cancel: cancel, done: make(chan struct{}),
+		own: newSQLitePool(path, 1, "synchronous(FULL)"), writer: writer, reads: reads, logPath: path + "-wal", room: room,
+		due: make(chan struct{}, 1), done: make(chan struct{}),
 	}
+	c.length = fileSize(c.logPath) / frameBytes // at most, of a log that a crash has left
+	c.fitToRoom()
+	c.dueAt = c.lap
+	return c
+}
+
+func fileSize(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+func (c *checkpointer) start() {
+	ctx, cancel := context.WithCancel(context.Background())
+	c.cancel = cancel
 	go func() {
 		defer close(c.done)
 		for {
@@ -31,37 +80,211 @@ func startCheckpointer(path string, writer *sqlitePool) *checkpointer {
 			case <-ctx.Done():
 				return
 			case <-c.due:
-				c.checkpoint(ctx)
+				c.serve(ctx)
 			}
 		}
 	}()
-	return c
-}
-
-func (c *checkpointer) wrote(pages int) {
-	if c.pages.Add(int64(pages)) >= checkpointPages {
-		c.pages.Store(0)
-		select {
-		case c.due <- struct{}{}:
-		default:
-		}
-	}
-}
-
-// checkpoint copies the log twice while the writer goes on, and then the little that is left on the writer's own
-// connection, which pauses the writer. SQLite reuses the log from its start only if a commit finds all of it copied.
-// A copy that fails loses nothing, and the next one makes up for it.
-func (c *checkpointer) checkpoint(ctx context.Context) {
-	for _, pool := range []*sqlitePool{c.own, c.own, c.writer} {
-		if conn, err := pool.take(ctx); err == nil {
-			_ = conn.run(nil, "PRAGMA wal_checkpoint(PASSIVE)", Args{nil})
-			pool.give(conn)
-		}
-	}
 }
 
 func (c *checkpointer) stop() error {
 	c.cancel()
 	<-c.done
 	return c.own.close()
+}
+
+// fitToRoom shortens the log where there is little room. The copy adds at most the log's own length to the database.
+func (c *checkpointer) fitToRoom() {
+	pages := c.room() / frameBytes
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lap = min(max(pages/lapsInRoom, shortestLap), longestLap)
+	c.ceiling = max(pages*2/5, shortestLap)
+	c.dueAt = min(c.dueAt, c.length+c.lap)
+}
+
+// wrote counts a commit's pages. The caller still has the writer's connection.
+func (c *checkpointer) wrote(pages int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.length += int64(pages); c.length >= c.dueAt {
+		c.dueAt = c.length + c.lap
+		c.wake()
+	}
+}
+
+func (c *checkpointer) wake() {
+	select {
+	case c.due <- struct{}{}:
+	default:
+	}
+}
+
+// diskIsFull asks for the log to be emptied before the next write.
+func (c *checkpointer) diskIsFull() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.askForRescue()
+}
+
+func (c *checkpointer) askForRescue() {
+	if c.rescued == nil {
+		c.rescued = make(chan struct{})
+		c.wake()
+	}
+}
+
+// admitWrite returns at once unless room has run out. Then it waits for one checkpoint.
+func (c *checkpointer) admitWrite(ctx context.Context) error {
+	c.mu.Lock()
+	if c.length >= c.ceiling {
+		c.askForRescue()
+	}
+	rescued := c.rescued
+	c.mu.Unlock()
+	if rescued == nil {
+		return nil
+	}
+	select {
+	case <-rescued:
+	case <-c.done:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.length >= c.ceiling {
+		return errLogHasNoRoom
+	}
+	return nil
+}
+
+// serve makes a checkpoint, and answers the writers that wait for it. One that fails loses nothing.
+func (c *checkpointer) serve(ctx context.Context) {
+	c.mu.Lock()
+	isRescue := c.rescued != nil
+	c.mu.Unlock()
+	restarted := c.checkpoint(ctx)
+	c.fitToRoom()
+
+	c.mu.Lock()
+	if c.rescued != nil && (isRescue || restarted) {
+		close(c.rescued)
+		c.rescued = nil
+	} else if c.rescued != nil { // it was asked for meanwhile, perhaps after this one had given up
+		c.wake()
+	}
+	c.mu.Unlock()
+	if isRescue && !restarted {
+		time.Sleep(rescuePause)
+	}
+}
+
+// checkpoint copies the log twice while the writer goes on, and then the little that is left while the writer pauses.
+// It reports whether the log starts over.
+func (c *checkpointer) checkpoint(ctx context.Context) bool {
+	c.fitToRoom()
+	if _, err := c.pass(ctx, "PASSIVE"); err != nil {
+		return false
+	}
+	second, err := c.pass(ctx, "PASSIVE")
+	if err != nil {
+		return false
+	}
+	if second.copied == second.length && c.restart(ctx) {
+		return true
+	}
+	if !c.holdReads(ctx) {
+		return false
+	}
+	defer c.reads.release()
+	c.mu.Lock()
+	c.pinnedAt = c.length // If the log stays even now, another process is reading, and cancelling our reads is no use.
+	c.mu.Unlock()
+	for range 2 {
+		if _, err := c.pass(ctx, "PASSIVE"); err != nil {
+			return false
+		}
+	}
+	return c.restart(ctx)
+}
+
+// holdReads keeps new reads out, and reports whether the open ones have ended. While the log can
+// still grow it gives up on slow ones; after that it cancels them.
+func (c *checkpointer) holdReads(ctx context.Context) bool {
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	held := make(chan error, 1)
+	go func() { held <- c.reads.hold(ctx) }()
+	patience := time.NewTicker(holdTime)
+	defer patience.Stop()
+	for {
+		select {
+		case err := <-held:
+			return err == nil
+		case <-c.due: // the log has grown by another lap
+			if c.isOverdue() {
+				c.reads.cancelOpen()
+			}
+		case <-patience.C:
+			if c.isOverdue() {
+				c.reads.cancelOpen()
+			} else {
+				giveUp()
+			}
+		}
+	}
+}
+
+func (c *checkpointer) isOverdue() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.rescued != nil || c.length-c.pinnedAt >= lapsBeforeCancelling*c.lap
+}
+
+// restart pauses the writer and copies the rest of the log. It empties a file that has
+// outgrown its use, and otherwise keeps it, since writing over a file is faster than extending it.
+func (c *checkpointer) restart(ctx context.Context) bool {
+	writer, err := c.writer.take(ctx)
+	if err != nil {
+		return false
+	}
+	defer c.writer.give(writer)
+	mode := "RESTART"
+	c.mu.Lock()
+	if c.rescued != nil || fileSize(c.logPath) > 2*c.lap*frameBytes {
+		mode = "TRUNCATE"
+	}
+	c.mu.Unlock()
+	result, err := c.pass(ctx, mode)
+	if err != nil || result.length < 0 {
+		return false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.length, c.pinnedAt = result.length, min(c.pinnedAt, result.length)
+	if result.blocked == 0 {
+		c.length, c.pinnedAt, c.dueAt = 0, 0, c.lap
+		select {
+		case <-c.due: // it was about the old log
+		default:
+		}
+	}
+	return result.blocked == 0
+}
+
+// passResult is SQLite's answer to a checkpoint. The counts are -1 if another process is making one.
+type passResult struct{ blocked, length, copied int64 }
+
+// pass never waits for a lock, since the writer may be waiting for it.
+func (c *checkpointer) pass(ctx context.Context, mode string) (result passResult, err error) {
+	conn, err := c.own.take(ctx)
+	if err != nil {
+		return result, err
+	}
+	defer c.own.give(conn)
+	if err := conn.run(nil, "PRAGMA busy_timeout = 0", Args{nil}); err != nil {
+		return result, err
+	}
+	err = conn.run(Into(&result.blocked, &result.length, &result.copied), "PRAGMA wal_checkpoint("+mode+")", Args{nil})
+	return result, err
 }

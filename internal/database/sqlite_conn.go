@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 
+	"modernc.org/libc"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
@@ -131,7 +132,7 @@ func (s *sqliteStatement) bind(args []any) error {
 	return err
 }
 
-// run gives the driver no context that can end, since the driver would start a goroutine to watch it.
+// run gives the driver no context that can end. The driver would start a goroutine to watch it, and only up to the first row.
 func (s *sqliteStatement) run(each Scanner) error {
 	defer func() {
 		for i := range s.bound {
@@ -156,6 +157,23 @@ func (s *sqliteStatement) run(each Scanner) error {
 		}
 	}
 	return err
+}
+
+// isOutOfRoom reports whether a file could not grow. A quota or a limit on a file's size shows as a failed write.
+func isOutOfRoom(err error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (failure.Code() == sqlite3.SQLITE_FULL || failure.Code() == sqlite3.SQLITE_IOERR_WRITE || failure.Code() == sqlite3.SQLITE_IOERR_SHMSIZE)
+}
+
+// rollBack fails only where SQLite has already rolled back by itself, as on a full disk.
+func (c *sqliteConn) rollBack() { _ = c.run(nil, "ROLLBACK", Args{nil}) }
+
+// interrupt makes the statement that another goroutine is running fail. The driver does not export
+// sqlite3_interrupt, nor the handle that it takes.
+func (c *sqliteConn) interrupt() {
+	tls := libc.NewTLS()
+	defer tls.Close()
+	sqlite3.Xsqlite3_interrupt(tls, uintptr(reflect.ValueOf(c.Conn).Elem().FieldByName("db").Uint()))
 }
 
 // pagesWritten counts the pages that went to the log since the last call.
