@@ -22,7 +22,7 @@ func storeUnderSchema1(tb testing.TB, location string, count int) {
 	db, err := database.Open(ctx, location)
 	must(err)
 	defer db.Close()
-	must(migrateTo(ctx, db, 1))
+	must(MigrateTo(ctx, db, 1))
 	var rows database.Args
 	for i := range count {
 		if i%3 == 0 {

@@ -55,9 +55,10 @@ var (
 )
 
 // Migrate brings the schema up to date. It is one transaction, so a process that is killed leaves the old schema whole.
-func Migrate(ctx context.Context, db database.DB) error { return migrateTo(ctx, db, Version) }
+func Migrate(ctx context.Context, db database.DB) error { return MigrateTo(ctx, db, Version) }
 
-func migrateTo(ctx context.Context, db database.DB, target int) error {
+// MigrateTo stops at a given version, so that a test can make the database of an older release.
+func MigrateTo(ctx context.Context, db database.DB, target int) error {
 	tx, err := db.Write(ctx)
 	if err != nil {
 		return err
