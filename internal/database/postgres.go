@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ const (
 	notifyChannel   = "chasqui"
 	oldestPostgres  = 150000
 	connectTimeout  = 5 * time.Second
+	// pingTimeout keeps an idle connection that has gone silent from using up a transaction's whole time.
+	pingTimeout = time.Second
 )
 
 // Every statement is written for an index. The planner is told so, because a plan that was made
@@ -74,9 +77,17 @@ func postgresConfig(location string) (*pgxpool.Config, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
+	config.PingTimeout, config.BeforeClose = cmp.Or(config.PingTimeout, pingTimeout), hangUpIfBroken
 	config.ConnConfig.RuntimeParams["application_name"] = applicationName
 	config.ConnConfig.OnNotice = noteUnreplicated
 	return config, nil
+}
+
+// hangUpIfBroken frees a connection's place in the pool, which pgx would keep for 15 seconds while it waits for the server to close.
+func hangUpIfBroken(conn *pgx.Conn) {
+	if conn.IsClosed() {
+		_ = conn.PgConn().Conn().Close()
+	}
 }
 
 // inspect checks the server, and gives up named statements if a pooler stands in front of it.

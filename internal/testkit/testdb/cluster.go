@@ -35,7 +35,7 @@ func NewCluster(settings ...string) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{bin: bin, port: listener.Addr().(*net.TCPAddr).Port}
-	c.URL = fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", c.port)
+	c.URL = URL(c.Address())
 	for _, setting := range settings {
 		c.options += " -c " + setting
 	}
@@ -52,6 +52,18 @@ func NewCluster(settings ...string) (*Cluster, error) {
 	return c, nil
 }
 
+// Address is where the server listens.
+func (c *Cluster) Address() string { return fmt.Sprint("127.0.0.1:", c.port) }
+
+// URL names the database of a cluster by its address or that of a link. With several, it names whichever is the primary.
+func URL(addresses ...string) string {
+	url := "postgres://postgres@" + strings.Join(addresses, ",") + "/postgres?sslmode=disable"
+	if len(addresses) > 1 {
+		url += "&target_session_attrs=read-write"
+	}
+	return url
+}
+
 // Start runs the server and waits until it accepts connections.
 func (c *Cluster) Start() error {
 	options := fmt.Sprintf("-h 127.0.0.1 -p %d -k %s -c max_connections=300%s", c.port, c.dir, c.options)
@@ -60,6 +72,21 @@ func (c *Cluster) Start() error {
 
 // Crash stops the server without a checkpoint, so that Start has to recover.
 func (c *Cluster) Crash() error { return c.run("pg_ctl", "-m", "immediate", "stop") }
+
+// Follow replaces a stopped server's data with a copy of a primary's, and starts it as that one's standby.
+// The primary knows it as "walreceiver".
+func (c *Cluster) Follow(primaryAddress string) error {
+	if err := os.RemoveAll(filepath.Join(c.dir, "data")); err != nil {
+		return err
+	}
+	if err := c.run("pg_basebackup", "-d", URL(primaryAddress), "--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest"); err != nil {
+		return err
+	}
+	return c.Start()
+}
+
+// Promote makes a standby a primary.
+func (c *Cluster) Promote() error { return c.run("pg_ctl", "-t", "300", "promote") }
 
 // Close stops the server, if it runs, and removes its files.
 func (c *Cluster) Close() error {
@@ -92,7 +119,8 @@ func (c *Cluster) run(program string, args ...string) error {
 // serverPrograms finds the folder of initdb, which Debian keeps off the PATH.
 func serverPrograms() (string, error) {
 	if path, err := exec.LookPath("initdb"); err == nil {
-		return filepath.Dir(path), nil
+		path, err = filepath.EvalSymlinks(path) // the other programs may have no link beside it
+		return filepath.Dir(path), err
 	}
 	out, _ := exec.Command("pg_config", "--bindir").Output()
 	path, err := exec.LookPath(filepath.Join(strings.TrimSpace(string(out)), "initdb"))
