@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -58,7 +59,11 @@ func TestNothingIsAcknowledgedWhileTheStandbyIsAway(t *testing.T) {
 		}
 	}
 
+	second, err := server.Start(t.Context(), server.Config{Listen: "127.0.0.1:0", DB: cluster.URL, MasterKey: servertest.MasterKey})
+	servertest.Must(t, err) // a start writes nothing, unless it has to migrate
+
 	requireStandby("")
+	servertest.Must(t, second.Stop())
 	if receipt := servertest.Call[webhook.Receipt](n, http.MethodPost, shop+"/events", event); !receipt.Duplicate {
 		t.Errorf("got %+v", receipt)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,33 +19,48 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 )
 
-// cluster is PostgreSQL and the nodes on it.
+// cluster is the nodes and their database: one node on SQLite, or several on PostgreSQL.
 type cluster struct {
 	t     *testing.T
-	db    *testdb.Cluster
-	nodes [nodeCount]*servertest.Process
-	apis  [nodeCount]client.Client
+	db    *replicated // nil on SQLite
+	nodes []*servertest.Process
+	apis  []client.Client
 }
 
 func nodeName(node int) string { return fmt.Sprint("node", node) }
 
-func startCluster(t *testing.T) *cluster {
-	db, err := testdb.NewCluster("fsync=on")
-	testdb.Check(t, err)
-	t.Cleanup(func() { servertest.Must(t, db.Close()) })
-	c := &cluster{t: t, db: db}
-
+// buildNodes gives each node its name as its version. That is in the User-Agent, so the receiver can tell who made a request.
+func buildNodes(t *testing.T) (programs []string) {
 	goFlags := os.Getenv("GOFLAGS")
-	for i := range c.nodes {
-		// The version is in the User-Agent, so the receiver can tell which node made a request.
-		t.Setenv("GOFLAGS", goFlags+" '-ldflags=-s -X=github.com/chasqui-hooks/chasqui/internal/version.number="+nodeName(i)+"'")
-		address := servertest.FreeAddress(t)
-		c.apis[i].URL = "http://" + address
-		c.nodes[i] = servertest.NewProcess(t, servertest.Build(t, "cmd/chasqui"), "serve", "--listen", address, "--db", db.URL,
-			"--allow-network", "127.0.0.0/8", "--timeout", attemptTimeout.String(), "--schedule", "100ms,200ms,400ms,1s,2s,4s,8s,8s,8s,8s")
+	for node := range mostNodes {
+		t.Setenv("GOFLAGS", goFlags+" '-ldflags=-s -X=github.com/chasqui-hooks/chasqui/internal/version.number="+nodeName(node)+"'")
+		programs = append(programs, servertest.Build(t, "cmd/chasqui"))
 	}
-	key, err := exec.CommandContext(t.Context(), c.nodes[0].Command[0], "keys", "create", "--env", "live", "--db", db.URL).Output()
-	servertest.Must(t, err)
+	return programs
+}
+
+func startCluster(t *testing.T, e engine, programs []string) *cluster {
+	c := &cluster{t: t}
+	db := filepath.Join(t.TempDir(), "chasqui.db")
+	if e.nodes > 1 {
+		c.db = startReplicated(t)
+	}
+	for _, program := range programs[:e.nodes] {
+		if c.db != nil {
+			db = c.db.connect()
+		}
+		address := servertest.FreeAddress(t)
+		c.apis = append(c.apis, client.Client{URL: "http://" + address})
+		c.nodes = append(c.nodes, servertest.NewProcess(t, program, "serve", "--listen", address, "--db", db,
+			"--allow-network", "127.0.0.0/8", "--timeout", attemptTimeout.String(), "--schedule", "100ms,200ms,400ms,1s,2s,4s,8s,8s,8s,8s"))
+	}
+	create := exec.CommandContext(t.Context(), programs[0], "keys", "create", "--env", "live", "--db", db)
+	var complaint strings.Builder
+	create.Stderr = &complaint
+	key, err := create.Output()
+	if err != nil {
+		t.Fatalf("keys create: %v: %s", err, &complaint)
+	}
 	for i := range c.nodes {
 		c.apis[i].Key = strings.TrimSpace(string(key))
 		c.start(i)
@@ -102,7 +118,11 @@ func (c *cluster) begin(f *fault) {
 		c.mustRun(f.target)
 		c.nodes[f.target].Signal(syscall.SIGSTOP)
 	case crash:
-		servertest.Must(c.t, c.db.Crash())
+		servertest.Must(c.t, c.db.primary().Crash())
+	case silence, sever:
+		c.db.eachLink(f.target, (*testdb.Link).Silence)
+	case failover:
+		c.db.cutOffStandby()
 	}
 }
 
@@ -113,7 +133,13 @@ func (c *cluster) end(f *fault) {
 	case freeze:
 		c.nodes[f.target].Signal(syscall.SIGCONT)
 	case crash:
-		servertest.Must(c.t, c.db.Start())
+		servertest.Must(c.t, c.db.primary().Start())
+	case silence:
+		c.db.eachLink(f.target, (*testdb.Link).Resume)
+	case sever:
+		c.db.eachLink(f.target, (*testdb.Link).Sever)
+	case failover:
+		c.db.failOver()
 	}
 	f.ended = time.Now()
 }

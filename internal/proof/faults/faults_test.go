@@ -1,7 +1,7 @@
 //go:build unix
 
 // Package faults shows that no acknowledged event is lost, and no attempt repeated without cause,
-// while nodes and PostgreSQL fail. docs/proofs.md has the method.
+// while nodes, PostgreSQL and the network between them fail. docs/proofs.md has the method.
 package faults
 
 import (
@@ -30,16 +30,29 @@ func TestNothingIsLost(t *testing.T) {
 	if *faultCount < 1 || *eventCount < 1 {
 		t.Fatal("-faults and -events must be at least 1")
 	}
-	c := startCluster(t)
-	flaky, server := startReceiver(t, c.apis[0])
-	faults := plan(rand.New(rand.NewPCG(*seed, 0)), *faultCount)
+	programs := buildNodes(t)
+	for _, e := range engines {
+		t.Run(e.name, func(t *testing.T) {
+			t.Parallel()
+			run(t, startCluster(t, e, programs), plan(rand.New(rand.NewPCG(*seed, 0)), e, *faultCount))
+		})
+	}
+}
 
+func run(t *testing.T, c *cluster, faults []*fault) {
+	flaky, server := startReceiver(t, c.apis[0])
 	began := time.Now()
-	publishing := &publishers{apis: c.apis, seed: *seed}
+	publishing := &publishers{apis: slices.Clone(c.apis), seed: *seed}
 	// Events are still coming when the last fault begins, however slow the restarts were.
 	published := publishing.start(t.Context(), *eventCount, faults[len(faults)-1].from*6/5+2*time.Second)
 	c.suffer(faults)
 	servertest.Must(t, published())
+	for node, api := range c.apis {
+		servertest.Eventually(t, nodeName(node)+" writes again", func() bool {
+			_, err := client.Call[webhook.Key](t.Context(), api, http.MethodPost, client.Tenant(tenantID(0), "keys"), webhook.NewKey{Name: "after the faults"})
+			return err == nil
+		})
+	}
 	servertest.Eventually(t, "no delivery is pending", func() bool {
 		page, err := client.Call[webhook.Page[webhook.Event]](t.Context(), c.apis[0], http.MethodGet, "/v1/events?status=pending&limit=1", nil)
 		return err == nil && len(page.Data) == 0
@@ -55,7 +68,7 @@ func TestNothingIsLost(t *testing.T) {
 	for _, f := range faults {
 		kinds[f.kind]++
 	}
-	t.Logf("seed %d: %d kills, %d freezes and %d crashes of PostgreSQL in %s", *seed, kinds[kill], kinds[freeze], kinds[crash], ended.Sub(began).Round(time.Second))
+	t.Logf("seed %d: the faults were %v in %s", *seed, kinds, ended.Sub(began).Round(time.Second))
 	t.Logf("acknowledged %d, after %d failed requests; %d were stored before an acknowledgement arrived",
 		publishing.acknowledged.Load(), publishing.retries.Load(), publishing.alreadyThere.Load())
 	if got := int(publishing.acknowledged.Load()); got != *eventCount {

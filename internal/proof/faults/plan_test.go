@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	nodeCount = 3
-	postgres  = nodeCount // the target after the nodes
+	mostNodes = 3
+	postgres  = mostNodes // the target after the nodes
 
 	attemptTimeout = 2 * time.Second
 	// pastLease outlasts an attempt's lease, which ends 12 s after its timeout.
@@ -20,10 +20,25 @@ const (
 type kind string
 
 const (
-	kill   kind = "kill"   // SIGKILL to a node, which is then started again
-	freeze kind = "freeze" // SIGSTOP to a node, then SIGCONT
-	crash  kind = "crash"  // PostgreSQL stops without a checkpoint, then recovers
+	kill     kind = "kill"     // SIGKILL to a node, which is then started again
+	freeze   kind = "freeze"   // SIGSTOP to a node, then SIGCONT
+	crash    kind = "crash"    // PostgreSQL stops without a checkpoint, then recovers
+	silence  kind = "silence"  // no bytes pass between a node and PostgreSQL, and then all that were held back do
+	sever    kind = "sever"    // the same, but only new connections work afterwards
+	failover kind = "failover" // the standby is cut off; then the primary is lost and the standby promoted
 )
+
+// engine says what runs on a database engine, and what can befall it.
+type engine struct {
+	name  string
+	nodes int
+	kinds []kind // a run opens with these, so that even the shortest has each
+}
+
+var engines = []engine{
+	{"sqlite", 1, []kind{freeze, kill}},
+	{"postgres", mostNodes, []kind{freeze, kill, sever, crash, silence, failover}},
+}
 
 type fault struct {
 	kind     kind
@@ -34,40 +49,39 @@ type fault struct {
 }
 
 // plan draws the faults of a run. Faults of different targets overlap.
-func plan(random *rand.Rand, count int) (faults []*fault) {
+func plan(random *rand.Rand, e engine, count int) (faults []*fault) {
 	between := func(low, high time.Duration) time.Duration {
 		return low + time.Duration(random.Int64N(int64(high-low)))
 	}
-	opening := []kind{freeze, kill, crash} // even the shortest run has each kind
-	kinds := []kind{kill, kill, kill, freeze, freeze, crash}
+	kinds := append([]kind{kill, kill, freeze}, e.kinds...)
 	for at := time.Second; len(faults) < count; at += between(200*time.Millisecond, 2500*time.Millisecond) {
 		open := slices.DeleteFunc(slices.Clone(faults), func(f *fault) bool { return f.to < at })
-		next := &fault{kind: kinds[random.IntN(len(kinds))], target: random.IntN(nodeCount), from: at}
-		if len(faults) < len(opening) {
-			next.kind = opening[len(faults)]
+		next := &fault{kind: kinds[random.IntN(len(kinds))], target: random.IntN(e.nodes), from: at}
+		if len(faults) < len(e.kinds) {
+			next.kind = e.kinds[len(faults)]
 		}
 		next.to = at + between(100*time.Millisecond, 2*time.Second)
 		switch {
-		case len(faults) == 0, next.kind != kill && len(faults) > 20 && random.IntN(12) == 0:
+		case len(faults) == 0 && e.nodes > 1, next.kind != kill && len(faults) > 20 && random.IntN(12) == 0:
 			next.to = at + pastLease
-		case next.kind == freeze:
+		case next.kind == freeze, next.kind == silence, next.kind == sever:
 			next.to += between(0, 5*time.Second) // on both sides of the time after which its locks are taken away
 		}
-		if next.kind == crash {
+		if next.kind == crash || next.kind == failover {
 			next.target = postgres
 		}
 		if slices.ContainsFunc(open, func(f *fault) bool { return f.target == next.target }) {
 			continue
 		}
 		faults = append(faults, next)
-		restartAfterCrash(append(open, next))
+		restartAfterOutage(append(open, next))
 	}
 	return faults
 }
 
-// restartAfterCrash keeps killed nodes down until the database is back, since a node does not start without it.
-func restartAfterCrash(open []*fault) {
-	outage := slices.IndexFunc(open, func(f *fault) bool { return f.kind == crash })
+// restartAfterOutage keeps killed nodes down until the database is back, since a node does not start without it.
+func restartAfterOutage(open []*fault) {
+	outage := slices.IndexFunc(open, func(f *fault) bool { return f.target == postgres })
 	for _, f := range open {
 		if outage >= 0 && f.kind == kill {
 			f.to = max(f.to, open[outage].to+time.Millisecond)

@@ -32,7 +32,7 @@ func eventsPath(tenant int) string { return client.Tenant(tenantID(tenant), "eve
 
 // publishers give each event an id of their own, and repeat a request until it is acknowledged.
 type publishers struct {
-	apis [nodeCount]client.Client
+	apis []client.Client
 	seed uint64
 
 	acknowledged, retries atomic.Int64
@@ -52,14 +52,14 @@ func (p *publishers) start(ctx context.Context, events int, span time.Duration) 
 	for number := range publisherCount {
 		random := rand.New(rand.NewPCG(p.seed, uint64(number)))
 		group.Go(func() error {
-			for node := number % nodeCount; ; {
+			for node := number % len(p.apis); ; {
 				first := int(taken.Add(groupSize)) - groupSize
 				if first >= events {
 					return nil
 				}
 				<-time.After(time.Until(began.Add(span / time.Duration(events) * time.Duration(first))))
 				if random.IntN(20) == 0 { // so that a node that is back gets publishers again
-					node = random.IntN(nodeCount)
+					node = random.IntN(len(p.apis))
 				}
 				if err := p.publishGroup(ctx, &node, first, min(first+groupSize, events), random.IntN(2) == 0); err != nil {
 					return err
@@ -111,7 +111,7 @@ func (p *publishers) insist(ctx context.Context, node *int, publish func(client.
 			return fmt.Errorf("%s refused an event: %w", nodeName(*node), err)
 		}
 		p.retries.Add(1)
-		*node = (*node + 1) % nodeCount
+		*node = (*node + 1) % len(p.apis)
 		<-time.After(50 * time.Millisecond)
 	}
 	return ctx.Err()

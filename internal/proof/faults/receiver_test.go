@@ -94,7 +94,7 @@ func (f *flakyReceiver) identify(seen *request, r *http.Request, body []byte) er
 	if r.URL.Path != "/"+tenantID(tenantOf(seen.event)) {
 		return fmt.Errorf("it went to another tenant's endpoint, %s", r.URL.Path)
 	}
-	for seen.node = range nodeCount {
+	for seen.node = range mostNodes {
 		if strings.Contains(r.UserAgent(), nodeName(seen.node)) {
 			return nil
 		}

@@ -60,10 +60,10 @@ func (line timeline) cause(r *request) (cause string) {
 		case f.began.After(landed) || f.ended.Add(straggling).Before(r.arrived):
 		case f.target == r.node && f.kind == kill:
 			return "its node was killed"
-		case f.target == r.node:
+		case f.target == r.node && f.kind == freeze:
 			cause = "its node was frozen"
 		case cause == "" && f.kind != kill && landed.Sub(r.finished) >= stall:
-			cause = "its node was stalled by the database or by a frozen node"
+			cause = "its node was kept from recording"
 		}
 	}
 	return cause
@@ -84,6 +84,8 @@ func TestOnlyAFaultInFlightAccountsForARepeat(t *testing.T) {
 		{"another node killed", fault{kind: kill, target: 1, began: at(20.5), ended: at(40)}, 41, false},
 		{"frozen", fault{kind: freeze, began: at(20.5), ended: at(40)}, 41, true},
 		{"another node frozen, and this one went on", fault{kind: freeze, target: 1, began: at(20.5), ended: at(40)}, 22, false},
+		{"a short silence", fault{kind: silence, began: at(20.5), ended: at(23)}, 24, false},
+		{"a silence as long as the lease", fault{kind: silence, began: at(20.5), ended: at(40)}, 41, true},
 		{"a short outage", fault{kind: crash, target: postgres, began: at(20.5), ended: at(23)}, 24, false},
 		{"an outage as long as the lease", fault{kind: crash, target: postgres, began: at(20.5), ended: at(40)}, 41, true},
 	} {
