@@ -17,6 +17,7 @@ type paymentPage struct {
 	Account      string
 	Status       string
 	Shape        *shape
+	NeverSent    bool // a backfill found the state, so looking it up would announce it
 	State        *webhook.State
 	Data         excerpt
 	Watch        *webhook.Watch
@@ -51,6 +52,7 @@ func showPayment(v *visit) (err error) {
 	if page.State == nil && page.Watch == nil && len(page.Events) == 0 {
 		return errNoPage
 	}
+	page.NeverSent = state.SourceID != "" && state.EventID == nil
 	page.Shape, page.Account = shapeOf(cmp.Or(watch.Payment, state.Payment)), watch.Account
 	for _, event := range page.Events {
 		if event.Type == webhook.TypeReconciled && event.SourceID() == page.SourceID {

@@ -159,6 +159,23 @@ func TestPagesShowAPaymentsShape(t *testing.T) {
 	})
 }
 
+func TestAnImportedPaymentWarnsBeforeItIsAnnounced(t *testing.T) {
+	w := newCardsWorld(t, testdb.Engines[0].New(t))
+	old := w.stripe.Create(700).PaymentID
+	w.stripe.Move(old, providertest.Paid)
+	w.Do(http.MethodPut, cardsPath+"/watches/"+old, webhook.WatchRequest{Backfill: true})
+	w.until("the import has found it", func(webhook.Source) bool { return w.watch(old).Payment != nil })
+
+	v, query := w.signedIn(w.API.Key), "?tenant=acme&source_id=cards&id="+old
+	v.get("search?q=" + old).has("imported payment, or a Checkout Session")
+	v.get("payment"+query).has("has not been told of it", "ship the order again")
+	v.post("payment/look-up" + query)
+	w.until("it has been announced", func(webhook.Source) bool {
+		return servertest.Call[webhook.State](w.Node, http.MethodGet, tenantPath("acme", "resources", "payment", old), nil).EventID != nil
+	})
+	v.get("payment" + query).lacks("has not been told of it")
+}
+
 func TestWhatCannotBeReadIsNotShownAsAFigure(t *testing.T) {
 	w := newCardsWorld(t, testdb.Engines[0].New(t))
 	w.Do(http.MethodPatch, cardsPath, `{"reconcile":{"currency_field":"nowhere","refunded_field":"object"}}`)
