@@ -83,7 +83,8 @@ func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 		t.field("Same as", onlyIf(watch.SameAs != state.ID, watch.SameAs))
 		t.field("Tenant", tenant)
 		t.field("Source", state.SourceID)
-		t.field("Version", strconv.FormatInt(state.Version, 10)+onlyIf(state.EventID != nil, ", from "+webhook.ZeroIfNull(state.EventID)))
+		t.field("Version", strconv.FormatInt(state.Version, 10)+onlyIf(state.EventID != nil, ", from "+webhook.ZeroIfNull(state.EventID))+
+			onlyIf(state.EventID == nil && state.SourceID != "", " (not sent)"))
 		t.field("Updated", when(&state.UpdatedAt))
 		writePayment(t, state.Payment)
 		writeWarnings(t, watch.Warnings)

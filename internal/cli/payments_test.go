@@ -83,7 +83,7 @@ func TestOldPaymentsAreTakenOverInSilence(t *testing.T) {
 	lacks(t, refunded, "p1")
 	has(t, p.ok("payments list --source pay --changed-since 2999-01-01"), "No payments")
 	has(t, p.fails("payments list --source pay --state pagado"), "--state:")
-	has(t, p.ok("payments show p1 --source pay"), "State paid Amount 12.50 USD Reference order-1", "No events")
+	has(t, p.ok("payments show p1 --source pay"), "State paid Amount 12.50 USD Reference order-1", "(not sent)", "No events")
 	has(t, p.ok("watches show pay p1"), "Amount 12.50 USD", "found by a backfill")
 	lacks(t, p.until("watches list pay --failing", "p3"), "p1")
 
@@ -94,6 +94,7 @@ func TestOldPaymentsAreTakenOverInSilence(t *testing.T) {
 	has(t, p.ok("events show p1"), "State paid Amount 12.50 USD Reference order-9")
 	has(t, p.typing("ID\np1\np2\n").ok("watches remove pay --file -"), "Stopped watching 2 payments")
 	has(t, p.ok("payments show p1"), "Amount 12.50 USD")
+	lacks(t, p.ok("payments show p1"), "(not sent)")
 }
 
 func TestWhatCannotBeReadIsShownWithItsReason(t *testing.T) {
