@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/api"
+	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -83,7 +84,8 @@ func TestLimitsPageHasTheLimitsInForce(t *testing.T) {
 		fmt.Sprint(webhook.MaxFilters), fmt.Sprintf("%d, of %d bytes in all", webhook.MaxHeaders, webhook.MaxHeaderBytes),
 		fmt.Sprintf("%d gaps, each from %s to %s", webhook.MaxGaps, webhook.MinGap, days(webhook.MaxGap.Std())),
 		webhook.MaxTimeout.String(), fmt.Sprint(webhook.MaxInFlight), fmt.Sprintf("%v to %v a second", webhook.MinRate, webhook.MaxRate),
-		days(webhook.MaxOverlap.Std()), webhook.MaxLinkLife.String(), webhook.MinEvery.String() + " or more",
+		days(webhook.MaxOverlap.Std()), webhook.MaxLinkLife.String(), fmt.Sprintf("%s to %s", webhook.MinEvery, catalog.MaxEvery),
+		fmt.Sprintf("%d rising ages, each from %s to %s", catalog.MaxList, webhook.MinEvery, days(catalog.MaxRecheck.Std())), fmt.Sprint(webhook.MaxReference, " bytes"),
 		webhook.Duration(webhook.MaxRetryAfter).String(), fmt.Sprint(webhook.MaxResponse, " bytes"), days(webhook.MaxWatch),
 	}
 	if listed := captures(`(?m)\| (\d[^|]*) \|$`, read(t, "limits.md")); !slices.Equal(listed, want) {

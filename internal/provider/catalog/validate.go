@@ -17,12 +17,17 @@ import (
 
 // Limits of settings.
 const (
-	maxURL     = 2048
-	maxSecret  = 4096 // also of a token
-	maxList    = 32
-	minRate    = 0.001
-	maxRecheck = webhook.Duration(730 * webhook.Day)
-	maxRate    = 100_000
+	maxURL    = 2048
+	maxSecret = 4096 // also of a token
+	minRate   = 0.001
+	maxRate   = 100_000
+)
+
+// The limits on a source's reconcile settings.
+const (
+	MaxList    = 32
+	MaxEvery   = webhook.Duration(webhook.Day)
+	MaxRecheck = webhook.Duration(730 * webhook.Day)
 )
 
 // Validate refuses settings that cannot work, and names the field. The secret may be "" (not set yet).
@@ -102,7 +107,7 @@ func checkToken(r *webhook.Reconcile) error {
 }
 
 func checkPace(r *webhook.Reconcile) error {
-	if r.Every < webhook.MinEvery || r.Every.Std() > webhook.Day {
+	if r.Every < webhook.MinEvery || r.Every > MaxEvery {
 		return webhook.Invalid("every", "must be from %s to 1d", webhook.MinEvery)
 	}
 	if inRange := r.RateLimit >= minRate && r.RateLimit <= maxRate; !inRange {
@@ -135,10 +140,10 @@ var routeText = regexp.MustCompile(`^/[\w\-.~!$&'()*+,;=:@%/?\[\]]*$`)
 
 func checkLists(r *webhook.Reconcile) error {
 	switch {
-	case len(r.FinalStatuses) == 0 || len(r.FinalStatuses) > maxList:
-		return webhook.Invalid("final_statuses", "must list 1 to %d statuses after which a payment needs no more lookups", maxList)
-	case len(r.ChangeFields) > maxList:
-		return webhook.Invalid("change_fields", "must list at most %d paths", maxList)
+	case len(r.FinalStatuses) == 0 || len(r.FinalStatuses) > MaxList:
+		return webhook.Invalid("final_statuses", "must list 1 to %d statuses after which a payment needs no more lookups", MaxList)
+	case len(r.ChangeFields) > MaxList:
+		return webhook.Invalid("change_fields", "must list at most %d paths", MaxList)
 	}
 	for i, status := range r.FinalStatuses {
 		if !provider.IsStatus(status) {
@@ -164,8 +169,8 @@ func checkHeaders(r *webhook.Reconcile) error {
 
 func checkRecheck(ages []webhook.Duration) error {
 	rising := slices.IsSorted(ages) && len(slices.Compact(slices.Clone(ages))) == len(ages)
-	if len(ages) > maxList || !rising || len(ages) > 0 && (ages[0] < webhook.MinEvery || ages[len(ages)-1] > maxRecheck) {
-		return webhook.Invalid("recheck", `must be at most %d rising ages from %s to 730d, such as ["1h","1d","7d"]`, maxList, webhook.MinEvery)
+	if len(ages) > MaxList || !rising || len(ages) > 0 && (ages[0] < webhook.MinEvery || ages[len(ages)-1] > MaxRecheck) {
+		return webhook.Invalid("recheck", `must be at most %d rising ages from %s to 730d, such as ["1h","1d","7d"]`, MaxList, webhook.MinEvery)
 	}
 	return nil
 }
@@ -189,8 +194,8 @@ func checkShape(r *webhook.Reconcile) error {
 
 func checkStates(states webhook.StateMap) error {
 	for _, mapping := range states.Mappings() {
-		if len(mapping.Statuses) > maxList {
-			return webhook.Invalid("states."+mapping.Name, "must list at most %d statuses", maxList)
+		if len(mapping.Statuses) > MaxList {
+			return webhook.Invalid("states."+mapping.Name, "must list at most %d statuses", MaxList)
 		}
 		for i, status := range mapping.Statuses {
 			field := fmt.Sprintf("states.%s[%d]", mapping.Name, i)
