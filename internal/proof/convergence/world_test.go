@@ -100,8 +100,9 @@ func newChasqui(t *testing.T, chasqui, db string, count int) (nodes []*program) 
 	for range count {
 		address := servertest.FreeAddress(t)
 		node := &program{api: client.Client{URL: "http://" + address, Key: strings.TrimSpace(string(key)), HTTP: web}, ready: "/readyz"}
+		// A short --failing-after bounds the wait after failed lookups, which would double to minutes while the platform keeps dying.
 		node.Process = servertest.NewProcess(t, chasqui, "serve", "--listen", address, "--db", db,
-			"--allow-network", "127.0.0.0/8", "--timeout", "2s", "--schedule", "1s,1s,1s,1s,1s,1s", "--log-level", "warn")
+			"--allow-network", "127.0.0.0/8", "--timeout", "2s", "--schedule", "1s,1s,1s,1s,1s,1s", "--failing-after", "12s", "--log-level", "warn")
 		node.start()
 		nodes = append(nodes, node)
 	}

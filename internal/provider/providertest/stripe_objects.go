@@ -111,10 +111,12 @@ func sessionOf(p payment) stripeSession {
 		ID: p.id, Object: "checkout.session", Mode: "payment", AmountTotal: p.Amount * stripeUnits(p.Currency),
 		Currency: strings.ToLower(p.Currency), Created: p.created.Unix(), Status: "complete", PaymentStatus: "unpaid",
 	}
-	if p.stage == Pending || p.stage == Declined {
+	switch p.stage {
+	case Pending, Declined:
 		session.Status = "open"
-	} else if p.stage == Expired {
+	case Expired:
 		session.Status = "expired"
+	default:
 	}
 	if p.Amount == 0 {
 		session.PaymentStatus = "no_payment_required"
