@@ -166,6 +166,9 @@ func (r *reconciler) record(answers []settle.Answer) error {
 	return r.t.submit(changes, missed)
 }
 
+// maxAttempts bounds how many payments of one reference and amount are compared with a finding.
+const maxAttempts = 32
+
 // loadFor loads every record that the rules can need to record the answers.
 func (r *reconciler) loadFor(answers []settle.Answer) error {
 	var ids []string
@@ -188,7 +191,7 @@ func (r *reconciler) loadFor(answers []settle.Answer) error {
 		return err
 	}
 	err := r.t.QueryEach(database.Collect(&others), "SELECT id FROM payments"+r.t.IndexedBy("payments_by_join_key")+
-		"WHERE tenant = $1 AND source_id = $2 AND join_key = $3 AND join_key <> '' LIMIT 1", joinKeys)
+		"WHERE tenant = $1 AND source_id = $2 AND join_key = $3 AND join_key <> '' LIMIT $4", joinKeys.With(maxAttempts))
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package settle
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"time"
@@ -97,11 +96,17 @@ func (s *Step) found(record *Record, account string, found webhook.Finding) {
 	switch target := s.targetOf(record, found); {
 	case target.PaymentID != "":
 		p.Status, p.Fingerprint = found.Status, found.Fingerprint
-		s.join(record, s.Book.Record(target.PaymentID), target.Reference)
-		s.Book.Hint(webhook.Hint{PaymentID: target.PaymentID, Account: account, Signed: w.Signed}, cause, s.Now)
-		record.Watch = nil // a hint that came during the lookup is covered by the one just given
+		other := s.Book.Record(target.PaymentID)
+		s.join(record, other, target.Reference)
+		s.Book.Hint(webhook.Hint{PaymentID: other.ID, Account: account, Signed: w.Signed}, cause, s.Now)
+		if isAhead(found, other) { // the other id is only behind, or else they are two attempts and will part
+			w.keepOpen(s.Policy, s.Now)
+			w.Unchanged++
+		} else {
+			record.Watch = nil // a hint that came during the lookup is covered by the one just given
+		}
 	case found.Payment != nil:
-		p.Account = account
+		p.Account, p.SameAs = account, ""
 		s.foundPayment(record, cause, found)
 	case found.Status == "" && !w.HintedDuringLookup: // the id only pointed to others
 		record.Watch = nil
@@ -114,31 +119,6 @@ func (s *Step) found(record *Record, account string, found webhook.Finding) {
 			w.keepOpen(s.Policy, s.Now)
 		}
 	}
-}
-
-// targetOf returns the other id under which a record's money settles, if there is one. An id that
-// has had a payment of its own keeps it, since its series of versions has begun.
-func (s *Step) targetOf(record *Record, found webhook.Finding) webhook.Alias {
-	switch {
-	case record.Payment.Shape != nil:
-		return webhook.Alias{}
-	case isID(found.SameAs.PaymentID) && found.SameAs.PaymentID != record.ID:
-		return found.SameAs
-	case record.Payment.SameAs != "":
-		return webhook.Alias{PaymentID: record.Payment.SameAs}
-	}
-	for _, other := range s.Book.Records() {
-		if found.JoinsWith != "" && other.Payment.JoinKey == found.JoinsWith {
-			return webhook.Alias{PaymentID: other.ID}
-		}
-	}
-	return webhook.Alias{}
-}
-
-// join makes one id an alias of another, which takes over its reference unless it has been given one.
-func (s *Step) join(alias, target *Record, providersReference string) {
-	alias.Payment.SameAs = target.ID
-	target.Payment.Reference = cmp.Or(target.Payment.Reference, alias.Payment.Reference, providersReference)
 }
 
 func (s *Step) foundPayment(record *Record, cause webhook.LookupCause, found webhook.Finding) {

@@ -204,6 +204,43 @@ func TestJoinedRecordsArePaidOnce(t *testing.T) {
 	}
 }
 
+// A payer who fails with one means pays the same order with another, which has the same reference and amount.
+func TestPaidMoneyIsNotHiddenBehindAnotherAttempt(t *testing.T) {
+	const pending, paid, failed = webhook.PaymentPending, webhook.PaymentPaid, webhook.PaymentFailed
+	for name, c := range map[string]struct {
+		first, second [2]webhook.PaymentState // when it is first seen, and later without any webhook
+		want          string
+	}{
+		"the first has failed":       {[...]webhook.PaymentState{failed, failed}, [...]webhook.PaymentState{paid, paid}, "[order 1 failed - payment 1 paid -]"},
+		"the second is paid later":   {[...]webhook.PaymentState{failed, failed}, [...]webhook.PaymentState{pending, paid}, "[order 1 failed - payment 1 paid -]"},
+		"the first fails later":      {[...]webhook.PaymentState{pending, failed}, [...]webhook.PaymentState{paid, paid}, "[order 1 pending - order 2 failed - payment 1 paid -]"},
+		"one payment, seen too soon": {[...]webhook.PaymentState{pending, paid}, [...]webhook.PaymentState{paid, paid}, "[order 1 pending - order 2 paid -]"},
+		"one failure, seen too soon": {[...]webhook.PaymentState{failed, failed}, [...]webhook.PaymentState{pending, failed}, "[order 1 failed -]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d, moment := newDesk(t), 0
+			provider := func(id string) settle.Answer {
+				f, other := found(c.first[moment]), "payment"
+				if id == "payment" {
+					f, other = found(c.second[moment]), "order"
+				}
+				f.JoinKey, f.JoinsWith = id, other
+				return settle.Answer{Finding: f}
+			}
+			for _, id := range []string{"order", "payment"} {
+				d.webhook(id)
+				d.run(time.Second, provider)
+			}
+			moment++
+			d.run(time.Hour, provider)
+			d.want(d.sent(), c.want)
+			second := d.Book.Record("payment")
+			d.want(second.Payment.SameAs == "", second.Payment.Shape != nil)
+			d.want(d.run(webhook.Day, provider), "[]")
+		})
+	}
+}
+
 func TestBackfillIsSilentUntilSomethingEndsThat(t *testing.T) {
 	backfill := webhook.WatchRequest{Backfill: true}
 	renamed := found(webhook.PaymentPaid)

@@ -92,6 +92,25 @@ func TestPaymentJoinsAStoredOne(t *testing.T) {
 	})
 }
 
+func TestPaymentJoinsThePaidOneOfSeveralAttempts(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		for _, id := range []string{"a-failed", "b-paid", "c-failed", "payment"} {
+			f.advance(time.Second)
+			f.receive(source, id, id)
+			answer := found(f.ask(source)[0], "paid")
+			answer.Finding.JoinKey, answer.Finding.JoinsWith = "order", "payment"
+			if id == "payment" {
+				answer.Finding.JoinKey, answer.Finding.JoinsWith = "payment", "order"
+			} else if id != "b-paid" {
+				answer.Finding.Payment.State = webhook.PaymentFailed
+			}
+			f.ask(source, answer)
+		}
+		f.want(ok(f.Watch(ctx, shop, "psp", "payment"))(f).SameAs, "b-paid")
+	})
+}
+
 func TestTestModeEventAtALiveSourceGoesNowhere(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{})

@@ -87,7 +87,7 @@ func (s *Store) Watch(ctx context.Context, name webhook.Tenant, sourceID, paymen
 func showWatch(askedID string, record *settle.Record, now time.Time) webhook.Watch {
 	w, p := record.Watch, record.Payment
 	shown := webhook.Watch{
-		PaymentID: askedID, Account: cmp.Or(w.Account, p.Account), Status: webhook.NullIfZero(p.Status), Payment: p.Shape,
+		PaymentID: askedID, SameAs: p.SameAs, Account: cmp.Or(w.Account, p.Account), Status: webhook.NullIfZero(p.Status), Payment: p.Shape,
 		Warnings: append([]string{}, p.Warnings...), Open: w.Open, Since: webhook.Time(w.Since),
 		CheckedAt: timeOrNull(w.CheckedAt), ChangedAt: timeOrNull(p.ChangedAt), NextLookupAt: timeOrNull(w.DueAt),
 		FoundBy: w.FoundBy, SilentChanges: w.SilentChanges, LastError: webhook.NullIfZero(w.LastError),

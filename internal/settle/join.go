@@ -1,0 +1,71 @@
+package settle
+
+import (
+	"cmp"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// progress is how near a payment has come to bringing money.
+type progress int
+
+const (
+	endedUnpaid progress = iota
+	undecided
+	moneyTaken
+)
+
+func progressOf(shape *webhook.Payment) progress {
+	switch webhook.ZeroIfNull(shape).State {
+	case webhook.PaymentFailed, webhook.PaymentCancelled, webhook.PaymentExpired:
+		return endedUnpaid
+	case webhook.PaymentPaid, webhook.PaymentRefunded, webhook.PaymentChargedBack:
+		return moneyTaken
+	default:
+		return undecided
+	}
+}
+
+// targetOf returns the other id under which a record's money settles, if there is one. An id that
+// has had a payment of its own keeps it, since its series of versions has begun.
+func (s *Step) targetOf(record *Record, found webhook.Finding) webhook.Alias {
+	switch {
+	case record.Payment.Shape != nil:
+		return webhook.Alias{}
+	case isID(found.SameAs.PaymentID) && found.SameAs.PaymentID != record.ID:
+		return found.SameAs
+	case found.JoinsWith == "":
+		return webhook.Alias{PaymentID: record.Payment.SameAs}
+	}
+	return webhook.Alias{PaymentID: s.matchByKey(record, found)}
+}
+
+// matchByKey returns the id that a finding's key joins it with, or "". Several attempts to pay one
+// order share a key, so the one that has come furthest is chosen. Money that was taken is never
+// joined with an attempt that ended unpaid, where nobody would hear of it.
+func (s *Step) matchByKey(record *Record, found webhook.Finding) string {
+	var best *Record
+	if record.Payment.SameAs != "" {
+		best = s.Book.Record(record.Payment.SameAs)
+	}
+	for _, other := range s.Book.Records() {
+		if other.Payment.JoinKey == found.JoinsWith && (best == nil || progressOf(other.Payment.Shape) > progressOf(best.Payment.Shape)) {
+			best = other
+		}
+	}
+	if best == nil || progressOf(found.Payment) == moneyTaken && progressOf(best.Payment.Shape) == endedUnpaid {
+		return ""
+	}
+	return best.ID
+}
+
+// isAhead reports whether a payment has come further than the one that only its key joins it with.
+func isAhead(found webhook.Finding, target *Record) bool {
+	return found.Payment != nil && found.JoinsWith != "" && progressOf(found.Payment) > progressOf(target.Payment.Shape)
+}
+
+// join makes one id an alias of another, which takes over its reference unless it has been given one.
+func (s *Step) join(alias, target *Record, providersReference string) {
+	alias.Payment.SameAs = target.ID
+	target.Payment.Reference = cmp.Or(target.Payment.Reference, alias.Payment.Reference, providersReference)
+}
