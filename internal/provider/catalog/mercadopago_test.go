@@ -56,6 +56,32 @@ func TestMercadoPagoSettlesOrdersOrPayments(t *testing.T) {
 	}
 }
 
+func TestMercadoPagoPaymentThatNamesItsOrder(t *testing.T) {
+	const order = `{"id":"ORD01A","status":"processed"}`
+	api := func(orderAnswer string) *table {
+		return &table{answers: map[string]string{"/v1/orders/ORD01A": orderAnswer, "/v1/payments/11": `{"id":11,"status":"approved",
+			"point_of_interaction":{"references":[{"id":"7","type":"OTHER"},{"id":"ORD01A","type":"ORDER_MP"}]}}`}}
+	}
+	for _, c := range []struct{ settings, orderAnswer, sameAs string }{
+		{"", order, "ORD01A"}, {`"settle":"orders",`, order, "ORD01A"}, {`"settle":"payments",`, order, ""}, {"", "404", ""}, {"", "403", ""},
+	} {
+		found := must(lookUp(withSettings(t, "mercadopago", c.settings), api(c.orderAnswer), "11"))
+		if found.SameAs.PaymentID != c.sameAs || (found.Payment == nil) != (c.sameAs != "") || found.Fingerprint == "" {
+			t.Errorf("%+v: got %+v", c, found)
+		}
+	}
+	p := reconciling(t, "mercadopago")
+	for _, status := range []string{"429", "503"} {
+		if found, err := lookUp(p, api(status), "11"); err == nil {
+			t.Errorf("with %s for its order, the payment gave %+v", status, found)
+		}
+	}
+	settled := webhook.PaymentQuery{PaymentID: "11", Known: &webhook.Payment{State: webhook.PaymentPaid}}
+	if found := must(p.Lookup(t.Context(), api(order), settled)); found.Payment == nil || found.SameAs.PaymentID != "" {
+		t.Errorf("a payment that has settled under its own id gave %+v", found)
+	}
+}
+
 func TestMercadoPagoTopicsAsHints(t *testing.T) {
 	for _, c := range []struct{ dataID, body, want string }{
 		{"ord01a", `{"type":"order","action":"order.processed"}`, "ORD01A {ORD01A  true}"},

@@ -1,8 +1,10 @@
 package catalog_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -41,16 +43,11 @@ type table struct {
 
 func (a *table) Do(r *http.Request) (*http.Response, error) {
 	a.requests = append(a.requests, r)
-	switch answer := a.answers[r.URL.Path]; answer {
-	case "":
-		return answering(http.StatusNotFound, "{}").Do(r)
-	case "401":
-		return answering(http.StatusUnauthorized, "{}").Do(r)
-	case "403":
-		return answering(http.StatusForbidden, "{}").Do(r)
-	default:
-		return answering(http.StatusOK, answer).Do(r)
+	answer := cmp.Or(a.answers[r.URL.Path], "404")
+	if status, err := strconv.Atoi(answer); err == nil {
+		return answering(status, "{}").Do(r)
 	}
+	return answering(http.StatusOK, answer).Do(r)
 }
 
 func TestShapeBySettings(t *testing.T) {

@@ -3,6 +3,7 @@ package mercadopago
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -60,10 +61,29 @@ func (p mercadoPago) Lookup(ctx context.Context, client provider.Doer, query web
 	finding = p.Read(answer.Body)
 	provider.InferOutcome(finding.Payment, query.Known)
 	// What has been settled under one id stays there, even if the source has chosen the other kind since.
-	if query.Known == nil {
-		p.leaveOutUnchosen(&finding, isOrder(id))
+	if query.Known != nil {
+		return finding, nil
 	}
+	if order, err := p.orderOf(ctx, client, answer.Body); order != "" || err != nil {
+		return webhook.Finding{Status: finding.Status, Fingerprint: finding.Fingerprint, SameAs: webhook.Alias{PaymentID: order}}, err
+	}
+	p.leaveOutUnchosen(&finding, isOrder(id))
 	return finding, nil
+}
+
+// orderOf returns the order under which a payment settles, if the payment names one. No document
+// promises that link, so it counts only if the token can read the order.
+func (p mercadoPago) orderOf(ctx context.Context, client provider.Doer, payment []byte) (string, error) {
+	id := provider.ValueAt(payment, "point_of_interaction.references").Get(`#(type=="ORDER_MP").id`).Str
+	if p.Settle == webhook.SettlePayments || !isOrder(id) || isOrder(provider.Field(payment, "id")) {
+		return "", nil
+	}
+	answer, err := p.FetchPayment(ctx, client, orderRoute, id)
+	// The token has just read the payment, so a refusal is about this order alone.
+	if answer.Status/100 == 4 && answer.Status != http.StatusRequestTimeout && answer.Status != http.StatusTooManyRequests {
+		return "", nil
+	}
+	return id, err
 }
 
 // leaveOutUnchosen takes the payment out of a finding of the kind that the source does not settle.
@@ -106,7 +126,7 @@ func (p mercadoPago) Read(body []byte) webhook.Finding {
 	}
 	p.Shape(&finding, fields)
 
-	// No document shows an order's id in its payment, or the reverse. They do share a reference and an amount.
+	// A payment need not name its order, and an order never gives its payment's number. They do share a reference and an amount.
 	if amount := plainAmount(fields.Amount); amount != "" && fields.Reference != "" && webhook.CheckReference(fields.Reference) == nil {
 		shared := " " + amount + " " + fields.Reference
 		finding.JoinKey, finding.JoinsWith = kind+shared, otherKind+shared
