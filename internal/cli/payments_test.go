@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
 	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -119,11 +120,48 @@ func TestWatchesAddRefusesADoubtfulTable(t *testing.T) {
 		"p1\n123456.0\n":             "line 2: 123456.0 is an id that a spreadsheet has formatted",
 		"id,account\np1,a b\n":       "line 2: account:",
 		"pago,orden\np1,a\n":         "--id-column",
+		"\nPago\np1\n":               `line 2: "Pago" looks like a heading; add --id-column "Pago"`,
+		"id_pago\npi_1\n":            `"id_pago" looks like a heading`,
+		"Operación\n":                `"Operación" looks like a heading`,
 	} {
 		has(t, p.typing(input).fails("watches add pay --file -"), want)
 	}
 	has(t, p.fails("watches add pay --file - --reference a"), "--reference-column")
 	has(t, p.ok("watches list pay"), "No watches")
+}
+
+func TestAnIDWithoutADigitIsNoHeading(t *testing.T) {
+	p := newPlatform(t)
+	p.withBank()
+	has(t, p.typing("tr_WDqYK\ntr_7UhSN\n").ok("watches add pay --file -"), "Watching 2 payments")
+	has(t, p.typing("tr_WDqYK\n").ok("watches add pay --file -"), "Watching 1 payment")
+	has(t, p.typing("id\nabc\n").ok("watches add pay --file -"), "Watching 1 payment")
+	has(t, p.typing("Pago\np1\n").ok("watches add pay --file - --id-column Pago"), "Watching 1 payment")
+}
+
+func TestASourceCanSettleOnlyOrdersOrOnlyPayments(t *testing.T) {
+	p, mock := newPlatform(t), providertest.MercadoPago(providertest.Options{ListDelay: time.Hour})
+	api := httptest.NewServer(mock)
+	t.Cleanup(api.Close)
+	order, _ := mock.Begin(providertest.Sale{Flow: providertest.Order, Amount: 1250, Reference: "order-1"})
+	mock.Move(order, providertest.Paid)
+	payment := mock.Truth(order).IDs[1]
+	for kind, ids := range map[string][2]string{"orders": {order, payment}, "payments": {payment, order}} {
+		chosen, other := ids[0], ids[1]
+		has(t, p.ok("sources create mercadopago --tenant acme --id "+kind+" --reconcile-settle "+kind+
+			" --reconcile-token "+providertest.Token+" --reconcile-base-url", api.URL), "Settles only "+kind)
+		// A lookup of the other kind gives no payment, even before the chosen one has been seen.
+		_, stdout, _ := p.typing("id\n" + other + "\n").run("reconcile diff " + kind + " --file - --id-column id")
+		has(t, stdout, "settles only "+kind)
+		p.ok("watches add", kind, chosen)
+		p.until("payments list --source "+kind, chosen)
+		p.ok("watches add", kind, other)
+		has(t, p.until("watches show "+kind+" "+other, chosen), "Same as "+chosen)
+		listed := p.ok("payments list --source", kind)
+		has(t, listed, "paid 12.50 PEN")
+		lacks(t, listed, other)
+	}
+	lacks(t, p.ok("sources update orders --reconcile-settle", ""), "Settles")
 }
 
 func TestWatchesTakeTheirAccountFromTheFileOrTheFlag(t *testing.T) {

@@ -47,7 +47,7 @@ func (c *reconcileDiffCommand) compare(o order, answer webhook.LookupResult) dif
 	case answer.Outcome == webhook.LookupNotFound:
 		d.Result, d.Detail = rowUnknown, "the provider does not know this id"
 	case answer.Outcome == webhook.LookupNoPayment:
-		d.Result, d.Detail = rowUnknown, "the provider knows this id, and it has no payment of its own"
+		d.Result, d.Detail = rowUnknown, strings.Join(append([]string{"the provider knows this id, and it has no payment of its own"}, answer.Warnings...), "; ")
 	case answer.Outcome != webhook.LookupFound || answer.Payment == nil:
 		d.Result, d.Detail = rowUnchecked, cmp.Or(webhook.ZeroIfNull(answer.Error), notAsked)
 	default:

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/sheet"
@@ -85,7 +87,7 @@ func (a paymentArguments) addFile(s *session, all *paymentList, input []byte, co
 	}
 	file, err := readPaymentFile(input, ids, reference, account)
 	if errors.Is(err, sheet.ErrNoHeader) && a.IDColumn+reference+account == "" {
-		file, err = plainList(input), nil
+		file, err = plainList(input)
 	}
 	if err != nil {
 		return err
@@ -118,11 +120,24 @@ func (a paymentArguments) addFile(s *session, all *paymentList, input []byte, co
 }
 
 // plainList takes each line of a file without a header for one id.
-func plainList(input []byte) (file paymentFile) {
+func plainList(input []byte) (file paymentFile, err error) {
 	for i, line := range sheet.Lines(string(input)) {
 		if id := strings.TrimSpace(line); id != "" {
 			file.Rows = append(file.Rows, sheet.Row{Line: i + 1, Cells: []string{id}})
 		}
 	}
-	return file
+	if len(file.Rows) > 0 && mayBeHeading(file.Rows[0].Cell(0), file.Rows[1:]) {
+		return file, fmt.Errorf("line %d: %.60q looks like a heading; add --id-column %.60[2]q, or if it is an id, put a line with the word id above it",
+			file.Rows[0].Line, file.Rows[0].Cell(0))
+	}
+	return file, nil
+}
+
+var headingWord = regexp.MustCompile(`^[\pL\pM_.:#°-]+$`)
+
+// mayBeHeading tells a word such as Pago or id_pago from an id that has no digit by chance, which shares its prefix with the ids below.
+func mayBeHeading(first string, below []sheet.Row) bool {
+	prefix := first[:strings.IndexAny(first, "_-")+1]
+	sharesPrefix := func(row sheet.Row) bool { return strings.HasPrefix(row.Cell(0), prefix) }
+	return headingWord.MatchString(first) && (prefix == "" || len(below) > 0 && !slices.ContainsFunc(below, sharesPrefix))
 }
