@@ -80,7 +80,11 @@ func TestLimitsPageHasTheLimitsInForce(t *testing.T) {
 	want := []string{
 		fmt.Sprint(server.DefaultMaxBody>>20, " MiB"), fmt.Sprint(api.MaxSettings>>10, " KiB"), "10000 levels",
 		fmt.Sprint(webhook.MaxName, " characters"), fmt.Sprint(webhook.MaxNote, " bytes"),
-		fmt.Sprint(webhook.MaxBatch), fmt.Sprint(webhook.MaxFanOut), fmt.Sprint(webhook.MaxLimit), fmt.Sprint(webhook.MaxEndpoints), fmt.Sprint(webhook.MaxURL, " bytes"),
+		fmt.Sprint(webhook.MaxBatch), fmt.Sprint(webhook.MaxFanOut), fmt.Sprint(webhook.MaxLimit),
+		fmt.Sprint(webhook.PageBytes>>20, " MiB or so, and at least one item"),
+		fmt.Sprintf("%d of each delivery's newest, within %d MiB or so", webhook.ShownAttempts, webhook.PageBytes>>20), "1000 a second, and 2000 at once",
+		fmt.Sprintf("%d attempts of a delivery, or %d deliveries of an event", webhook.MaxReplayedAttempts, webhook.MaxReplayedDeliveries),
+		fmt.Sprint(webhook.MaxEndpoints), fmt.Sprint(webhook.MaxURL, " bytes"),
 		fmt.Sprint(webhook.MaxFilters), fmt.Sprintf("%d, of %d bytes in all", webhook.MaxHeaders, webhook.MaxHeaderBytes),
 		fmt.Sprintf("%d gaps, each from %s to %s", webhook.MaxGaps, webhook.MinGap, days(webhook.MaxGap.Std())),
 		webhook.MaxTimeout.String(), fmt.Sprint(webhook.MaxInFlight), fmt.Sprintf("%v to %v a second", webhook.MinRate, webhook.MaxRate),

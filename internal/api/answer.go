@@ -10,10 +10,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-const (
-	problemType = "application/problem+json"
-	retryAfter  = "2" // seconds
-)
+const problemType = "application/problem+json"
 
 // Problem is the body of every error, as in RFC 9457.
 type Problem struct {
@@ -45,10 +42,22 @@ func StatusOf(err error) int {
 		return http.StatusGone
 	case webhook.CodeTooLarge:
 		return http.StatusRequestEntityTooLarge
+	case webhook.CodeRateLimited:
+		return http.StatusTooManyRequests
 	case webhook.CodeUnavailable:
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError
+}
+
+// SetRetryAfter says how many seconds to wait, if the status is one after which to try again.
+func SetRetryAfter(w http.ResponseWriter, status int) {
+	switch status {
+	case http.StatusTooManyRequests:
+		w.Header().Set("Retry-After", "1")
+	case http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "2")
+	}
 }
 
 func newProblem(status int, code webhook.Code, detail string) Problem {
@@ -63,10 +72,8 @@ func (a *api) writeProblem(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	problem := newProblem(StatusOf(err), known.Code, known.Detail())
 	problem.Field, problem.Next = known.Field, known.Next
-	switch known.Code {
-	case webhook.CodeUnavailable:
-		w.Header().Set("Retry-After", retryAfter)
-	case webhook.CodeUnauthorized:
+	SetRetryAfter(w, problem.Status)
+	if known.Code == webhook.CodeUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	problem.write(w)
@@ -74,44 +81,47 @@ func (a *api) writeProblem(w http.ResponseWriter, r *http.Request, err error) {
 
 func (p Problem) write(w http.ResponseWriter) {
 	body, _ := encode(p) // strings and a number always encode
-	write(w, p.Status, problemType, body)
+	setHeaders(w, problemType)
+	send(w, p.Status, body)
 }
 
-func writeAnswer[T any](w http.ResponseWriter, status int, answer T) error {
+func writeAnswer[T any](w http.ResponseWriter, reply *Reply, status int, answer T) error {
 	if status == http.StatusNoContent {
 		w.WriteHeader(status)
 		return nil
 	}
 	body, err := encode(answer)
 	if err == nil {
-		write(w, status, "application/json", body)
+		setHeaders(w, jsonType)
+		reply.Send(w, status, body...)
 	}
 	return err
 }
 
-func encode(answer any) ([]byte, error) {
-	var body bytes.Buffer
-	if feed, ok := answer.(webhook.Feed); ok { // an encoder would reformat the webhooks' bodies
-		body.WriteString(`{"data":[`)
-		for i, event := range feed.Data {
+// encode returns an answer in parts, so that what is JSON already is neither copied nor reformatted.
+func encode(answer any) ([][]byte, error) {
+	switch answer := answer.(type) {
+	case json.RawMessage:
+		return [][]byte{answer, []byte("\n")}, nil
+	case webhook.Feed:
+		body, comma := [][]byte{[]byte(`{"data":[`)}, []byte(",")
+		for i, event := range answer.Data {
 			if i > 0 {
-				body.WriteByte(',')
+				body = append(body, comma)
 			}
-			body.Write(event)
+			body = append(body, event)
 		}
-		fmt.Fprintf(&body, `],"next":%q,"more":%t}`+"\n", feed.Next, feed.More)
-		return body.Bytes(), nil
+		return append(body, fmt.Appendf(nil, `],"next":%q,"more":%t}`+"\n", answer.Next, answer.More)), nil
 	}
+	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(answer)
-	return body.Bytes(), err
+	return [][]byte{body.Bytes()}, err
 }
 
-func write(w http.ResponseWriter, status int, contentType string, body []byte) {
+func setHeaders(w http.ResponseWriter, contentType string) {
 	header := w.Header()
 	header["Content-Type"] = []string{contentType}
 	header["Cache-Control"] = []string{"no-store"}
-	w.WriteHeader(status)
-	_, _ = w.Write(body) // a caller that has gone away can be told nothing
 }

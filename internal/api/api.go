@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/chasqui-hooks/chasqui/internal/fair"
 	"github.com/chasqui-hooks/chasqui/internal/inbox"
 	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -19,6 +20,7 @@ type Options struct {
 	Inbox   *inbox.Inbox
 	Ready   func(context.Context) error
 	MaxBody int64
+	Answers *fair.Pool // from NewAnswerBudget
 	// PortalURL returns the address at which a browser redeems a portal link's token.
 	PortalURL func(r *http.Request, token string) string
 	Log       *slog.Logger
@@ -45,8 +47,11 @@ type none struct{}
 func Mount(mux *http.ServeMux, options Options) {
 	// Each kind of body has a budget of its own, so that neither a stranger nor a merchant can crowd out publishers.
 	a := &api{
-		Options: options, events: newBodyReader(options.MaxBody), webhooks: newBodyReader(options.MaxBody),
-		settings: newBodyReader(min(options.MaxBody, MaxSettings)),
+		Options:  options,
+		events:   newBodyReader(options.MaxBody, fair.OwnerWithLess),
+		settings: newBodyReader(min(options.MaxBody, MaxSettings), fair.OwnerWithLess),
+		// Anyone can send to a source, so a slow body there yields to the same source's other webhooks too.
+		webhooks: newBodyReader(options.MaxBody, fair.Anyone),
 	}
 	for _, r := range routes() {
 		mux.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) {
@@ -81,6 +86,7 @@ type call struct {
 	ctx        context.Context
 	tenant, id string // from the path; without a tenant in it, service.AllTenants
 	body       []byte
+	reply      *Reply
 }
 
 // operation returns a route that needs a key, and that decodes its query and body before it runs.
@@ -93,7 +99,10 @@ func operation[Query, Body, Answer any](pattern, id, summary string, status int,
 			if err != nil {
 				return err
 			}
-			c := call{Caller: caller, api: a, request: r, ctx: r.Context(), tenant: r.PathValue("tenant"), id: r.PathValue("id")}
+			c := call{Caller: caller, api: a, request: r, tenant: r.PathValue("tenant"), id: r.PathValue("id")}
+			owner := caller.Owner(c.tenant)
+			c.ctx, c.reply = fair.WithOwner(r.Context(), owner), a.reply(owner)
+			defer c.reply.Release()
 			var query Query
 			if err := decodeQuery(r.URL.RawQuery, &query); err != nil {
 				return err
@@ -105,7 +114,7 @@ func operation[Query, Body, Answer any](pattern, id, summary string, status int,
 			}
 			held := reader.hold(w, r)
 			defer held.release()
-			if c.body, err = held.read(); err != nil {
+			if c.body, err = held.read(owner); err != nil {
 				return err
 			}
 			if err := decodeBody(c.body, &body); err != nil {
@@ -115,13 +124,26 @@ func operation[Query, Body, Answer any](pattern, id, summary string, status int,
 			if err != nil {
 				return err
 			}
-			return writeAnswer(w, status, answer)
+			held.release()
+			return writeAnswer(w, c.reply, status, answer)
 		},
 	}
 }
 
-// get is an operation that only reads.
+func (a *api) reply(owner fair.Owner) *Reply { return &Reply{Budget: a.Answers, Owner: owner} }
+
+// get is an operation that only reads. It waits for room for a full page first.
 func get[Query, Answer any](path, id, summary string, run func(call, Query) (Answer, error)) route {
+	return getSmall(path, id, summary, func(c call, query Query) (answer Answer, err error) {
+		if err := c.reply.Reserve(c.ctx); err != nil {
+			return answer, err
+		}
+		return run(c, query)
+	})
+}
+
+// getSmall is get for an answer that cannot be much larger than the settings that a request can carry.
+func getSmall[Query, Answer any](path, id, summary string, run func(call, Query) (Answer, error)) route {
 	return operation("GET "+path, id, summary, http.StatusOK, func(c call, query Query, _ none) (Answer, error) { return run(c, query) })
 }
 

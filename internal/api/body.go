@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sync/semaphore"
 
+	"github.com/chasqui-hooks/chasqui/internal/fair"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -20,61 +20,70 @@ const MaxSettings = 64 << 10
 // A body is read in stages, and takes its part of a stage's budget only when it has filled the
 // stage before. So announcing a large body reserves nothing, and large ones do not hold up smaller ones.
 const (
-	smallBody  = 32 << 10 // costs about as much as its connection, and needs no budget
 	mediumBody = 256 << 10
 	stageBytes = 16 << 20
 
 	budgetPatience = 5 * time.Second
-	// A body that holds budget must keep coming, by stepBytes within each stepPatience, or a slow sender could hold it for long.
-	stepBytes    = 128 << 10
-	stepPatience = 2 * time.Second
+	readPatience   = 2 * time.Second // for each step
 )
 
-var (
-	errBrokenOff = webhook.Errorf(webhook.CodeMalformed, "the body broke off, or came too slowly")
-	errCrowded   = webhook.Errorf(webhook.CodeUnavailable, "the server has too many large requests in hand; try again shortly")
-)
+var errBrokenOff = webhook.Errorf(webhook.CodeMalformed, "the body broke off, or came too slowly")
 
 type stage struct {
 	upTo   int64
-	budget *semaphore.Weighted
+	budget *fair.Pool
 }
 
-// bodyReader reads request bodies within a limit for each and a budget for all.
+// bodyReader reads request bodies within a limit for each and a budget that their owners share.
 type bodyReader struct {
-	limit  int64
-	stages []stage
+	limit    int64
+	stages   []stage
+	yieldsTo fair.Claimant // whose waiting cuts a slow body off
 }
 
-func newBodyReader(limit int64) *bodyReader {
-	return &bodyReader{limit, []stage{
+func newBodyReader(limit int64, yieldsTo fair.Claimant) *bodyReader {
+	return &bodyReader{limit: limit, yieldsTo: yieldsTo, stages: []stage{
 		{smallBody, nil},
-		{mediumBody, semaphore.NewWeighted(stageBytes)},
-		{limit + 1, semaphore.NewWeighted(max(stageBytes, limit+1))},
+		{mediumBody, fair.NewPool(stageBytes)},
+		{limit + 1, fair.NewPool(max(stageBytes, 2*limit))},
 	}}
 }
 
 // heldBody is one request's body, and the budget that it has taken.
 type heldBody struct {
 	*bodyReader
-	response *http.ResponseController
-	request  *http.Request
-	budget   *semaphore.Weighted
-	taken    int64
+	w       http.ResponseWriter
+	request *http.Request
+	taken   *fair.Hold
+	in      *transfer // nil while the body is small
 }
 
 func (b *bodyReader) hold(w http.ResponseWriter, r *http.Request) *heldBody {
-	return &heldBody{bodyReader: b, response: http.NewResponseController(w), request: r}
+	return &heldBody{bodyReader: b, w: w, request: r}
 }
 
-func (h *heldBody) release() {
-	if h.budget != nil {
-		h.budget.Release(h.taken)
-		h.budget = nil
+func (h *heldBody) release() { h.taken.Release() }
+
+func (h *heldBody) read(owner fair.Owner) ([]byte, error) {
+	body, err := h.readStages(owner)
+	if h.in == nil {
+		return body, err
 	}
+	defer h.in.cancel(nil)
+	if h.taken != nil {
+		h.taken.Keep()
+	}
+	if h.in.wasCut() {
+		h.w.Header().Set("Connection", "close")
+		return nil, errCutOff
+	}
+	if err == nil {
+		_ = h.in.setDeadline(time.Time{}) // or it would cancel the request during its commit
+	}
+	return body, err
 }
 
-func (h *heldBody) read() (body []byte, err error) {
+func (h *heldBody) readStages(owner fair.Owner) (body []byte, err error) {
 	size := h.request.ContentLength
 	if size > h.limit {
 		return nil, h.tooLarge()
@@ -84,7 +93,7 @@ func (h *heldBody) read() (body []byte, err error) {
 	}
 	for _, s := range h.stages {
 		end := min(size, s.upTo)
-		if err := h.take(s.budget, end); err != nil {
+		if err := h.take(s.budget, owner, min(end, h.limit)); err != nil {
 			return nil, err
 		}
 		if body, err = h.fill(body, int(end)); err != nil {
@@ -97,34 +106,35 @@ func (h *heldBody) read() (body []byte, err error) {
 	if int64(len(body)) > h.limit {
 		return nil, h.tooLarge()
 	}
-	if h.budget != nil {
-		_ = h.response.SetReadDeadline(time.Time{}) // or it would cancel the request during its commit
-	}
 	return body, nil
 }
 
 // take exchanges what is held for a part of another budget.
-func (h *heldBody) take(budget *semaphore.Weighted, size int64) error {
+func (h *heldBody) take(budget *fair.Pool, owner fair.Owner, size int64) error {
 	if budget == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(h.request.Context(), budgetPatience)
+	if h.in == nil {
+		h.in = newTransfer(h.request.Context(), http.NewResponseController(h.w).SetReadDeadline)
+	}
+	ctx, cancel := context.WithTimeout(h.in.ctx, budgetPatience)
 	defer cancel()
-	if budget.Acquire(ctx, size) != nil {
+	taken, err := budget.Take(ctx, owner, size)
+	if err != nil {
 		return errCrowded
 	}
 	h.release()
-	h.budget, h.taken = budget, size
+	h.taken, h.in.nextStep = taken, 0 // The wait was not the sender's fault, so a new step begins.
+	taken.YieldAfter(grace, h.yieldsTo, h.in.cut)
 	return nil
 }
 
 // fill reads until body has the given length, or the request has no more.
 func (h *heldBody) fill(body []byte, length int) ([]byte, error) {
 	body = slices.Grow(body, length-len(body))
-	for renewAt := 0; len(body) < length; {
-		if h.budget != nil && len(body) >= renewAt {
-			renewAt = len(body) + stepBytes
-			_ = h.response.SetReadDeadline(time.Now().Add(stepPatience))
+	for len(body) < length {
+		if h.in != nil && !h.in.advance(len(body), readPatience) {
+			return nil, errCutOff
 		}
 		read, err := h.request.Body.Read(body[len(body):length])
 		if body = body[:len(body)+read]; errors.Is(err, io.EOF) {

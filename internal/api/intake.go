@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/chasqui-hooks/chasqui/internal/fair"
 	"github.com/chasqui-hooks/chasqui/internal/inbox"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -48,7 +49,7 @@ type receipts struct {
 }
 
 func (a *api) publishOne(w http.ResponseWriter, r *http.Request) error {
-	list, err := publish(a, w, r, func(event *webhook.Publication) ([]webhook.Entry, error) {
+	list, reply, err := publish(a, w, r, func(event *webhook.Publication) ([]webhook.Entry, error) {
 		entry, err := event.Entry()
 		return []webhook.Entry{entry}, err
 	})
@@ -56,24 +57,26 @@ func (a *api) publishOne(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if list[0].Duplicate {
-		return writeAnswer(w, http.StatusOK, list[0])
+		return writeAnswer(w, reply, http.StatusOK, list[0])
 	}
-	return writeAnswer(w, http.StatusAccepted, list[0])
+	return writeAnswer(w, reply, http.StatusAccepted, list[0])
 }
 
 func (a *api) publishBatch(w http.ResponseWriter, r *http.Request) error {
-	list, err := publish(a, w, r, (*webhook.Batch).Entries)
+	list, reply, err := publish(a, w, r, (*webhook.Batch).Entries)
 	if err != nil {
 		return err
 	}
-	return writeAnswer(w, http.StatusAccepted, receipts{list})
+	return writeAnswer(w, reply, http.StatusAccepted, receipts{list})
 }
 
-func publish[Body any](a *api, w http.ResponseWriter, r *http.Request, entries func(*Body) ([]webhook.Entry, error)) ([]webhook.Receipt, error) {
+func publish[Body any](a *api, w http.ResponseWriter, r *http.Request, entries func(*Body) ([]webhook.Entry, error)) ([]webhook.Receipt, *Reply, error) {
 	held := a.events.hold(w, r)
 	defer held.release()
-	return a.Service.Publish(r.Context(), bearerToken(r), r.PathValue("tenant"), func() ([]webhook.Entry, error) {
-		text, err := held.read()
+	var reply *Reply
+	list, err := a.Service.Publish(r.Context(), bearerToken(r), r.PathValue("tenant"), func(owner fair.Owner) ([]webhook.Entry, error) {
+		reply = a.reply(owner)
+		text, err := held.read(owner)
 		if err != nil {
 			return nil, err
 		}
@@ -83,16 +86,18 @@ func publish[Body any](a *api, w http.ResponseWriter, r *http.Request, entries f
 		}
 		return entries(&body)
 	})
+	return list, reply, err
 }
 
 func (a *api) receive(w http.ResponseWriter, r *http.Request) error {
 	held := a.webhooks.hold(w, r)
 	defer held.release()
+	owner := fair.Owner{Source: r.PathValue("source_id")}
 	receipt, err := a.Inbox.Receive(r.Context(), inbox.Request{
-		SourceID: r.PathValue("source_id"), Header: r.Header, Query: r.URL.Query(), ReadBody: held.read,
+		SourceID: owner.Source, Header: r.Header, Query: r.URL.Query(), ReadBody: func() ([]byte, error) { return held.read(owner) },
 	})
 	if err != nil {
 		return err
 	}
-	return writeAnswer(w, http.StatusOK, receipt)
+	return writeAnswer(w, a.reply(owner), http.StatusOK, receipt)
 }

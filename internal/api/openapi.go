@@ -109,6 +109,12 @@ func (r route) describeAnswers(schemas *schemaSet) map[string]*huma.Response {
 	if takesInput := !r.public || pathParameter.MatchString(r.pattern); takesInput {
 		answers["4XX"] = &huma.Response{Description: "The request is refused, and detail says why.", Content: problem}
 	}
+	if !r.public {
+		answers["429"] = &huma.Response{
+			Description: "The tenant's keys and portal sessions have passed their request rate, and nothing was done. An operator key has no such rate.",
+			Content:     problem, Headers: map[string]*huma.Param{"Retry-After": {Description: "The seconds to wait.", Schema: &huma.Schema{Type: huma.TypeInteger}}},
+		}
+	}
 	if r.id == "publishEvent" {
 		answers["200"] = &huma.Response{Description: "The event was published before, and nothing is sent.", Content: success.Content}
 	}

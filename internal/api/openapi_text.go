@@ -50,9 +50,10 @@ var operationDescriptions = map[string]string{
 
 	"listEvents":     "Lists the events that meet all the given conditions, newest first, with their deliveries but without attempts.",
 	"listAllEvents":  "Takes the same filters as a tenant's list, over the whole environment. Needs an operator key.",
-	"getEvent":       "Shows what was sent, where it went, and what each attempt was answered.",
+	"getEvent":       "Shows what was sent, where it went, and what the newest attempts were answered.",
+	"listAttempts":   "Has every attempt, newest first, also those that the event leaves out. An attempt's number serves as after, for the attempts before it.",
 	"getReport":      "Holds the facts of the event's deliveries, with no secret, payload, answer, or URL beyond its origin.",
-	"replayEvent":    "Starts a new schedule with the same body, whatever became of the deliveries. It answers 409 if the event can go nowhere.",
+	"replayEvent":    "Starts a new schedule with the same body, whatever became of the deliveries. It answers 409 if the event can go nowhere, or to a tenant key from 100 attempts on.",
 	"dismissEvent":   "Ends the waiting and failed deliveries as dismissed, which a recovery skips.",
 	"reprocessEvent": "Sends a copy that names the original in reprocess_of, so that a receiver does not drop it as a duplicate. Needs an operator key.",
 

@@ -52,14 +52,14 @@ func endpointRoutes() []route {
 			}),
 		get(tenantPath+"/endpoints", "listEndpoints", "List a tenant's endpoints", list),
 		get("/v1/endpoints", "listAllEndpoints", "List the endpoints of all tenants", list),
-		get(endpointPath, "getEndpoint", "Read an endpoint",
+		getSmall(endpointPath, "getEndpoint", "Read an endpoint",
 			func(c call, _ none) (webhook.Endpoint, error) { return c.Endpoint(c.ctx, c.tenant, c.id) }),
 		change("PATCH "+endpointPath, "updateEndpoint", "Change the given fields of an endpoint; null restores a default", http.StatusOK,
 			func(c call, _ webhook.EndpointChange) (webhook.Endpoint, error) {
 				return c.UpdateEndpoint(c.ctx, c.tenant, c.id, func(current *webhook.EndpointChange) error { return decodeBody(c.body, current) })
 			}),
 		remove(endpointPath, "deleteEndpoint", "Delete an endpoint", func(c call) error { return c.DeleteEndpoint(c.ctx, c.tenant, c.id) }),
-		get(endpointPath+"/secret", "getEndpointSecret", "Read an endpoint's secret, which is audited",
+		getSmall(endpointPath+"/secret", "getEndpointSecret", "Read an endpoint's secret, which is audited",
 			func(c call, _ none) (webhook.SigningSecret, error) { return c.EndpointSecret(c.ctx, c.tenant, c.id) }),
 		change("POST "+endpointPath+"/rotate-secret", "rotateEndpointSecret", "Replace an endpoint's secret", http.StatusOK,
 			func(c call, body webhook.Rotation) (webhook.SigningSecret, error) {
@@ -81,8 +81,12 @@ func eventRoutes() []route {
 	return []route{
 		get(tenantPath+"/events", "listEvents", "List a tenant's events", list),
 		get("/v1/events", "listAllEvents", "Search the events of all tenants", list),
-		get(eventPath, "getEvent", "Read an event with its deliveries and attempts",
+		get(eventPath, "getEvent", "Read an event with its deliveries and their newest attempts",
 			func(c call, _ none) (webhook.Event, error) { return c.Event(c.ctx, c.tenant, c.id) }),
+		get(eventPath+"/deliveries/{endpoint_id}/attempts", "listAttempts", "List the attempts of an event's delivery to one endpoint",
+			func(c call, paging webhook.Paging) (webhook.Page[webhook.Attempt], error) {
+				return c.Attempts(c.ctx, c.tenant, c.id, c.request.PathValue("endpoint_id"), paging)
+			}),
 		get(eventPath+"/report", "getReport", "Read an event's support report",
 			func(c call, _ none) (webhook.Report, error) { return c.Report(c.ctx, c.tenant, c.id) }),
 		change("POST "+eventPath+"/replay", "replayEvent", "Send an event again under the same id", http.StatusAccepted,
@@ -146,7 +150,7 @@ func sourceRoutes() []route {
 			}),
 		get(tenantPath+"/sources", "listSources", "List a tenant's sources", list),
 		get("/v1/sources", "listAllSources", "List the sources of all tenants", list),
-		get(sourcePath, "getSource", "Read a source with its refusals and its reconciliation",
+		getSmall(sourcePath, "getSource", "Read a source with its refusals and its reconciliation",
 			func(c call, _ none) (webhook.Source, error) { return c.Source(c.ctx, c.tenant, c.id) }),
 		change("PATCH "+sourcePath, "updateSource", "Change the given fields of a source; null removes one", http.StatusOK,
 			func(c call, _ webhook.SourceChange) (webhook.Source, error) {
@@ -163,7 +167,7 @@ func sourceRoutes() []route {
 			func(c call, filter webhook.WatchFilter) (webhook.Page[webhook.Watch], error) {
 				return c.Watches(c.ctx, c.tenant, c.id, filter)
 			}),
-		get(watchPath, "getWatch", "Read a payment's watch", func(c call, _ none) (webhook.Watch, error) {
+		getSmall(watchPath, "getWatch", "Read a payment's watch", func(c call, _ none) (webhook.Watch, error) {
 			return c.Watch(c.ctx, c.tenant, c.id, c.request.PathValue("payment_id"))
 		}),
 		change("PUT "+watchPath, "putWatch", "Look a payment up, and release its waiting events", http.StatusOK,
@@ -187,7 +191,7 @@ func sourceRoutes() []route {
 func operatorRoutes() []route {
 	overview := func(c call, _ none) (webhook.Overview, error) { return c.Overview(c.ctx, c.tenant) }
 	return []route{
-		get("/v1/key", "getKey", "Describe the key of this request", func(c call, _ none) (webhook.Key, error) { return c.Key, nil }),
+		getSmall("/v1/key", "getKey", "Describe the key of this request", func(c call, _ none) (webhook.Key, error) { return c.Key, nil }),
 		change("POST "+tenantPath+"/keys", "createKey", "Create a tenant key", http.StatusCreated,
 			func(c call, body webhook.NewKey) (webhook.Key, error) { return c.CreateKey(c.ctx, c.tenant, body) }),
 		get(tenantPath+"/keys", "listKeys", "List a tenant's keys",

@@ -33,7 +33,12 @@ func open[Answer any](path, id, summary string, run func(*api, *http.Request) (A
 			if err != nil {
 				return err
 			}
-			return writeAnswer(w, http.StatusOK, answer)
+			body, err := encode(answer)
+			if err == nil {
+				setHeaders(w, jsonType)
+				send(w, http.StatusOK, body)
+			}
+			return err
 		},
 	}
 }

@@ -79,6 +79,9 @@ func writeTimelines(t *text, deliveries []webhook.Delivery) {
 	for _, d := range deliveries {
 		t.line("")
 		t.line("To %s: %s", d.EndpointID, d.Status)
+		if earlier := d.AttemptCount - len(d.Attempts); earlier > 0 {
+			t.line("  Not shown: %s, which the console and the API list.", count(earlier, "earlier attempt"))
+		}
 		address := ""
 		for _, a := range d.Attempts {
 			if a.URL != address {

@@ -79,7 +79,7 @@ func (l *lookups) askAll(ctx context.Context, orders []order) (map[webhook.Looku
 func (l *lookups) ask(ctx context.Context, request webhook.LookupRequest) (webhook.LookupResult, error) {
 	for failures, busy := 0, 0; ; {
 		result, err := call[webhook.LookupResult](ctx, l.session, http.MethodPost, l.path, request)
-		if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Status == http.StatusServiceUnavailable {
+		if refusal, ok := errors.AsType[*client.Error](err); ok && (refusal.Status == http.StatusServiceUnavailable || refusal.Status == http.StatusTooManyRequests) {
 			if busy++; busy == busyTries {
 				return result, err
 			}

@@ -45,6 +45,7 @@ type serveCommand struct {
 	AllowNetwork  []netip.Prefix     `placeholder:"CIDR" help:"Ranges that may be called although they are not public."`
 	TrustTenants  bool               `help:"Let URLs set with a tenant key use --allow-network too."`
 	MaxBody       bodySize           `default:"4MiB" help:"A larger request gets 413."`
+	TenantRate    int                `default:"1000" help:"Requests a second that a tenant's keys and portal sessions can make on this node, and twice as many at once; 0 for no limit."`
 	Retention     webhook.Duration   `default:"30d" help:"How long finished events stay."`
 	FailingAfter  webhook.Duration   `default:"15m" help:"How long a source's catch-up, or all of its lookups, must fail before the operator is told."`
 	PublicURL     string             `placeholder:"URL" help:"Where browsers reach this server, for portal links and secure cookies."`
@@ -68,7 +69,7 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 		Listen: c.Listen, MetricsListen: c.MetricsListen,
 		DB: c.DB, MasterKey: os.Getenv("CHASQUI_MASTER_KEY"), Schedule: c.Schedule, Timeout: c.Timeout,
 		Policy:  guard.Policy{Allowed: c.AllowNetwork, TrustTenants: c.TrustTenants},
-		MaxBody: int64(c.MaxBody), Retention: c.Retention.Std(), FailingAfter: c.FailingAfter.Std(), Log: slog.New(handler),
+		MaxBody: int64(c.MaxBody), TenantRate: c.TenantRate, Retention: c.Retention.Std(), FailingAfter: c.FailingAfter.Std(), Log: slog.New(handler),
 	}
 	var err error
 	switch {
@@ -76,6 +77,8 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 		err = webhook.Invalid("retention", "must be at least %s", minRetention)
 	case c.FailingAfter <= 0:
 		err = webhook.Invalid("failing-after", "must be more than 0s")
+	case c.TenantRate < 0:
+		err = webhook.Invalid("tenant-rate", "must not be negative; 0 is no limit")
 	case c.Drain < 0:
 		err = webhook.Invalid("drain", "must not be negative")
 	case c.PublicURL != "":

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/fair"
 	"github.com/chasqui-hooks/chasqui/internal/service"
 )
 
@@ -19,6 +20,7 @@ const root = "/console/"
 // Options are what the console stands on.
 type Options struct {
 	Service   *service.Service
+	Answers   *fair.Pool // the budget that the API's answers use too
 	PublicURL string
 	Now       func() time.Time
 	Log       *slog.Logger

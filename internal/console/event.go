@@ -3,13 +3,14 @@ package console
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 const (
-	// A page has the timelines of so many deliveries, each with its last attempts. The report has them all.
+	// A page has the timelines of so many deliveries, each with its last attempts. Links lead to the rest.
 	maxTimelines = 10
 	maxSteps     = 30
 	// soon is how near an attempt must be for the page to keep itself up to date.
@@ -31,8 +32,10 @@ type timeline struct {
 	Endpoint *webhook.Endpoint // nil if it has been deleted
 	Standing string
 	Steps    []step
-	Earlier  int // attempts that are left out
-	Folded   bool
+	// Earlier and Later count the attempts that are left out, and the links show them.
+	Earlier, Later          int
+	EarlierLink, LatestLink string
+	Folded                  bool
 }
 
 // Paused reports whether the delivery waits for its endpoint to be resumed.
@@ -52,7 +55,7 @@ func showEvent(v *visit) error {
 	if err != nil {
 		return err
 	}
-	endpoints, err := v.Endpoints(v.ctx, v.tenant, webhook.Paging{Limit: webhook.MaxEndpoints})
+	endpoints, err := v.endpointLabels()
 	if err != nil {
 		return err
 	}
@@ -62,24 +65,60 @@ func showEvent(v *visit) error {
 	}
 	payload, _ := event.Payload()
 	page := eventPage{Event: event, Payload: excerptOf(payload), Report: excerptOf(report)}
+	chosen := -1
 	for i, delivery := range event.Deliveries {
-		t := timelineOf(delivery, endpoints.Data)
+		if delivery.EndpointID == v.query.Get("endpoint_id") {
+			chosen = i // If the id has been used again, the last is the one whose attempts can be listed.
+		}
+	}
+	for i, delivery := range event.Deliveries {
+		if i == chosen {
+			if delivery.Attempts, err = v.chosenAttempts(delivery.EndpointID); err != nil {
+				return err
+			}
+		}
+		t := timelineOf(delivery, endpoints)
+		t.LatestLink = linkTo("event", v.tenant, v.id, "endpoint_id", t.EndpointID)
+		t.EarlierLink = linkTo("event", v.tenant, v.id, "endpoint_id", t.EndpointID, "after", strconv.Itoa(t.Earlier+1))
 		t.Folded = i >= maxTimelines && t.EndpointID != v.query.Get("endpoint_id")
 		page.Timelines = append(page.Timelines, t)
 		page.Dismissible = page.Dismissible || t.Standing != "succeeded" && t.Standing != "dismissed"
 		imminent := webhook.ZeroIfNull(t.NextAttemptAt).Std().Before(v.console.Now().Add(soon))
 		page.Busy = page.Busy || t.Status == webhook.Pending && imminent && !t.Paused()
 	}
-	page.Targets = slices.DeleteFunc(slices.Clone(endpoints.Data), func(e webhook.Endpoint) bool { return e.Status == webhook.Disabled })
+	page.Targets = slices.DeleteFunc(slices.Clone(endpoints), func(e webhook.Endpoint) bool { return e.Status == webhook.Disabled })
 	return render(v, "event", page)
 }
 
+// endpointLabels returns all of the tenant's endpoints, with no more of each than an event's page shows.
+func (v *visit) endpointLabels() (all []webhook.Endpoint, err error) {
+	for paging := (webhook.Paging{Limit: webhook.MaxLimit}); ; {
+		page, err := v.Endpoints(v.ctx, v.tenant, paging)
+		for _, e := range page.Data {
+			all = append(all, webhook.Endpoint{ID: e.ID, EndpointSettings: webhook.EndpointSettings{URL: e.URL, Status: e.Status, Description: e.Description}})
+		}
+		if paging.After = page.Next; err != nil || page.Next == "" {
+			return all, err
+		}
+	}
+}
+
+// chosenAttempts returns the part of a delivery's attempts that the address asks for, oldest first.
+func (v *visit) chosenAttempts(endpointID string) ([]webhook.Attempt, error) {
+	page, err := v.Attempts(v.ctx, v.tenant, v.id, endpointID, webhook.Paging{Limit: maxSteps, After: v.query.Get("after")})
+	slices.Reverse(page.Data)
+	return page.Data, err
+}
+
 func timelineOf(d webhook.Delivery, endpoints []webhook.Endpoint) timeline {
-	t := timeline{Delivery: d, Standing: deliveryStanding(d), Earlier: max(len(d.Attempts)-maxSteps, 0)}
+	t := timeline{Delivery: d, Standing: deliveryStanding(d), Earlier: d.AttemptCount}
 	if i := slices.IndexFunc(endpoints, func(e webhook.Endpoint) bool { return e.ID == d.EndpointID }); i >= 0 {
 		t.Endpoint = &endpoints[i]
 	}
-	shown := d.Attempts[t.Earlier:]
+	shown := d.Attempts[max(len(d.Attempts)-maxSteps, 0):]
+	if len(shown) > 0 {
+		t.Earlier, t.Later = shown[0].Number-1, max(d.AttemptCount-shown[len(shown)-1].Number, 0)
+	}
 	for i, attempt := range shown {
 		status := webhook.ZeroIfNull(attempt.StatusCode)
 		s := step{

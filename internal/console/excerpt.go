@@ -15,6 +15,16 @@ const (
 	maxIndenting = 8 << 20
 )
 
+// maxLabel is how many bytes of a URL or a description are shown where a page can have a thousand.
+const maxLabel = 200
+
+func brief(text string) string {
+	if len(text) <= maxLabel {
+		return text
+	}
+	return webhook.ValidText(text, maxLabel) + "…"
+}
+
 // excerpt is as much of a payload as a page shows.
 type excerpt struct {
 	Pieces []piece

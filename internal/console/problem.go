@@ -55,14 +55,10 @@ func (v *visit) status() int { return cmp.Or(webhook.ZeroIfNull(v.problem).Statu
 
 func (v *visit) fail(err error) {
 	v.problem = problemOf(err)
-	switch v.problem.Status {
-	case http.StatusInternalServerError:
-		if v.ctx.Err() == nil {
-			v.console.Log.Error("a page failed", "route", v.r.Pattern, "error", err)
-		}
-	case http.StatusServiceUnavailable:
-		v.w.Header().Set("Retry-After", "2")
+	if v.problem.Status == http.StatusInternalServerError && v.ctx.Err() == nil {
+		v.console.Log.Error("a page failed", "route", v.r.Pattern, "error", err)
 	}
+	api.SetRetryAfter(v.w, v.problem.Status)
 	if err := render(v, "problem", v.problem); err != nil {
 		v.console.Log.Error("the error page failed", "error", err)
 		http.Error(v.w, words["problem.internal"], http.StatusInternalServerError)

@@ -43,7 +43,7 @@ func functions(l *language, now func() time.Time) template.FuncMap {
 		"age":      func(t webhook.Time) string { return l.span(now().Sub(t.Std())) },
 		"relative": func(t webhook.Time) string { return l.relative(t.Std().Sub(now())) },
 		"future":   func(t webhook.Time) bool { return t.Std().After(now()) },
-		"link":     link, "linkTo": linkTo, "static": staticLink, "health": healthOf, "standing": standingOf,
+		"link":     link, "linkTo": linkTo, "static": staticLink, "health": healthOf, "standing": standingOf, "brief": brief,
 	}
 }
 
@@ -96,8 +96,7 @@ func render[Page any](v *visit, name string, page Page) error {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(v.status())
-	_, _ = html.WriteTo(v.w)
+	v.reply.Send(v.w, v.status(), html.Bytes())
 	return nil
 }
 
@@ -105,7 +104,6 @@ func render[Page any](v *visit, name string, page Page) error {
 func (v *visit) download(filename string, content []byte) error {
 	v.w.Header().Set("Content-Type", "application/octet-stream")
 	v.w.Header().Set("Content-Disposition", `attachment; filename="`+filename+`"`)
-	v.w.WriteHeader(http.StatusOK)
-	_, _ = v.w.Write(content)
+	v.reply.Send(v.w, http.StatusOK, content)
 	return nil
 }

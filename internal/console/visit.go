@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/chasqui-hooks/chasqui/internal/api"
+	"github.com/chasqui-hooks/chasqui/internal/fair"
 	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -26,6 +28,7 @@ type visit struct {
 	console    *console
 	w          http.ResponseWriter
 	r          *http.Request
+	reply      api.Reply
 	ctx        context.Context
 	query      url.Values
 	tenant, id string // that the page is about; an operator's tenant can be service.AllTenants
@@ -44,7 +47,8 @@ func (c *console) serve(h handler) http.Handler {
 		header.Set("Cross-Origin-Opener-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
 
-		v := &visit{console: c, w: w, r: r, ctx: r.Context(), query: r.URL.Query()}
+		v := &visit{console: c, w: w, r: r, ctx: r.Context(), query: r.URL.Query(), reply: api.Reply{Budget: c.Answers}}
+		defer v.reply.Release()
 		err := v.read()
 		if err == nil {
 			err = h(v)
@@ -75,7 +79,7 @@ func (v *visit) read() error {
 	return nil
 }
 
-// private makes a handler need a session.
+// private makes a handler need a session. A page waits for room in the budget of answers; a form's action needs none.
 func private(h handler) handler {
 	return func(v *visit) error {
 		err := v.resume()
@@ -85,6 +89,13 @@ func private(h handler) handler {
 			return err
 		}
 		v.tenant, v.id = cmp.Or(v.query.Get("tenant"), v.Key.Tenant), v.query.Get("id")
+		v.reply.Owner = v.Owner(v.tenant)
+		v.ctx = fair.WithOwner(v.ctx, v.reply.Owner)
+		if !v.posted() {
+			if err := v.reply.Reserve(v.ctx); err != nil {
+				return err
+			}
+		}
 		v.notice = v.takeNotice()
 		return h(v)
 	}
@@ -98,6 +109,11 @@ func orShow(act, page handler) handler {
 			return err
 		}
 		v.problem = problemOf(err)
+		if signedIn := v.Key.ID != ""; signedIn {
+			if err := v.reply.Reserve(v.ctx); err != nil {
+				return err
+			}
+		}
 		return page(v)
 	}
 }

@@ -112,6 +112,7 @@ var words = map[string]string{
 	"problem.conflict":     "That cannot be done as things stand.",
 	"problem.gone":         "This is no longer kept.",
 	"problem.too_large":    "The form is too large.",
+	"problem.rate_limited": "Too many requests have been made for this account. Try again in a moment.",
 	"problem.unavailable":  "The server cannot answer right now. Try again in a moment.",
 	"problem.internal":     "Something went wrong in the server. Its log has the cause.",
 	"problem.cross_site":   "This form came from another site, so nothing was done.",

@@ -10,6 +10,8 @@ type Act struct {
 	Actor  webhook.Actor
 	Tenant webhook.Tenant // without an id, the environment as a whole
 	Reason string
+	// ByTenant is set for a tenant key or a portal session.
+	ByTenant bool
 }
 
 // Audit adds a line to the audit log, which commits with the change that it describes.

@@ -56,7 +56,11 @@ func (t *Txn) deliveriesOf(event StoredEvent, endpointID string) ([]*engine.Deli
 // Replay makes an event's deliveries pending again, and returns how many.
 func (l *Ledger) Replay(ctx context.Context, act Act, eventID, endpointID string) (count int, err error) {
 	err = l.withEvent(ctx, act.Tenant, eventID, func(t *Txn, event StoredEvent) error {
-		list, err := t.replayable(act.Tenant, event, endpointID)
+		find := t.replayable
+		if act.ByTenant {
+			find = t.replayableByTenant
+		}
+		list, err := find(act.Tenant, event, endpointID)
 		for _, d := range list {
 			t.Rules.Replay(d)
 		}

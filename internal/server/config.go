@@ -27,6 +27,7 @@ type Config struct {
 	Timeout       webhook.Duration
 	Policy        guard.Policy
 	MaxBody       int64
+	TenantRate    int // requests a second for each tenant's keys and portal sessions; 0 is no limit
 	Retention     time.Duration
 	FailingAfter  time.Duration
 	Log           *slog.Logger

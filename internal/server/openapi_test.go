@@ -54,7 +54,7 @@ func stock(t *testing.T, db string) stocked {
 	n.Do(http.MethodPut, shop+"/sources/psp/watches/p1", nil)
 	key := servertest.Call[webhook.Key](n, http.MethodPost, shop+"/keys", nil)
 	s.paths = strings.NewReplacer("{tenant}", "shop", "endpoints/{id}", "endpoints/ep", "events/{id}", "events/"+received.ID, "sources/{id}", "sources/psp",
-		"keys/{id}", "keys/"+key.ID, "{type}/{id}", "payment/p1", "{payment_id}", "p1", "{source_id}", "psp")
+		"keys/{id}", "keys/"+key.ID, "{type}/{id}", "payment/p1", "{payment_id}", "p1", "{source_id}", "psp", "{endpoint_id}", "ep")
 	return s
 }
 

@@ -50,7 +50,7 @@ var allowed = map[string]string{
 	"own own-read other":                                  "getPayment getFeed",
 	"full publish":                                        "publishEvent publishBatch putResource",
 	"full read own own-read": "listEndpoints getEndpoint listEvents getEvent getReport getResource getTenantFeed listWatches getWatch listPayments " +
-		"getTenantOverview",
+		"getTenantOverview listAttempts",
 	"full own": "createEndpoint updateEndpoint deleteEndpoint getEndpointSecret rotateEndpointSecret recoverEndpoint testEndpoint " +
 		"replayEvent dismissEvent putWatch deleteWatch lookUpPayment",
 	"full read": "listAllEndpoints listAllEvents listSources listAllSources getSource listKeys listTenants listAudit getOverview",

@@ -16,6 +16,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/api"
 	"github.com/chasqui-hooks/chasqui/internal/console"
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/fair"
 	"github.com/chasqui-hooks/chasqui/internal/guard"
 	"github.com/chasqui-hooks/chasqui/internal/inbox"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
@@ -39,6 +40,7 @@ const (
 type Server struct {
 	URL, MetricsURL string
 	Store           *store.Store
+	Answers         *fair.Pool // the memory for the answers of the API and the console
 
 	config   Config
 	metrics  *metrics.Metrics
@@ -95,11 +97,13 @@ func (s *Server) start(ctx context.Context) (err error) {
 	s.onStop(s.node.Stop)
 
 	operations := service.New(s.Store, s.node, reconcile.Prober{Ledger: s.Store.Ledger, Options: providers}, config.Policy)
-	pages := console.Options{Service: operations, PublicURL: config.PublicURL, Now: config.now, Log: config.Log}
+	operations.LimitTenants(config.TenantRate, config.now)
+	s.Answers = api.NewAnswerBudget()
+	pages := console.Options{Service: operations, Answers: s.Answers, PublicURL: config.PublicURL, Now: config.now, Log: config.Log}
 	mux := http.NewServeMux()
 	console.Mount(mux, pages)
 	api.Mount(mux, api.Options{
-		Service: operations, Ready: s.ready, MaxBody: config.MaxBody, PortalURL: pages.PortalURL, Log: config.Log,
+		Service: operations, Ready: s.ready, MaxBody: config.MaxBody, Answers: s.Answers, PortalURL: pages.PortalURL, Log: config.Log,
 		Inbox: &inbox.Inbox{Store: s.Store, Node: s.node, Client: providers.Client, Now: config.now, OnRefusal: s.metrics.Refused},
 	})
 	if config.MetricsListen != "" {

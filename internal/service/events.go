@@ -7,7 +7,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// Event returns an event with its deliveries and their attempts.
+// Event returns an event with its deliveries and their newest attempts.
 func (c Caller) Event(ctx context.Context, tenant, id string) (webhook.Event, error) {
 	name, err := c.permit(Read, tenant)
 	if err != nil {
@@ -15,11 +15,20 @@ func (c Caller) Event(ctx context.Context, tenant, id string) (webhook.Event, er
 	}
 	event, err := c.store.Event(ctx, name, id)
 	for _, delivery := range event.Deliveries {
-		for i, attempt := range delivery.Attempts {
-			delivery.Attempts[i].Error = c.rewordFailure(attempt.Error)
-		}
+		viewEach(delivery.Attempts, c.viewAttempt)
 	}
 	return event, err
+}
+
+// Attempts lists the attempts of an event's delivery to one endpoint.
+func (c Caller) Attempts(ctx context.Context, tenant, eventID, endpointID string, paging webhook.Paging) (page webhook.Page[webhook.Attempt], err error) {
+	name, err := c.permit(Read, tenant)
+	if err != nil {
+		return page, err
+	}
+	page, err = c.store.Attempts(ctx, name, eventID, endpointID, paging)
+	viewEach(page.Data, c.viewAttempt)
+	return page, err
 }
 
 // Events lists the events of a tenant or of AllTenants.

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"sync"
 
+	"github.com/chasqui-hooks/chasqui/internal/fair"
 	"github.com/chasqui-hooks/chasqui/internal/guard"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/node"
@@ -21,6 +22,7 @@ type Service struct {
 	node       *node.Node
 	prober     reconcile.Prober
 	policy     guard.Policy
+	quota      *quota
 	publishers sync.Map // from a token's hash to its Caller
 }
 
@@ -36,11 +38,16 @@ type Caller struct {
 	store   *store.Store
 }
 
+// caller counts a request of the key's holder.
 func (s *Service) caller(key webhook.Key, err error) (Caller, error) {
 	if err != nil {
 		return Caller{}, err
 	}
-	return Caller{Key: key, service: s, store: s.store}, nil
+	c := Caller{Key: key, service: s, store: s.store}
+	if err := s.quota.spend(c); err != nil {
+		return Caller{}, err
+	}
+	return c, nil
 }
 
 // Authenticate returns the caller that a key's token stands for.
@@ -52,7 +59,7 @@ func (s *Service) Authenticate(ctx context.Context, token string) (Caller, error
 //
 // It takes the token itself, to spare each event a query: the key comes from a cache, and the
 // commit that stores the events checks that it has not been revoked.
-func (s *Service) Publish(ctx context.Context, token, tenant string, read func() ([]webhook.Entry, error)) ([]webhook.Receipt, error) {
+func (s *Service) Publish(ctx context.Context, token, tenant string, read func(fair.Owner) ([]webhook.Entry, error)) ([]webhook.Receipt, error) {
 	hash := sha256.Sum256([]byte(token))
 	known, cached := s.publishers.Load(hash)
 	if !cached {
@@ -72,12 +79,12 @@ func (s *Service) Publish(ctx context.Context, token, tenant string, read func()
 	return receipts, err
 }
 
-func (c Caller) publish(ctx context.Context, tenant string, read func() ([]webhook.Entry, error)) ([]webhook.Receipt, error) {
+func (c Caller) publish(ctx context.Context, tenant string, read func(fair.Owner) ([]webhook.Entry, error)) ([]webhook.Receipt, error) {
 	name, err := c.permit(Publish, tenant)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := read()
+	entries, err := read(c.Owner(tenant))
 	if err != nil {
 		return nil, err
 	}

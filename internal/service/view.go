@@ -38,6 +38,11 @@ func (c Caller) viewWatch(w webhook.Watch, err error) (webhook.Watch, error) {
 	return w, err
 }
 
+func (c Caller) viewAttempt(a webhook.Attempt, err error) (webhook.Attempt, error) {
+	a.Error = c.rewordFailure(a.Error)
+	return a, err
+}
+
 // viewEach fits each item of a list to the caller.
 func viewEach[T any](items []T, view func(T, error) (T, error)) {
 	for i, item := range items {

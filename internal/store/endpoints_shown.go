@@ -23,12 +23,14 @@ func (s *Store) Endpoint(ctx context.Context, name webhook.Tenant, id string) (s
 	return shown, err
 }
 
+var endpointsTable = ownedTable{"e", ledger.SelectEndpoints + "e.deleted_at = 0", "SELECT length(e.config) FROM endpoints e WHERE e.deleted_at = 0"}
+
 // Endpoints lists a tenant's endpoints or, if the tenant's id is "", those of its whole environment.
 func (s *Store) Endpoints(ctx context.Context, name webhook.Tenant, paging webhook.Paging) (shown webhook.Page[webhook.Endpoint], err error) {
 	page := newPager[*ledger.Endpoint](paging)
 	err = s.list(ctx, func(r reader) error {
 		each := r.ScanEndpoints(func(e *ledger.Endpoint) { page.add(e.Ref, e) })
-		if err := r.listOwned(each, ledger.SelectEndpoints+"e.deleted_at = 0", "e", name, paging); err != nil {
+		if err := listOwned(r, page, each, endpointsTable, name, paging); err != nil {
 			return err
 		}
 		shown.Next = page.Next

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/engine"
@@ -10,32 +11,34 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// maxPageBytes ends a page of events early, so that a thousand large ones are never in memory at once.
-const maxPageBytes = 8 << 20
+// About what an event and a delivery take in an answer, beside the event's body.
+const (
+	eventBytes    = 100
+	deliveryBytes = 200
+)
+
+// sizesAtOnce is how many events are measured before the size of the page is looked at again.
+const sizesAtOnce = 25
 
 // endpointID names the endpoint of the delivery d. PostgreSQL could turn a join around, and walk all endpoints for each row.
 const endpointID = "(SELECT p.id FROM endpoints p WHERE p.ref = d.endpoint)"
 
-// Event returns an event with its deliveries and their attempts.
+// Event returns an event with its deliveries and their newest attempts.
 func (s *Store) Event(ctx context.Context, name webhook.Tenant, id string) (event webhook.Event, err error) {
-	err = s.read(ctx, func(r reader) error {
+	err = s.list(ctx, func(r reader) error {
 		stored, err := r.Event(name, id)
 		if err != nil {
 			return err
 		}
 		event = webhook.Event{Envelope: stored.Envelope, Tenant: name.ID, AcceptedAt: stored.Seq.Time(), Deliveries: []webhook.Delivery{}}
-		index := map[stamp.Stamp]int{}
+		var endpoints []stamp.Stamp
 		err = r.showDeliveries([]stamp.Stamp{stored.Seq.Stamp}, func(_, endpoint stamp.Stamp, d webhook.Delivery) {
-			d.Attempts, index[endpoint] = []webhook.Attempt{}, len(event.Deliveries)
-			event.Deliveries = append(event.Deliveries, d)
+			endpoints, event.Deliveries = append(endpoints, endpoint), append(event.Deliveries, d)
 		})
 		if err != nil {
 			return err
 		}
-		return r.showAttempts(stored.Seq.Stamp, func(endpoint stamp.Stamp, attempt webhook.Attempt) {
-			d := &event.Deliveries[index[endpoint]]
-			d.Attempts = append(d.Attempts, attempt)
-		})
+		return r.addAttempts(stored.Seq.Stamp, endpoints, event.Deliveries)
 	})
 	return event, err
 }
@@ -60,35 +63,32 @@ func (r reader) showDeliveries(events []stamp.Stamp, each func(event, endpoint s
 		WHERE d.event = $1 ORDER BY d.endpoint`, database.Each(events))
 }
 
-func (r reader) showAttempts(event stamp.Stamp, each func(endpoint stamp.Stamp, attempt webhook.Attempt)) error {
-	return r.Query(func(row database.Row) error {
-		var endpoint stamp.Stamp
-		var a webhook.Attempt
-		var startedAt, duration int64
-		var statusCode int
-		var failure string
-		if err := row.Scan(&endpoint, &a.Number, &a.Trigger, &a.URL, &startedAt, &duration, &statusCode, &failure, &a.Location, &a.Response); err != nil {
-			return err
-		}
-		a.StartedAt, a.DurationMS = webhook.Time(micros.Time(startedAt)), micros.Duration(duration).Milliseconds()
-		a.StatusCode, a.Error = webhook.NullIfZero(statusCode), webhook.NullIfZero(failure)
-		each(endpoint, a)
-		return nil
-	}, `SELECT endpoint, number, triggered, url, started_at, duration, status_code, error, location, response
-		FROM attempts WHERE event = $1 ORDER BY endpoint, number`, event)
+// fitPage returns as many of the events as fit in a page with their deliveries, and at least one.
+func (r reader) fitPage(seqs []stamp.Stamp) ([]stamp.Stamp, error) {
+	return r.fitEvents(seqs, "(SELECT COUNT(*) FROM deliveries d WHERE d.event = e.seq)")
 }
 
-// fitPage returns as many of the events as fit in a page, and at least one.
-func (r reader) fitPage(seqs []stamp.Stamp) ([]stamp.Stamp, error) {
+// fitFeed is fitPage for the bodies alone.
+func (r reader) fitFeed(seqs []stamp.Stamp) ([]stamp.Stamp, error) { return r.fitEvents(seqs, "0") }
+
+// fitEvents takes the SQL for how many deliveries the event e shows. It loads no body.
+func (r reader) fitEvents(seqs []stamp.Stamp, deliveryCount string) ([]stamp.Stamp, error) {
 	var sizes []int
-	err := r.QueryEach(database.Collect(&sizes), "SELECT length(body) FROM events WHERE seq = $1", database.Each(seqs))
-	total := 0
-	for i, size := range sizes {
-		if total += size; total > maxPageBytes {
-			return seqs[:i+1], err
+	measure := func(row database.Row) error {
+		var body, deliveries int
+		err := row.Scan(&body, &deliveries)
+		sizes = append(sizes, eventBytes+body+deliveries*deliveryBytes)
+		return err
+	}
+	for some := range slices.Chunk(seqs, sizesAtOnce) {
+		if err := r.QueryEach(measure, "SELECT length(e.body), "+deliveryCount+" FROM events e WHERE e.seq = $1", database.Each(some)); err != nil {
+			return nil, err
+		}
+		if count := fitting(sizes); count < len(sizes) {
+			return seqs[:count], nil
 		}
 	}
-	return seqs, err
+	return seqs, nil
 }
 
 // showEvents returns the events in the order given, with their deliveries but not the attempts.

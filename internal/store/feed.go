@@ -30,7 +30,7 @@ func (s *Store) Feed(ctx context.Context, name webhook.Tenant, query webhook.Fee
 		if err != nil {
 			return err
 		}
-		seqs, err := r.fitPage(found[:min(len(found), query.Size())])
+		seqs, err := r.fitFeed(found[:min(len(found), query.Size())])
 		if err != nil {
 			return err
 		}

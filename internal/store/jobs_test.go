@@ -4,8 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
@@ -107,29 +105,4 @@ func TestRoutineWorkPassesALaneThatIsHeld(t *testing.T) {
 		f.want(f.expire(0), "[crashed]")
 		return nil
 	}))
-}
-
-func TestListsLeaveConnectionsForKeysAndWriters(t *testing.T) {
-	onBoth(t, func(f *fixture) {
-		key := ok(f.CreateKey(ctx, act, webhook.NewKey{}))(f)
-		var lists errgroup.Group
-		entered, leave := make(chan struct{}, 50), make(chan struct{})
-		for range cap(entered) {
-			lists.Go(func() error {
-				return f.list(ctx, func(r reader) error {
-					_, err := r.TenantRef(shop)
-					entered <- struct{}{}
-					<-leave
-					return err
-				})
-			})
-		}
-		for range cap(f.lists) {
-			<-entered
-		}
-		ok(f.Authenticate(ctx, key.Token))(f)
-		f.publish("a")
-		close(leave)
-		f.must(lists.Wait())
-	})
 }

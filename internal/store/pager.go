@@ -27,20 +27,50 @@ func (p *pager[T]) add(seq stamp.Stamp, item T) {
 	p.Data, p.last = append(p.Data, item), seq
 }
 
-// listOwned reads one page, and one row more, of a table whose rows have a ref and a tenant.
-func (r reader) listOwned(each database.Scanner, query, table string, name webhook.Tenant, paging webhook.Paging) error {
+// fitting returns how many of the items with these sizes fit in a page. The first always does.
+func fitting(sizes []int) int {
+	total := 0
+	for i, size := range sizes {
+		if total += size; total > webhook.PageBytes && i > 0 {
+			return i
+		}
+	}
+	return len(sizes)
+}
+
+// ownedTable is a table whose rows have a ref, a tenant and a sealed config. Both queries end in a condition.
+type ownedTable struct{ alias, selectRows, selectSizes string }
+
+// shownBytes is about what an endpoint or a source takes in an answer, beside its config.
+const shownBytes = 600
+
+// listOwned fills a page from such a table. It measures the rows first, and reads one more than fit.
+func listOwned[T any](r reader, page *pager[T], each database.Scanner, table ownedTable, name webhook.Tenant, paging webhook.Paging) error {
 	within, err := stamp.All(name.Env).Page(paging)
 	if err != nil {
 		return err
 	}
-	args := []any{within.Low, within.High, paging.Size() + 1}
+	c := &conditions{}
 	if name.ID != "" {
 		owner, err := r.TenantRef(name)
 		if err != nil {
 			return err
 		}
-		query, args = query+" AND "+table+".tenant = $4", append(args, owner)
+		c.add(table.alias+".tenant = ?", owner)
 	}
-	ref := table + ".ref"
-	return r.Query(each, query+" AND "+ref+" >= $1 AND "+ref+" < $2 ORDER BY "+ref+" DESC LIMIT $3", args...)
+	ref := table.alias + ".ref"
+	c.add(ref+" >= ?", within.Low)
+	c.add(ref+" < ?", within.High)
+	rest := " AND " + c.String() + " ORDER BY " + ref + " DESC LIMIT " + c.place(page.limit())
+
+	var sizes []int
+	if err := r.Query(database.Collect(&sizes), table.selectSizes+rest, c.args...); err != nil {
+		return err
+	}
+	for i := range sizes {
+		sizes[i] += shownBytes
+	}
+	page.size = min(page.size, fitting(sizes))
+	c.args[len(c.args)-1] = page.limit()
+	return r.Query(each, table.selectRows+rest, c.args...)
 }

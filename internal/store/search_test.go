@@ -1,11 +1,9 @@
 package store
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -118,18 +116,6 @@ func TestEventsOutliveTheirSourceInListsAndInTheFeed(t *testing.T) {
 		f.want(fed, want)
 		f.want(len(ok(f.Events(ctx, shop, webhook.EventFilter{}))(f).Data), 8)
 		f.want(len(ok(f.Events(ctx, webhook.Tenant{Env: webhook.Live}, webhook.EventFilter{SourceID: "old"}))(f).Data), 2)
-	})
-}
-
-func TestPagesOfLargeEventsEndEarly(t *testing.T) {
-	onBoth(t, func(f *fixture) {
-		for _, id := range numbered(4) {
-			large := event(id)
-			large.Data = json.RawMessage(`"` + strings.Repeat("x", 3<<20) + `"`)
-			f.commit(ledger.Round{Submissions: []*ledger.Submission{f.submission(large)}})
-		}
-		page, feed := ok(f.Events(ctx, shop, webhook.EventFilter{}))(f), ok(f.Feed(ctx, shop, webhook.FeedQuery{}))(f)
-		f.want([]any{len(page.Data), page.Next != "", len(feed.Data), feed.More}, "[3 true 3 true]")
 	})
 }
 

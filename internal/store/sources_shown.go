@@ -29,11 +29,13 @@ func (s *Store) Source(ctx context.Context, name webhook.Tenant, id string) (sho
 	return shown, err
 }
 
+var sourcesTable = ownedTable{"s", ledger.SelectSources, "SELECT length(s.config) FROM sources s WHERE TRUE"}
+
 // Sources lists a tenant's sources or, if the tenant's id is "", those of its whole environment.
 func (s *Store) Sources(ctx context.Context, name webhook.Tenant, paging webhook.Paging) (shown webhook.Page[webhook.Source], err error) {
 	page := newPager[*ledger.Source](paging)
 	err = s.readSources(ctx, func(r reader) error {
-		if err := r.listOwned(r.ScanSources(func(s *ledger.Source) { page.add(s.Ref, s) }), ledger.SelectSources, "s", name, paging); err != nil {
+		if err := listOwned(r, page, r.ScanSources(func(s *ledger.Source) { page.add(s.Ref, s) }), sourcesTable, name, paging); err != nil {
 			return err
 		}
 		shown.Next = page.Next

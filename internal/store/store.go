@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/fair"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/ledger/schema"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // spareConnections is how many reading connections lists cannot take, so that slow lists never hold up
@@ -20,7 +22,7 @@ const spareConnections = 2
 type Store struct {
 	*ledger.Ledger
 	db    database.DB
-	lists chan struct{}
+	lists *fair.Pool // of connections
 }
 
 // Open opens a SQLite file or a PostgreSQL URL and migrates it.
@@ -37,7 +39,7 @@ func Open(ctx context.Context, location string, options ledger.Options) (*Store,
 
 // New returns the store of a database that has been migrated.
 func New(db database.DB, options ledger.Options) *Store {
-	return &Store{Ledger: ledger.New(db, options), db: db, lists: make(chan struct{}, max(db.Connections()-spareConnections, 1))}
+	return &Store{Ledger: ledger.New(db, options), db: db, lists: fair.NewPool(int64(max(db.Connections()-spareConnections, 1)))}
 }
 
 // reader is a transaction with the queries of this package.
@@ -51,13 +53,15 @@ func (s *Store) read(ctx context.Context, body func(reader) error) error {
 // listPatience is how long a list waits for a connection.
 const listPatience = 10 * time.Second
 
-// list runs queries that can take long. However many are waiting, they leave connections for read.
+// list runs queries that can take long. However many are waiting, they leave connections for read,
+// and those of the context's owner leave some for other owners.
 func (s *Store) list(ctx context.Context, body func(reader) error) error {
 	waiting, cancel := context.WithTimeout(ctx, listPatience)
 	defer cancel()
-	if err := ledger.Acquire(waiting, s.lists); err != nil {
-		return err
+	connection, err := s.lists.Take(waiting, fair.OwnerOf(ctx), 1)
+	if err != nil {
+		return &webhook.Error{Code: webhook.CodeUnavailable, Message: "the database is too busy; try again shortly", Cause: err}
 	}
-	defer func() { <-s.lists }()
+	defer connection.Release()
 	return s.read(ctx, body)
 }

@@ -35,6 +35,15 @@ const (
 // MaxResponse is how many bytes of an answer are kept.
 const MaxResponse = 4 << 10
 
+// ShownAttempts is how many of a delivery's newest attempts its event shows.
+const ShownAttempts = 100
+
+// A tenant's own keys cannot replay a delivery with so many attempts, or an event with so many deliveries.
+const (
+	MaxReplayedAttempts   = 100
+	MaxReplayedDeliveries = 2 * MaxEndpoints
+)
+
 // Delivery is one event for one endpoint.
 type Delivery struct {
 	EndpointID    string    `json:"endpoint_id" doc:"The endpoint that the event goes to."`
@@ -42,7 +51,7 @@ type Delivery struct {
 	Reason        *Reason   `json:"reason" enum:"exhausted,gone,rejected,dismissed,endpoint_disabled,endpoint_deleted" doc:"Why it failed; null unless it did."`
 	NextAttemptAt *Time     `json:"next_attempt_at" doc:"Null during an attempt and once the delivery has ended."`
 	AttemptCount  int       `json:"attempt_count" doc:"How many attempts have been made."`
-	Attempts      []Attempt `json:"attempts,omitzero" doc:"The attempts on record, oldest first. Left out of lists."`
+	Attempts      []Attempt `json:"attempts,omitzero" doc:"The newest 100 attempts, oldest first, or fewer if the event's attempts would pass 4 MiB; listAttempts has them all. Left out of lists."`
 }
 
 // Attempt is one HTTP request of a delivery.

@@ -18,6 +18,7 @@ const (
 	CodeConflict     Code = "conflict"
 	CodeGone         Code = "gone"
 	CodeTooLarge     Code = "too_large"
+	CodeRateLimited  Code = "rate_limited"
 	CodeUnavailable  Code = "unavailable"
 )
 

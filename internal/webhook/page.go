@@ -4,6 +4,8 @@ package webhook
 const (
 	DefaultLimit = 50
 	MaxLimit     = 1000
+	// PageBytes ends a page early, so that a thousand large items are never in memory at once.
+	PageBytes = 4 << 20
 )
 
 // Paging selects one page of a list.

@@ -1,0 +1,40 @@
+package service
+
+import (
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/fair"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Owner is whose share of the node a request about a tenant uses. A tenant key uses its own, whichever tenant it names.
+func (c Caller) Owner(tenant string) fair.Owner {
+	if !c.Key.IsOperator() {
+		tenant = c.Key.Tenant
+	}
+	return fair.Owner{Tenant: webhook.Tenant{Env: c.Key.Environment, ID: tenant}, Operator: c.Key.IsOperator()}
+}
+
+// LimitTenants gives each tenant's keys and portal sessions so many requests a second between them.
+// With 0 they have no limit. It is called before the service is used.
+func (s *Service) LimitTenants(perSecond int, now func() time.Time) {
+	if perSecond == 0 {
+		return
+	}
+	s.quota = &quota{rate: fair.NewRate(perSecond), now: now, exceeded: webhook.Errorf(webhook.CodeRateLimited,
+		"this tenant's keys and portal sessions can make %d requests a second between them; wait a second and try again", perSecond)}
+}
+
+// quota is the request rate of tenants. A nil one allows everything.
+type quota struct {
+	rate     *fair.Rate
+	now      func() time.Time
+	exceeded error
+}
+
+func (q *quota) spend(c Caller) error {
+	if q == nil || c.Key.IsOperator() || q.rate.Allow(c.Owner(c.Key.Tenant), q.now()) {
+		return nil
+	}
+	return q.exceeded
+}

@@ -1,0 +1,139 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	// attemptBytes is about what an attempt takes in an answer, without its texts.
+	attemptBytes = 170
+	// attemptsAtOnce is how many attempts are asked for before the size of the page is looked at again.
+	attemptsAtOnce = 100
+)
+
+// Attempts lists the attempts of an event's delivery to an endpoint, newest first. The cursor is an attempt's number.
+// If the endpoint's id has been used again after a deletion, the delivery is that to the newest endpoint.
+func (s *Store) Attempts(ctx context.Context, name webhook.Tenant, eventID, endpointID string, paging webhook.Paging) (page webhook.Page[webhook.Attempt], err error) {
+	page.Data = []webhook.Attempt{}
+	after, err := strconv.Atoi(paging.After)
+	if paging.After != "" && (err != nil || after < 1) {
+		return page, webhook.Invalid("after", "is not a cursor of this list; use the next of an earlier answer")
+	}
+	err = s.list(ctx, func(r reader) error {
+		event, err := r.Event(name, eventID)
+		if err != nil {
+			return err
+		}
+		var endpoint stamp.Stamp
+		var newest int
+		err = r.showDeliveries([]stamp.Stamp{event.Seq.Stamp}, func(_, to stamp.Stamp, d webhook.Delivery) {
+			if d.EndpointID == endpointID {
+				endpoint, newest = to, d.AttemptCount
+			}
+		})
+		if err != nil {
+			return err
+		}
+		if endpoint == 0 {
+			return ledger.NotFound("delivery of this event to", endpointID)
+		}
+		if after > 0 {
+			newest = min(newest, after-1)
+		}
+		var wanted []attemptKey
+		for number := newest; number > max(newest-paging.Size(), 0); number-- {
+			wanted = append(wanted, attemptKey{endpoint, number})
+		}
+		return r.showAttempts(event.Seq.Stamp, wanted, func(_ stamp.Stamp, a webhook.Attempt) { page.Data = append(page.Data, a) })
+	})
+	if count := len(page.Data); count > 0 && page.Data[count-1].Number > 1 {
+		page.Next = strconv.Itoa(page.Data[count-1].Number)
+	}
+	return page, err
+}
+
+// attemptKey names one of an event's attempts. Those of a delivery are numbered from 1 without a gap.
+type attemptKey struct {
+	endpoint stamp.Stamp
+	number   int
+}
+
+// addAttempts gives each of an event's deliveries its newest attempts. The deliveries take turns, so
+// that all lose their oldest alike if the page is too small.
+func (r reader) addAttempts(event stamp.Stamp, endpoints []stamp.Stamp, deliveries []webhook.Delivery) error {
+	byEndpoint := make(map[stamp.Stamp]*webhook.Delivery, len(deliveries))
+	for i := range deliveries {
+		deliveries[i].Attempts, byEndpoint[endpoints[i]] = []webhook.Attempt{}, &deliveries[i]
+	}
+	var wanted []attemptKey
+	for age := 0; age < webhook.ShownAttempts && len(wanted)*attemptBytes < webhook.PageBytes; age++ {
+		for i, d := range deliveries {
+			if d.AttemptCount > age {
+				wanted = append(wanted, attemptKey{endpoints[i], d.AttemptCount - age})
+			}
+		}
+	}
+	err := r.showAttempts(event, wanted, func(endpoint stamp.Stamp, a webhook.Attempt) {
+		byEndpoint[endpoint].Attempts = append(byEndpoint[endpoint].Attempts, a)
+	})
+	for _, d := range deliveries {
+		slices.Reverse(d.Attempts)
+	}
+	return err
+}
+
+// showAttempts passes on the wanted attempts in the order given, until they fill a page.
+func (r reader) showAttempts(event stamp.Stamp, wanted []attemptKey, each func(endpoint stamp.Stamp, attempt webhook.Attempt)) error {
+	room := webhook.PageBytes
+	scan := func(row database.Row) error {
+		var endpoint stamp.Stamp
+		var a webhook.Attempt
+		var startedAt, duration int64
+		var statusCode int
+		var failure string
+		if err := row.Scan(&endpoint, &a.Number, &a.Trigger, &a.URL, &startedAt, &duration, &statusCode, &failure, &a.Location, &a.Response); err != nil {
+			return err
+		}
+		a.StartedAt, a.DurationMS = webhook.Time(micros.Time(startedAt)), micros.Duration(duration).Milliseconds()
+		a.StatusCode, a.Error = webhook.NullIfZero(statusCode), webhook.NullIfZero(failure)
+		if room -= attemptBytes + encodedSize(a.URL, failure, a.Location, a.Response); room >= 0 {
+			each(endpoint, a)
+		}
+		return nil
+	}
+	for keys := range slices.Chunk(wanted, attemptsAtOnce) {
+		var args database.Args
+		for _, key := range keys {
+			args.Add(event, key.endpoint, key.number)
+		}
+		err := r.QueryEach(scan, `SELECT endpoint, number, triggered, url, started_at, duration, status_code, error, location, response
+			FROM attempts WHERE event = $1 AND endpoint = $2 AND number = $3`, args)
+		if err != nil || room < 0 {
+			return err
+		}
+	}
+	return nil
+}
+
+// encodedSize is about what texts take in JSON, where a receiver's control characters grow sixfold.
+func encodedSize(texts ...string) (size int) {
+	for _, text := range texts {
+		size += len(text)
+		for _, c := range []byte(text) {
+			if c == '"' || c == '\\' || c == '\n' || c == '\r' || c == '\t' {
+				size++
+			} else if c < ' ' {
+				size += len(`u0000`)
+			}
+		}
+	}
+	return size
+}
