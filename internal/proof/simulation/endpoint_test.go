@@ -1,0 +1,133 @@
+package simulation
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// endpoint is what the checks know of an endpoint, and the receiver behind it.
+type endpoint struct {
+	id       string
+	tenant   *tenant
+	settings webhook.EndpointSettings
+	deleted  bool
+	// changedAt is when the settings last changed, and reopenedAt when it last stopped being disabled.
+	changedAt, reopenedAt time.Time
+	deliveries            []*delivery
+
+	temper temper
+	open   []*request
+	last   *request
+	// busyUntil is until when the endpoint has had a reason to keep due deliveries waiting.
+	busyUntil time.Time
+
+	gone         int // answers of 410 in a row
+	failingSince time.Time
+}
+
+// addEndpoint creates an endpoint with random settings. It returns nil if that was not stored.
+func (w *world) addEndpoint(t *tenant, through *store.Store) *endpoint {
+	e := &endpoint{id: w.newID("ep"), tenant: t, temper: healthy}
+	e.settings = webhook.EndpointSettings{
+		URL: "https://receiver.example/" + e.id, Status: webhook.Active, Ordered: w.oneIn(2),
+		Timeout: new(webhook.Duration(pick(w, 2*time.Second, maxTimeout))), Schedule: w.randomSchedule(),
+	}
+	w.randomLimits(&e.settings)
+	switch {
+	case t.provider != nil && (w.large || w.oneIn(2)):
+		e.settings.EventTypes = []string{webhook.TypeReconciled}
+	case w.oneIn(4):
+		e.settings.EventTypes = []string{"payment.*"}
+	}
+	commits := w.commits
+	_, err := through.CreateEndpoint(ctx, t.act(), e.id, ledger.EndpointConfig{EndpointChange: webhook.EndpointChange{EndpointSettings: e.settings, Secret: webhook.NewSecret()}})
+	if w.expect(err); err != nil && w.commits == commits {
+		return nil
+	}
+	w.tracef("%s of %s is created: %s", e.id, t.name.ID, e.describe())
+	t.endpoints, w.endpoints[e.id] = append(t.endpoints, e), e
+	return e
+}
+
+func (w *world) randomSchedule() webhook.Schedule {
+	if w.poll > time.Hour && w.oneIn(2) {
+		return webhook.DefaultSchedule
+	}
+	schedule := make(webhook.Schedule, 1+w.IntN(6))
+	for i := range schedule {
+		gap := w.upTo(pick(w, 3*time.Second, w.polls(25)))
+		schedule[i] = webhook.MinGap + webhook.Duration(gap.Truncate(time.Millisecond))
+	}
+	return schedule
+}
+
+func (w *world) randomLimits(s *webhook.EndpointSettings) {
+	s.MaxInFlight, s.RateLimit = new(pick(w, 1, 2, 5, 50, 200)), pick(w, nil, nil, new(2.0), new(10.0), new(60.0))
+}
+
+func (e *endpoint) describe() string {
+	s := e.settings
+	return sprint(s.Status, "ordered", s.Ordered, "in flight", *s.MaxInFlight, "rate", webhook.ZeroIfNull(s.RateLimit), "timeout", s.Timeout, s.Schedule)
+}
+
+func (e *endpoint) closed() bool { return e.deleted || e.settings.Status == webhook.Disabled }
+
+func (e *endpoint) closedSince(since time.Time) bool {
+	return e.closed() || !e.reopenedAt.Before(since)
+}
+
+// gap is the least time between two requests.
+func (e *endpoint) gap() time.Duration {
+	if e.settings.RateLimit == nil {
+		return 0
+	}
+	return time.Duration(float64(time.Second) / *e.settings.RateLimit)
+}
+
+// apply notes new settings.
+func (e *endpoint) apply(settings webhook.EndpointSettings, now time.Time) {
+	if settings.Status != e.settings.Status {
+		e.gone, e.failingSince = 0, time.Time{}
+	}
+	if e.closed() {
+		e.reopenedAt = now
+	}
+	e.settings, e.changedAt, e.busyUntil = settings, now, latest(e.busyUntil, now)
+	for _, d := range e.deliveries {
+		d.owed = d.owed && !e.closed() // a recovery ends with its endpoint
+	}
+}
+
+// checkHealth follows the rule that disables an endpoint, after one of its attempts has been recorded.
+func (w *world) checkHealth(e *endpoint, r *request) {
+	if e.gone++; r.answer.StatusCode != http.StatusGone {
+		e.gone = 0
+	}
+	if webhook.Succeeds(r.answer.StatusCode) {
+		e.failingSince = time.Time{}
+		return
+	}
+	if e.failingSince.IsZero() {
+		e.failingSince = r.heard
+	}
+	stepped := w.clock.steppedSince(e.failingSince.Add(-2 * w.patience()))
+	due := e.gone >= decisiveRun || !stepped && r.heard.Sub(e.failingSince) >= maxFailing
+	if e.closed() || !due && !stepped {
+		return
+	}
+	shown, err := w.observer.Endpoint(ctx, e.tenant.name, e.id)
+	w.must(err)
+	if shown.Status == webhook.Disabled {
+		w.counts["endpoints disabled as "+string(shown.DisabledReason)]++
+		w.tracef("%s is disabled as %s", e.id, shown.DisabledReason)
+		settings := e.settings
+		settings.Status = webhook.Disabled
+		e.apply(settings, w.now)
+	} else if due {
+		w.failf("schedule: %s is not disabled after %d answers of 410 and %s of failures", e.id, e.gone, r.heard.Sub(e.failingSince))
+	}
+}

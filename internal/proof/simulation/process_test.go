@@ -1,0 +1,135 @@
+package simulation
+
+import (
+	"context"
+	"log/slog"
+	"runtime"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/node"
+	"github.com/chasqui-hooks/chasqui/internal/send"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
+	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/vault"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	// maxDelay is how late a node's timer can ring. The delays shuffle the nodes' work, and let groups form.
+	maxDelay = 4 * time.Millisecond
+	// maxTimeout is the longest that an attempt or a lookup can take.
+	maxTimeout = 5 * time.Second
+)
+
+var masterKey = vault.NewKey()
+
+// process is one life of a node, from its start to its crash. It is that node's node.World.
+type process struct {
+	w      *world
+	number int
+	store  *store.Store
+	node   *node.Node
+	skew   time.Duration // of its monotonic clock, which means nothing to another node
+
+	diedAt                time.Time
+	frozenUntil, cutUntil time.Time
+	outages               []span // in which it could record nothing, by their beginning
+	trap                  *trap
+	// unrecorded holds the attempts whose answers it has heard, and that the attempt log does not show yet.
+	unrecorded []*request
+}
+
+type span struct{ from, until time.Time }
+
+func (w *world) boot(number int) {
+	p := &process{w: w, number: number, skew: w.upTo(1000 * webhook.Day)}
+	w.tracef("node %d starts", number)
+	hasReadClock := false
+	dbNow := func() time.Time {
+		if !hasReadClock {
+			hasReadClock, w.clock.believed = true, max(w.clock.believed, w.clock.offset)
+		}
+		return w.dbNow()
+	}
+	// A ledger has a writer for every two cores. That must follow the seed, and not the machine.
+	cores := runtime.GOMAXPROCS(pick(w, 2, 4))
+	p.store = w.openStore(faultyDB{w.db, p}, dbNow, p.Now)
+	p.node = node.New(p.store.Ledger, node.Options{World: p, Log: w.log(), Retention: w.retention(), ID: w.Int64() | 1, PollEvery: w.poll})
+	runtime.GOMAXPROCS(cores)
+	w.nodes[number] = p
+	p.node.StartChores()
+}
+
+func (w *world) openStore(db database.DB, now, steady func() time.Time) *store.Store {
+	s := store.New(db, ledger.Options{
+		Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.Duration(maxTimeout)}, FailingAfter: w.polls(30),
+		Log: w.log(), Now: now, Steady: steady, Random: w.Float64, NewID: w.newID,
+	})
+	key, err := vault.New(masterKey)
+	w.must(err)
+	w.must(s.Unlock(ctx, key))
+	return s
+}
+
+func (p *process) dead() bool { return !p.diedAt.IsZero() }
+
+func (p *process) frozen() bool { return p.w.now.Before(p.frozenUntil) }
+
+// run does work in the process: later if it is frozen, and never if it has died.
+func (p *process) run(work func()) {
+	switch w := p.w; {
+	case p.dead():
+	case p.frozen():
+		w.at(p.frozenUntil.Add(w.upTo(maxDelay)), func() { p.run(work) })
+	default:
+		commits := w.commits
+		if work(); w.commits > commits {
+			w.findRecorded(p)
+		}
+	}
+}
+
+// Now implements node.World.
+func (p *process) Now() time.Time { return p.w.now.Add(p.skew) }
+
+// At implements node.World.
+func (p *process) At(at time.Time, work func()) {
+	p.w.at(latest(at.Add(-p.skew), p.w.now).Add(p.w.upTo(maxDelay)), func() { p.run(work) })
+}
+
+// Send implements node.World.
+func (p *process) Send(sent send.Request, done func(webhook.Answer)) {
+	r := p.w.receive(p, sent)
+	p.w.at(r.end, func() {
+		p.run(func() {
+			r.heard, p.unrecorded = p.w.now, append(p.unrecorded, r)
+			done(r.answer)
+		})
+	})
+}
+
+// Ask implements node.World.
+func (p *process) Ask(asked ledger.ProviderRequest, done func(settle.Answer)) {
+	p.w.providerOf(asked.Source.ID).serve(p, asked.Request, func(answer settle.Answer) { p.run(func() { done(answer) }) })
+}
+
+// logWatch fails the world when a node logs an error that was not injected.
+type logWatch struct {
+	slog.Handler
+	w *world
+}
+
+func (w *world) log() *slog.Logger { return slog.New(logWatch{slog.DiscardHandler, w}) }
+
+func (logWatch) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelError }
+
+func (l logWatch) Handle(_ context.Context, record slog.Record) error {
+	for attr := range record.Attrs {
+		if err, ok := attr.Value.Any().(error); ok && webhook.CodeOf(err) != webhook.CodeUnavailable {
+			l.w.failf("error: a node logged %q: %w", record.Message, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+// Package simulation runs several real nodes on one goroutine, under a seeded scheduler and a virtual
+// clock, and checks Chasqui's promises while everything around them fails. docs/simulation.md describes it.
+//
+// Begin with world_test.go. The checks know the product only by what receivers and providers see,
+// and by the store's public methods.
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"testing"
+)
+
+var (
+	firstSeed    = flag.Uint64("seed", 1, "the seed of the first world; each further world has the next")
+	wantFaults   = flag.Int("faults", 60, "run worlds until they have had this many faults")
+	wantPayments = flag.Int("payments", 150, "run worlds until they have had this many payments")
+	printTrace   = flag.Bool("trace", false, "print all that happens")
+)
+
+// counts says how often each thing has happened.
+type counts map[string]int
+
+const (
+	countFaults   = "faults"
+	countPayments = "payments"
+)
+
+func TestSimulation(t *testing.T) {
+	total := counts{}
+	for seed := *firstSeed; total["worlds"] == 0 || total[countFaults] < *wantFaults || total[countPayments] < *wantPayments; seed++ {
+		w := simulate(t, seed)
+		for name, count := range w.counts {
+			total[name] += count
+		}
+		if total["worlds"]++; total["worlds"]%50 == 0 {
+			t.Logf("up to seed %d: %d faults, %d payments", seed, total[countFaults], total[countPayments])
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(total)) {
+		t.Logf("%10d  %s", total[name], name)
+	}
+}
+
+func TestASeedGivesTheSameTrace(t *testing.T) {
+	first, second := simulate(t, *firstSeed), simulate(t, *firstSeed)
+	if first.trace.Sum64() != second.trace.Sum64() {
+		t.Fatalf("seed %d gave two traces; compare two runs with -trace", *firstSeed)
+	}
+}
+
+// simulate runs one world to its end, and fails the test at its first broken promise.
+func simulate(t *testing.T, seed uint64) *world {
+	t.Helper()
+	w := newWorld(seed)
+	if *printTrace {
+		w.traceTo = os.Stdout
+	}
+	if err := w.run(); err != nil {
+		t.Fatalf("seed %d, after %s: %v\nto see it again: %s", seed, w.now.Sub(epoch), err,
+			fmt.Sprintf("go test ./internal/proof/simulation -run TestSimulation -seed %d -faults 0 -payments 0 -trace", seed))
+	}
+	return w
+}
