@@ -7,16 +7,16 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// order is something that an operator or an application asks of a delivery.
-type order string
+// command is something that an operator or an application asks of a delivery.
+type command string
 
 const (
-	replay  order = "replay"
-	dismiss order = "dismiss"
-	resend  order = "resend" // by a recovery or a watch
+	replay  command = "replay"
+	dismiss command = "dismiss"
+	resend  command = "resend" // by a recovery or a watch
 )
 
-// delivery is what a delivery must be by the manual, given all that receivers have answered and operators have ordered.
+// delivery is what a delivery must be by the manual, given all that receivers have answered and operators have asked.
 type delivery struct {
 	event *event
 	to    *endpoint
@@ -26,8 +26,8 @@ type delivery struct {
 	place  int
 	// The next attempt starts between notBefore and dueBy, in true time.
 	plannedAt, notBefore, dueBy time.Time
-	answers                     []int // the statuses of this schedule's attempts
-	afterwards                  order // given during an attempt
+	answers                     []int   // the statuses of this schedule's attempts
+	afterwards                  command // given during an attempt
 
 	last     *request
 	attempts int // in the log
@@ -35,7 +35,7 @@ type delivery struct {
 	seenAt   time.Time
 	endedAt  time.Time // on the database's clock; no later than the true one
 
-	// loose is set once an order has taken effect at a moment that does not show from outside. From then on,
+	// loose is set once a command has taken effect at a moment that does not show from outside. From then on,
 	// the delivery's schedule and place are unknown, and its status is taken from the store.
 	loose bool
 	// owed means that a recovery, which goes on in the background, must lead to an attempt.
@@ -71,8 +71,8 @@ func (d *delivery) siblings() (siblings []*delivery) {
 	return siblings
 }
 
-// obey applies an order that has been committed. The delivery was refreshed just before it.
-func (w *world) obey(d *delivery, o order) {
+// obey applies a command that has been committed. The delivery was refreshed just before it.
+func (w *world) obey(d *delivery, o command) {
 	d.to.busyUntil = latest(d.to.busyUntil, w.now)
 	d.owed = d.owed && o != dismiss
 	switch {

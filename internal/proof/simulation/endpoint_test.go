@@ -62,6 +62,8 @@ func (w *world) randomSchedule() webhook.Schedule {
 		gap := w.upTo(pick(w, 3*time.Second, w.polls(25)))
 		schedule[i] = webhook.MinGap + webhook.Duration(gap.Truncate(time.Millisecond))
 	}
+	// A payment's newest event goes on at the last gap, which at a second would take all of a month's run.
+	schedule[len(schedule)-1] += webhook.Duration(w.polls(3))
 	return schedule
 }
 

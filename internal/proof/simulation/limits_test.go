@@ -21,7 +21,7 @@ const (
 func (w *world) checkRequest(r *request) {
 	d, e := r.delivery, r.delivery.to
 	e.open = slices.DeleteFunc(e.open, func(other *request) bool { return !other.end.After(w.now) })
-	if d.afterwards != "" { // the lease that an order was waiting for has ended unseen, or this is that lease
+	if d.afterwards != "" { // the lease that a command was waiting for has ended unseen, or this is that lease
 		d.loosen()
 	}
 	// A step ahead ends leases early, so their attempts can overlap with those that replace them.
@@ -37,7 +37,7 @@ func (w *world) checkRequest(r *request) {
 	e.last, e.open, e.busyUntil = r, append(e.open, r), latest(e.busyUntil, r.end, r.start.Add(e.gap()))
 }
 
-// checkCause finds the reason for an attempt: the schedule, an order, or a fault that met the one before.
+// checkCause finds the reason for an attempt: the schedule, a command, or a fault that met the one before.
 func (w *world) checkCause(r *request) {
 	d := r.delivery
 	if d.loose {

@@ -46,7 +46,7 @@ func (w *world) operate() {
 	}
 }
 
-// command gives an order through a node that is awake, and reports whether it was committed.
+// command goes through a node that is awake, and reports whether it was committed.
 // The operator may not know, but the checks do.
 func (w *world) command(t *tenant, name, subject string, give func(*store.Store) error) (committed bool) {
 	p := pick(w, w.nodes...)
@@ -58,7 +58,7 @@ func (w *world) command(t *tenant, name, subject string, give func(*store.Store)
 	err := give(p.store)
 	w.expect(err, webhook.CodeConflict, webhook.CodeNotFound)
 	if committed = w.commits > commits; committed {
-		w.counts["order: "+name]++
+		w.counts["command: "+name]++
 	}
 	w.tracef("%s %s through node %d; committed: %t", name, subject, p.number, committed)
 	return committed
@@ -97,7 +97,7 @@ func (w *world) replace(e *endpoint) {
 	}
 }
 
-// target picks the event of an order, with its deliveries refreshed. It prefers the recent and the troubled.
+// target picks the event of a command, with its deliveries refreshed. It prefers the recent and the troubled.
 func (w *world) target(e *endpoint) *event {
 	t := e.tenant
 	if w.followFeed(t); len(t.events) == 0 {
@@ -205,13 +205,13 @@ func openWide(s *webhook.EndpointSettings) {
 	s.Status, s.RateLimit, s.MaxInFlight = webhook.Active, nil, new(webhook.DefaultMaxInFlight)
 }
 
-// persist repeats an order until it has been committed.
-func (w *world) persist(order func() (committed bool)) {
-	if !order() {
+// persist repeats a command until it has been committed.
+func (w *world) persist(give func() (committed bool)) {
+	if !give() {
 		w.errands++
 		w.after(clientPatience, func() {
 			w.errands--
-			w.persist(order)
+			w.persist(give)
 		})
 	}
 }

@@ -50,7 +50,7 @@ func (w *world) publish() {
 	}
 }
 
-// flood gives an endpoint more deliveries than one step of a job takes, and then orders such a job.
+// flood gives an endpoint more deliveries than one step of a job takes, and then starts such a job.
 func (w *world) flood() {
 	t := w.addTenant()
 	e := w.addEndpoint(t, w.observer)

@@ -8,9 +8,9 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// applyAnswer is the retry rule of docs/retries.md, and what an order during the attempt makes of it.
+// applyAnswer is the retry rule of docs/retries.md, and what a command during the attempt makes of it.
 func (w *world) applyAnswer(d *delivery, r *request) {
-	status, ordered := r.answer.StatusCode, d.afterwards
+	status, waiting := r.answer.StatusCode, d.afterwards
 	d.answers, d.afterwards, d.sending = append(d.answers, status), "", false
 	switch schedule := d.to.settings.Schedule; {
 	case webhook.Succeeds(status):
@@ -25,7 +25,7 @@ func (w *world) applyAnswer(d *delivery, r *request) {
 		gap, asked := float64(schedule[min(len(d.answers), len(schedule))-1]), min(r.retryAfter, webhook.Day)
 		w.plan(d, r.heard.Add(max(time.Duration(gap*(1-jitter)), asked)-time.Millisecond), r.heard.Add(max(time.Duration(gap*(1+jitter)), asked)+time.Millisecond))
 	}
-	if ordered == "" {
+	if waiting == "" {
 		return
 	}
 	// The delivery's new place is before or after the events of the same commit; that does not show.
@@ -35,8 +35,8 @@ func (w *world) applyAnswer(d *delivery, r *request) {
 			d.loosen()
 		}
 	}
-	w.counts["orders during an attempt"]++
-	w.obey(d, ordered)
+	w.counts["commands during an attempt"]++
+	w.obey(d, waiting)
 }
 
 func isRejection(answers []int) bool {

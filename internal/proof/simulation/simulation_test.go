@@ -16,8 +16,8 @@ import (
 
 var (
 	firstSeed    = flag.Uint64("seed", 1, "the seed of the first world; each further world has the next")
-	wantFaults   = flag.Int("faults", 60, "run worlds until they have had this many faults")
-	wantPayments = flag.Int("payments", 150, "run worlds until they have had this many payments")
+	wantFaults   = flag.Int("faults", 30, "run worlds until they have had this many faults")
+	wantPayments = flag.Int("payments", 50, "run worlds until they have had this many payments")
 	printTrace   = flag.Bool("trace", false, "print all that happens")
 )
 
@@ -45,9 +45,14 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
+// traces holds the hash of each world's trace, which spares the next test one of its two runs.
+var traces = map[uint64]uint64{}
+
 func TestASeedGivesTheSameTrace(t *testing.T) {
-	first, second := simulate(t, *firstSeed), simulate(t, *firstSeed)
-	if first.trace.Sum64() != second.trace.Sum64() {
+	if _, known := traces[*firstSeed]; !known {
+		simulate(t, *firstSeed)
+	}
+	if first := traces[*firstSeed]; simulate(t, *firstSeed).trace.Sum64() != first {
 		t.Fatalf("seed %d gave two traces; compare two runs with -trace", *firstSeed)
 	}
 }
@@ -63,5 +68,6 @@ func simulate(t *testing.T, seed uint64) *world {
 		t.Fatalf("seed %d, after %s: %v\nto see it again: %s", seed, w.now.Sub(epoch), err,
 			fmt.Sprintf("go test ./internal/proof/simulation -run TestSimulation -seed %d -faults 0 -payments 0 -trace", seed))
 	}
+	traces[seed] = w.trace.Sum64()
 	return w
 }

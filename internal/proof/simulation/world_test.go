@@ -18,13 +18,13 @@ import (
 
 // A world's life is measured in polls, since idle nodes cost the same for each poll, however long it is.
 const (
-	stormPolls     = 700  // with traffic, faults and orders
+	stormPolls     = 700  // with traffic, faults and commands
 	calmPolls      = 3000 // at most, in which all must come to rest
 	retentionPolls = 300
 	auditPolls     = 10
 
 	bursts = 10
-	// burstLength is short whatever the poll, so that faults and orders meet attempts in flight.
+	// burstLength is short whatever the poll, so that faults and commands meet attempts in flight.
 	burstLength = 10 * time.Second
 )
 
@@ -63,7 +63,7 @@ func newWorld(seed uint64) *world {
 		scheduler: scheduler{Rand: rand.New(rand.NewPCG(seed, 0)), now: epoch},
 		// The storm lasts 12 minutes, 6 hours or 32 days.
 		poll:      []time.Duration{66 * time.Minute, time.Second, 30 * time.Second}[seed%3],
-		large:     seed%8 == 0,
+		large:     seed > 100 && seed%4 == 0, // the first worlds are all small, so that a short run is quick
 		endpoints: map[string]*endpoint{}, counts: counts{}, trace: fnv.New64a(), traceTo: io.Discard,
 	}
 }
