@@ -14,6 +14,17 @@ import (
 // longestNoticeWait is more than any notice is planned ahead. One that is due later was planned by a clock that has since stepped back.
 const longestNoticeWait = 2 * time.Minute
 
+// noticeRecord is the stored form of a notice. Add fields, and never rename one.
+type noticeRecord struct {
+	Tenant     string `json:"tenant"`
+	EndpointID string `json:"endpoint_id,omitzero"`
+	SourceID   string `json:"source_id,omitzero"`
+	EventID    string `json:"event_id,omitzero"`
+	PaymentID  string `json:"payment_id,omitzero"`
+	Reason     string `json:"reason,omitzero"`
+	Count      int    `json:"count"` // always 0, since the row has the count
+}
+
 // addNotice leaves an event for the operator, to be published at dueAt. It is not published here,
 // because the operator's tenant is in a lane that the transaction may not hold.
 // Notices of one subject, type and time become one, with their count.
@@ -21,7 +32,7 @@ func (t *Txn) addNotice(subject stamp.Stamp, dueAt time.Time, eventType string, 
 	if notice.Tenant == webhook.OperatorTenant {
 		return nil
 	}
-	data, err := json.Marshal(notice)
+	data, err := json.Marshal(noticeRecord(notice))
 	t.Exec(`INSERT INTO notices (due_at, subject, type, count, data) VALUES ($1, $2, $3, 1, $4)
 		ON CONFLICT (due_at, subject, type) DO UPDATE SET count = notices.count + 1`, dueAt.UnixMicro(), subject, eventType, data)
 	return err
@@ -74,7 +85,7 @@ func (l *Ledger) PublishNotices(ctx context.Context) (more bool, err error) {
 }
 
 func noticeSubmission(env webhook.Environment, eventType string, count int, data []byte) (*Submission, error) {
-	var notice webhook.Notice
+	var notice noticeRecord
 	if err := json.Unmarshal(data, &notice); err != nil {
 		return nil, err
 	}
@@ -82,6 +93,6 @@ func noticeSubmission(env webhook.Environment, eventType string, count int, data
 	var entry webhook.Entry
 	var err error
 	entry.Type = eventType
-	entry.Data, err = json.Marshal(notice)
+	entry.Data, err = json.Marshal(webhook.Notice(notice))
 	return &Submission{Tenant: webhook.Tenant{Env: env, ID: webhook.OperatorTenant}, Entries: []webhook.Entry{entry}}, err
 }

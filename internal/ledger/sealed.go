@@ -2,8 +2,10 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/vault"
@@ -60,8 +62,11 @@ func seal[Record any](v *vault.Vault, ref stamp.Stamp, record Record, replaced [
 }
 
 // keepUnknown copies into updated the fields that this version does not know. Those are the fields of stored that
-// are missing from understood, which is stored after decoding and encoding it again. It descends into nested objects.
+// are missing from understood, which is stored after decoding and encoding it again. It descends into objects and lists.
 func keepUnknown(updated, stored, understood json.RawMessage) (json.RawMessage, error) {
+	if bytes.HasPrefix(updated, []byte("[{")) && bytes.HasPrefix(understood, []byte("[{")) {
+		return keepUnknownInItems(updated, stored, understood)
+	}
 	var objects [3]map[string]json.RawMessage
 	for i, text := range []json.RawMessage{updated, stored, understood} {
 		if !bytes.HasPrefix(text, []byte("{")) {
@@ -84,4 +89,31 @@ func keepUnknown(updated, stored, understood json.RawMessage) (json.RawMessage, 
 		}
 	}
 	return json.Marshal(result)
+}
+
+// keepUnknownInItems is keepUnknown for a list of objects. Items come, go and change places, so each is known by its first field.
+func keepUnknownInItems(updated, stored, understood json.RawMessage) (json.RawMessage, error) {
+	var result, before, known []json.RawMessage
+	err := cmp.Or(json.Unmarshal(updated, &result), json.Unmarshal(stored, &before), json.Unmarshal(understood, &known))
+	for i := 0; err == nil && i < len(result); i++ {
+		if was := slices.IndexFunc(known, func(item json.RawMessage) bool { return firstField(item) == firstField(result[i]) }); was >= 0 {
+			result[i], err = keepUnknown(result[i], before[was], known[was])
+			known[was] = nil // a second item with the same first field gets the next match
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(result)
+}
+
+// firstField returns the text of an object up to the end of its first value, or "" if it has none.
+func firstField(object json.RawMessage) string {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	_, _ = decoder.Token() // the brace
+	_, _ = decoder.Token() // the name
+	if decoder.Decode(new(json.RawMessage)) != nil {
+		return ""
+	}
+	return string(object[:decoder.InputOffset()])
 }

@@ -9,6 +9,7 @@ import (
 
 // These are the stored forms of endpoints and sources. Their JSON is a released format: add fields, and never rename one.
 // Most convert to and from the API's types as a whole, so a new setting does not compile until it has its place here.
+// The first field of a list's item must identify it; see keepUnknownInItems.
 
 type endpointRecord struct {
 	versioned
@@ -92,6 +93,12 @@ type hmacRecord struct {
 }
 
 type reconcileRecord struct {
+	reconcileSettingsRecord
+	States *stateMapRecord     `json:"states,omitzero"`
+	Settle webhook.SettleUnder `json:"settle,omitzero"`
+}
+
+type reconcileSettingsRecord struct {
 	BaseURL        string              `json:"base_url,omitzero"`
 	Token          string              `json:"token,omitzero"`
 	Every          webhook.Duration    `json:"every,omitzero"`
@@ -109,21 +116,49 @@ type reconcileRecord struct {
 	CurrencyField  string              `json:"currency_field,omitzero"`
 	Currency       string              `json:"currency,omitzero"`
 	ReferenceField string              `json:"reference_field,omitzero"`
-	States         *webhook.StateMap   `json:"states,omitzero"`
-	Settle         webhook.SettleUnder `json:"settle,omitzero"`
+	States         *webhook.StateMap   `json:"-"` // reconcileRecord has these two
+	Settle         webhook.SettleUnder `json:"-"`
+}
+
+type stateMapRecord struct {
+	Pending     []string `json:"pending,omitzero"`
+	Authorized  []string `json:"authorized,omitzero"`
+	Paid        []string `json:"paid,omitzero"`
+	Disputed    []string `json:"disputed,omitzero"`
+	Refunded    []string `json:"refunded,omitzero"`
+	ChargedBack []string `json:"charged_back,omitzero"`
+	Failed      []string `json:"failed,omitzero"`
+	Cancelled   []string `json:"cancelled,omitzero"`
+	Expired     []string `json:"expired,omitzero"`
+}
+
+func reconcileRecordOf(r *webhook.Reconcile) *reconcileRecord {
+	if r == nil {
+		return nil
+	}
+	return &reconcileRecord{reconcileSettingsRecord(*r), (*stateMapRecord)(r.States), r.Settle}
+}
+
+func (r *reconcileRecord) settings() *webhook.Reconcile {
+	if r == nil {
+		return nil
+	}
+	settings := webhook.Reconcile(r.reconcileSettingsRecord)
+	settings.States, settings.Settle = (*webhook.StateMap)(r.States), r.Settle
+	return &settings
 }
 
 func sourceRecordOf(c SourceConfig) sourceRecord {
 	return sourceRecord{
 		versioned: versioned{recordVersion}, sourceSettingsRecord: sourceSettingsRecord(c.SourceSettings),
-		HMAC: (*hmacRecord)(c.HMAC), Reconcile: (*reconcileRecord)(c.Reconcile),
+		HMAC: (*hmacRecord)(c.HMAC), Reconcile: reconcileRecordOf(c.Reconcile),
 		Secret: c.Secret, PreviousSecret: c.PreviousSecret, PreviousUntil: c.PreviousUntil,
 	}
 }
 
 func (r sourceRecord) config() SourceConfig {
 	settings := webhook.SourceSettings(r.sourceSettingsRecord)
-	settings.HMAC, settings.Reconcile = (*webhook.HMAC)(r.HMAC), (*webhook.Reconcile)(r.Reconcile)
+	settings.HMAC, settings.Reconcile = (*webhook.HMAC)(r.HMAC), r.Reconcile.settings()
 	return SourceConfig{
 		SourceChange:  webhook.SourceChange{SourceSettings: settings, Secret: r.Secret, PreviousSecret: r.PreviousSecret},
 		PreviousUntil: r.PreviousUntil,
