@@ -109,11 +109,13 @@ func (l *Ledger) Listen(ctx context.Context, heard func()) error { return l.db.L
 
 // Ping checks that the database answers, and that no newer version has migrated it.
 func (l *Ledger) Ping(ctx context.Context) error {
-	return l.Read(ctx, func(r *Reader) error {
-		var version int
-		err := r.Query(database.Into(&version), "SELECT schema_version FROM lanes WHERE lane = 0")
-		return cmp.Or(err, checkSchema(version))
-	})
+	return l.Read(ctx, (*Reader).checkSchema)
+}
+
+func (r *Reader) checkSchema() error {
+	var version int
+	err := r.Query(database.Into(&version), "SELECT schema_version FROM lanes WHERE lane = 0")
+	return cmp.Or(err, checkSchema(version))
 }
 
 // Writers is how many rounds can be committed at once.

@@ -130,6 +130,12 @@ func (t *Txn) followClock() {
 }
 
 func (t *Txn) commit() error {
+	// Without a lane, begin has read no version. It is read last, since the writes may have waited for a migration.
+	if t.held == 0 {
+		if err := t.checkSchema(); err != nil {
+			return err
+		}
+	}
 	if err := t.saveDeliveries(); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/ledger/schema"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 func TestNodesThatStartTogetherMigrateOnce(t *testing.T) {
@@ -41,5 +42,17 @@ func TestNewerDatabaseIsRefused(t *testing.T) {
 		if _, err := Open(ctx, f.db, ledger.Options{}); err == nil || !strings.Contains(err.Error(), "newer version") {
 			f.t.Errorf("got %v", err)
 		}
+	})
+}
+
+func TestCountsAreNotSavedInANewerSchema(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.publish("a")
+		f.must(f.peer().Write(ctx, ledger.AllLanes, func(t *ledger.Txn) error {
+			t.Exec("UPDATE lanes SET schema_version = 999")
+			return nil
+		}))
+		f.want(webhook.CodeOf(f.SaveTallies(ctx)), webhook.CodeUnavailable)
+		f.want(f.count("activity"), 0)
 	})
 }
