@@ -40,9 +40,9 @@ func newLanguage(code, name, months string, phrases []byte) *language {
 	return l
 }
 
-// matchLanguage takes wishes in the form of Accept-Language, the strongest first.
-func matchLanguage(wishes ...string) *language {
-	_, index := tags.MatchStrings(matcher, wishes...)
+// matchLanguage takes preferences in the form of Accept-Language, the strongest first.
+func matchLanguage(preferences ...string) *language {
+	_, index := tags.MatchStrings(matcher, preferences...)
 	return languages[index]
 }
 

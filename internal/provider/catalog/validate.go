@@ -17,7 +17,6 @@ import (
 
 // Limits of settings.
 const (
-	maxURL    = 2048
 	maxSecret = 4096 // also of a token
 	minRate   = 0.001
 	maxRate   = 100_000
@@ -127,9 +126,9 @@ func checkLookupPath(route string) error {
 		return webhook.Invalid("lookup_path", "must have {id} once, as a whole path segment, as in /v1/payments/{id}")
 	}
 	_, err := url.ParseRequestURI(filled)
-	if err != nil || len(route) > maxURL || !routeText.MatchString(filled) ||
+	if err != nil || len(route) > webhook.MaxURL || !routeText.MatchString(filled) ||
 		strings.HasPrefix(route, "//") || slices.Contains(segments, ".") || slices.Contains(segments, "..") {
-		return webhook.Invalid("lookup_path", "must be a percent-encoded path under base_url of at most %d bytes that begins with one /, without a fragment", maxURL)
+		return webhook.Invalid("lookup_path", "must be a percent-encoded path under base_url of at most %d bytes that begins with one /, without a fragment", webhook.MaxURL)
 	}
 	return nil
 }

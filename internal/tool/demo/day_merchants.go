@@ -41,7 +41,7 @@ var shopPlans = []shopPlan{
 	{tenant: roastery, id: "warehouse", description: "Warehouse", eventTypes: []string{"payment.approved"}},
 	{tenant: roastery, id: "shop", description: "Web shop", spells: []spell{{outageStart, maintenance}, {outageEnd, received}}},
 	{tenant: bookshop, id: "orders", description: "Order service", spells: []spell{
-		{missedAgo + 20*time.Minute, badGateway}, {missedAgo - 90*time.Second, dropped}, {missedAgo - 6*time.Minute, noDatabase},
+		{missedAgo + 20*time.Minute, badGateway}, {missedAgo - 90*time.Second, maintenance}, {missedAgo - 6*time.Minute, noDatabase},
 		{0, received}, // mended just now, so that a replay succeeds
 	}},
 }

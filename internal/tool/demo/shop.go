@@ -9,7 +9,8 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// reply is a shop's answer. The zero value drops the connection.
+// reply is a shop's answer. A shop never drops the connection instead: over plain HTTP on a port of its own,
+// the attempt's error would suggest that the port serves TLS.
 type reply struct {
 	status int
 	body   string
@@ -17,7 +18,6 @@ type reply struct {
 
 var (
 	received    = reply{http.StatusOK, `{"received":true}`}
-	dropped     = reply{}
 	badGateway  = reply{http.StatusBadGateway, "<html>\n<head><title>502 Bad Gateway</title></head>\n<body><h1>502 Bad Gateway</h1></body>\n</html>"}
 	maintenance = reply{http.StatusServiceUnavailable, `{"error":"deploy in progress"}`}
 	noDatabase  = reply{http.StatusInternalServerError, `{"error":"could not connect to the orders database"}`}
@@ -30,9 +30,6 @@ func (s *stage) openShop(ctx context.Context, as client.Client, tenant string, e
 	path := "/" + tenant + "/" + endpoint.ID
 	s.world.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
 		given := answer(r)
-		if given == dropped {
-			panic(http.ErrAbortHandler)
-		}
 		w.WriteHeader(given.status)
 		_, _ = io.WriteString(w, given.body)
 	})

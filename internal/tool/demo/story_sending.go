@@ -11,7 +11,7 @@ import (
 )
 
 func (s *story) shopIsDown(ctx context.Context) error {
-	s.shop.fail(dropped, dropped, maintenance)
+	s.shop.fail(badGateway, badGateway, maintenance)
 	bread := newOrder("pay_1", "a sourdough loaf", 750, approved)
 	eventID, err := s.publish(ctx, "evt_1", bread)
 	if err != nil {

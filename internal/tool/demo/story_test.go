@@ -34,7 +34,7 @@ func TestStory(t *testing.T) {
 	t.Log("\n" + out.String())
 	rest := out.String()
 	for _, want := range []string{
-		"on disk as evt_1", "attempt 1: reset", "attempt 2: reset", "attempt 3: 503", "attempt 4: 200", "Paid: a sourdough loaf",
+		"on disk as evt_1", "attempt 1: 502", "attempt 2: 502", "attempt 3: 503", "attempt 4: 200", "Paid: a sourdough loaf",
 		"on disk as evt_2", "attempt 7: 502", "exhausted after 7 attempts", `/v1/payments/pay_2 says "approved"`,
 		"replays evt_2", "attempt 8: 200", "same id, evt_2",
 		"verified and stored", "a duplicate", "a duplicate", "has had msg_7 once",
