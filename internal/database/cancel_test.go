@@ -41,7 +41,7 @@ func TestSQLiteQueryStopsWithItsContext(t *testing.T) {
 		if i%2 == 0 { // between two rows
 			err = tx.Query(giveUp, endless, 1)
 		} else { // around the start of a statement, and before its first row
-			tx.Queue(giveUp, database.Bulk{SQLite: "SELECT ?"}, database.Args{{1}})
+			tx.Bulk(giveUp, database.Bulk{SQLite: "SELECT ?"}, database.Args{{1}})
 			err = tx.Query(giveUp, endless, 0)
 		}
 		expectCancelled(t, err)

@@ -8,6 +8,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/bug"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -29,11 +30,13 @@ type DB interface {
 	Dialect() Dialect
 	// Connections is how many transactions of Read can be open without delaying a writer.
 	Connections() int
+	// Writers is how many transactions of Write can be open beside those.
+	Writers() int
 	Close() error
 }
 
 // Tx is a transaction. Statements run in the order given, and both engines hold them back alike:
-// Exec, ExecEach and Queue only add to a list, which the next Query, Flush or Commit sends as a whole.
+// Exec, ExecEach and Bulk only add to a list, which the next Query, Flush or Commit sends as a whole.
 // So PostgreSQL gets many in one round trip, and code that forgets to wait for its rows fails on either engine.
 //
 // After an error later statements are skipped, and every call returns that error. It has the code
@@ -47,10 +50,12 @@ type Tx interface {
 	Exec(sql string, args ...any)
 	// ExecEach is Exec once for each list of arguments.
 	ExecEach(sql string, args Args)
-	// Queue queues a Bulk, unless there are no arguments. Its rows, if it has any, come in no particular order.
-	Queue(each Scanner, statement Bulk, args Args)
+	// Bulk queues a statement about many rows, unless there are no arguments. Its rows, if it has any, come in no particular order.
+	Bulk(each Scanner, statement Bulk, args Args)
 	// QueueClock queues a reading of the clock that all nodes share, in Unix microseconds.
 	QueueClock(micros *int64)
+	// QueueLockTimeout sets how long later statements wait for another process's lock, before they fail with ErrLockTimeout.
+	QueueLockTimeout(time.Duration)
 	// Script runs several statements without arguments.
 	Script(sql string)
 	// Notify tells other nodes, on commit, that there is work.

@@ -33,14 +33,14 @@ func TestBugIsNoOutageAndStoresNothing(t *testing.T) {
 	bugs := map[string]func(database.Tx){
 		"too few arguments":     func(tx database.Tx) { tx.Exec(insert, 2) },
 		"too many arguments":    func(tx database.Tx) { tx.Exec(insert, 2, "b", 3) },
-		"too few in every row":  func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{2}}) },
-		"too many in every row": func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{2, "b", 3}}) },
-		"too few in one row":    func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{2, "b"}, {3}}) },
+		"too few in every row":  func(tx database.Tx) { tx.Bulk(nil, bulk, database.Args{{2}}) },
+		"too many in every row": func(tx database.Tx) { tx.Bulk(nil, bulk, database.Args{{2, "b", 3}}) },
+		"too few in one row":    func(tx database.Tx) { tx.Bulk(nil, bulk, database.Args{{2, "b"}, {3}}) },
 		"a bool":                func(tx database.Tx) { tx.Exec(insert, 2, true) },
 		"nil":                   func(tx database.Tx) { tx.Exec(insert, 2, nil) },
-		"a list":                func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{2, "b"}, {3, []string{"c"}}}) },
-		"text for a number":     func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{"two", "b"}}) },
-		"mixed types":           func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{2, "b"}, {"three", "c"}}) },
+		"a list":                func(tx database.Tx) { tx.Bulk(nil, bulk, database.Args{{2, "b"}, {3, []string{"c"}}}) },
+		"text for a number":     func(tx database.Tx) { tx.Bulk(nil, bulk, database.Args{{"two", "b"}}) },
+		"mixed types":           func(tx database.Tx) { tx.Bulk(nil, bulk, database.Args{{2, "b"}, {"three", "c"}}) },
 		"bytes for a number":    func(tx database.Tx) { tx.Exec(insert, []byte{1}, "b") },
 		"too few targets":       func(tx database.Tx) { _ = tx.Query(database.Into(new(int)), list) },
 		"too many targets":      func(tx database.Tx) { _ = tx.Query(database.Into(new(int), new(string), new(int)), list) },
@@ -62,7 +62,7 @@ func TestBugIsNoOutageAndStoresNothing(t *testing.T) {
 			}
 		}
 		// This would break the primary key if any of those had committed.
-		testdb.Check(t, write(t, db, func(tx database.Tx) { tx.Queue(nil, bulk, database.Args{{1, "a"}, {2, "b"}}) }))
+		testdb.Check(t, write(t, db, func(tx database.Tx) { tx.Bulk(nil, bulk, database.Args{{1, "a"}, {2, "b"}}) }))
 
 		reader, err := db.Read(t.Context())
 		testdb.Check(t, err)
@@ -110,7 +110,7 @@ func TestEnginesRunAndHoldBackStatementsAlike(t *testing.T) {
 		testdb.Check(t, write(t, open(t, location), func(tx database.Tx) {
 			tx.Script("CREATE TABLE counts (id BIGINT, n BIGINT); INSERT INTO counts VALUES (1, 0)")
 			tx.ExecEach("UPDATE counts SET n = n + $2 WHERE id = $1", database.Args{{1, 1}, {1, 1}})
-			tx.Queue(database.Into(&sum), database.Bulk{
+			tx.Bulk(database.Into(&sum), database.Bulk{
 				SQLite: "SELECT n FROM counts WHERE id = ?", Postgres: "SELECT n FROM counts WHERE id = ANY($1::bigint[])",
 			}, database.Args{{1}})
 			beforeFlush = sum

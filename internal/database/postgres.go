@@ -153,6 +153,8 @@ func (db *postgresDB) Connections() int {
 	return max(size-max(size/3, 1), 1)
 }
 
+func (db *postgresDB) Writers() int { return max(int(db.pool.Config().MaxConns)-db.Connections(), 1) }
+
 func (db *postgresDB) Close() error {
 	db.pool.Close()
 	return nil

@@ -3,6 +3,8 @@ package database
 import (
 	"context"
 	"errors"
+	"strconv"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -45,7 +47,7 @@ func (tx *postgresTx) queueEach(each Scanner, sql string, args Args) {
 	}
 }
 
-func (tx *postgresTx) Queue(each Scanner, statement Bulk, args Args) {
+func (tx *postgresTx) Bulk(each Scanner, statement Bulk, args Args) {
 	if len(args) == 0 {
 		return
 	}
@@ -79,6 +81,10 @@ func (tx *postgresTx) Script(sql string) {
 
 func (tx *postgresTx) QueueClock(micros *int64) {
 	tx.queue(Into(micros), "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint", nil)
+}
+
+func (tx *postgresTx) QueueLockTimeout(patience time.Duration) {
+	tx.Exec("SELECT set_config('lock_timeout', $1, true)", strconv.FormatInt(patience.Milliseconds(), 10))
 }
 
 func (tx *postgresTx) Notify() { tx.Exec("NOTIFY " + notifyChannel) }

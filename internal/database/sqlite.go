@@ -89,6 +89,8 @@ func (db *sqliteDB) Dialect() Dialect { return Dialect{} }
 
 func (db *sqliteDB) Connections() int { return cap(db.readers.idle) }
 
+func (db *sqliteDB) Writers() int { return 1 }
+
 func (db *sqliteDB) Close() error {
 	if db.checkpoints == nil {
 		return db.writer.close()
@@ -124,7 +126,7 @@ func (tx *sqliteTx) Exec(sql string, args ...any) { tx.queue(nil, sql, Args{args
 
 func (tx *sqliteTx) ExecEach(sql string, args Args) { tx.queue(nil, sql, args) }
 
-func (tx *sqliteTx) Queue(each Scanner, statement Bulk, args Args) {
+func (tx *sqliteTx) Bulk(each Scanner, statement Bulk, args Args) {
 	tx.queue(each, statement.SQLite, args)
 }
 
@@ -134,6 +136,9 @@ func (tx *sqliteTx) QueueClock(micros *int64) {
 		return nil
 	})
 }
+
+// QueueLockTimeout does nothing, since only the beginning of a transaction can wait.
+func (tx *sqliteTx) QueueLockTimeout(time.Duration) {}
 
 func (tx *sqliteTx) Script(sql string) { tx.Exec(sql) }
 

@@ -16,7 +16,7 @@ import (
 //	Waiting                → Held       hold, which Serve calls if an earlier event of its resource is pending
 //	Held                   → Waiting    Release, Replay, Resend
 //	Sending                → Succeeded  finish, which Record calls, after a 2xx
-//	Sending                → Waiting    finish, for another attempt; Abandon, when the lease has ended
+//	Sending                → Waiting    finish, for another attempt; Abandon, when the lease has ended; Postpone
 //	Sending                → Failed     finish, when the retry rule gives up
 //	Sending                → Dismissed  finish or Abandon, if Dismiss came during an attempt that did not succeed
 //	Waiting, Held          → Failed     Close
@@ -69,6 +69,9 @@ const (
 // LeaseMargin is the time beyond its timeout in which an attempt must be started and recorded.
 const LeaseMargin = 12 * time.Second
 
+// localPause is how long a queue rests after a failure of the node's own.
+const localPause = time.Second
+
 // Delivery is one event for one endpoint.
 type Delivery struct {
 	Queue *Queue
@@ -97,13 +100,27 @@ type Delivery struct {
 	listed bool // in Effects.Changed
 }
 
-// NewDelivery returns a delivery without a state. Accept or Replay gives it one.
-func NewDelivery(q *Queue, event, ahead stamp.Stamp, head webhook.Head, size int) *Delivery {
-	d := &Delivery{Queue: q, Event: event, Ahead: ahead, Size: size, Place: event, Trigger: webhook.BySchedule, New: true}
+// Event is what its deliveries need to know of an event.
+type Event struct {
+	Seq      stamp.Drawn
+	Resource string // as in Delivery
+	Size     int
+}
+
+// NewEvent returns the event with this stamp, head and length of body.
+func NewEvent(seq stamp.Drawn, head webhook.Head, size int) Event {
+	e := Event{Seq: seq, Size: size}
 	if r := head.Resource; r != nil {
-		d.Resource = head.SourceID() + " " + r.Type + " " + r.ID
+		e.Resource = head.SourceID() + " " + r.Type + " " + r.ID
 	}
-	return d
+	return e
+}
+
+// NewDelivery returns a delivery without a state. Accept or Replay gives it one.
+func NewDelivery(q *Queue, e Event) *Delivery {
+	return &Delivery{
+		Queue: q, Event: e.Seq.Stamp, Ahead: e.Seq.Ahead, Resource: e.Resource, Size: e.Size, Place: e.Seq.Stamp, Trigger: webhook.BySchedule, New: true,
+	}
 }
 
 // Accept starts a new delivery's attempt at once if nothing is ahead of it, which spares it the
@@ -128,7 +145,7 @@ func (s *Step) lease(d *Delivery) bool {
 		q.Starved = true
 		return false
 	}
-	startAt := q.Rate.Take(q.Policy.Gap, s.Now)
+	startAt := q.Rate.Take(q.gap(), s.Now)
 	s.move(d, Sending, startAt.Add(q.Policy.Timeout+LeaseMargin))
 	d.Lease = s.NewStamp(q.Endpoint)
 	s.Started = append(s.Started, Start{d, startAt})
@@ -168,6 +185,13 @@ func (s *Step) Abandon(d *Delivery) {
 	default:
 		s.makeDue(d, d.Afterwards)
 	}
+}
+
+// Postpone is Abandon for an attempt that this node could not make, as for lack of sockets.
+// The queue rests a moment, or it would fail again at once.
+func (s *Step) Postpone(d *Delivery) {
+	s.Abandon(d)
+	d.Queue.Rate.NextAt = pace.Later(d.Queue.Rate.NextAt, s.Now.Add(localPause))
 }
 
 // Replay gives a delivery a whole new schedule, whatever its state.

@@ -47,8 +47,9 @@ type Queue struct {
 	Waiting  int // deliveries that are waiting or held
 	InFlight int // over all nodes
 	// HeadAt is a time before which no waiting delivery is due, or zero if none is waiting.
-	HeadAt time.Time
-	Rate   pace.Limiter
+	HeadAt   time.Time
+	Rate     pace.Limiter
+	Throttle Throttle
 
 	Health      Health
 	LastFailure string
@@ -84,7 +85,7 @@ func (q *Queue) count(state State, change int) {
 // Reconfigure applies an endpoint's new settings. An endpoint whose status someone has changed starts with a clean record.
 func (q *Queue) Reconfigure(policy Policy, now time.Time) {
 	if policy.Status != q.Policy.Status || policy.Deleted {
-		q.Health, q.LastFailure = Health{}, ""
+		q.Health, q.LastFailure, q.Throttle = Health{}, "", 0
 	}
 	q.Policy, q.Rate.NextAt = policy, pace.Rewind(q.Rate.NextAt, max(q.Rate.NextAt.Sub(now)-policy.Gap, 0), now)
 }

@@ -51,6 +51,7 @@ func (s *Step) Record(d *Delivery, result Result) {
 		StatusCode: answer.StatusCode, RetryAfter: answer.RetryAfter, Ended: ended, Jump: s.Jump,
 		Schedule: q.Policy.Schedule, Endless: result.Endless, Chance: s.Random(), Progress: d.Progress, Health: q.Health,
 	})
+	q.adjustThrottle(answer.StatusCode, s.Now)
 	d.Trigger, d.Progress = webhook.BySchedule, verdict.Progress
 	if q.Health, q.LastFailure = (Health{}), ""; verdict.Status != webhook.Succeeded && !q.Policy.Deleted {
 		q.Health, q.LastFailure = verdict.Health, cmp.Or(answer.Error, "HTTP "+strconv.Itoa(answer.StatusCode))

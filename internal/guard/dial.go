@@ -50,7 +50,7 @@ func newDialer(judge func(socket string) error, roots *x509.CertPool) *dialer {
 	for _, suite := range tls.CipherSuites() {
 		d.compatible.CipherSuites = append(d.compatible.CipherSuites, suite.ID)
 	}
-	d.modern.ClientSessionCache = tls.NewLRUClientSessionCache(maxIdleConnections)
+	d.modern.ClientSessionCache = tls.NewLRUClientSessionCache(MaxIdle)
 	return d
 }
 

@@ -68,7 +68,7 @@ func TestAllowedNetworks(t *testing.T) {
 func TestTenantCannotReuseOperatorsConnection(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
-	transports := NewTransports(Policy{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}, nil)
+	transports := NewTransports(Policy{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}, nil, MaxIdle)
 	defer transports.Close()
 	for _, byTenant := range []bool{false, true} {
 		to := target(t, strings.Replace(server.URL, "127.0.0.1", "localhost", 1), webhook.Test, byTenant)

@@ -11,10 +11,10 @@ import (
 	"golang.org/x/net/idna"
 )
 
-const (
-	maxIdleConnections = 1024
-	maxAnswerHeader    = 64 << 10
-)
+// MaxIdle is how many idle connections each reach keeps, unless the process is short of sockets.
+const MaxIdle = 1024
+
+const maxAnswerHeader = 64 << 10
 
 // Transports holds one pool of connections for each reach, so that a connection that one target
 // was allowed to open is never reused by a target that would not have been.
@@ -24,24 +24,24 @@ type Transports struct {
 }
 
 // NewTransports returns the transports of a policy. With nil roots they trust the system's authorities.
-func NewTransports(policy Policy, roots *x509.CertPool) *Transports {
+func NewTransports(policy Policy, roots *x509.CertPool, idle int) *Transports {
 	t := &Transports{Policy: policy, byReach: map[reach]*transport{}}
 	for _, r := range []reach{{false, false}, {false, true}, {true, false}, {true, true}} {
 		dial := newDialer(func(socket string) error { return policy.judgeSocket(r, socket) }, roots)
 		// A negative size keeps no connection. DisableKeepAlives would also add a header to the request.
-		t.byReach[r] = &transport{pooled: newPool(dial, maxIdleConnections), fresh: newPool(dial, -1)}
+		t.byReach[r] = &transport{pooled: newPool(dial, idle), fresh: newPool(dial, -1)}
 	}
 	return t
 }
 
 // newPool uses no proxy, or the guard would see only the proxy's address. It uses no HTTP/2,
 // or endpoints that hang could use up the streams of a host that they share with others.
-func newPool(dial *dialer, idlePerHost int) *http.Transport {
+func newPool(dial *dialer, idle int) *http.Transport {
 	return &http.Transport{
 		DialContext:            dial.plain,
 		DialTLSContext:         dial.secure,
-		MaxIdleConns:           maxIdleConnections,
-		MaxIdleConnsPerHost:    idlePerHost,
+		MaxIdleConns:           idle,
+		MaxIdleConnsPerHost:    idle,
 		IdleConnTimeout:        45 * time.Second,
 		MaxResponseHeaderBytes: maxAnswerHeader,
 		DisableCompression:     true,

@@ -52,3 +52,9 @@ func closeEndpoint(t *ledger.Txn, job *ledger.Job) (bool, error) {
 func releaseHeld(t *ledger.Txn, job *ledger.Job) (bool, error) {
 	return eachDelivery(t, job, t.Rules.Release, engine.Held)
 }
+
+// finishFanOut usually finds nothing left, since the node that accepted the events makes their deliveries in its rounds.
+func finishFanOut(t *ledger.Txn, job *ledger.Job) (bool, error) {
+	next, err := t.FanOut(job.Subject)
+	return next == 0, err
+}

@@ -14,8 +14,10 @@ import (
 const (
 	// expiryRows bounds the events, deliveries and attempts that one step removes.
 	expiryRows = 5 * ledger.StepSize
-	// expiryChunk is how many events' deliveries are read at once. One event can have a thousand.
-	expiryChunk = 50
+	// A large body costs as much as one row for each rowBytes.
+	rowBytes = 4 << 10
+	// expiryChunk is at most how many events' deliveries are read at once.
+	expiryChunk = 128
 )
 
 // candidate is an event that retention is looking at.
@@ -68,22 +70,28 @@ func expireEvents(t *ledger.Txn, job *ledger.Job) (bool, error) {
 
 // examine reads the deliveries of as many of the events as one step can remove, and of at least one.
 func examine(t *ledger.Txn, seqs []stamp.Stamp, cutoff int64) (candidates []*candidate, err error) {
-	rows := 0
-	for chunk := range slices.Chunk(seqs, expiryChunk) {
+	rows, stays := 0, max(t.Earliest().UnixMicro(), cutoff+1)
+	// One event can have a thousand deliveries, so a chunk is no larger than those before it together.
+	for len(candidates) < len(seqs) {
+		chunk := seqs[len(candidates):]
+		chunk = chunk[:min(len(chunk), len(candidates)+1, expiryChunk)]
 		bySeq := make(map[stamp.Stamp]*candidate, len(chunk))
 		for _, seq := range chunk {
 			bySeq[seq] = &candidate{seq: seq, rows: 1}
 		}
-		t.Tx.Queue(func(row database.Row) error {
+		t.Bulk(func(row database.Row) error {
 			var c candidate
 			var sourceID string
-			var states int
-			err := row.Scan(&c.seq, &c.tenant, &sourceID, &states)
-			c.fromSource, c.isState, c.rows = sourceID != "", states > 0, 1
+			var size, states, fanOuts int
+			err := row.Scan(&c.seq, &c.tenant, &sourceID, &size, &states, &fanOuts)
+			c.fromSource, c.isState, c.rows = sourceID != "", states > 0, 1+size/rowBytes
+			if fanOuts > 0 {
+				c.since = stays
+			}
 			*bySeq[c.seq] = c
 			return err
 		}, selectCandidates, database.Each(chunk))
-		t.Tx.Queue(func(row database.Row) error {
+		t.Bulk(func(row database.Row) error {
 			var seq stamp.Stamp
 			var state engine.State
 			var at int64
@@ -95,7 +103,7 @@ func examine(t *ledger.Txn, seqs []stamp.Stamp, cutoff int64) (candidates []*can
 			// A pending delivery keeps its event. So does a failed one of a received event, until it is delivered or
 			// dismissed, because the provider was told that its event is safe.
 			if state.Status() == webhook.Pending || state == engine.Failed && c.fromSource {
-				at = max(t.Earliest().UnixMicro(), cutoff+1)
+				at = stays
 			}
 			c.since, c.rows = max(c.since, at), c.rows+1+attempts
 			return nil
@@ -130,10 +138,10 @@ func remove(t *ledger.Txn, events []*candidate) error {
 	if err := keepStates(t, states); err != nil {
 		return err
 	}
-	t.Tx.Queue(nil, rememberIDs, seqs)
+	t.Bulk(nil, rememberIDs, seqs)
 	for _, table := range [][2]string{{"attempts", "event"}, {"deliveries", "event"}, {"kept_events", "seq"}, {"events", "seq"}} {
 		where := "DELETE FROM " + table[0] + " WHERE " + table[1]
-		t.Tx.Queue(nil, database.Bulk{SQLite: where + " = ?", Postgres: where + " = ANY($1::bigint[])"}, seqs)
+		t.Bulk(nil, database.Bulk{SQLite: where + " = ?", Postgres: where + " = ANY($1::bigint[])"}, seqs)
 	}
 	return nil
 }
@@ -161,8 +169,9 @@ func keepStates(t *ledger.Txn, seqs []stamp.Stamp) error {
 }
 
 // Retention removes as many rows as the rounds write, so its statements are in bulk like theirs.
-const candidateColumns = `SELECT e.seq, e.tenant, e.source_id,
-	(SELECT COUNT(*) FROM resources r WHERE r.id = e.resource_id AND r.tenant = e.tenant AND r.seq = e.seq) FROM events e`
+const candidateColumns = `SELECT e.seq, e.tenant, e.source_id, length(e.body),
+	(SELECT COUNT(*) FROM resources r WHERE r.id = e.resource_id AND r.tenant = e.tenant AND r.seq = e.seq),
+	(SELECT COUNT(*) FROM fan_outs f WHERE f.tenant = e.tenant AND f.event = e.seq) FROM events e`
 
 var (
 	selectCandidates = database.Bulk{

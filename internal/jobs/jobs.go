@@ -34,6 +34,7 @@ var steps = map[ledger.JobKind]step{
 	ledger.CloseEndpoint: closeEndpoint,
 	ledger.ReleaseHeld:   releaseHeld,
 	ledger.RewindQueue:   rewindQueue,
+	ledger.FinishFanOut:  finishFanOut,
 	ledger.DeleteWatches: deleteWatches,
 	ledger.LookUpOpen:    lookUpOpen,
 	ledger.LookUpFailing: lookUpFailing,
@@ -71,7 +72,7 @@ func (r Runner) leaseArgs(now time.Time, rest ...any) []any {
 }
 
 // Step takes one step of the jobs that have waited longest, and reports whether any of them went on.
-// A job that fails does not hold the others up.
+// A job that fails, or whose lane is busy, does not hold the others up.
 func (r Runner) Step(ctx context.Context) (more bool, err error) {
 	var free []ledger.Job
 	err = r.Ledger.Read(ctx, func(reader *ledger.Reader) error {
@@ -86,8 +87,17 @@ func (r Runner) Step(ctx context.Context) (more bool, err error) {
 			return err
 		}, "SELECT ref, subject FROM jobs WHERE "+isFree+" ORDER BY leased_until, ref LIMIT $4", r.leaseArgs(clock.Now, batch)...)
 	})
+	var busy ledger.Lanes
 	for _, job := range free {
-		failure := r.Ledger.Write(ctx, ledger.LaneOf(job.Subject), func(t *ledger.Txn) error { return r.step(t, job.Ref) })
+		lane := ledger.LaneOf(job.Subject)
+		if lane&busy != 0 {
+			continue
+		}
+		failure := r.Ledger.WriteUnlessBusy(ctx, lane, func(t *ledger.Txn) error { return r.step(t, job.Ref) })
+		if ledger.IsBusy(failure) {
+			busy |= lane
+			continue
+		}
 		if webhook.CodeOf(failure) == webhook.CodeUnavailable {
 			return false, failure
 		}

@@ -75,7 +75,7 @@ func (b *Book) wantWatches(r *Reader, ids ...string) {
 			args.Add(b.source.Ref, id)
 		}
 	}
-	r.Tx.Queue(b.scanWatches(func(*settle.Record) {}), selectWatchesByID, args)
+	r.Bulk(b.scanWatches(func(*settle.Record) {}), selectWatchesByID, args)
 }
 
 // Load reads whole records.

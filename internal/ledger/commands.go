@@ -38,6 +38,9 @@ func (r *Reader) Event(name webhook.Tenant, id string) (e StoredEvent, err error
 func (l *Ledger) withEvent(ctx context.Context, name webhook.Tenant, id string, body func(*Txn, StoredEvent) error) error {
 	return l.Write(ctx, LaneOfTenant(name), func(t *Txn) error {
 		event, err := t.Event(name, id)
+		if err == nil {
+			err = t.checkFannedOut(name, event.Seq.Stamp)
+		}
 		if err != nil {
 			return err
 		}
@@ -89,7 +92,7 @@ func (t *Txn) replayable(name webhook.Tenant, event StoredEvent, endpointID stri
 		if err != nil {
 			return nil, err
 		}
-		list = append(list, engine.NewDelivery(q, event.Seq.Stamp, event.Seq.Ahead, event.Head, event.size))
+		list = append(list, engine.NewDelivery(q, engine.NewEvent(event.Seq, event.Head, event.size)))
 	}
 	first := t.queue(list[0].Queue.Endpoint).endpoint
 	if list = slices.DeleteFunc(list, func(d *engine.Delivery) bool { return d.Queue.Policy.Closed() != "" }); len(list) == 0 {

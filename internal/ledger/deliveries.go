@@ -104,6 +104,7 @@ func (t *Txn) writeDeliveries() {
 	for _, d := range t.Rules.TakeChanged() {
 		row := append(make([]any, 0, 16), d.State, d.Reason, micros.Of(d.At), d.Place, d.Lease, d.Afterwards, d.Trigger,
 			d.Attempts, d.Progress.Tries, d.Progress.LastStatus, d.Progress.Repeats, d.Event, d.Queue.Endpoint)
+		t.queue(d.Queue.Endpoint).track(d)
 		if d.New {
 			created, d.New = append(created, append(row, d.Ahead, d.Resource, d.Size)), false
 		} else {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -127,28 +128,30 @@ func (l *Ledger) WithEndpoint(ctx context.Context, name webhook.Tenant, id strin
 
 // AddEndpoint stores a new endpoint with an empty queue.
 func (t *Txn) AddEndpoint(name webhook.Tenant, id string, config EndpointConfig) (*Endpoint, error) {
-	if err := t.loadTenants(name); err != nil {
+	owner, err := t.EnsureTenant(name)
+	if err != nil {
 		return nil, err
 	}
-	owner := t.tenant(name)
-	for _, ref := range owner.endpoints {
-		if t.lane(ref).endpoints[ref].ID == id {
-			return nil, &webhook.Error{Code: webhook.CodeConflict, Field: "id", Message: "the tenant has an endpoint " + id + " already; change it with PATCH"}
-		}
-	}
-	if len(owner.endpoints) >= webhook.MaxEndpoints {
+	var count, namesakes int
+	live := " FROM endpoints" + t.IndexedBy("endpoints_live") + "WHERE tenant = $1 AND deleted_at = 0"
+	switch err := t.Query(database.Into(&count, &namesakes), "SELECT (SELECT COUNT(*)"+live+"), (SELECT COUNT(*)"+live+" AND id = $2)", owner, id); {
+	case err != nil:
+		return nil, err
+	case namesakes > 0:
+		return nil, &webhook.Error{Code: webhook.CodeConflict, Field: "id", Message: "the tenant has an endpoint " + id + " already; change it with PATCH"}
+	case count >= webhook.MaxEndpoints:
 		return nil, webhook.Errorf(webhook.CodeInvalid, "a tenant can have at most %d endpoints; delete one first", webhook.MaxEndpoints)
 	}
-	ref := t.Draw(owner.ref)
+	ref := t.Draw(owner)
 	sealed, err := seal(t.ledger.vault, ref.Stamp, endpointRecordOf(config), nil)
 	if err != nil {
 		return nil, err
 	}
-	t.Exec("INSERT INTO endpoints (ref, ahead, tenant, id, config, deleted_at) VALUES ($1, $2, $3, $4, $5, 0)", ref.Stamp, ref.Ahead, owner.ref, id, sealed)
+	t.Exec("INSERT INTO endpoints (ref, ahead, tenant, id, config, deleted_at) VALUES ($1, $2, $3, $4, $5, 0)", ref.Stamp, ref.Ahead, owner, id, sealed)
 	t.Exec(`INSERT INTO queues (endpoint, tenant, waiting, head_at, next_attempt_at, wake_at, gone, failing_since, last_failure, report_at)
-		VALUES ($1, $2, 0, $3, 0, $3, 0, 0, '', 0)`, ref.Stamp, owner.ref, micros.Never)
-	t.Revise()
-	return Endpoint{Ref: ref.Stamp, TenantRef: owner.ref, ID: id, Tenant: name, CreatedAt: ref.Time()}.with(config, t.ledger.options.Defaults)
+		VALUES ($1, $2, 0, $3, 0, $3, 0, 0, '', 0)`, ref.Stamp, owner, micros.Never)
+	t.reviseRoutes(owner)
+	return Endpoint{Ref: ref.Stamp, TenantRef: owner, ID: id, Tenant: name, CreatedAt: ref.Time()}.with(config, t.ledger.options.Defaults)
 }
 
 // Configure stores an endpoint's new configuration, and applies it to its queue.
@@ -164,7 +167,9 @@ func (t *Txn) Configure(before *Endpoint, config EndpointConfig) error {
 		return err
 	}
 	t.Exec("UPDATE endpoints SET config = $2 WHERE ref = $1", e.Ref, e.sealed)
-	t.revised |= LaneOf(e.Ref)
+	if t.revised |= LaneOf(e.Ref); e.deleted || !slices.Equal(e.InForce.EventTypes, before.InForce.EventTypes) {
+		t.reviseRoutes(e.TenantRef)
+	}
 	q := t.queue(e.Ref)
 	q.endpoint, t.lane(e.Ref).endpoints[e.Ref] = e, e
 	q.Reconfigure(e.policy(), t.Now)

@@ -13,8 +13,8 @@ import (
 // ErrDeferred leaves a submission to the next round, because this one has made enough deliveries.
 var ErrDeferred = errors.New("the round is full")
 
-// roundDeliveries is when a round defers its further submissions, and writes out what it has gathered.
-const roundDeliveries = 5000
+// roundDeliveries is when a round defers its further submissions.
+const roundDeliveries = 2 * FanOutStep
 
 // Submission is events of one tenant that are accepted all or none.
 type Submission struct {
@@ -26,6 +26,9 @@ type Submission struct {
 
 	Receipts []webhook.Receipt
 	Err      error
+	// Deliveries counts those that its new events have. If some have yet to be made, FanOut is set.
+	Deliveries int
+	FanOut     *FanOut
 
 	only  stamp.Stamp         // the one endpoint to deliver to, whatever the filters say
 	cause webhook.LookupCause // why the entries' payments are looked up; by default, because of a webhook
@@ -62,7 +65,17 @@ type intake struct {
 	snapshots   snapshots
 	events      database.Args
 	keptEvents  database.Args
-	deliveries  int
+	fanOuts     database.Args
+	fanningOut  map[stamp.Stamp]bool // the tenants that have rows in that table
+	routes      map[routeKey][]stamp.Stamp
+	deliveries  int // made so far
+	stepEnd     int // the count of those from which events are postponed
+}
+
+// routeKey names the events that go to the same endpoints.
+type routeKey struct {
+	tenant    stamp.Stamp
+	eventType string
 }
 
 // submit accepts submissions outside a round. If one is refused, so is the transaction.
@@ -81,7 +94,7 @@ func (t *Txn) submit(submissions ...*Submission) error {
 // prepareIntake reads all that accepting the submissions needs. It also loads the queues of the given
 // endpoints, which saves the caller a round trip.
 func (t *Txn) prepareIntake(submissions []*Submission, endpoints ...stamp.Stamp) (*intake, error) {
-	in := &intake{Txn: t, known: map[eventKey]knownEvent{}}
+	in := &intake{Txn: t, known: map[eventKey]knownEvent{}, fanningOut: map[stamp.Stamp]bool{}, routes: map[routeKey][]stamp.Stamp{}}
 	if err := t.checkCredentials(submissions); err != nil {
 		return nil, err
 	}
@@ -95,12 +108,19 @@ func (t *Txn) prepareIntake(submissions []*Submission, endpoints ...stamp.Stamp)
 		return nil, err
 	}
 
-	var ids database.Args
+	var ids, mayFanOut database.Args
 	hinted := map[stamp.Stamp][]string{}
 	for _, s := range in.submissions {
 		owner := t.tenant(s.Tenant)
-		endpoints = append(endpoints, owner.endpoints...)
+		if t.lane(owner.ref).fanOuts > 0 {
+			mayFanOut.Add(owner.ref)
+		}
+		wanted := 0
 		for _, entry := range s.Entries {
+			if wanted < roundDeliveries { // it cannot make more at once
+				targets := in.targets(s, owner, entry)
+				endpoints, wanted = append(endpoints, targets...), wanted+len(targets)
+			}
 			if entry.ID != "" {
 				ids.Add(entry.ID, owner.ref)
 			}
@@ -113,13 +133,19 @@ func (t *Txn) prepareIntake(submissions []*Submission, endpoints ...stamp.Stamp)
 			}
 		}
 	}
-	t.Tx.Queue(func(row database.Row) error {
+	t.Bulk(func(row database.Row) error {
 		var key eventKey
 		var event knownEvent
 		err := row.Scan(&key.tenant, &key.id, &event.seq.Stamp, &event.seq.Ahead, &event.digest)
 		in.known[key] = event
 		return err
 	}, selectKnownEvents, ids)
+	t.Bulk(func(row database.Row) error {
+		var tenant stamp.Stamp
+		err := row.Scan(&tenant)
+		in.fanningOut[tenant] = true
+		return err
+	}, selectFanningOut, mayFanOut)
 	in.snapshots.load(t)
 	for _, b := range t.books {
 		b.wantWatches(&t.Reader, hinted[b.source.Ref]...)
@@ -129,14 +155,16 @@ func (t *Txn) prepareIntake(submissions []*Submission, endpoints ...stamp.Stamp)
 }
 
 func (in *intake) accept() error {
+	in.stepEnd = FanOutStep
 	for _, s := range in.submissions {
 		owner := in.tenant(s.Tenant)
-		if in.Rules.Budget != nil && in.deliveries >= roundDeliveries {
-			s.Err = ErrDeferred
-		} else {
-			s.Err = cmp.Or(in.findConflict(owner, s.Entries), in.checkFanOut(owner, s))
+		if in.Rules.Budget != nil { // in a round each submission has a step of its own, or waits for the next
+			if in.stepEnd = in.deliveries + FanOutStep; in.deliveries >= roundDeliveries {
+				s.Err = ErrDeferred
+				continue
+			}
 		}
-		if s.Err != nil {
+		if s.Err = cmp.Or(in.findConflict(owner, s.Entries), in.checkFanOut(owner, s)); s.Err != nil {
 			continue
 		}
 		for _, entry := range s.Entries {
@@ -145,23 +173,30 @@ func (in *intake) accept() error {
 				return err
 			}
 			s.Receipts = append(s.Receipts, receipt)
-			if len(in.Rules.Changed) >= roundDeliveries {
-				in.writeDeliveries()
-				if err := in.Flush(); err != nil {
-					return err
-				}
-			}
 		}
 	}
 	in.apply(insertEvents, in.events)
 	in.apply(insertKeptEvents, in.keptEvents)
+	in.apply(insertFanOuts, in.fanOuts)
 	in.snapshots.save(in.Txn)
 	return nil
 }
 
-// wants reports whether an entry of a submission goes to an endpoint.
-func (in *intake) wants(s *Submission, endpoint stamp.Stamp, entry webhook.Entry) bool {
-	return s.only == endpoint || s.only == 0 && !s.withholds(entry) && in.lane(endpoint).endpoints[endpoint].InForce.Wants(entry.Type)
+// targets lists the endpoints that an entry of a submission goes to.
+func (in *intake) targets(s *Submission, owner *tenant, entry webhook.Entry) []stamp.Stamp {
+	switch {
+	case s.only != 0:
+		return []stamp.Stamp{s.only}
+	case s.withholds(entry):
+		return nil
+	}
+	key := routeKey{owner.ref, entry.Type}
+	endpoints, known := in.routes[key]
+	if !known {
+		endpoints = owner.endpointsFor(entry.Type)
+		in.routes[key] = endpoints
+	}
+	return endpoints
 }
 
 func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry) (webhook.Receipt, error) {
@@ -198,16 +233,37 @@ func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry) (webhoo
 		in.Book(s.Source).Hint(entry.Hint, cmp.Or(s.cause, webhook.CauseWebhook), in.Now)
 		in.WakeSource(s.Source)
 	}
+	receipt := webhook.Receipt{ID: entry.ID, AcceptedAt: seq.Time()}
+	return receipt, in.deliver(s, owner, entry, engine.NewEvent(seq, entry.Head, len(body)), body)
+}
 
-	for _, ref := range owner.endpoints {
-		if !in.wants(s, ref, entry) {
-			continue
+// deliver makes a new event's deliveries, or leaves them to later steps.
+func (in *intake) deliver(s *Submission, owner *tenant, entry webhook.Entry, event engine.Event, body []byte) error {
+	endpoints := in.targets(s, owner, entry)
+	if s.Deliveries += len(endpoints); len(endpoints) == 0 {
+		return nil
+	}
+	if in.deliveries >= in.stepEnd || in.fanningOut[owner.ref] {
+		if !in.fanningOut[owner.ref] {
+			in.fanningOut[owner.ref] = true
+			in.EnsureJob(Job{Kind: FinishFanOut, Subject: owner.ref})
 		}
+		in.fanOuts = append(in.fanOuts, postponed{event, endpoints}.row(owner.ref))
+		in.lane(owner.ref).fanOuts++
+		s.FanOut = &FanOut{tenant: owner.ref, last: event.Seq.Stamp}
+		return nil
+	}
+	if in.wantQueues(endpoints...) { // they are loaded already, unless duplicates came before this event
+		if err := in.Flush(); err != nil {
+			return err
+		}
+	}
+	for _, ref := range endpoints {
 		in.deliveries++
-		if in.Rules.Accept(engine.NewDelivery(&in.queue(ref).Queue, seq.Stamp, seq.Ahead, entry.Head, len(body))) {
+		if in.Rules.Accept(engine.NewDelivery(&in.queue(ref).Queue, event)) {
 			claim := &in.claimStarted()[0]
 			claim.EventID, claim.Body = entry.ID, body
 		}
 	}
-	return webhook.Receipt{ID: entry.ID, AcceptedAt: seq.Time()}, nil
+	return nil
 }

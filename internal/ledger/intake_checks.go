@@ -36,7 +36,7 @@ func (t *Txn) loadCredentials(submissions []*Submission) error {
 	if len(keys)+len(sources) == 0 {
 		return nil
 	}
-	t.Tx.Queue(func(row database.Row) error {
+	t.Bulk(func(row database.Row) error {
 		var id string
 		var home stamp.Stamp
 		if err := row.Scan(&id, &home); err != nil {
@@ -45,7 +45,7 @@ func (t *Txn) loadCredentials(submissions []*Submission) error {
 		t.lane(home).validKeys[id] = true
 		return nil
 	}, selectValidKeys, keys)
-	t.Tx.Queue(func(row database.Row) error {
+	t.Bulk(func(row database.Row) error {
 		var ref stamp.Stamp
 		var revision int64
 		if err := row.Scan(&ref, &revision); err != nil {
@@ -63,7 +63,7 @@ func (t *Txn) checkCredentials(submissions []*Submission) error {
 		return err
 	}
 	for _, s := range submissions {
-		s.Receipts, s.Err = nil, nil
+		s.Receipts, s.Err, s.Deliveries, s.FanOut = nil, nil, 0, nil
 		switch l := t.lane(stamp.Home(s.Tenant)); {
 		case s.KeyID != "" && !l.validKeys[s.KeyID]:
 			s.Err = ErrUnknownKey
@@ -94,16 +94,12 @@ func (in *intake) findConflict(owner *tenant, entries []webhook.Entry) error {
 }
 
 func (in *intake) checkFanOut(owner *tenant, s *Submission) error {
-	if s.Source != nil || len(s.Entries)*len(owner.endpoints) <= webhook.MaxFanOut {
+	if s.Source != nil || len(s.Entries)*len(owner.routes) <= webhook.MaxFanOut {
 		return nil
 	}
 	count := 0
 	for _, entry := range s.Entries {
-		for _, endpoint := range owner.endpoints {
-			if in.wants(s, endpoint, entry) {
-				count++
-			}
-		}
+		count += len(in.targets(s, owner, entry))
 	}
 	if count > webhook.MaxFanOut {
 		return webhook.Invalid("events", "would make %d deliveries, and one batch can make %d; publish them in smaller batches", count, webhook.MaxFanOut)

@@ -24,6 +24,7 @@ const (
 	RewindSource  JobKind = "rewind_source"   // moves its due times back with the clock
 
 	// A tenant:
+	FinishFanOut  JobKind = "finish_fan_out" // makes the deliveries of its events that have none yet
 	ShapePayments JobKind = "shape_payments" // reads the shape of payments that schema 1 stored
 
 	// A lane:

@@ -32,45 +32,12 @@ func (s Lanes) numbers() (numbers []int) {
 	return numbers
 }
 
-// maxCached bounds the tenants and endpoints that one lane keeps in memory.
-const maxCached = 2048
-
-// laneRow mirrors the table lanes.
-type laneRow struct {
-	lastStamp, revision   int64
-	writtenAt             int64
-	aheadFrom, aheadUntil int64
-}
-
-// lane is a lane's row as this process last saw it, and what it has read of the lane's tenants.
-// Locking the row shows whether another process has written since, so the cache is never stale.
-type lane struct {
-	laneRow
-
-	// These caches are valid while the lane's revision is unchanged. Any change of settings or keys raises it.
-	tenants         map[webhook.Tenant]*tenant
-	endpoints       map[stamp.Stamp]*Endpoint
-	validKeys       map[string]bool
-	sourceRevisions map[stamp.Stamp]int64
-
-	// This cache is valid while the lane's last stamp is unchanged. Every write raises it.
-	queues map[stamp.Stamp]*queue
-}
-
-func (l *lane) forget() {
-	l.tenants, l.endpoints = map[webhook.Tenant]*tenant{}, map[stamp.Stamp]*Endpoint{}
-	l.validKeys, l.sourceRevisions = map[string]bool{}, map[stamp.Stamp]int64{}
-	l.queues = map[stamp.Stamp]*queue{}
-}
-
-// refresh drops what another process's writes have outdated.
-func (l *lane) refresh(stored laneRow) {
-	if stored.revision != l.revision || len(l.tenants)+len(l.endpoints) > maxCached {
-		l.forget()
-	} else if stored.lastStamp != l.lastStamp {
-		clear(l.queues)
+// Each returns the lanes one by one.
+func (s Lanes) Each() (each []Lanes) {
+	for _, number := range s.numbers() {
+		each = append(each, 1<<number)
 	}
-	l.laneRow = stored
+	return each
 }
 
 // checkSchema refuses work once a newer version has migrated the database, since this one cannot know what has changed.

@@ -54,12 +54,11 @@ type Ledger struct {
 	vault   *vault.Vault
 	clock   clockWatch
 
-	// A gate is this process's lock on the lanes of one writer, and on their caches. It is a channel,
-	// because that serves waiters in order and lets them time out.
-	gates []chan struct{}
+	locks locks
 	lanes [stamp.Lanes]lane
-	// readers keeps reading transactions off the connections that writers need.
-	readers chan struct{}
+	node  int64 // 0 unless the process can own lanes
+	// These keep reading and writing transactions off each other's connections.
+	readers, writers chan struct{}
 
 	tallies     tallies
 	onQueueDue  func([]Due)
@@ -71,13 +70,7 @@ func New(db database.DB, options Options) *Ledger {
 	l := &Ledger{db: db, readers: make(chan struct{}, db.Connections()), onQueueDue: func([]Due) {}, onSourceDue: func(stamp.Stamp) {}}
 	l.clock.trusting = options.Now != nil && options.Steady == nil
 	l.options = options.withDefaults()
-	writers := 1
-	if db.Shared() {
-		writers = min(max(runtime.GOMAXPROCS(0)/2, 1), stamp.Lanes/2)
-	}
-	for range writers {
-		l.gates = append(l.gates, make(chan struct{}, 1))
-	}
+	l.locks, l.writers = newLocks(db.Shared()), make(chan struct{}, db.Writers())
 	for i := range l.lanes {
 		l.lanes[i].forget()
 	}
@@ -119,10 +112,9 @@ func (r *Reader) checkSchema() error {
 }
 
 // Writers is how many rounds can be committed at once.
-func (l *Ledger) Writers() int { return len(l.gates) }
-
-// WriterOf says which of the writers a row's changes belong to.
-func (l *Ledger) WriterOf(ref stamp.Stamp) int { return ref.Lane() % len(l.gates) }
+func (l *Ledger) Writers() int {
+	return max(min(runtime.GOMAXPROCS(0)/2, cap(l.writers), stamp.Lanes/2), 1)
+}
 
 // HasMasterKey reports whether a master key has been used with this database.
 func (l *Ledger) HasMasterKey(ctx context.Context) (bool, error) {

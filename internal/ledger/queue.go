@@ -23,6 +23,7 @@ type queueRow struct {
 	failingSince                  int64
 	lastFailure                   string
 	reportAt                      int64
+	throttle                      engine.Throttle
 }
 
 // queue is the rules' queue, with what the ledger needs to know beside it.
@@ -31,20 +32,23 @@ type queue struct {
 	endpoint *Endpoint
 	stored   queueRow
 	touched  bool // by the current transaction
+	// leased holds the deliveries that this process has leased, by their event, which spares each result a query.
+	leased map[stamp.Stamp]*engine.Delivery
 }
 
 func scanQueues(each func(*queue)) database.Scanner {
 	return func(row database.Row) error {
 		q := &queue{}
 		s := &q.stored
-		err := row.Scan(&q.Endpoint, &s.waiting, &s.headAt, &s.nextAttemptAt, &s.wakeAt, &s.gone, &s.failingSince, &s.lastFailure, &s.reportAt, &q.InFlight)
+		err := row.Scan(&q.Endpoint, &s.waiting, &s.headAt, &s.nextAttemptAt, &s.wakeAt, &s.gone, &s.failingSince, &s.lastFailure, &s.reportAt,
+			&s.throttle, &q.InFlight)
 		if err != nil {
 			return err
 		}
 		// Schema 1 stored 0 in head_at for "long ago", which micros.Time would read as "none".
 		q.Waiting, q.HeadAt, q.Rate = s.waiting, micros.Time(max(s.headAt, 1)), pace.Limiter{NextAt: micros.Time(s.nextAttemptAt)}
 		q.Health = engine.Health{Gone: s.gone, FailingSince: micros.Time(s.failingSince)}
-		q.LastFailure, q.ReportAt = s.lastFailure, micros.Time(s.reportAt)
+		q.LastFailure, q.ReportAt, q.Throttle = s.lastFailure, micros.Time(s.reportAt), s.throttle
 		each(q)
 		return nil
 	}
@@ -54,7 +58,20 @@ func (q *queue) row() queueRow {
 	return queueRow{
 		waiting: q.Waiting, headAt: micros.OfPlan(q.HeadAt), nextAttemptAt: micros.Of(q.Rate.NextAt), wakeAt: micros.OfPlan(q.WakeAt()),
 		gone: q.Health.Gone, failingSince: micros.Of(q.Health.FailingSince), lastFailure: q.LastFailure, reportAt: micros.Of(q.ReportAt),
+		throttle: q.Throttle,
 	}
+}
+
+// track keeps leased true. Every delivery that is written passes through it.
+func (q *queue) track(d *engine.Delivery) {
+	if d.State != engine.Sending {
+		delete(q.leased, d.Event)
+		return
+	}
+	if q.leased == nil {
+		q.leased = map[stamp.Stamp]*engine.Delivery{}
+	}
+	q.leased[d.Event] = d
 }
 
 // wantQueues adds to the transaction the queries for the queues and endpoints that the cache lacks, and reports whether there are any.
@@ -71,8 +88,8 @@ func (t *Txn) wantQueues(endpoints ...stamp.Stamp) bool {
 			}
 		}
 	}
-	t.Tx.Queue(t.ScanEndpoints(func(e *Endpoint) { t.lane(e.Ref).endpoints[e.Ref] = e }), selectEndpointsByRef, configs)
-	t.Tx.Queue(scanQueues(func(q *queue) {
+	t.Bulk(t.ScanEndpoints(func(e *Endpoint) { t.lane(e.Ref).endpoints[e.Ref] = e }), selectEndpointsByRef, configs)
+	t.Bulk(scanQueues(func(q *queue) {
 		l := t.lane(q.Endpoint)
 		e := l.endpoints[q.Endpoint]
 		q.endpoint, q.Tenant, q.Policy, l.queues[q.Endpoint] = e, e.TenantRef, e.policy(), q
@@ -115,7 +132,7 @@ func (t *Txn) saveQueues() (due []Due) {
 	var rows database.Args
 	for _, q := range t.queues {
 		if row := q.row(); row != q.stored {
-			rows.Add(row.waiting, row.headAt, row.nextAttemptAt, row.wakeAt, row.gone, row.failingSince, row.lastFailure, row.reportAt, q.Endpoint)
+			rows.Add(row.waiting, row.headAt, row.nextAttemptAt, row.wakeAt, row.gone, row.failingSince, row.lastFailure, row.reportAt, row.throttle, q.Endpoint)
 			q.stored = row
 		}
 		if q.Policy.Closed() != "" && q.Waiting > 0 {
@@ -134,10 +151,25 @@ func (t *Txn) saveQueues() (due []Due) {
 	return due
 }
 
-// DueQueues lists the queues that have work now or within the horizon.
+// ReportStuck shows in an endpoint's health that its deliveries cannot be served. Its next attempt clears that.
+func (l *Ledger) ReportStuck(ctx context.Context, endpoint stamp.Stamp, cause string) error {
+	return l.Write(ctx, LaneOf(endpoint), func(t *Txn) error {
+		q, err := t.LoadQueue(endpoint)
+		if err == nil {
+			q.LastFailure, q.Health.FailingSince = cause, pace.Sooner(q.Health.FailingSince, t.Now)
+		}
+		return err
+	})
+}
+
+// DueQueues lists the queues that have work now or within the horizon. Of other nodes' lanes it lists only what is overdue.
 func (l *Ledger) DueQueues(ctx context.Context, horizon time.Duration) (due []Due, err error) {
 	err = l.Read(ctx, func(r *Reader) error {
 		clock, err := r.ReadClock()
+		if err != nil {
+			return err
+		}
+		others, err := r.othersLanes(clock.Now)
 		if err != nil {
 			return err
 		}
@@ -146,7 +178,9 @@ func (l *Ledger) DueQueues(ctx context.Context, horizon time.Duration) (due []Du
 			var wakeAt int64
 			err := row.Scan(&d.Endpoint, &d.Tenant, &wakeAt)
 			d.At = clock.local(pace.Later(micros.Time(wakeAt), clock.Now))
-			due = append(due, d)
+			if others&LaneOf(d.Endpoint) == 0 || wakeAt < clock.Now.Add(-ownerPatience).UnixMicro() {
+				due = append(due, d)
+			}
 			return err
 		}, "SELECT endpoint, tenant, wake_at FROM queues"+r.IndexedBy("queues_by_wake")+"WHERE wake_at <= $1 ORDER BY wake_at",
 			clock.Now.Add(horizon).UnixMicro())

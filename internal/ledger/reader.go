@@ -54,6 +54,6 @@ func (r *Reader) fetch(each database.Scanner, query database.Bulk, args database
 	if len(args) == 0 {
 		return nil
 	}
-	r.Tx.Queue(each, query, args)
+	r.Bulk(each, query, args)
 	return r.Flush()
 }

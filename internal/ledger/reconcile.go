@@ -92,18 +92,31 @@ func (l *Ledger) OnSourceDue(notify func(stamp.Stamp)) { l.onSourceDue = notify 
 const planned = "due_at < 9223372036854775807"
 
 // DueSources lists the sources that have a request to make, or an alarm to raise, now or within the horizon.
+// Of other nodes' lanes it lists only what is overdue.
 func (l *Ledger) DueSources(ctx context.Context, horizon time.Duration) (due []stamp.Stamp, err error) {
 	err = l.Read(ctx, func(r *Reader) error {
 		clock, err := r.ReadClock()
 		if err != nil {
 			return err
 		}
-		until := clock.Now.Add(horizon)
-		return r.Query(database.Collect(&due), `SELECT r.source FROM reconcilers r WHERE r.enabled = 1 AND (
-			r.failing = 0 AND (r.catch_up_failing_since BETWEEN 1 AND $2 OR r.lookups_failing_since BETWEEN 1 AND $2)
-			OR r.next_request_at <= $1 AND (r.catch_up_at <= $1 OR (SELECT w.due_at FROM watches w`+r.IndexedBy("watches_due")+`
-				WHERE w.source = r.source AND w.priority IN (0, 1, 2) AND `+planned+` AND w.due_at <= $1 LIMIT 1) IS NOT NULL))
-			ORDER BY r.source`, until.UnixMicro(), until.Add(-l.options.FailingAfter-clock.Jump).UnixMicro())
+		others, err := r.othersLanes(clock.Now)
+		if err != nil {
+			return err
+		}
+		find := func(lanes Lanes, until time.Time) error {
+			var found []stamp.Stamp
+			err := r.Query(database.Collect(&found), `SELECT r.source FROM reconcilers r WHERE r.enabled = 1 AND (
+				r.failing = 0 AND (r.catch_up_failing_since BETWEEN 1 AND $2 OR r.lookups_failing_since BETWEEN 1 AND $2)
+				OR r.next_request_at <= $1 AND (r.catch_up_at <= $1 OR (SELECT w.due_at FROM watches w`+r.IndexedBy("watches_due")+`
+					WHERE w.source = r.source AND w.priority IN (0, 1, 2) AND `+planned+` AND w.due_at <= $1 LIMIT 1) IS NOT NULL))
+				ORDER BY r.source`, until.UnixMicro(), until.Add(-l.options.FailingAfter-clock.Jump).UnixMicro())
+			due = append(due, slices.DeleteFunc(found, func(source stamp.Stamp) bool { return LaneOf(source)&lanes == 0 })...)
+			return err
+		}
+		if err := find(AllLanes&^others, clock.Now.Add(horizon)); err != nil || others == 0 {
+			return err
+		}
+		return find(others, clock.Now.Add(-ownerPatience))
 	})
 	return due, err
 }

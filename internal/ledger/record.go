@@ -9,6 +9,21 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
+// wantLeased gathers the deliveries of some results: from the cache, or else by a query that it queues.
+func (t *Txn) wantLeased(results []Result, leased *deliveryRows) {
+	var missing database.Args
+	for i := range results {
+		claim := &results[i].Claim
+		endpoint := claim.Endpoint.Ref
+		if q := t.lane(endpoint).queues[endpoint]; q != nil && q.leased[claim.event] != nil {
+			leased.deliveries, leased.endpoints = append(leased.deliveries, q.leased[claim.event]), append(leased.endpoints, endpoint)
+		} else {
+			missing.Add(claim.event, endpoint, claim.lease)
+		}
+	}
+	t.Bulk(leased.scan, selectLeased, missing)
+}
+
 // record hands the rules each result whose delivery is still leased under its claim.
 // Any other result is late: its delivery has been taken over, and it changes nothing.
 func (t *Txn) record(results []Result, leased *deliveryRows) error {
@@ -28,6 +43,8 @@ func (t *Txn) record(results []Result, leased *deliveryRows) error {
 		claim := result.Claim
 		switch d := byLease[claim.lease]; {
 		case d == nil:
+		case result.Answer.Local:
+			t.Rules.Postpone(d)
 		case result.Started.IsZero():
 			t.Rules.Abandon(d)
 		default:

@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -16,14 +18,26 @@ type Round struct {
 	Submissions []*Submission
 	Results     []Result
 	Serve       []stamp.Stamp // endpoints that have deliveries due
+	FanOuts     []*FanOut     // each takes one step
 	Budget      engine.Budget
+	Caution     Caution
 }
+
+// Caution is what a round leaves out, because it has failed with it.
+type Caution int
+
+// The degrees of caution.
+const (
+	Usual          Caution = iota
+	WithoutBodies          // its claims get their stored events from ReadEvent, each by itself
+	WithoutServing         // it starts no attempts, and so reads no waiting delivery
+)
 
 // Claim is the right to make one attempt.
 type Claim struct {
 	Endpoint *Endpoint
 	EventID  string
-	Body     []byte
+	Body     []byte // nil until ReadEvent, if the round went without bodies
 	// StartAt is when the attempt starts, on the database's clock.
 	StartAt time.Time
 	// The attempt starts between these two, on this node's clock.
@@ -45,25 +59,16 @@ type Result struct {
 
 // Commit records the results, accepts the submissions and leases the deliveries that can go out,
 // in one transaction. Unless it fails as a whole, each submission has its own receipts or error.
+// It does not wait long for a lane that someone else holds, and then returns a BusyError.
 func (l *Ledger) Commit(ctx context.Context, round Round) (claims []Claim, err error) {
-	var lanes Lanes
-	endpoints := slices.Clone(round.Serve)
-	var attempted database.Args
-	for _, result := range round.Results {
-		endpoints = append(endpoints, result.Claim.Endpoint.Ref)
-		attempted.Add(result.Claim.event, result.Claim.Endpoint.Ref, result.Claim.lease)
-	}
-	for _, endpoint := range endpoints {
-		lanes |= LaneOf(endpoint)
-	}
-	for _, submission := range round.Submissions {
-		lanes |= LaneOfTenant(submission.Tenant)
-	}
-
-	err = l.Write(ctx, lanes, func(t *Txn) error {
-		t.Rules.Budget = round.Budget
+	unmade := make([]stamp.Stamp, len(round.FanOuts))
+	err = l.WriteUnlessBusy(ctx, round.lanes(), func(t *Txn) error {
+		if t.caution = round.Caution; t.caution != WithoutServing {
+			t.Rules.Budget = round.Budget
+		}
 		var leased deliveryRows
-		t.Tx.Queue(leased.scan, selectLeased, attempted) // it is sent with the intake's queries
+		t.wantLeased(round.Results, &leased) // its query is sent with the intake's
+		endpoints := round.endpoints()
 		intake, err := t.prepareIntake(round.Submissions, endpoints...)
 		if err != nil {
 			return err
@@ -78,6 +83,11 @@ func (l *Ledger) Commit(ctx context.Context, round Round) (claims []Claim, err e
 		if err := intake.accept(); err != nil {
 			return err
 		}
+		for i, fanOut := range round.FanOuts {
+			if unmade[i], err = t.FanOut(fanOut.tenant); err != nil {
+				return err
+			}
+		}
 		err = t.serve()
 		claims = t.claims
 		return err
@@ -85,7 +95,46 @@ func (l *Ledger) Commit(ctx context.Context, round Round) (claims []Claim, err e
 	if err != nil {
 		return nil, err
 	}
+	for i, fanOut := range round.FanOuts {
+		fanOut.Done = unmade[i] == 0 || unmade[i] > fanOut.last
+	}
 	return claims, nil
+}
+
+// endpoints lists those whose queues the round needs, whatever its submissions are.
+func (r Round) endpoints() []stamp.Stamp {
+	endpoints := slices.Clone(r.Serve)
+	for i := range r.Results {
+		endpoints = append(endpoints, r.Results[i].Claim.Endpoint.Ref)
+	}
+	return endpoints
+}
+
+func (r Round) lanes() (lanes Lanes) {
+	for _, endpoint := range r.endpoints() {
+		lanes |= LaneOf(endpoint)
+	}
+	for _, submission := range r.Submissions {
+		lanes |= LaneOfTenant(submission.Tenant)
+	}
+	for _, fanOut := range r.FanOuts {
+		lanes |= LaneOf(fanOut.tenant)
+	}
+	return lanes
+}
+
+// ReadEvent gives a claim the id and the body that its round left out. It may find the id and not the body.
+func (l *Ledger) ReadEvent(ctx context.Context, claim *Claim) error {
+	return l.Read(ctx, func(r *Reader) error {
+		err := cmp.Or(
+			r.Query(database.Into(&claim.EventID), "SELECT id FROM events WHERE seq = $1", claim.event),
+			r.Query(database.Into(&claim.Body), "SELECT body FROM events WHERE seq = $1", claim.event),
+		)
+		if err == nil && claim.Body == nil {
+			return errors.New("a delivery's event is missing")
+		}
+		return err
+	})
 }
 
 // claimStarted makes a claim of each attempt that the rules have started since the last call, and returns those claims.

@@ -7,9 +7,9 @@ import "github.com/chasqui-hooks/chasqui/internal/database"
 // argument. There, OFFSET 0 keeps a subquery apart, so that it walks its index once for each row of arguments.
 
 const (
-	laneColumns     = "lane, schema_version, last_stamp, revision, written_at, ahead_from, ahead_until"
+	laneColumns     = "lane, schema_version, last_stamp, revision, written_at, ahead_from, ahead_until, fan_outs, owner, owned_until"
 	endpointColumns = "e.ref, e.ahead, e.tenant, t.id, e.id, e.config, e.deleted_at"
-	queueColumns    = "q.endpoint, q.waiting, q.head_at, q.next_attempt_at, q.wake_at, q.gone, q.failing_since, q.last_failure, q.report_at"
+	queueColumns    = "q.endpoint, q.waiting, q.head_at, q.next_attempt_at, q.wake_at, q.gone, q.failing_since, q.last_failure, q.report_at, q.throttle"
 	deliveryColumns = `d.event, d.endpoint, d.ahead, d.resource, d.size, d.state, d.reason, d.at, d.place, d.lease,
 		d.afterwards, d.next_trigger, d.attempts, d.tries, d.last_status, d.repeats`
 )
@@ -38,16 +38,18 @@ var selectSourceRevisions = database.Bulk{
 }
 
 var selectTenants = database.Bulk{
-	SQLite: "SELECT ref, id FROM tenants WHERE id = ? AND env = ?",
+	SQLite: "SELECT ref, id, revision FROM tenants WHERE id = ? AND env = ?",
 	Postgres: `SELECT found.* FROM unnest($1::text[], $2::text[]) AS a(id, env), LATERAL (
-		SELECT t.ref, t.id FROM tenants t WHERE t.id = a.id AND t.env = a.env OFFSET 0) found`,
+		SELECT t.ref, t.id, t.revision FROM tenants t WHERE t.id = a.id AND t.env = a.env OFFSET 0) found`,
 }
 
-var selectTenantsEndpoints = database.Bulk{
-	SQLite: "SELECT " + endpointColumns + " FROM tenants t CROSS JOIN endpoints e WHERE t.id = ? AND t.env = ? AND e.tenant = t.ref AND e.deleted_at = 0",
-	Postgres: `SELECT found.* FROM unnest($1::text[], $2::text[]) AS a(id, env), LATERAL (
+// This finds a tenant's endpoints, unless its revision is the one given.
+var selectChangedEndpoints = database.Bulk{
+	SQLite: "SELECT " + endpointColumns + ` FROM tenants t CROSS JOIN endpoints e INDEXED BY endpoints_live
+		WHERE t.id = ? AND t.env = ? AND t.revision <> ? AND e.tenant = t.ref AND e.deleted_at = 0`,
+	Postgres: `SELECT found.* FROM unnest($1::text[], $2::text[], $3::bigint[]) AS a(id, env, revision), LATERAL (
 		SELECT ` + endpointColumns + ` FROM tenants t, endpoints e
-		WHERE t.id = a.id AND t.env = a.env AND e.tenant = t.ref AND e.deleted_at = 0 OFFSET 0) found`,
+		WHERE t.id = a.id AND t.env = a.env AND t.revision <> a.revision AND e.tenant = t.ref AND e.deleted_at = 0 OFFSET 0) found`,
 }
 
 var insertTenants = database.Bulk{
@@ -63,6 +65,12 @@ var selectKnownEvents = database.Bulk{
 	Postgres: `SELECT found.* FROM unnest($1::text[], $2::bigint[]) AS a(id, tenant), LATERAL (
 		SELECT e.tenant, e.id, e.seq, e.ahead, e.digest FROM events e WHERE e.id = a.id AND e.tenant = a.tenant
 		UNION ALL SELECT r.tenant, r.id, r.seq, r.ahead, r.digest FROM removed_events r WHERE r.id = a.id AND r.tenant = a.tenant OFFSET 0) found`,
+}
+
+var selectFanningOut = database.Bulk{
+	SQLite: "SELECT tenant FROM fan_outs WHERE tenant = ? LIMIT 1",
+	Postgres: `SELECT found.* FROM unnest($1::bigint[]) AS a(tenant), LATERAL (
+		SELECT f.tenant FROM fan_outs f WHERE f.tenant = a.tenant LIMIT 1) found`,
 }
 
 var selectSnapshots = database.Bulk{
@@ -114,6 +122,12 @@ var insertEvents = database.Bulk{
 	SQLite: "INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	Postgres: `INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body)
 		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[], $8::bytea[], $9::bytea[])`,
+}
+
+var insertFanOuts = database.Bulk{
+	SQLite: "INSERT INTO fan_outs (tenant, event, ahead, resource, size, endpoints) VALUES (?, ?, ?, ?, ?, ?)",
+	Postgres: `INSERT INTO fan_outs (tenant, event, ahead, resource, size, endpoints)
+		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::bigint[], $6::bytea[])`,
 }
 
 var insertKeptEvents = database.Bulk{
@@ -190,18 +204,19 @@ var selectBodies = database.Bulk{
 
 var updateQueues = database.Bulk{
 	SQLite: `UPDATE queues SET waiting = ?, head_at = ?, next_attempt_at = ?, wake_at = ?, gone = ?, failing_since = ?, last_failure = ?,
-		report_at = ? WHERE endpoint = ?`,
+		report_at = ?, throttle = ? WHERE endpoint = ?`,
 	Postgres: `UPDATE queues q SET waiting = a.waiting, head_at = a.head_at, next_attempt_at = a.next_attempt_at, wake_at = a.wake_at,
-		gone = a.gone, failing_since = a.failing_since, last_failure = a.last_failure, report_at = a.report_at
-		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::text[], $8::bigint[], $9::bigint[])
-		AS a(waiting, head_at, next_attempt_at, wake_at, gone, failing_since, last_failure, report_at, endpoint)
+		gone = a.gone, failing_since = a.failing_since, last_failure = a.last_failure, report_at = a.report_at, throttle = a.throttle
+		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::text[], $8::bigint[],
+		$9::bigint[], $10::bigint[]) AS a(waiting, head_at, next_attempt_at, wake_at, gone, failing_since, last_failure, report_at, throttle, endpoint)
 		WHERE q.endpoint = a.endpoint`,
 }
 
 var updateLanes = database.Bulk{
-	SQLite: "UPDATE lanes SET last_stamp = ?, revision = ?, written_at = ?, ahead_from = ?, ahead_until = ? WHERE lane = ?",
+	SQLite: `UPDATE lanes SET last_stamp = ?, revision = ?, written_at = ?, ahead_from = ?, ahead_until = ?, fan_outs = ?, owner = ?, owned_until = ?
+		WHERE lane = ?`,
 	Postgres: `UPDATE lanes l SET last_stamp = a.last_stamp, revision = a.revision, written_at = a.written_at,
-		ahead_from = a.ahead_from, ahead_until = a.ahead_until
-		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[])
-		AS a(last_stamp, revision, written_at, ahead_from, ahead_until, lane) WHERE l.lane = a.lane`,
+		ahead_from = a.ahead_from, ahead_until = a.ahead_until, fan_outs = a.fan_outs, owner = a.owner, owned_until = a.owned_until
+		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[], $8::bigint[], $9::bigint[])
+		AS a(last_stamp, revision, written_at, ahead_from, ahead_until, fan_outs, owner, owned_until, lane) WHERE l.lane = a.lane`,
 }

@@ -9,7 +9,7 @@ import (
 
 // serve loads the first waiting deliveries of the transaction's queues, and lets the rules start those that can go.
 func (t *Txn) serve() error {
-	if err := t.saveDeliveries(); err != nil {
+	if err := t.saveDeliveries(); err != nil || t.Rules.Budget == nil {
 		return err
 	}
 	queues := make([]*engine.Queue, len(t.queues))
@@ -54,7 +54,7 @@ func (t *Txn) contendersIn(resources []engine.Resource) ([]*engine.Delivery, err
 		}
 	}
 	var rows deliveryRows
-	t.Tx.Queue(rows.scan, selectSending, endpoints)
+	t.Bulk(rows.scan, selectSending, endpoints)
 	if err := t.fetch(rows.scan, selectFirstInOrder, distinctResources(resources)); err != nil {
 		return nil, err
 	}
@@ -73,6 +73,9 @@ func distinctResources(resources []engine.Resource) (args database.Args) {
 }
 
 func (t *Txn) loadBodies(claims []Claim) error {
+	if t.caution == WithoutBodies {
+		return nil
+	}
 	byEvent := map[stamp.Stamp][]*Claim{}
 	var args database.Args
 	for i, claim := range claims {

@@ -50,7 +50,7 @@ func (s *snapshots) load(t *Txn) {
 	for _, c := range s.list {
 		args.Add(c.key.ID, c.key.Tenant, c.key.Kind, c.key.SourceID)
 	}
-	t.Tx.Queue(func(row database.Row) error {
+	t.Bulk(func(row database.Row) error {
 		var key ResourceKey
 		var stored Snapshot
 		if err := row.Scan(&key.ID, &key.Tenant, &key.Kind, &key.SourceID, &stored.Version, &stored.Stamp, &stored.Ahead); err != nil {

@@ -49,7 +49,7 @@ func (l *Ledger) takeOver(ctx context.Context, endingBy int64) (more bool, err e
 		if err != nil || len(ended) == 0 {
 			continue
 		}
-		err = l.Write(ctx, 1<<number, func(t *Txn) error {
+		err = l.WriteUnlessBusy(ctx, 1<<number, func(t *Txn) error {
 			// A result may have been recorded since the reading, and then the lease is no longer found.
 			deliveries, err := t.fetchDeliveries(selectLeased, ended)
 			for _, d := range deliveries {
@@ -57,6 +57,9 @@ func (l *Ledger) takeOver(ctx context.Context, endingBy int64) (more bool, err e
 			}
 			return err
 		})
+		if IsBusy(err) {
+			count, err = 0, nil
+		}
 	}
 	return count == StepSize, err
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -8,10 +9,33 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// tenant is what accepting an event needs to know of its tenant.
+// tenant is what accepting an event needs to know of its tenant. It holds little of each endpoint,
+// so that an event costs only the endpoints that it goes to.
 type tenant struct {
-	ref       stamp.Stamp
-	endpoints []stamp.Stamp // oldest first
+	ref      stamp.Stamp
+	revision int64   // of its routes
+	routes   []route // oldest first
+	// checked is set while the lane has not been revised since the tenant's revision was read.
+	checked bool
+}
+
+// route says which events an endpoint wants.
+type route struct {
+	endpoint stamp.Stamp
+	types    []string
+}
+
+// unknownRevision is that of a tenant whose routes have not been read.
+const unknownRevision = -1
+
+// endpointsFor lists the endpoints that want a type of event.
+func (owner *tenant) endpointsFor(eventType string) (endpoints []stamp.Stamp) {
+	for _, r := range owner.routes {
+		if webhook.MatchesType(r.types, eventType) {
+			endpoints = append(endpoints, r.endpoint)
+		}
+	}
+	return endpoints
 }
 
 // TenantRef returns 0, which matches no row, for a tenant that has never been used.
@@ -30,46 +54,62 @@ func (t *Txn) EnsureTenant(name webhook.Tenant) (stamp.Stamp, error) {
 	return t.tenant(name).ref, err
 }
 
-// loadTenants brings tenants and their endpoints into the cache, and creates those that are new.
+// loadTenants brings tenants and their routes into the cache, and creates those that are new.
 func (t *Txn) loadTenants(names ...webhook.Tenant) error {
-	var missing []webhook.Tenant
-	var args database.Args
+	var unchecked []webhook.Tenant
+	var ids, revisions database.Args
 	for _, name := range names {
-		if cached := t.lane(stamp.Home(name)).tenants; cached[name] == nil {
-			cached[name] = &tenant{}
-			missing = append(missing, name)
-			args.Add(name.ID, name.Env)
+		cached := t.lane(stamp.Home(name)).tenants
+		if cached[name] == nil {
+			cached[name] = &tenant{revision: unknownRevision}
+		}
+		if owner := cached[name]; !owner.checked {
+			owner.checked, unchecked = true, append(unchecked, name)
+			ids.Add(name.ID, name.Env)
+			revisions.Add(name.ID, name.Env, owner.revision)
 		}
 	}
-	t.Tx.Queue(func(row database.Row) error {
-		var ref stamp.Stamp
+	t.Bulk(func(row database.Row) error {
+		var stored tenant
 		var id string
-		if err := row.Scan(&ref, &id); err != nil {
+		if err := row.Scan(&stored.ref, &id, &stored.revision); err != nil {
 			return err
 		}
-		t.tenant(webhook.Tenant{Env: ref.Env(), ID: id}).ref = ref
+		if owner := t.tenant(webhook.Tenant{Env: stored.ref.Env(), ID: id}); owner.revision != stored.revision {
+			t.lane(stored.ref).routes -= len(owner.routes)
+			owner.ref, owner.revision, owner.routes = stored.ref, stored.revision, nil
+		}
 		return nil
-	}, selectTenants, args)
+	}, selectTenants, ids)
 	err := t.fetch(t.ScanEndpoints(func(e *Endpoint) {
-		t.lane(e.Ref).endpoints[e.Ref] = e
-		owner := t.tenant(e.Tenant)
-		owner.endpoints = append(owner.endpoints, e.Ref)
-	}), selectTenantsEndpoints, args)
+		l, owner := t.lane(e.Ref), t.tenant(e.Tenant)
+		l.routes, owner.routes = l.routes+1, append(owner.routes, route{e.Ref, e.InForce.EventTypes})
+		if l.endpoints[e.Ref] == nil {
+			l.endpoints[e.Ref] = e
+		}
+	}), selectChangedEndpoints, revisions)
 	if err != nil {
 		return err
 	}
 
 	var created database.Args
-	for _, name := range missing {
-		cached := t.tenant(name)
-		if slices.Sort(cached.endpoints); cached.ref == 0 {
+	for _, name := range unchecked {
+		owner := t.tenant(name)
+		slices.SortFunc(owner.routes, func(a, b route) int { return cmp.Compare(a.endpoint, b.endpoint) })
+		if owner.ref == 0 {
 			ref := t.Draw(stamp.Home(name))
-			cached.ref = ref.Stamp
+			owner.ref, owner.revision = ref.Stamp, 0
 			created.Add(ref.Stamp, ref.Ahead, name.Env, name.ID)
 		}
 	}
 	t.apply(insertTenants, created)
 	return nil
+}
+
+// reviseRoutes makes every node read a tenant's routes anew, and no other tenant's.
+func (t *Txn) reviseRoutes(tenant stamp.Stamp) {
+	t.Exec("UPDATE tenants SET revision = $2 WHERE ref = $1", tenant, t.NewStamp(tenant))
+	t.revised |= LaneOf(tenant)
 }
 
 // tenant returns a tenant that has been loaded.

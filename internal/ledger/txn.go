@@ -3,8 +3,7 @@ package ledger
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/bug"
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -21,6 +20,7 @@ type Txn struct {
 	// Rules changes deliveries and queues that this transaction has loaded.
 	Rules engine.Step
 
+	caution Caution
 	held    Lanes
 	revised Lanes
 	wrote   bool
@@ -32,78 +32,45 @@ type Txn struct {
 	observations []Observation
 }
 
-// Write runs body with the lanes locked, and commits. Body runs at most once.
-// A panic rolls the transaction back and becomes its error.
-func (l *Ledger) Write(ctx context.Context, lanes Lanes, body func(*Txn) error) (err error) {
-	defer bug.Catch(&err)
-	ctx, cancel := context.WithTimeout(ctx, txTimeout)
-	defer cancel()
-	leave, err := l.lockGates(ctx, lanes)
-	if err != nil {
-		return err
-	}
-	defer leave()
-
-	t, err := l.begin(ctx, lanes)
-	for errors.Is(err, database.ErrLockTimeout) { // closing the failed transaction has disconnected any frozen node that held the lock
-		t, err = l.begin(ctx, lanes)
-	}
-	if err != nil {
-		return err
-	}
-	defer t.Close()
-
-	stale := lanes // unless the commit succeeds, the caches hold changes that the database does not
+// run lets body make its changes, and commits them.
+func (t *Txn) run(body func(*Txn) error) (err error) {
+	committed := false
 	defer func() {
-		for _, number := range stale.numbers() {
-			l.lanes[number].forget()
+		for _, number := range t.held.numbers() {
+			switch l := &t.ledger.lanes[number]; {
+			case !committed: // the cache holds changes that the database does not
+				l.forget()
+			case t.revised&(1<<number) != 0:
+				l.forgetSettings()
+				fallthrough
+			default:
+				l.trim()
+			}
 		}
 	}()
 	t.followClock()
 	if err := body(t); err != nil {
 		return err
 	}
-	if err := t.commit(); err != nil {
-		return err
-	}
-	stale = t.revised
-	return nil
-}
-
-// lockGates takes this process's locks on the lanes, in order.
-func (l *Ledger) lockGates(ctx context.Context, lanes Lanes) (leave func(), err error) {
-	var locked []chan struct{}
-	leave = func() {
-		for _, gate := range locked {
-			<-gate
-		}
-	}
-	numbers := lanes.numbers()
-	for i, gate := range l.gates {
-		if !slices.ContainsFunc(numbers, func(number int) bool { return number%len(l.gates) == i }) {
-			continue
-		}
-		if err := Acquire(ctx, gate); err != nil {
-			leave()
-			return nil, err
-		}
-		locked = append(locked, gate)
-	}
-	return leave, nil
+	err = t.commit()
+	committed = err == nil
+	return err
 }
 
 // begin locks the lanes in the database, and then reads the clock.
-func (l *Ledger) begin(ctx context.Context, lanes Lanes) (*Txn, error) {
+func (l *Ledger) begin(ctx context.Context, lanes Lanes, patience time.Duration) (*Txn, error) {
 	tx, err := l.db.Write(ctx)
 	if err != nil {
 		return nil, err
 	}
 	t := &Txn{Reader: Reader{tx, l.db.Dialect(), l}, held: lanes}
 	var version int
-	tx.Queue(func(row database.Row) error {
+	tx.QueueLockTimeout(patience)
+	tx.Bulk(func(row database.Row) error {
 		var number int
 		var stored laneRow
-		err := row.Scan(&number, &version, &stored.lastStamp, &stored.revision, &stored.writtenAt, &stored.aheadFrom, &stored.aheadUntil)
+		err := row.Scan(&number, &version, &stored.lastStamp, &stored.revision, &stored.writtenAt, &stored.aheadFrom, &stored.aheadUntil,
+			&stored.fanOuts, &stored.owner, &stored.ownedUntil)
 		if err == nil {
 			l.lanes[number].refresh(stored)
 		}
@@ -170,7 +137,8 @@ func (t *Txn) saveLanes() {
 		if t.revised&(1<<number) != 0 {
 			l.revision = l.lastStamp
 		}
-		rows.Add(l.lastStamp, l.revision, l.writtenAt, l.aheadFrom, l.aheadUntil, number)
+		l.claim(t.ledger.node, t.Now)
+		rows.Add(l.lastStamp, l.revision, l.writtenAt, l.aheadFrom, l.aheadUntil, l.fanOuts, l.owner, l.ownedUntil, number)
 	}
 	t.apply(updateLanes, rows)
 }
@@ -196,7 +164,7 @@ func (t *Txn) ExecEach(sql string, args database.Args) {
 // apply queues one of the round's statements that change something.
 func (t *Txn) apply(statement database.Bulk, args database.Args) {
 	t.wrote = t.wrote || len(args) > 0
-	t.Tx.Queue(nil, statement, args)
+	t.Bulk(nil, statement, args)
 }
 
 func (t *Txn) lane(ref stamp.Stamp) *lane {

@@ -73,14 +73,14 @@ func (a *agenda) next() time.Time {
 }
 
 // take removes and returns the endpoints that have been due longest and that the budget has room for.
-func (a *agenda) take(now time.Time, b *budget) (due []stamp.Stamp) {
+func (a *agenda) take(now time.Time, b *budget, busyLanes ledger.Lanes) (due []stamp.Stamp) {
 	for len(due) < roundQueues && pace.IsDue(a.next(), now) {
 		entry := a.byTime[0]
 		a.remove(entry)
-		switch room, busy := b.peek(entry.Endpoint, entry.Tenant); {
-		case room > 0:
+		switch room, open := b.peek(entry.Endpoint, entry.Tenant); {
+		case room > 0 && ledger.LaneOf(entry.Endpoint)&busyLanes == 0:
 			due = append(due, entry.Endpoint)
-		case !busy: // a busy endpoint is served by the round that records its next result
+		case !open: // otherwise the round that records its next result serves it
 			entry.At = now.Add(crowdedPause)
 			a.add(entry.Due, now)
 		}

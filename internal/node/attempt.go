@@ -22,28 +22,39 @@ func (n *Node) attempt(claim ledger.Claim, done func(ledger.Result)) {
 		return
 	}
 	result.Started = started
-	request, err := requestOf(claim)
+	request, err := n.requestOf(&claim)
+	result.Claim.EventID = claim.EventID
 	if err != nil {
-		n.Log.Error("an attempt failed with an internal error", "event", claim.EventID, "error", err)
-		result.Answer.Error = "stored event: it cannot be read, through an internal error or a damaged database"
+		if result.Answer.Local = webhook.CodeOf(err) == webhook.CodeUnavailable; !result.Answer.Local {
+			n.Log.Error("an attempt failed with an internal error", "event", claim.EventID, "error", err)
+		}
+		result.Answer.Error = "stored event: " + unreadable(err)
 		done(result)
 		return
 	}
 	n.World.Send(request, func(answer webhook.Answer) {
 		result.Answer, result.Duration = answer, n.World.Now().Sub(started)
 		level, e := slog.LevelInfo, result.Claim.Endpoint
+		message := "attempt"
 		if webhook.Succeeds(answer.StatusCode) {
 			level = slog.LevelDebug
+		} else if answer.Local {
+			level, message = slog.LevelWarn, "an attempt could not be made, and does not count"
 		}
-		n.Log.LogAttrs(context.Background(), level, "attempt",
+		n.Log.LogAttrs(context.Background(), level, message,
 			slog.String("environment", string(e.Tenant.Env)), slog.String("tenant", e.Tenant.ID), slog.String("endpoint", e.ID),
 			slog.String("event", result.Claim.EventID), slog.Int("status", answer.StatusCode), slog.String("error", answer.Error))
 		done(result)
 	})
 }
 
-func requestOf(claim ledger.Claim) (request send.Request, err error) {
+func (n *Node) requestOf(claim *ledger.Claim) (request send.Request, err error) {
 	defer bug.Catch(&err)
+	if claim.Body == nil {
+		if err := n.ledger.ReadEvent(context.Background(), claim); err != nil {
+			return request, err
+		}
+	}
 	e := claim.Endpoint
 	request = send.Request{
 		Target:  guard.Target{URL: e.URL, Env: e.Tenant.Env, ByTenant: e.Config.ByTenant},

@@ -8,21 +8,14 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// The budget counts two things apart. One is the endpoints that are being called, which have at least one
-// attempt open. The other is credits: each further attempt costs one, and so does each creditBytes of a body.
-// So however many credits the hung endpoints hold, every other endpoint can still be called.
+// A node has one pool of credits for its open attempts. An attempt costs one for its socket, and
+// one for each creditBytes of its body. It can start if it leaves enough free: a part of the pool
+// that depends on its standing, and as much again as its tenant holds. So one tenant alone can have
+// half, many greedy ones settle at equal parts, and those that hang never take the last.
 const (
-	maxCalled          = 2560
-	maxCalledUntried   = 2048 // beyond this, an endpoint that has never answered must wait
-	maxCalledTimingOut = 1024 // and those that time out share this many
-
-	// An endpoint's share of the credits follows how many are free, as in the shared buffer of a
-	// network switch: one alone can have most, and many greedy ones settle at equal parts.
-	credits         = 1536
-	doubtfulCredits = 512 // of those, for endpoints that are not known to answer
-	creditBytes     = 32 << 10
-	// spareCredits are for the bodies of first attempts, which must go even when the other credits are taken.
-	spareCredits = 1024
+	// MaxAttempts is the size of the pool, unless the process may not open so many sockets.
+	MaxAttempts = 4096
+	creditBytes = 16 << 10
 
 	// silence is how long an endpoint can leave all its requests open and still count as answering.
 	silence = 2 * time.Second
@@ -30,38 +23,42 @@ const (
 	reputationMemory = 10 * time.Minute
 )
 
-// reputation is what this node has seen of an endpoint's last attempt.
+// standing is what an attempt must leave free.
+type standing struct {
+	eighths int // of the pool
+	weight  int // of each credit that its tenant holds
+}
+
+// The standings. An endpoint's first open attempt has that of its reputation.
+var (
+	firstAttempt   = [...]standing{answering: {0, 1}, untried: {1, 3}, timedOutOnce: {1, 3}, timingOut: {4, 3}}
+	whileAnswering = standing{2, 1} // a further attempt to an endpoint that is answering
+	whileSilent    = standing{7, 3} // and to one that is not
+)
+
+// reputation is what this node has seen of an endpoint's latest attempts.
 type reputation int
 
 const (
 	untried reputation = iota
 	answering
+	timedOutOnce // and it answered before that
 	timingOut
 )
 
-// pool is the kind of credits that an attempt holds.
-type pool int
-
-const (
-	trusted pool = iota
-	doubtful
-	spare
-)
-
 type endpointUse struct {
-	open, credits int
-	reputation    reputation
-	countedAs     reputation // its reputation when its first open attempt began
-	active        time.Time  // when it last answered or timed out, or its first open attempt began
+	open       int
+	reputation reputation
+	active     time.Time // when it last answered or timed out, or its first open attempt began
 }
 
-// budget shares a node's sockets and memory between endpoints and between tenants.
+// budget shares a node's sockets and memory between tenants and their endpoints.
 type budget struct {
-	now func() time.Time
+	now     func() time.Time
+	credits int
 
 	mu        sync.Mutex
-	called    [timingOut + 1]int
-	used      [spare + 1]int
+	used      int
 	endpoints map[stamp.Stamp]endpointUse
 	tenants   map[stamp.Stamp]int // credits
 	closed    bool
@@ -71,52 +68,37 @@ type budget struct {
 type ticket struct {
 	endpoint, tenant stamp.Stamp
 	credits          int
-	pool             pool
+	reputation       reputation // of the endpoint, when the attempt began
 }
 
-func newBudget(now func() time.Time) *budget {
-	return &budget{now: now, endpoints: map[stamp.Stamp]endpointUse{}, tenants: map[stamp.Stamp]int{}}
+func newBudget(now func() time.Time, credits int) *budget {
+	return &budget{now: now, credits: credits, endpoints: map[stamp.Stamp]endpointUse{}, tenants: map[stamp.Stamp]int{}}
 }
 
-func (b *budget) canCall(r reputation) bool {
-	taken := b.called[untried] + b.called[answering] + b.called[timingOut]
-	if r == answering {
-		return taken < maxCalled
+// available returns how many credits a tenant can take with a standing.
+func (b *budget) available(s standing, tenant stamp.Stamp) int {
+	if b.closed {
+		return 0
 	}
-	return taken < maxCalledUntried && (r == untried || b.called[timingOut] < maxCalledTimingOut)
+	return max(b.credits-b.used-s.eighths*b.credits/8-s.weight*b.tenants[tenant], 0) / (1 + s.weight)
 }
 
-// share returns how many further credits an endpoint can have, and of which kind.
-func (b *budget) share(use endpointUse, tenant stamp.Stamp) (int, pool) {
-	free := credits - b.used[trusted] - b.used[doubtful]
-	forTenant := 3*free - b.tenants[tenant]
+// further returns the standing of an attempt that is not the only one open to its endpoint.
+func (b *budget) further(use endpointUse) standing {
 	if use.reputation == answering && (use.open == 0 || b.now().Sub(use.active) <= silence) {
-		return min(2*free-use.credits, forTenant, free), trusted
+		return whileAnswering
 	}
-	return min(min(free, doubtfulCredits-b.used[doubtful])/8-use.credits, forTenant), doubtful
-}
-
-// hasSpare admits a body only if as much again stays free, so large ones always leave room for smaller
-// ones. A tenant that holds credits already, or an endpoint that times out, must leave three times as much.
-func (b *budget) hasSpare(use endpointUse, t ticket) bool {
-	need := 2 * t.credits
-	if use.reputation == timingOut || b.tenants[t.tenant] > 0 {
-		need *= 2
-	}
-	return min(need, spareCredits) <= spareCredits-b.used[spare]
+	return whileSilent
 }
 
 // peek returns at most how many attempts an endpoint can start, and whether it has any open on this node.
-func (b *budget) peek(endpoint, tenant stamp.Stamp) (room int, busy bool) {
+func (b *budget) peek(endpoint, tenant stamp.Stamp) (room int, open bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	use := b.endpoints[endpoint]
-	if b.closed || use.open == 0 && !b.canCall(use.reputation) {
-		return 0, use.open > 0
-	}
-	room, _ = b.share(use, tenant)
+	room = b.available(b.further(use), tenant)
 	if use.open == 0 {
-		room = max(room, 0) + 1
+		room = max(room, min(b.available(firstAttempt[use.reputation], tenant), 1))
 	}
 	return room, use.open > 0
 }
@@ -125,50 +107,38 @@ func (b *budget) take(endpoint, tenant stamp.Stamp, size int) (ticket, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	use := b.endpoints[endpoint]
-	share, kind := b.share(use, tenant)
-	t := ticket{endpoint, tenant, size / creditBytes, kind}
-	if use.open == 0 && t.credits > max(share, 0) {
-		t.pool = spare
+	// No body costs more than the lowest standing of a first attempt allows, or it could never go.
+	t := ticket{endpoint, tenant, min(1+size/creditBytes, max(b.credits/16, 1)), use.reputation}
+	s := b.further(use)
+	if use.open == 0 {
+		s, use.active = firstAttempt[use.reputation], b.now()
 	}
-	switch {
-	case b.closed:
+	if t.credits > b.available(s, tenant) {
 		return t, false
-	case use.open > 0:
-		if t.credits++; t.credits > share {
-			return t, false
-		}
-	case !b.canCall(use.reputation) || t.pool == spare && !b.hasSpare(use, t):
-		return t, false
-	default:
-		use.countedAs, use.active = use.reputation, b.now()
-		b.called[use.countedAs]++
 	}
-	b.endpoints[endpoint] = b.add(use, t, +1)
+	use.open++
+	b.endpoints[endpoint], b.used = use, b.used+t.credits
+	b.tenants[tenant] += t.credits
 	return t, true
 }
 
-func (b *budget) add(use endpointUse, t ticket, sign int) endpointUse {
-	use.open, use.credits = use.open+sign, use.credits+sign*t.credits
-	b.used[t.pool] += sign * t.credits
-	if b.tenants[t.tenant] += sign * t.credits; b.tenants[t.tenant] == 0 {
-		delete(b.tenants, t.tenant)
-	}
-	return use
-}
-
-// release gives a ticket back to the budget, and updates the endpoint's reputation by the answer, if there was one.
+// release gives a ticket back, and updates the endpoint's reputation by the answer, if there was one.
 func (b *budget) release(t ticket, answer webhook.Answer) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	use := b.add(b.endpoints[t.endpoint], t, -1)
-	if use.open == 0 {
-		b.called[use.countedAs]--
+	b.used -= t.credits
+	if b.tenants[t.tenant] -= t.credits; b.tenants[t.tenant] == 0 {
+		delete(b.tenants, t.tenant)
 	}
-	switch {
-	case answer.TimedOut:
-		use.reputation, use.active = timingOut, b.now()
-	case answer != webhook.Answer{}:
+	use := b.endpoints[t.endpoint]
+	switch use.open--; {
+	case answer.Local || answer == webhook.Answer{}:
+	case !answer.TimedOut:
 		use.reputation, use.active = answering, b.now()
+	case t.reputation == answering: // attempts that time out together count once
+		use.reputation, use.active = timedOutOnce, b.now()
+	default:
+		use.reputation, use.active = timingOut, b.now()
 	}
 	b.endpoints[t.endpoint] = use
 }

@@ -17,7 +17,7 @@ const healthy, newcomer stamp.Stamp = -1, -2
 
 func frozenBudget() (*budget, *time.Time) {
 	now := time.Unix(1e9, 0)
-	return newBudget(func() time.Time { return now }), &now
+	return newBudget(func() time.Time { return now }, MaxAttempts), &now
 }
 
 // grab takes all that an endpoint, which is its own tenant, can get, up to a limit.
@@ -55,10 +55,10 @@ func TestGreedyEndpointsLeaveRoom(t *testing.T) {
 		reputation  webhook.Answer
 		left        int // for an endpoint that answers
 	}{
-		{"new and hung", 500, 1000, webhook.Answer{}, 50},
+		{"new and hung", 2000, 1000, webhook.Answer{}, 50},
 		{"known to hang", 10000, 1000, timedOut, 50},
 		{"hung, with large bodies", 500, 4 << 20, webhook.Answer{}, 1},
-		{"all hanging at once", 1000, 1000, answered, 1},
+		{"all hanging at once", 500, 1000, answered, 1},
 		{"all hanging at once, with large bodies", 1000, 4 << 20, answered, 1},
 	} {
 		b, _ := frozenBudget()
@@ -69,19 +69,50 @@ func TestGreedyEndpointsLeaveRoom(t *testing.T) {
 		for i := range stamp.Stamp(c.count) {
 			grab(b, i, c.size, webhook.DefaultMaxInFlight)
 		}
-		if got := len(grab(b, healthy, 1, c.left)); got < c.left || b.used[trusted]+b.used[doubtful] > credits || b.used[spare] > spareCredits {
+		if got := len(grab(b, healthy, 1, c.left)); got < c.left || b.used > MaxAttempts {
 			t.Errorf("%s: a healthy endpoint got %d, with %v credits in use", c.name, got, b.used)
 		}
-		if len(grab(b, newcomer, 1<<20, 1)) == 0 {
+		if c.reputation != answered && len(grab(b, newcomer, 1<<20, 1)) == 0 {
 			t.Errorf("%s: a new endpoint got nothing", c.name)
 		}
+	}
+}
+
+func TestOneTenantsNewEndpointsLeaveRoomForAnothers(t *testing.T) {
+	b, _ := frozenBudget()
+	for i := range stamp.Stamp(10000) {
+		b.take(i, 0, 1)
+	}
+	if b.used > MaxAttempts/4 || len(grab(b, newcomer, 1, 1)) == 0 {
+		t.Errorf("the tenant holds %d credits", b.used)
+	}
+}
+
+func TestOneTimeoutDoesNotPutAnEndpointAmongTheHung(t *testing.T) {
+	b, _ := frozenBudget()
+	teach(b, healthy, answered)
+	for _, together := range grab(b, healthy, 1, 10) {
+		b.release(together, timedOut)
+	}
+	for i := range stamp.Stamp(5000) {
+		teach(b, i, timedOut)
+	}
+	for i := range stamp.Stamp(5000) {
+		grab(b, i, 1, webhook.DefaultMaxInFlight)
+	}
+	second := grab(b, healthy, 1, 1)
+	if len(second) == 0 {
+		t.Fatal("after one timeout it waits with the hung")
+	}
+	if b.release(second[0], timedOut); len(grab(b, healthy, 1, 1)) != 0 {
+		t.Error("after two it still goes ahead of them")
 	}
 }
 
 func TestSilentEndpointStopsGrowing(t *testing.T) {
 	b, now := frozenBudget()
 	teach(b, healthy, answered)
-	grab(b, healthy, 1, 100)
+	grab(b, healthy, 1, 200)
 	*now = now.Add(2 * silence)
 	if got := len(grab(b, healthy, 1, 100)); got != 0 {
 		t.Errorf("it got %d more", got)
@@ -97,19 +128,29 @@ func TestOneTenantLeavesRoomForAnother(t *testing.T) {
 			b.take(i, 0, 1)
 		}
 	}
-	if got := len(grab(b, healthy, 1, webhook.MaxInFlight)); got < 200 {
+	if got := len(grab(b, healthy, 1, webhook.MaxInFlight)); got < 500 {
 		t.Errorf("the other tenant got %d", got)
 	}
 }
 
-func TestSettledBudgetHoldsNothing(t *testing.T) {
+func TestAnyBodyCanGoOnAnIdleNode(t *testing.T) {
+	for _, credits := range []int{16, 384, MaxAttempts} {
+		b := newBudget(time.Now, credits)
+		teach(b, healthy, timedOut)
+		if len(grab(b, healthy, 1<<30, 1)) == 0 {
+			t.Errorf("it cannot with %d credits", credits)
+		}
+	}
+}
+
+func TestReleasedBudgetHoldsNothing(t *testing.T) {
 	b, now := frozenBudget()
 	for _, ticket := range grab(b, newcomer, 100<<10, 10) {
 		b.release(ticket, timedOut)
 	}
 	*now = now.Add(2 * reputationMemory)
 	b.forgetIdle()
-	if b.used != [spare + 1]int{} || b.called[untried] != 0 || len(b.endpoints)+len(b.tenants) != 0 {
+	if b.used+len(b.endpoints)+len(b.tenants) != 0 {
 		t.Errorf("left over: %+v", b)
 	}
 }

@@ -37,7 +37,7 @@ func TestAgendaGivesThoseDueLongestFirst(t *testing.T) {
 	for _, due := range []ledger.Due{{Endpoint: 9, At: *now}, {Endpoint: 3, At: *now}, {Endpoint: 5, At: now.Add(time.Hour)}, {Endpoint: 4, At: now.Add(time.Second)}, {Endpoint: 5, At: now.Add(-time.Second)}} {
 		a.add(due, *now)
 	}
-	if got := fmt.Sprint(a.take(*now, b), a.next().Sub(*now)); got != "[5 9 3] 1s" {
+	if got := fmt.Sprint(a.take(*now, b, 0), a.next().Sub(*now)); got != "[5 9 3] 1s" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -29,6 +29,8 @@ type Options struct {
 	ID int64
 	// PollEvery sets the pace of all chores. A simulation lengthens it, so that idle days pass quickly.
 	PollEvery time.Duration
+	// Attempts is how many can be open at once; MaxAttempts by default.
+	Attempts int
 }
 
 // Node does one server's background work: group commit, attempts, lookups and chores.
@@ -46,12 +48,14 @@ type Node struct {
 // so a ledger can have only one node.
 func New(l *ledger.Ledger, options Options) *Node {
 	options.ID, options.PollEvery = cmp.Or(options.ID, rand.Int64()|1), cmp.Or(options.PollEvery, DefaultPollEvery)
-	n := &Node{Options: options, ledger: l, budget: newBudget(options.World.Now)}
+	options.Attempts = cmp.Or(options.Attempts, MaxAttempts)
+	n := &Node{Options: options, ledger: l, budget: newBudget(options.World.Now, options.Attempts)}
 	n.sources.workers = map[stamp.Stamp]*sourceWorker{}
 	for range l.Writers() {
 		n.writers = append(n.writers, newWriter(n))
 	}
 	n.planChores()
+	l.OwnLanesAs(n.ID)
 	l.OnQueueDue(n.schedule)
 	l.OnSourceDue(n.wakeSource)
 	return n
@@ -62,7 +66,7 @@ func (n *Node) horizon() time.Duration { return 4 * n.PollEvery }
 
 // Submit returns once the submission is on disk or has been refused.
 func (n *Node) Submit(ctx context.Context, submission *ledger.Submission) ([]webhook.Receipt, error) {
-	if err := n.writerOf(submission).submit(ctx, submission); err != nil {
+	if err := n.writerOf(stamp.Home(submission.Tenant)).submit(ctx, submission); err != nil {
 		return nil, err
 	}
 	return submission.Receipts, submission.Err
@@ -71,12 +75,10 @@ func (n *Node) Submit(ctx context.Context, submission *ledger.Submission) ([]web
 // Offer is Submit for a caller that must not block. It calls done once: with the error of the whole round or,
 // when the submission's Receipts or Err have been set, with nil.
 func (n *Node) Offer(submission *ledger.Submission, done func(error)) {
-	n.writerOf(submission).offer(submission, done)
+	n.writerOf(stamp.Home(submission.Tenant)).offer(submission, done)
 }
 
-func (n *Node) writerOf(submission *ledger.Submission) *writer {
-	return n.writers[n.ledger.WriterOf(stamp.Home(submission.Tenant))]
-}
+func (n *Node) writerOf(ref stamp.Stamp) *writer { return n.writers[ref.Lane()%len(n.writers)] }
 
 // StopAttempts keeps new attempts from starting. Events are still accepted.
 func (n *Node) StopAttempts() { n.budget.close() }
@@ -86,11 +88,12 @@ func (n *Node) Stop() {
 	n.StopAttempts()
 	n.stopSources()
 	for _, w := range n.writers {
-		w.change(func() { w.stopping = true })
+		w.change(func() { w.stopAt = n.World.Now() })
 	}
 	for _, w := range n.writers {
 		<-w.finished
 		w.loop.stop()
+		w.probe.stop()
 	}
 }
 
@@ -106,7 +109,7 @@ func (n *Node) schedule(list []ledger.Due) {
 	now := n.World.Now()
 	for _, due := range list {
 		if due.At.Sub(now) <= n.horizon() {
-			n.writers[n.ledger.WriterOf(due.Endpoint)].schedule(due, now)
+			n.writerOf(due.Endpoint).schedule(due, now)
 		}
 	}
 }

@@ -1,8 +1,11 @@
 package node
 
 import (
+	"context"
+	"errors"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -14,22 +17,57 @@ const (
 	bugPause = time.Minute
 )
 
-// salvage deals with a round that failed. In an outage it keeps the results for later. Any other error is
-// caused by something in the round, so it commits the parts one by one and sets the faulty one aside.
+// salvage deals with a round that failed, so that only what is at fault fails.
 func (w *writer) salvage(failed work, err error) {
-	switch {
+	switch busy, isBusy := errors.AsType[ledger.BusyError](err); {
+	case isBusy:
+		w.awaitLanes(failed, busy.Lanes)
+		return
 	case webhook.CodeOf(err) == webhook.CodeUnavailable:
 		w.awaitDatabase(failed, err)
-	case len(failed.requests)+len(failed.results)+len(failed.serve) > 1:
+	case failed.caution == ledger.Usual:
+		failed.caution = ledger.WithoutBodies
+		w.commit(failed)
+		return
+	case failed.size() > 1:
 		w.commitApart(failed)
+		return
+	case failed.caution == ledger.WithoutBodies && len(failed.serve) == 0:
+		failed.caution = ledger.WithoutServing
+		w.commit(failed)
 		return
 	default:
 		w.Log.Error("a commit failed with an internal error", "error", err)
-		w.setAside(failed)
+		w.setAside(failed, err)
 	}
 	for _, r := range failed.requests {
-		r.done(err)
+		r.giveUp(err)
 	}
+}
+
+// awaitLanes keeps a round's work until its lanes are free. The next poll finds the queues that it was to serve.
+func (w *writer) awaitLanes(failed work, lanes ledger.Lanes) {
+	w.Log.Warn("another transaction has held a lane for long; work in that lane waits until it is free")
+	w.change(func() {
+		w.busy, w.results = w.busy|lanes, append(failed.results, w.results...)
+		w.putBack(failed.requests)
+	})
+	w.probe.runBy(w.World.Now())
+}
+
+// probeBusyLanes lets work go on in the lanes that have come free, and returns when to look at the others again.
+func (w *writer) probeBusyLanes() (next time.Time) {
+	w.mu.Lock()
+	busy := w.busy
+	w.mu.Unlock()
+	for _, lane := range busy.Each() {
+		if w.ledger.IsBusy(context.Background(), lane) {
+			next = w.World.Now().Add(outagePause)
+			lane = 0
+		}
+		w.change(func() { w.busy &^= lane })
+	}
+	return next
 }
 
 // awaitDatabase keeps a round's results through an outage. The next poll finds the queues that it was to serve.
@@ -47,27 +85,38 @@ func (w *writer) awaitDatabase(failed work, err error) {
 // commitApart gives each part of a failed round a commit of its own, so that only the faulty part fails again.
 func (w *writer) commitApart(failed work) {
 	for _, r := range failed.requests {
-		w.commit(work{requests: []*request{r}})
+		w.commit(work{requests: []*request{r}, caution: ledger.WithoutServing})
 	}
 	for _, result := range failed.results {
-		w.commit(work{results: []ledger.Result{result}})
+		w.commit(work{results: []ledger.Result{result}, caution: ledger.WithoutServing})
 	}
 	for _, endpoint := range failed.serve {
-		w.commit(work{serve: []stamp.Stamp{endpoint}})
+		w.commit(work{serve: []stamp.Stamp{endpoint}, caution: ledger.WithoutBodies})
 	}
 }
 
 // setAside deals with a queue or a result that failed by itself.
-func (w *writer) setAside(failed work) {
+func (w *writer) setAside(failed work, cause error) {
 	for _, endpoint := range failed.serve {
 		w.change(func() { w.agenda.shelve(endpoint, w.World.Now().Add(bugPause)) })
+		if err := w.ledger.ReportStuck(context.Background(), endpoint, "stored queue: "+unreadable(cause)); err != nil {
+			w.Log.Error("an endpoint's health cannot show that its queue is stuck", "error", err)
+		}
 	}
 	// An attempt that is not recorded is made again when its lease ends. The receiver's text is the likeliest
 	// thing that the database refused, so the result is tried once more without it.
 	for _, result := range failed.results {
 		if answer := &result.Answer; answer.Response != "" || answer.Location != "" {
 			answer.Response, answer.Location = "", ""
-			w.commit(work{results: []ledger.Result{result}})
+			w.commit(work{results: []ledger.Result{result}, caution: ledger.WithoutServing})
 		}
 	}
+}
+
+// unreadable says why something stored cannot be read, in words for its tenant.
+func unreadable(cause error) string {
+	if database.IsDamage(cause) {
+		return "it cannot be read, because the database is damaged; tell the operator"
+	}
+	return "it cannot be read, through an internal error or a damaged database"
 }

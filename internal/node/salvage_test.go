@@ -3,6 +3,7 @@ package node
 import (
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -23,7 +24,7 @@ func (stillWorld) At(time.Time, func()) {}
 
 func idleWriter(l *ledger.Ledger) *writer {
 	log := slog.New(slog.DiscardHandler)
-	return newWriter(&Node{Options: Options{World: stillWorld{RealWorld{Log: log}}, Log: log}, ledger: l, budget: newBudget(time.Now)})
+	return newWriter(&Node{Options: Options{World: stillWorld{RealWorld{Log: log}}, Log: log}, ledger: l, budget: newBudget(time.Now, MaxAttempts)})
 }
 
 func TestPanicInARoundSparesItsNeighbours(t *testing.T) {
@@ -54,15 +55,18 @@ func TestPanicInARoundSparesItsNeighbours(t *testing.T) {
 func TestPanicInAnAttemptFailsThatAttempt(t *testing.T) {
 	w := idleWriter(nil)
 	ticket, _ := w.budget.take(1, 1, 0)
-	w.deliver(ledger.Claim{NotAfter: time.Now().Add(time.Hour)}, ticket) // It has no endpoint.
+	w.deliver(&ledger.Claim{Body: []byte("{}"), NotAfter: time.Now().Add(time.Hour)}, ticket) // It has no endpoint.
 	if got := w.results[0]; got.Started.IsZero() || !strings.Contains(got.Answer.Error, "internal error") {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestQueueThatMeetsABugIsLeftAloneForAWhile(t *testing.T) {
-	w := idleWriter(nil)
-	w.salvage(work{serve: []stamp.Stamp{1}}, errors.New("bug"))
+	s, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "chasqui.db"), ledger.Options{})
+	testdb.Check(t, err)
+	defer s.Close()
+	w := idleWriter(s.Ledger)
+	w.salvage(work{serve: []stamp.Stamp{1}, caution: ledger.WithoutBodies}, errors.New("bug"))
 	for wait, want := range []int{0, 1} {
 		now := time.Now().Add(time.Duration(wait) * bugPause)
 		w.schedule(ledger.Due{Endpoint: 1, At: now}, now)

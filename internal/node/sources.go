@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// These bound the node's open requests to providers. A source that has none open can start one even
-	// beyond maxAsking, so that slow providers cannot stop the other sources.
+	// A node opens one request to providers for every attemptsPerAsking that it can make. A source that has none
+	// open can start one even beyond that, so that slow providers cannot stop the other sources.
+	attemptsPerAsking  = 16
 	maxAskingPerSource = 32
-	maxAsking          = 256
 
 	// If a worker's next step is at most sharedStep away, an answer waits to be recorded by that step.
 	// This spares a busy source half of its commits.
@@ -93,7 +93,7 @@ func (w *sourceWorker) room() int {
 	if w.sources.stopping {
 		return 0
 	}
-	return max(min(maxAskingPerSource-w.asking, maxAsking-w.sources.asking), 1-w.asking, 0)
+	return max(min(maxAskingPerSource-w.asking, w.Attempts/attemptsPerAsking-w.sources.asking), 1-w.asking, 0)
 }
 
 // step records the answers in hand and starts further requests.

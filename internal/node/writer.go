@@ -14,38 +14,31 @@ import (
 )
 
 const (
-	// Beyond these, publishers are outrunning the disk and are told to come back.
-	maxWaiting = 8192
-	maxWait    = 5 * time.Second
-
-	// A round takes no further submission once it has this much.
-	roundEvents = 1000
-	roundBytes  = 4 << 20
+	// A publisher that no round has taken after maxWait is outrunning the disk, and is told to come back.
+	maxWait = 5 * time.Second
+	// One whose events are stored is answered after maxFanOutWait, even if a job must make the last deliveries.
+	maxFanOutWait = 20 * time.Second
 
 	stopPatience = 10 * time.Second // for a database that is away when the last results are in hand
 )
 
 var errOverloaded = webhook.Errorf(webhook.CodeUnavailable, "the server cannot take events this fast; nothing was stored, so try again shortly")
 
-type request struct {
-	submission *ledger.Submission
-	since      time.Time
-	done       func(error)
-}
-
-// writer commits all that is waiting, answers everyone, and starts again. It has no timer to
+// writer commits what is waiting, answers everyone, and starts again. It has no timer to
 // gather a group: a lone request commits at once, and under load the next group forms during a commit.
 type writer struct {
 	*Node
 	loop     loop
+	probe    loop          // looks whether the busy lanes have come free
 	finished chan struct{} // closed once a stop has recorded the last result
 
 	mu       sync.Mutex
-	waiting  []*request
+	turns    turns
 	results  []ledger.Result
 	agenda   agenda
+	busy     ledger.Lanes // that someone else has held for long; their work waits, so that the rest can go on
 	inFlight int
-	stopping bool
+	stopAt   time.Time // when a stop began
 
 	// Only step and what it calls use these, so they need no lock.
 	failingSince, resumeAt time.Time
@@ -53,8 +46,9 @@ type writer struct {
 }
 
 func newWriter(n *Node) *writer {
-	w := &writer{Node: n, finished: make(chan struct{}), agenda: newAgenda()}
+	w := &writer{Node: n, finished: make(chan struct{}), agenda: newAgenda(), turns: newTurns()}
 	w.loop.world, w.loop.step = n.World, w.step
+	w.probe.world, w.probe.step = n.World, w.probeBusyLanes
 	return w
 }
 
@@ -73,16 +67,12 @@ func (w *writer) schedule(due ledger.Due, now time.Time) {
 	w.loop.runBy(due.At)
 }
 
-// offer puts a submission in line for the next round, unless the line is full.
+// offer puts a submission in its tenant's line, unless that is full.
 func (w *writer) offer(submission *ledger.Submission, done func(error)) *request {
-	r := &request{submission, w.World.Now(), done}
-	refused := false
-	w.change(func() {
-		if refused = w.stopping || len(w.waiting) >= maxWaiting; !refused {
-			w.waiting = append(w.waiting, r)
-		}
-	})
-	if refused {
+	r := &request{submission: submission, done: done}
+	added := false
+	w.change(func() { added = w.stopAt.IsZero() && w.turns.add(r) })
+	if !added {
 		done(errOverloaded)
 	}
 	return r
@@ -94,19 +84,39 @@ func (w *writer) submit(ctx context.Context, submission *ledger.Submission) erro
 	r := w.offer(submission, func(err error) { outcome <- err })
 	patience := time.NewTimer(maxWait)
 	defer patience.Stop()
-	select {
-	case err := <-outcome:
-		return err
-	case <-patience.C:
-	case <-ctx.Done():
-	}
-	w.change(func() {
-		if i := slices.Index(w.waiting, r); i >= 0 {
-			w.waiting = slices.Delete(w.waiting, i, i+1)
-			r.done(errOverloaded)
+	for first := true; ; first = false {
+		select {
+		case err := <-outcome:
+			return err
+		case <-patience.C:
+		case <-ctx.Done():
 		}
-	})
-	return <-outcome // if a round has taken it, that round's outcome is the only true answer
+		if w.withdraw(r, first && ctx.Err() == nil) {
+			return <-outcome // if a round has taken it, that round's outcome is the only true answer
+		}
+		patience.Reset(maxFanOutWait - maxWait)
+	}
+}
+
+// withdraw answers a request now or, if a round has it, after that round. It reports whether it has done so.
+func (w *writer) withdraw(r *request, unlessStored bool) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if unlessStored && r.fanOut != nil {
+		return false
+	}
+	if r.late = true; w.turns.remove(r) {
+		r.giveUp(errOverloaded)
+	}
+	return true
+}
+
+// giveUp answers a request that gets no further round. If its events are stored, a job makes their last deliveries.
+func (r *request) giveUp(err error) {
+	if r.fanOut != nil {
+		err = nil
+	}
+	r.done(err)
 }
 
 // step commits one round, and returns when to look for the next.
@@ -117,7 +127,7 @@ func (w *writer) step() time.Time {
 	case finished:
 		w.finish.Do(func() { close(w.finished) })
 		return time.Time{}
-	case work.empty():
+	case work.size() == 0:
 		return next
 	}
 	w.commit(work)
@@ -130,45 +140,48 @@ type work struct {
 	requests []*request
 	results  []ledger.Result
 	serve    []stamp.Stamp
+	caution  ledger.Caution
 }
 
-func (w work) empty() bool { return len(w.requests)+len(w.results)+len(w.serve) == 0 }
+func (w work) size() int { return len(w.requests) + len(w.results) + len(w.serve) }
 
 // take returns the next round's work, and when to look again if there is none.
 func (w *writer) take(now time.Time) (taken work, next time.Time, finished bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.stopping && w.inFlight == 0 && len(w.waiting) == 0 {
+	if !w.stopAt.IsZero() && w.inFlight == 0 && w.turns.waiting == 0 {
 		if len(w.results) == 0 {
 			return taken, next, true
 		}
-		if !w.failingSince.IsZero() && now.Sub(w.failingSince) > stopPatience {
+		if !w.failingSince.IsZero() && now.Sub(w.failingSince) > stopPatience || w.busy != 0 && now.Sub(w.stopAt) > stopPatience {
 			w.Log.Warn("stopping with results that the database did not take; those attempts will be made again", "results", len(w.results))
 			return taken, next, true
 		}
 	}
 
-	count, events, size := 0, 0, 0
-	for ; count < len(w.waiting) && events < roundEvents && size < roundBytes; count++ {
-		for _, entry := range w.waiting[count].submission.Entries {
-			events, size = events+1, size+len(entry.Data)+len(entry.DataBase64)
-		}
-	}
-	taken.requests = slices.Clone(w.waiting[:count])
-	w.waiting = slices.Delete(w.waiting, 0, count)
+	taken.requests = w.turns.take(w.busy)
 	if now.Before(w.resumeAt) {
 		return taken, w.resumeAt, false
 	}
 	taken.results, w.results = w.results, nil
-	taken.serve = w.agenda.take(now, w.budget)
+	if w.busy != 0 {
+		isBusy := func(r ledger.Result) bool { return ledger.LaneOf(r.Claim.Endpoint.Ref)&w.busy != 0 }
+		w.results = slices.DeleteFunc(slices.Clone(taken.results), func(r ledger.Result) bool { return !isBusy(r) })
+		taken.results = slices.DeleteFunc(taken.results, isBusy)
+	}
+	taken.serve = w.agenda.take(now, w.budget, w.busy)
 	return taken, w.agenda.next(), false
 }
 
 func (w *writer) commit(work work) {
 	spent := &spending{budget: w.budget}
-	round := ledger.Round{Results: work.results, Serve: work.serve, Budget: spent}
+	round := ledger.Round{Results: work.results, Serve: work.serve, Budget: spent, Caution: work.caution}
 	for _, r := range work.requests {
-		round.Submissions = append(round.Submissions, r.submission)
+		if r.fanOut != nil {
+			round.FanOuts = append(round.FanOuts, r.fanOut)
+		} else {
+			round.Submissions = append(round.Submissions, r.submission)
+		}
 	}
 	claims, err := w.ledger.Commit(context.Background(), round)
 	if err != nil {
@@ -181,28 +194,51 @@ func (w *writer) commit(work work) {
 		w.failingSince = time.Time{}
 	}
 
-	for i, claim := range claims {
-		w.World.At(claim.NotBefore, func() { w.deliver(claim, spent.tickets[i]) })
-	}
-	var deferred []*request
-	for _, r := range work.requests {
-		switch {
-		case !errors.Is(r.submission.Err, ledger.ErrDeferred):
-			r.done(nil)
-		case w.World.Now().Sub(r.since) > maxWait:
-			r.done(errOverloaded)
-		default:
-			deferred = append(deferred, r)
-		}
-	}
 	w.mu.Lock()
-	defer w.mu.Unlock()
 	w.inFlight += len(claims)
-	w.waiting = slices.Insert(w.waiting, 0, deferred...)
+	answered := w.putBackUnfinished(work.requests)
+	w.mu.Unlock()
+	for i := range claims {
+		w.World.At(claims[i].NotBefore, func() { w.deliver(&claims[i], spent.tickets[i]) })
+	}
+	for _, r := range answered {
+		r.done(nil)
+	}
 }
 
-func (w *writer) deliver(claim ledger.Claim, ticket ticket) {
-	w.attempt(claim, func(result ledger.Result) {
+// putBackUnfinished deals with a committed round's requests that need a further one, and returns the others.
+// The caller holds the lock.
+func (w *writer) putBackUnfinished(requests []*request) (finished []*request) {
+	var again []*request
+	for _, r := range requests {
+		if r.submission.Err == nil {
+			r.fanOut = r.submission.FanOut
+			w.turns.learn(r.submission)
+		}
+		if errors.Is(r.submission.Err, ledger.ErrDeferred) || r.fanOut != nil && !r.fanOut.Done {
+			again = append(again, r)
+		} else {
+			finished = append(finished, r)
+		}
+	}
+	w.putBack(again)
+	return finished
+}
+
+// putBack returns requests to their lines, unless their publishers have waited enough. The caller holds the lock.
+func (w *writer) putBack(requests []*request) {
+	w.turns.putBack(slices.DeleteFunc(slices.Clone(requests), func(r *request) bool {
+		if r.late {
+			r.giveUp(errOverloaded)
+		}
+		return r.late
+	}))
+}
+
+func (w *writer) deliver(claim *ledger.Claim, ticket ticket) {
+	taken := *claim
+	claim.Body = nil // the round's list of claims lives as long as its slowest attempt
+	w.attempt(taken, func(result ledger.Result) {
 		w.budget.release(ticket, result.Answer)
 		w.change(func() {
 			w.inFlight--

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
-	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // A writer that does not run stands for one whose commit is stuck.
@@ -16,7 +15,7 @@ func TestPublishersWaitABoundedTimeInBoundedNumbers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := idleWriter(nil)
 		began, waits := time.Now(), make(chan time.Duration)
-		w.waiting = make([]*request, maxWaiting-2)
+		w.turns.waiting = maxWaiting - 4 // of which one tenant can have half
 		for range 3 {
 			go func() {
 				if err := w.submit(context.Background(), &ledger.Submission{}); !errors.Is(err, errOverloaded) {
@@ -25,8 +24,8 @@ func TestPublishersWaitABoundedTimeInBoundedNumbers(t *testing.T) {
 				waits <- time.Since(began)
 			}()
 		}
-		if got := [3]time.Duration{<-waits, <-waits, <-waits}; got != [3]time.Duration{0, maxWait, maxWait} || len(w.waiting) != maxWaiting-2 {
-			t.Errorf("refused after %v, with %d left waiting", got, len(w.waiting))
+		if got := [3]time.Duration{<-waits, <-waits, <-waits}; got != [3]time.Duration{0, maxWait, maxWait} || w.turns.waiting != maxWaiting-4 {
+			t.Errorf("refused after %v, with %d left waiting", got, w.turns.waiting)
 		}
 	})
 }
@@ -46,13 +45,4 @@ func TestSubmissionInARoundGetsThatRoundsAnswer(t *testing.T) {
 			t.Errorf("a stored event was answered with %v", err)
 		}
 	})
-}
-
-func TestRoundIsBoundedInBytes(t *testing.T) {
-	w := idleWriter(nil)
-	large := &ledger.Submission{Entries: []webhook.Entry{{Envelope: webhook.Envelope{Data: make([]byte, roundBytes/2)}}}}
-	w.waiting = []*request{{submission: large}, {submission: large}, {submission: large}}
-	if round, _, _ := w.take(time.Now()); len(round.requests) != 2 || len(w.waiting) != 1 {
-		t.Errorf("a round took %d of 3", len(round.requests))
-	}
 }

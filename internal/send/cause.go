@@ -21,6 +21,9 @@ func Describe(err error, timeout time.Duration) string {
 	if blocked, ok := errors.AsType[*guard.BlockedError](err); ok {
 		return "blocked address: " + blocked.Error()
 	}
+	if IsLocal(err) {
+		return "unreachable: the sender has run out of sockets"
+	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		if lookup.IsNotFound {
 			return "DNS: the host name does not exist"
@@ -38,14 +41,27 @@ func Describe(err error, timeout time.Duration) string {
 		return fmt.Sprintf("timeout: no answer within %s", timeout)
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return "refused: nothing is listening at that host and port"
-	case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.ENETUNREACH):
+	case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.ENETUNREACH), errors.Is(err, syscall.EADDRNOTAVAIL):
 		return "unreachable: there is no route to the host"
-	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.EADDRNOTAVAIL):
-		return "unreachable: the sender has run out of sockets"
 	case disconnected(err):
 		return closedEarly
 	}
 	return "protocol: " + httpProblem(err)
+}
+
+// IsLocal reports whether a request never left because this machine had no socket for it.
+func IsLocal(err error) bool {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok { // it keeps only the text of its cause
+		return strings.Contains(lookup.Err, syscall.EMFILE.Error())
+	}
+	dial, ok := errors.AsType[*net.OpError](err)
+	if !ok || dial.Op != "dial" {
+		return false
+	}
+	if address, ok := dial.Addr.(*net.TCPAddr); ok && errors.Is(err, syscall.EADDRNOTAVAIL) {
+		return address.IP.To4() != nil // the ports are used up; for IPv6 it can mean that the machine has none
+	}
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOBUFS)
 }
 
 // describe adds what only the URL can suggest: many TLS servers hang up on plain HTTP without a word.

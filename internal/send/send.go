@@ -50,7 +50,7 @@ func (s Sender) Send(r Request) webhook.Answer {
 		return webhook.Answer{StatusCode: status}
 	}
 	if err != nil {
-		return webhook.Answer{Error: r.describe(err), TimedOut: timedOut(err)}
+		return webhook.Answer{Error: r.describe(err), TimedOut: timedOut(err), Local: IsLocal(err)}
 	}
 	defer response.Body.Close()
 

@@ -22,7 +22,7 @@ import (
 )
 
 func newSender(t *testing.T, roots *x509.CertPool) send.Sender {
-	transports := guard.NewTransports(guard.Policy{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}, roots)
+	transports := guard.NewTransports(guard.Policy{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}, roots, guard.MaxIdle)
 	t.Cleanup(transports.Close)
 	return send.Sender{Transports: transports, UserAgent: "test"}
 }

@@ -53,6 +53,27 @@ func TestProcess(t *testing.T) {
 		}
 	})
 
+	t.Run("a lack of sockets spends no attempt", func(t *testing.T) {
+		p, n := startProcess(t, program)
+		merchant := servertest.Receive(t, http.StatusOK)
+		n.API.HTTP = &http.Client{Transport: &http.Transport{}} // its one connection stays open
+		addEndpoint(n, merchant.URL)
+		var usual unix.Rlimit
+		servertest.Must(t, unix.Prlimit(p.PID(), unix.RLIMIT_NOFILE, nil, &usual))
+		id := publish(n, approved)
+		awaitAttempts(n, id, 1)
+		other := servertest.Receive(t, http.StatusOK) // to which no connection is open
+		n.Do(http.MethodPatch, shop+"/endpoints/"+awaitAttempts(n, id, 1).EndpointID, `{"url":"`+other.URL+`"}`)
+
+		servertest.Must(t, unix.Prlimit(p.PID(), unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 3, Max: usual.Max}, nil))
+		id = publish(n, approved)
+		servertest.Eventually(t, "the log names the cause", func() bool { return strings.Contains(p.Log(), "run out of sockets") })
+		servertest.Must(t, unix.Prlimit(p.PID(), unix.RLIMIT_NOFILE, &usual, nil))
+		if d := awaitAttempts(n, id, 1); d.Status != webhook.Succeeded || len(d.Attempts) != 1 {
+			t.Errorf("got %+v", d)
+		}
+	})
+
 	t.Run("a full disk gets 503 until there is room", func(t *testing.T) {
 		p, n := startProcess(t, program)
 		merchant := servertest.Receive(t, http.StatusOK)

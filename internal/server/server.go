@@ -86,14 +86,19 @@ func (s *Server) start(ctx context.Context) (err error) {
 		return err
 	}
 	config := s.config
-	transports := guard.NewTransports(config.Policy, config.Roots)
+	files := openFileLimit()
+	share := divideSockets(files)
+	if share.attempts < node.MaxAttempts {
+		config.Log.Info("the limit of open files allows fewer attempts at once; raise it with ulimit -n", "files", files, "attempts", share.attempts)
+	}
+	transports := guard.NewTransports(config.Policy, config.Roots, share.idle)
 	userAgent := "Chasqui/" + version.Number()
 	s.onStop(transports.Close)
 	s.onStop(func() { _ = s.Store.SaveTallies(context.Background()) }) // no rule depends on these counts
 
 	providers := reconcile.Options{Transports: transports, Timeout: config.Timeout.Std(), UserAgent: userAgent}
 	world := node.RealWorld{Sender: send.Sender{Transports: transports, UserAgent: userAgent}, Providers: providers, Log: config.Log}
-	s.node = node.New(s.Store.Ledger, node.Options{World: world, Log: config.Log, Retention: config.Retention})
+	s.node = node.New(s.Store.Ledger, node.Options{World: world, Log: config.Log, Retention: config.Retention, Attempts: share.attempts})
 	s.onStop(s.node.Stop)
 
 	operations := service.New(s.Store, s.node, reconcile.Prober{Ledger: s.Store.Ledger, Options: providers}, config.Policy)

@@ -112,9 +112,10 @@ func TestRoundIsBoundedInDeliveries(t *testing.T) {
 		for _, id := range numbered(webhook.MaxBatch) {
 			events = append(events, event(id))
 		}
-		tooWide, wide, next := f.submission(events...), f.submission(events[:51]...), f.submission(event("next"))
-		f.commit(ledger.Round{Submissions: []*ledger.Submission{tooWide, wide, next}})
-		f.want([]any{webhook.CodeOf(tooWide.Err), wide.Err, next.Err}, []any{webhook.CodeInvalid, nil, ledger.ErrDeferred})
-		f.want(ok(f.Overview(ctx, shop))(f).Backlog.Waiting, 51*101)
+		tooWide, next := f.submission(events...), f.submission(event("next"))
+		first, second := f.submission(events[:10]...), f.submission(events[10:20]...)
+		f.commit(ledger.Round{Submissions: []*ledger.Submission{tooWide, first, second, next}})
+		f.want([]any{webhook.CodeOf(tooWide.Err), first.Err, second.Err, next.Err}, []any{webhook.CodeInvalid, nil, nil, ledger.ErrDeferred})
+		f.want(ok(f.Overview(ctx, shop))(f).Backlog.Waiting, 20*101)
 	})
 }

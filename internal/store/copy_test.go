@@ -24,7 +24,7 @@ func (f *fixture) fillEveryTable() {
 	f.expire(2 * time.Hour)
 
 	f.setStatus(webhook.Paused)
-	f.publish(numbered(copyRows + 1)...)
+	f.publish(numbered(wideEvents + copyRows + 1)[wideEvents:]...)
 	ok(f.Recover(ctx, act, "ep", webhook.Recovery{Since: webhook.Time(f.now())}))(f)
 	source := f.addSource("psp", lookups())
 	f.receive(source, "1", "pay2")
@@ -32,6 +32,7 @@ func (f *fixture) fillEveryTable() {
 	f.CountRefusal(source, webhook.RefusedClock, "late", f.now())
 	f.must(f.SaveTallies(ctx))
 	ok(f.CreateSession(ctx, ok(f.CreateKey(ctx, act, webhook.NewKey{}))(f), time.Hour))(f)
+	f.publishWide()
 }
 
 // dump returns the rows of every table, as text.
@@ -79,7 +80,7 @@ func TestCopyMovesEveryTable(t *testing.T) {
 	defer target.Close()
 	copied := map[string]int{}
 	f.must(f.CopyTo(ctx, target.Store, func(p TableProgress) { copied[p.Table] = p.Copied }))
-	f.want(copied["events"], copyRows+3)
+	f.want(copied["events"], copyRows+3+wideEvents)
 	target.wantSameAs(f.dump())
 
 	if err := f.CopyTo(ctx, target.Store, func(TableProgress) {}); err == nil || !strings.Contains(err.Error(), "not empty") {

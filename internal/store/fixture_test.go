@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/jobs"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/schema"
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/vault"
@@ -36,10 +38,11 @@ var (
 // fixture is a node that a test drives by hand, under a clock that only the test moves.
 type fixture struct {
 	*Store
-	t     *testing.T
-	db    string
-	clock *atomic.Int64
-	node  int64
+	t       *testing.T
+	db      string
+	clock   *atomic.Int64
+	node    int64
+	counted *testdb.Counting
 	// steady is the nodes' monotonic clock, if the test tells it from the database's.
 	steady func() time.Time
 }
@@ -62,9 +65,11 @@ func newFixture(t *testing.T, db string) *fixture {
 func (f *fixture) peer() *fixture {
 	other := *f
 	other.node++
-	var err error
-	other.Store, err = Open(ctx, f.db, ledger.Options{Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.DefaultTimeout}, Now: f.now, Steady: f.steady})
+	db, err := database.Open(ctx, f.db)
 	f.must(err)
+	f.must(schema.Migrate(ctx, db))
+	other.counted = &testdb.Counting{DB: db}
+	other.Store = New(other.counted, ledger.Options{Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.DefaultTimeout}, Now: f.now, Steady: f.steady})
 	f.t.Cleanup(func() { f.must(other.Close()) })
 	key, err := vault.New(masterKey)
 	f.must(err)
@@ -156,16 +161,23 @@ func (f *fixture) submission(events ...webhook.Publication) *ledger.Submission {
 	return &ledger.Submission{Tenant: shop, Entries: ok(webhook.Batch{Events: events}.Entries())(f)}
 }
 
-// publish commits the events in one round, and returns the attempts that it starts.
+// publish commits the events in as few rounds as take them, and returns the attempts that it starts.
 func (f *fixture) publish(ids ...string) []ledger.Claim {
 	f.t.Helper()
-	var round ledger.Round
+	var claims []ledger.Claim
+	var waiting []*ledger.Submission
 	for _, id := range ids {
-		round.Submissions = append(round.Submissions, f.submission(event(id)))
+		waiting = append(waiting, f.submission(event(id)))
 	}
-	claims := f.commit(round)
-	for _, s := range round.Submissions {
-		f.must(s.Err)
+	for len(waiting) > 0 {
+		claims = append(claims, f.commit(ledger.Round{Submissions: waiting})...)
+		waiting = slices.DeleteFunc(waiting, func(s *ledger.Submission) bool {
+			deferred := errors.Is(s.Err, ledger.ErrDeferred)
+			if !deferred {
+				f.must(s.Err)
+			}
+			return !deferred
+		})
 	}
 	return claims
 }

@@ -72,6 +72,7 @@ type Answer struct {
 	StatusCode int    // 0 if no answer came
 	Error      string // why not; it starts with one word for the cause
 	TimedOut   bool
+	Local      bool // the request never left, through a failure of this node's own
 	RetryAfter string
 	Location   string
 	Response   string

@@ -151,9 +151,9 @@ func (s EndpointSettings) InForce(server Defaults) EndpointSettings {
 	return s
 }
 
-// Wants reports whether the endpoint's filter lets an event type through.
-func (s EndpointSettings) Wants(eventType string) bool {
-	return len(s.EventTypes) == 0 || slices.ContainsFunc(s.EventTypes, func(filter string) bool {
+// MatchesType reports whether an endpoint with these event_types gets a type of event.
+func MatchesType(filters []string, eventType string) bool {
+	return len(filters) == 0 || slices.ContainsFunc(filters, func(filter string) bool {
 		prefix, isPrefix := strings.CutSuffix(filter, "*")
 		return filter == eventType || isPrefix && strings.HasPrefix(eventType, prefix)
 	})

@@ -28,6 +28,7 @@ var migrations = [...]migration{
 	{file: "0002_mask_attempts.sql", after: maskStoredAttempts},
 	{file: "0003_payments.sql"},
 	{file: "0004_jobs_and_clock.sql"},
+	{file: "0005_fair_shares.sql"},
 }
 
 // Version is the schema that this binary reads and writes.

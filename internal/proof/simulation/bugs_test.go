@@ -31,5 +31,5 @@ var bugs = []bug{
 	{"retention removes a provider's undelivered event", "jobs/expire.go", " || state == engine.Failed && c.fromSource", ""},
 	{"retention believes a clock that jumped", "ledger/clock.go", "c.Now.Add(-max(c.jumps, 0))", "c.Now"},
 	{"stamps fall with the clock", "ledger/txn.go", "max(l.lastStamp+1, t.latest().UnixMicro()), true", "max(min(l.lastStamp+1, t.Now.UnixMicro()+1e5), t.Now.UnixMicro()), true"},
-	{"a failed commit is acknowledged", "node/salvage.go", "r.done(err)", "r.done(nil)"},
+	{"a failed commit is acknowledged", "node/salvage.go", "r.giveUp(err)", "r.giveUp(nil)"},
 }

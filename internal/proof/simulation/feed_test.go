@@ -88,7 +88,7 @@ func (w *world) learn(t *tenant, body []byte) {
 		t.byResource[id] = append(t.byResource[id], e)
 	}
 	for _, to := range t.endpoints {
-		if !to.deleted && to.settings.Wants(e.Type) {
+		if !to.deleted && webhook.MatchesType(to.settings.EventTypes, e.Type) {
 			w.addDelivery(e, to).place = e.position
 		}
 	}

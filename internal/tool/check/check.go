@@ -85,7 +85,7 @@ func newProber(options Options) (*prober, error) {
 	}
 	// The check connects as the server does, but to any address, since its user chooses the URL.
 	anywhere := guard.Policy{Allowed: []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}}
-	transports := guard.NewTransports(anywhere, nil)
+	transports := guard.NewTransports(anywhere, nil, guard.MaxIdle)
 	return &prober{url: address, key: key, timeout: cmp.Or(options.Timeout, DefaultTimeout), now: options.Now, transports: transports}, nil
 }
 

@@ -1,0 +1,17 @@
+package server
+
+import (
+	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/node"
+)
+
+// ampleFiles is a limit of open files that takes nothing from a node's budget.
+const ampleFiles = 16384
+
+// sockets is how a node divides the files that it may open. Attempts get three eighths, and idle connections at
+// most a quarter. The rest is for incoming requests, lookups and the database.
+type sockets struct{ attempts, idle int }
+
+func divideSockets(files int) sockets {
+	return sockets{attempts: min(max(files*3/8, 16), node.MaxAttempts), idle: min(max(files/16, 1), guard.MaxIdle)}
+}
