@@ -9,6 +9,7 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -38,11 +39,13 @@ var steps = map[ledger.JobKind]step{
 	ledger.DeleteWatches: deleteWatches,
 	ledger.LookUpOpen:    lookUpOpen,
 	ledger.LookUpFailing: lookUpFailing,
+	ledger.ResendPayment: resendPayment,
 	ledger.RewindSource:  rewindSource,
 	ledger.ShapePayments: shapePayments,
 	ledger.RewindQueues:  rewindQueues,
 	ledger.RewindSources: rewindSources,
 	ledger.ExpireEvents:  expireEvents,
+	ledger.ForgetKeys:    forgetKeys,
 	ledger.ForgetOld:     forgetOld,
 }
 
@@ -101,16 +104,28 @@ func (r Runner) Step(ctx context.Context) (more bool, err error) {
 		if webhook.CodeOf(failure) == webhook.CodeUnavailable {
 			return false, failure
 		}
+		if failure != nil {
+			failure = errors.Join(failure, r.sendToBack(ctx, job))
+		}
 		more, err = more || failure == nil, cmp.Or(err, failure)
 	}
 	return more, err
 }
 
+// sendToBack leases a job whose step has failed and been rolled back. Otherwise it would stay the one that has waited longest.
+func (r Runner) sendToBack(ctx context.Context, job ledger.Job) error {
+	return r.Ledger.WriteUnlessBusy(ctx, ledger.LaneOf(job.Subject), func(t *ledger.Txn) error {
+		t.Exec("UPDATE jobs SET owner = $1, leased_until = $3 WHERE ref = $4 AND "+isFree, r.leaseArgs(t.Now, job.Ref)...)
+		return nil
+	})
+}
+
 func (r Runner) step(t *ledger.Txn, ref stamp.Stamp) error {
 	var job ledger.Job
 	var shift int64
-	err := t.Query(database.Into(&job.Ref, &job.Kind, &job.Subject, &job.Rows.Low, &job.Rows.High, &job.Times.Low, &job.Times.High, &job.Remaining, &shift),
-		"SELECT ref, kind, subject, next_row, end_row, from_time, to_time, remaining, shift FROM jobs WHERE ref = $4 AND "+isFree, r.leaseArgs(t.Now, ref)...)
+	err := t.Query(database.Into(&job.Ref, &job.Kind, &job.Subject, &job.Rows.Low, &job.Rows.High, &job.Times.Low, &job.Times.High, &job.Remaining, &shift, &job.PaymentID),
+		"SELECT ref, kind, subject, next_row, end_row, from_time, to_time, remaining, shift, payment_id FROM jobs WHERE ref = $4 AND "+isFree,
+		r.leaseArgs(t.Now, ref)...)
 	if err != nil || job.Ref == 0 { // another node has finished it, or leased it
 		return err
 	}

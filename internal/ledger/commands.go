@@ -10,7 +10,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// This file has the commands that an operator or an application can give for one event or one payment.
+// This file has the commands that an operator or an application can give for one event.
 
 // StoredEvent is an event's row.
 type StoredEvent struct {
@@ -50,7 +50,7 @@ func (l *Ledger) withEvent(ctx context.Context, name webhook.Tenant, id string, 
 
 // deliveriesOf returns an event's deliveries, or only those to the endpoints with an id.
 func (t *Txn) deliveriesOf(event StoredEvent, endpointID string) ([]*engine.Delivery, error) {
-	list, err := t.queryDeliveries(selectDeliveries+" WHERE d.event = $1 ORDER BY d.endpoint", database.Args{{event.Seq.Stamp}})
+	list, err := t.DeliveriesOfEvents(event.Seq.Stamp)
 	return slices.DeleteFunc(list, func(d *engine.Delivery) bool {
 		return endpointID != "" && t.queue(d.Queue.Endpoint).endpoint.ID != endpointID
 	}), err
@@ -118,19 +118,6 @@ func (l *Ledger) Dismiss(ctx context.Context, act Act, eventID, endpointID strin
 		return err
 	})
 	return count, err
-}
-
-// ResendPayment sends again the waiting and failed deliveries of a source's events about a payment, under each of its ids.
-func (t *Txn) ResendPayment(source *Source, ids []string) error {
-	list, err := t.queryDeliveries("SELECT found.* FROM events e"+t.IndexedBy("events_by_resource")+"CROSS JOIN ("+selectDeliveries+`) found
-		WHERE e.resource_id = $1 AND e.resource_id <> '' AND e.source_id = $2 AND e.tenant = $3 AND found.event = e.seq
-		ORDER BY `+t.AsIndexed("e.seq"), database.Each(ids).With(source.ID, source.TenantRef))
-	for _, d := range list {
-		if d.Queue.Policy.Closed() == "" {
-			t.Rules.Resend(d, engine.CommandWatch)
-		}
-	}
-	return err
 }
 
 // SendTest accepts an event for one endpoint alone.

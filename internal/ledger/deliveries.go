@@ -81,6 +81,11 @@ func (t *Txn) NextDeliveries(endpoint stamp.Stamp, events stamp.Span, states ...
 	return list[:min(len(list), StepSize)], err
 }
 
+// DeliveriesOfEvents returns all the deliveries of some events.
+func (t *Txn) DeliveriesOfEvents(events ...stamp.Stamp) ([]*engine.Delivery, error) {
+	return t.queryDeliveries(selectDeliveries+" WHERE d.event = $1 ORDER BY d.endpoint", database.Each(events))
+}
+
 // InFlight returns an endpoint's deliveries that are leased, of which its max_in_flight allows at most 1000.
 func (t *Txn) InFlight(endpoint stamp.Stamp) ([]*engine.Delivery, error) {
 	t.writeDeliveries()

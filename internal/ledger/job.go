@@ -21,6 +21,7 @@ const (
 	DeleteWatches JobKind = "delete_watches"  // removes its watches, once it is deleted
 	LookUpOpen    JobKind = "look_up_open"    // makes its open payments' lookups due
 	LookUpFailing JobKind = "look_up_failing" // makes its failing lookups due, once its settings have changed
+	ResendPayment JobKind = "resend_payment"  // sends again what has not been delivered about one payment
 	RewindSource  JobKind = "rewind_source"   // moves its due times back with the clock
 
 	// A tenant:
@@ -31,6 +32,7 @@ const (
 	RewindQueues  JobKind = "rewind_queues"  // starts RewindQueue for each of its endpoints
 	RewindSources JobKind = "rewind_sources" // starts RewindSource for each of its sources
 	ExpireEvents  JobKind = "expire_events"  // removes events that are older than the retention period
+	ForgetKeys    JobKind = "forget_keys"    // makes every node read its keys anew, once an operator's has been revoked
 	ForgetOld     JobKind = "forget_old"     // removes old ids, sessions and counts
 )
 
@@ -46,10 +48,11 @@ type Job struct {
 	Times     stamp.Span
 	Remaining int           // deliveries that a recovery has yet to reach, which its endpoint shows
 	Shift     time.Duration // by which the clock has stepped back
+	PaymentID string
 }
 
-const insertJob = `INSERT INTO jobs (ref, kind, subject, next_row, end_row, from_time, to_time, remaining, shift, owner, leased_until)
-	SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, 0, 0`
+const insertJob = `INSERT INTO jobs (ref, kind, subject, next_row, end_row, from_time, to_time, remaining, shift, payment_id, owner, leased_until)
+	SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 0, 0`
 
 // AddJob stores a job. Its subject can be in a lane that the transaction does not hold.
 func (t *Txn) AddJob(job Job) { t.addJob(insertJob, job) }
@@ -61,5 +64,5 @@ func (t *Txn) EnsureJob(job Job) {
 
 func (t *Txn) addJob(statement string, job Job) {
 	ref := t.NewStamp(stamp.Stamp(t.held.numbers()[0]))
-	t.Exec(statement, ref, job.Kind, job.Subject, job.Rows.Low, job.Rows.High, job.Times.Low, job.Times.High, job.Remaining, job.Shift.Microseconds())
+	t.Exec(statement, ref, job.Kind, job.Subject, job.Rows.Low, job.Rows.High, job.Times.Low, job.Times.High, job.Remaining, job.Shift.Microseconds(), job.PaymentID)
 }

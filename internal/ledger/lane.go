@@ -9,8 +9,7 @@ import (
 // Lanes is a set of lanes, with one bit for each.
 type Lanes uint32
 
-// AllLanes stops every writer on every node. It is for what must hold everywhere at once,
-// such as the revocation of an operator's key. Nothing routine takes it.
+// AllLanes stops every writer on every node. Nothing routine takes it.
 const AllLanes Lanes = 1<<stamp.Lanes - 1
 
 // OperatorLane holds the operator's tenant, and whatever belongs to no tenant.

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -162,30 +163,41 @@ func (l *Ledger) ReportStuck(ctx context.Context, endpoint stamp.Stamp, cause st
 	})
 }
 
-// DueQueues lists the queues that have work now or within the horizon. Of other nodes' lanes it lists only what is overdue.
-func (l *Ledger) DueQueues(ctx context.Context, horizon time.Duration) (due []Due, err error) {
-	err = l.Read(ctx, func(r *Reader) error {
-		clock, err := r.ReadClock()
-		if err != nil {
-			return err
-		}
-		others, err := r.othersLanes(clock.Now)
-		if err != nil {
-			return err
-		}
-		return r.Query(func(row database.Row) error {
-			var d Due
-			var wakeAt int64
-			err := row.Scan(&d.Endpoint, &d.Tenant, &wakeAt)
-			d.At = clock.local(pace.Later(micros.Time(wakeAt), clock.Now))
-			if others&LaneOf(d.Endpoint) == 0 || wakeAt < clock.Now.Add(-ownerPatience).UnixMicro() {
-				due = append(due, d)
+// DueQueues passes on the queues that have work now or within the horizon. Of other nodes' lanes it takes only what is overdue.
+// It reads StepSize at a time, and goes on to the last, since all before it could be queues that cannot be served.
+func (l *Ledger) DueQueues(ctx context.Context, horizon time.Duration, each func([]Due)) error {
+	var last Due
+	var wakeAt, until int64
+	for read := StepSize; read == StepSize; {
+		var due []Due
+		read = 0
+		err := l.Read(ctx, func(r *Reader) error {
+			clock, err := r.ReadClock()
+			if err != nil {
+				return err
 			}
+			others, err := r.othersLanes(clock.Now)
+			if err != nil {
+				return err
+			}
+			until = cmp.Or(until, clock.Now.Add(horizon).UnixMicro())
+			return r.Query(func(row database.Row) error {
+				read++
+				err := row.Scan(&last.Endpoint, &last.Tenant, &wakeAt)
+				last.At = clock.local(pace.Later(micros.Time(wakeAt), clock.Now))
+				if others&LaneOf(last.Endpoint) == 0 || wakeAt < clock.Now.Add(-ownerPatience).UnixMicro() {
+					due = append(due, last)
+				}
+				return err
+			}, "SELECT endpoint, tenant, wake_at FROM queues"+r.IndexedBy("queues_by_wake")+`WHERE wake_at >= $1 AND wake_at <= $2
+				AND (wake_at > $1 OR endpoint > $3) ORDER BY wake_at, endpoint LIMIT CAST($4 AS bigint)`, wakeAt, until, last.Endpoint, StepSize)
+		})
+		if err != nil {
 			return err
-		}, "SELECT endpoint, tenant, wake_at FROM queues"+r.IndexedBy("queues_by_wake")+"WHERE wake_at <= $1 ORDER BY wake_at",
-			clock.Now.Add(horizon).UnixMicro())
-	})
-	return due, err
+		}
+		each(due)
+	}
+	return nil
 }
 
 // QueueHealth calls each with the health of every one of the endpoints. The count of what is being recovered is

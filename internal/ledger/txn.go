@@ -193,4 +193,4 @@ func (t *Txn) Draw(beside stamp.Stamp) stamp.Drawn {
 }
 
 // Revise makes every node forget the settings and keys that it has cached of the transaction's lanes.
-func (t *Txn) Revise() { t.revised = t.held }
+func (t *Txn) Revise() { t.revised, t.wrote = t.held, true }

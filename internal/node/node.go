@@ -100,9 +100,7 @@ func (n *Node) Stop() {
 // pollQueues finds the deliveries that this node has not been told of.
 func (n *Node) pollQueues(ctx context.Context) error {
 	n.budget.forgetIdle()
-	due, err := n.ledger.DueQueues(ctx, n.horizon())
-	n.schedule(due)
-	return err
+	return n.ledger.DueQueues(ctx, n.horizon(), n.schedule)
 }
 
 func (n *Node) schedule(list []ledger.Due) {

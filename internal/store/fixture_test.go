@@ -198,11 +198,17 @@ func (f *fixture) answer(status int, claims ...ledger.Claim) []ledger.Claim {
 // poll starts the attempts that are due.
 func (f *fixture) poll() []ledger.Claim {
 	f.t.Helper()
-	var round ledger.Round
-	for _, due := range ok(f.DueQueues(ctx, 0))(f) {
-		round.Serve = append(round.Serve, due.Endpoint)
-	}
-	return f.commit(round)
+	return f.commit(ledger.Round{Serve: f.dueQueues()})
+}
+
+func (f *fixture) dueQueues() (endpoints []stamp.Stamp) {
+	f.t.Helper()
+	f.must(f.DueQueues(ctx, 0, func(list []ledger.Due) {
+		for _, due := range list {
+			endpoints = append(endpoints, due.Endpoint)
+		}
+	}))
+	return endpoints
 }
 
 func (f *fixture) finish(step func(context.Context) (bool, error)) {

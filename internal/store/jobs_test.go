@@ -1,11 +1,13 @@
 package store
 
 import (
+	"context"
 	"testing"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -105,4 +107,88 @@ func TestRoutineWorkPassesALaneThatIsHeld(t *testing.T) {
 		f.want(f.expire(0), "[crashed]")
 		return nil
 	}))
+}
+
+func TestJobsThatKeepFailingStarveNoOther(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		const broken = 100
+		f.must(f.Write(ctx, ledger.OperatorLane, func(t *ledger.Txn) error {
+			for range broken {
+				t.AddJob(ledger.Job{Kind: "unknown"})
+			}
+			t.AddJob(ledger.Job{Kind: ledger.ForgetOld})
+			return nil
+		}))
+		for range 2 {
+			_, err := f.runner().Step(ctx)
+			f.want(err != nil, true)
+		}
+		f.want(f.count("jobs"), broken)
+	})
+}
+
+func TestDeliveriesOfAWatchedPaymentAreResentInSteps(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("a", webhook.EndpointSettings{Status: webhook.Disabled})
+		f.addEndpoint("ep", webhook.EndpointSettings{Status: webhook.Disabled})
+		source := f.addSource("psp", nil)
+		for _, id := range numbered(ledger.StepSize/2 + 3) {
+			entries := []webhook.Entry{arrival(id, "pay1").Entry(source.ID, "standard")}
+			f.commit(ledger.Round{Submissions: []*ledger.Submission{{Tenant: shop, Source: source, Entries: entries}}})
+		}
+		f.setStatus(webhook.Paused)
+		ok(f.PutWatch(ctx, shop, "psp", "pay1", webhook.WatchRequest{}))(f)
+		f.want(ok(f.Endpoint(ctx, shop, "ep"))(f).Health.Waiting, ledger.StepSize/2)
+		f.finishJobs()
+		f.want(ok(f.Endpoint(ctx, shop, "ep"))(f).Health.Waiting, ledger.StepSize/2+3)
+	})
+}
+
+func TestRevokingAnOperatorsKeyHoldsOneLaneAtATime(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, testdb.Database(t))
+	other, everywhere := f.peer(), ledger.Act{Tenant: webhook.Tenant{Env: webhook.Live}}
+	key := ok(f.CreateKey(ctx, everywhere, webhook.NewKey{}))(f)
+	publish := func(id string) error {
+		submission := f.submission(event(id))
+		submission.KeyID = key.ID
+		other.commit(ledger.Round{Submissions: []*ledger.Submission{submission}})
+		return submission.Err
+	}
+	f.must(publish("cached"))
+	f.must(f.peer().Write(ctx, ledger.LaneOfTenant(shop), func(*ledger.Txn) error {
+		impatient, cancel := context.WithCancel(ctx)
+		defer cancel()
+		revoked := make(chan error, 1)
+		go func() { revoked <- f.RevokeKey(impatient, everywhere, key.ID) }()
+		for code(f.Authenticate(ctx, key.Token)) == "" && len(revoked) == 0 {
+		}
+		cancel()
+		f.want(<-revoked != nil, true) // it must not claim to be done while a lane can still take the key
+		return nil
+	}))
+	f.finishJobs()
+	f.want(publish("late"), ledger.ErrUnknownKey)
+}
+
+func TestDueQueuesAreReadInSteps(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{})
+		f.must(f.Write(ctx, ledger.LaneOfTenant(shop), func(t *ledger.Txn) error {
+			for i := range ledger.StepSize + 7 { // three times are shared, so a step ends among equals
+				t.Exec(`INSERT INTO queues (endpoint, tenant, waiting, head_at, next_attempt_at, wake_at, gone, failing_since, last_failure, report_at)
+					VALUES ($1, 0, 0, 0, 0, $2, 0, 0, '', 0)`, i+1, i%3)
+			}
+			return nil
+		}))
+		var sizes []int
+		found := map[stamp.Stamp]bool{}
+		f.must(f.DueQueues(ctx, 0, func(list []ledger.Due) {
+			sizes = append(sizes, len(list))
+			for _, due := range list {
+				found[due.Endpoint] = true
+			}
+		}))
+		f.want([]any{sizes, len(found)}, []any{[]int{ledger.StepSize, 7}, ledger.StepSize + 7})
+	})
 }

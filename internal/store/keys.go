@@ -115,18 +115,30 @@ func (s *Store) RevokeKey(ctx context.Context, act ledger.Act, id string) error 
 	if key.ID == "" || act.Tenant.ID != "" && act.Tenant != owner {
 		return ledger.NotFound("key", id)
 	}
-	// Each lane caches the keys that publish in it, and an operator's key can publish in all.
-	lanes := ledger.LaneOfTenant(owner)
+	// Each lane caches the keys that publish in it, and an operator's key can publish in all. They forget it one at
+	// a time before the request is answered, and by their jobs if it never is.
+	var lanes int
 	if owner.ID == "" {
-		lanes = ledger.AllLanes
+		lanes = stamp.Lanes
 	}
-	return s.Write(ctx, lanes, func(t *ledger.Txn) error {
+	err := s.Write(ctx, ledger.LaneOfTenant(owner), func(t *ledger.Txn) error {
 		if err := find(&t.Reader); err != nil || key.RevokedAt != nil {
 			return err
 		}
 		t.Exec("UPDATE keys SET revoked_at = $2 WHERE id = $1", id, t.Now.UnixMicro())
 		t.Revise()
+		for lane := range lanes {
+			t.AddJob(ledger.Job{Kind: ledger.ForgetKeys, Subject: stamp.Stamp(lane)})
+		}
 		t.Audit(ledger.Act{Actor: act.Actor, Tenant: owner}, "key.revoke", id, "")
 		return nil
 	})
+	for lane := 0; err == nil && lane < lanes; lane++ {
+		err = s.Write(ctx, 1<<lane, func(t *ledger.Txn) error {
+			t.Revise()
+			t.Exec("DELETE FROM jobs WHERE subject = $1 AND kind = $2", lane, ledger.ForgetKeys)
+			return nil
+		})
+	}
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/jobs"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/pace"
 	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
@@ -27,7 +28,7 @@ func (s *Store) PutWatch(ctx context.Context, name webhook.Tenant, sourceID, pay
 			return err
 		}
 		if !request.Backfill {
-			if err := t.ResendPayment(source, slices.Compact([]string{paymentID, record.ID})); err != nil {
+			if err := jobs.StartResend(t, source, slices.Compact([]string{paymentID, record.ID})); err != nil {
 				return err
 			}
 		}

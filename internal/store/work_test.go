@@ -107,7 +107,7 @@ func TestNodesLeaveDueWorkToTheLanesOwner(t *testing.T) {
 		peer.OwnLanesAs(2)
 		f.addEndpoint("ep", webhook.EndpointSettings{Schedule: webhook.Schedule{webhook.Duration(100 * time.Millisecond)}})
 		f.answer(500, peer.publish("a")...)
-		due := func(node *fixture) int { return len(ok(node.DueQueues(ctx, 0))(f)) }
+		due := func(node *fixture) int { return len(node.dueQueues()) }
 		f.advance(200 * time.Millisecond)
 		f.want([]int{due(f), due(peer)}, "[1 0]")
 		f.advance(time.Second)

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -78,12 +79,13 @@ func (d *day) outlook(ctx context.Context) (wait time.Duration, busy bool, err e
 	if err != nil || len(sources) > 0 {
 		return 0, true, err
 	}
-	if due, err := d.Store.DueQueues(ctx, 0); err != nil || len(due) > 0 {
+	var queues []ledger.Due
+	collect := func(due []ledger.Due) { queues = append(queues, due...) }
+	if err := d.Store.DueQueues(ctx, 0, collect); err != nil || len(queues) > 0 {
 		return 0, true, err
 	}
 	asked := time.Now()
-	queues, err := d.Store.DueQueues(ctx, historyLength)
-	if err != nil {
+	if err := d.Store.DueQueues(ctx, historyLength, collect); err != nil {
 		return 0, true, err
 	}
 	wait = historyLength

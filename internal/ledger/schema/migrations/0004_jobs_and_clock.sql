@@ -27,15 +27,16 @@ CREATE TABLE jobs (
     to_time      BIGINT NOT NULL,
     remaining    BIGINT NOT NULL,
     shift        BIGINT NOT NULL, -- by how much the clock stepped back
+    payment_id   {{.Text}} NOT NULL,
     owner        BIGINT NOT NULL, -- the node that took the last step
     leased_until BIGINT NOT NULL
 );
 CREATE INDEX jobs_by_subject ON jobs (subject, kind);
 CREATE INDEX jobs_by_lease ON jobs (leased_until, ref);
 
-INSERT INTO jobs SELECT ref, 'recover', endpoint, next_event, end_event, next_event, end_event, remaining, 0, 0, 0 FROM recoveries;
+INSERT INTO jobs SELECT ref, 'recover', endpoint, next_event, end_event, next_event, end_event, remaining, 0, '', 0, 0 FROM recoveries;
 DROP TABLE recoveries;
-INSERT INTO jobs SELECT DISTINCT tenant, 'shape_payments', tenant, 0, 0, 0, 0, 0, 0, 0, 0 FROM payments WHERE state = '' AND version > 0;
+INSERT INTO jobs SELECT DISTINCT tenant, 'shape_payments', tenant, 0, 0, 0, 0, 0, 0, '', 0, 0 FROM payments WHERE state = '' AND version > 0;
 
 -- Retention goes lane by lane, and a stamp's lane is its remainder by 16.
 DROP INDEX kept_events_by_since;

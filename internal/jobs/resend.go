@@ -1,0 +1,47 @@
+package jobs
+
+import (
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+)
+
+// StartResend is Start for the jobs that send again the waiting and failed deliveries of the events that
+// a source has now about a payment, under each of its ids.
+func StartResend(t *ledger.Txn, source *ledger.Source, ids []string) error {
+	for _, id := range ids {
+		if err := Start(t, ledger.Job{Kind: ledger.ResendPayment, Subject: source.Ref, Rows: stamp.Span{High: t.NewStamp(source.Ref)}, PaymentID: id}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resendPayment takes whole events, until it has a step's worth of their deliveries.
+func resendPayment(t *ledger.Txn, job *ledger.Job) (bool, error) {
+	var events []stamp.Stamp
+	rows, seq := 0, t.AsIndexed("e.seq")
+	err := t.Query(func(row database.Row) error {
+		var event stamp.Stamp
+		var deliveries int
+		err := row.Scan(&event, &deliveries)
+		if rows < ledger.StepSize {
+			events, rows, job.Rows.Low = append(events, event), rows+max(deliveries, 1), event+1
+		}
+		return err
+	}, "SELECT e.seq, (SELECT COUNT(*) FROM deliveries d WHERE d.event = e.seq) FROM sources s CROSS JOIN events e"+t.IndexedBy("events_by_resource")+`
+		WHERE s.ref = $1 AND e.resource_id = $2 AND e.resource_id <> '' AND e.source_id = s.id AND e.tenant = s.tenant
+		AND `+seq+" >= $3 AND "+seq+" < $4 ORDER BY "+seq+" LIMIT CAST($5 AS bigint)",
+		job.Subject, job.PaymentID, job.Rows.Low, job.Rows.High, ledger.StepSize)
+	if err != nil {
+		return false, err
+	}
+	list, err := t.DeliveriesOfEvents(events...)
+	for _, d := range list {
+		if d.Queue.Policy.Closed() == "" {
+			t.Rules.Resend(d, engine.CommandWatch)
+		}
+	}
+	return rows < ledger.StepSize, err
+}
