@@ -85,6 +85,8 @@ type Delivery struct {
 	State  State
 	Reason webhook.Reason // of a delivery that has failed or been dismissed
 	At     time.Time      // when it is due, when its lease ends, or when it ended
+	// Wait is how long before At a retry was planned. It is 0 for a delivery that was due at once.
+	Wait time.Duration
 	// Place orders the deliveries of one resource.
 	Place stamp.Stamp
 	// Lease is the token of the attempt in flight. A result counts only while its token is this one,
@@ -168,6 +170,7 @@ func (s *Step) finish(d *Delivery, verdict Verdict) (failed bool) {
 		s.makeDue(d, d.Afterwards)
 	case !ended:
 		s.enqueue(d, verdict.Next)
+		d.Wait = verdict.Wait
 	default:
 		s.fail(d, verdict.Reason)
 		return true
@@ -243,13 +246,14 @@ func (s *Step) Release(d *Delivery) {
 }
 
 // Rewind moves a pending delivery's time back with a clock that has stepped back. A lease may have been
-// given since the step, so it is only cut to the length of a new one.
+// given since the step, so it is only cut to the length of a new one. A retry may have been planned before
+// the jump that the step undoes, so it keeps at least its whole wait.
 func (s *Step) Rewind(d *Delivery, by time.Duration) {
 	if d.State == Sending {
 		d.At = pace.Sooner(d.At, s.Now.Add(pace.Lookahead+d.Queue.Policy.Timeout+LeaseMargin))
 		s.changed(d)
 	} else if d.At.After(s.Now) {
-		s.move(d, d.State, pace.Rewind(d.At, by, s.Now))
+		s.move(d, d.State, pace.Rewind(d.At, by, s.Now.Add(d.Wait)))
 	}
 }
 
@@ -273,6 +277,7 @@ func (s *Step) makeDue(d *Delivery, why Command) {
 
 // enqueue makes a delivery wait for its time, unless its endpoint takes nothing any more.
 func (s *Step) enqueue(d *Delivery, dueAt time.Time) {
+	d.Wait = 0
 	if d.Queue.Policy.Closed() != "" {
 		s.Close(d)
 	} else {

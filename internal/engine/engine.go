@@ -18,9 +18,6 @@ import (
 // Step is one transaction's work on deliveries.
 type Step struct {
 	Now time.Time
-	// Jump is how far Now is ahead of what the node's monotonic clock expects; usually 0.
-	// That part of an age does not count towards giving up on an endpoint.
-	Jump time.Duration
 	// Random returns a number in [0, 1).
 	Random func() float64
 	// NewStamp draws a stamp in the environment and the lane of another.

@@ -53,6 +53,8 @@ type Queue struct {
 
 	Health      Health
 	LastFailure string
+	// Skip does not count towards giving up on the endpoint.
+	Skip pace.Skip
 	// ReportAt is the time of the latest report of failed deliveries, which may be yet to come.
 	ReportAt time.Time
 

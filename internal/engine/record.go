@@ -48,7 +48,7 @@ func (s *Step) Record(d *Delivery, result Result) {
 		ended = s.Now
 	}
 	verdict := Judge(Outcome{
-		StatusCode: answer.StatusCode, RetryAfter: answer.RetryAfter, Ended: ended, Jump: s.Jump,
+		StatusCode: answer.StatusCode, RetryAfter: answer.RetryAfter, Ended: ended, Skip: q.Skip,
 		Schedule: q.Policy.Schedule, Endless: result.Endless, Chance: s.Random(), Progress: d.Progress, Health: q.Health,
 	})
 	q.adjustThrottle(answer.StatusCode, s.Now)

@@ -33,7 +33,7 @@ type Outcome struct {
 	StatusCode int    // 0 if no answer came
 	RetryAfter string // the answer's header
 	Ended      time.Time
-	Jump       time.Duration // as in Step
+	Skip       pace.Skip
 	Schedule   webhook.Schedule
 	Endless    bool    // go on at the last gap when the schedule runs out
 	Chance     float64 // uniform in [0, 1), for the jitter
@@ -46,6 +46,7 @@ type Verdict struct {
 	Status   webhook.Status
 	Reason   webhook.Reason // if Status is Failed
 	Next     time.Time      // if Status is Pending
+	Wait     time.Duration  // from the end of the attempt to Next
 	Disable  webhook.DisabledReason
 	Progress Progress
 	Health   Health
@@ -62,7 +63,7 @@ func Judge(o Outcome) Verdict {
 		return v
 	}
 
-	v.Health, v.Disable = o.Health.afterFailure(o.StatusCode, o.Ended, o.Jump)
+	v.Health, v.Disable = o.Health.afterFailure(o.StatusCode, o.Ended, o.Skip)
 	v.Status = webhook.Failed
 	switch {
 	case o.StatusCode == http.StatusGone:
@@ -74,12 +75,13 @@ func Judge(o Outcome) Verdict {
 	default:
 		gap := float64(gapAfter(o.Schedule, v.Progress.Tries)) * (1 + Jitter*(2*o.Chance-1))
 		v.Status = webhook.Pending
-		v.Next = o.Ended.Add(max(time.Duration(gap), pace.RetryAfter(o.RetryAfter, o.Ended)))
+		v.Wait = max(time.Duration(gap), pace.RetryAfter(o.RetryAfter, o.Ended))
+		v.Next = o.Ended.Add(v.Wait)
 	}
 	return v
 }
 
-func (h Health) afterFailure(statusCode int, at time.Time, jump time.Duration) (Health, webhook.DisabledReason) {
+func (h Health) afterFailure(statusCode int, at time.Time, skip pace.Skip) (Health, webhook.DisabledReason) {
 	next := Health{FailingSince: h.FailingSince}
 	if next.FailingSince.IsZero() {
 		next.FailingSince = at
@@ -90,7 +92,7 @@ func (h Health) afterFailure(statusCode int, at time.Time, jump time.Duration) (
 	switch {
 	case next.Gone >= decisiveRun:
 		return next, webhook.DisabledGone
-	case at.Sub(next.FailingSince)-jump >= MaxFailing:
+	case at.Sub(skip.Began(next.FailingSince)) >= MaxFailing:
 		return next, webhook.DisabledFailing
 	}
 	return next, ""

@@ -7,6 +7,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -28,12 +29,13 @@ const (
 // Retain takes a step of the jobs or, if retention has none, starts those that remove what is older than
 // its period. It reports whether there may be more to do.
 func (r Runner) Retain(ctx context.Context, period time.Duration) (more bool, err error) {
+	now, err := r.Ledger.RetentionTime(ctx)
+	if err != nil {
+		return false, err
+	}
 	var plan sweep
-	err = r.Ledger.Read(ctx, func(reader *ledger.Reader) error {
-		clock, err := reader.ReadClock()
-		if err == nil {
-			plan, err = planSweep(reader, clock.Earliest(), period)
-		}
+	err = r.Ledger.Read(ctx, func(reader *ledger.Reader) (err error) {
+		plan, err = planSweep(reader, now, period)
 		return err
 	})
 	switch {
@@ -45,7 +47,7 @@ func (r Runner) Retain(ctx context.Context, period time.Duration) (more bool, er
 		return false, nil
 	}
 	return true, r.Ledger.Write(ctx, ledger.OperatorLane, func(t *ledger.Txn) error {
-		plan, err := planSweep(&t.Reader, t.Earliest(), period) // another node may have been quicker
+		plan, err := planSweep(&t.Reader, now, period) // another node may have been quicker
 		for _, job := range plan.jobs {
 			t.AddJob(job)
 		}
@@ -107,7 +109,7 @@ func planSweep(r *ledger.Reader, now time.Time, period time.Duration) (plan swee
 	}
 	old, err := findOld(r, now, 1)
 	if !old.isEmpty() {
-		plan.jobs = append(plan.jobs, ledger.Job{Kind: ledger.ForgetOld})
+		plan.jobs = append(plan.jobs, ledger.Job{Kind: ledger.ForgetOld, Times: stamp.Span{High: stamp.At(webhook.Test, now.UnixMicro())}})
 	}
 	return plan, err
 }
@@ -153,8 +155,8 @@ func findOld(r *ledger.Reader, now time.Time, limit int) (old oldRows, err error
 }
 
 // forgetOld removes rows of every lane. It needs no lock on them, since nothing changes such a row any more.
-func forgetOld(t *ledger.Txn, _ *ledger.Job) (bool, error) {
-	old, err := findOld(&t.Reader, t.Earliest(), ledger.StepSize)
+func forgetOld(t *ledger.Txn, job *ledger.Job) (bool, error) {
+	old, err := findOld(&t.Reader, micros.Time(job.Times.High.Micros()), ledger.StepSize)
 	t.ExecEach("DELETE FROM removed_events WHERE seq = $1", database.Each(old.ids))
 	t.ExecEach("DELETE FROM sessions WHERE hash = $1", database.Each(old.sessions))
 	t.ExecEach("DELETE FROM activity WHERE tenant = $1 AND hour = $2", old.counts)

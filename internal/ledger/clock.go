@@ -7,19 +7,22 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/pace"
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// All nodes take the time from the database, whose clock can step. Three things guard against that:
+// All nodes take the time from the database, whose clock can step. Four things guard against that:
 //   - Stamps never fall, and a row stores how far its stamp ran ahead, so its time is the clock's.
 //   - A lane that was written later than the clock now shows gets jobs that move its due times back.
 //   - Each node compares the database's clock with its own monotonic one. Time that only the database
 //     has seen pass makes nothing old enough to be deleted or given up.
+//   - A node that has just started compares it with what other nodes have stored.
 
 const (
 	// jumpTolerance is by how much the two clocks can differ between two readings before it counts as a jump.
 	jumpTolerance = 5 * time.Second
-	// jumpMemory is how long the rules discount a jump. A clock that stays where it jumped to is then believed.
+	// jumpMemory is how long catch-up discounts a jump. A clock that stays where it jumped to is then believed.
 	jumpMemory = time.Hour
 	// stepBackTolerance is the least step back that is worth moving a lane's due times for.
 	stepBackTolerance = time.Second
@@ -35,6 +38,10 @@ type Clock struct {
 
 	// jumps is the sum of all jumps since the node started, and negative if the clock has stepped back.
 	jumps time.Duration
+	// leap is the last jump ahead, less the steps back since. Its Until is about where it landed.
+	leap pace.Skip
+	// first is the node's first reading. Of the time before it the monotonic clock knows nothing.
+	first time.Time
 	// steady is the same moment on the node's monotonic clock.
 	steady time.Time
 }
@@ -58,6 +65,8 @@ type clockWatch struct {
 	now, steady time.Time // one moment on both clocks
 	jumps       time.Duration
 	jumpedAt    time.Time
+	leap        pace.Skip
+	first       time.Time
 }
 
 // observe takes a reading of the database's clock that was made between two moments of the monotonic one.
@@ -65,6 +74,9 @@ type clockWatch struct {
 func (w *clockWatch) observe(now, asked, answered time.Time) (clock Clock, jump time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if !w.trusting && w.first.IsZero() {
+		w.first = now
+	}
 	if !w.trusting && !w.now.IsZero() {
 		passed := now.Sub(w.now)
 		if least := passed - answered.Sub(w.steady); least > jumpTolerance {
@@ -78,10 +90,15 @@ func (w *clockWatch) observe(now, asked, answered time.Time) (clock Clock, jump 
 		if w.jumps += jump; w.jumps.Abs() <= jumpTolerance {
 			w.jumps = 0
 		}
+		if jump > 0 {
+			w.leap = pace.Skip{Length: jump, Until: w.now}
+		} else {
+			w.leap = pace.Skip{Length: max(w.leap.Length+jump, 0), Until: w.leap.Until.Add(jump)}
+		}
 	} else if answered.Sub(asked) < time.Second { // a slow answer does not show when the clock was read
 		w.now, w.steady = now, answered
 	}
-	clock = Clock{Now: now, jumps: w.jumps, steady: answered}
+	clock = Clock{Now: now, jumps: w.jumps, leap: w.leap, first: w.first, steady: answered}
 	if answered.Sub(w.jumpedAt) < jumpMemory {
 		clock.Jump = max(w.jumps, 0)
 	}
@@ -108,6 +125,44 @@ func (r *Reader) ReadClock() (Clock, error) {
 			"by", jump.Round(time.Second).String(), "in_all", clock.jumps.Round(time.Second).String())
 	}
 	return clock, nil
+}
+
+// followClock compares the clock with each lane's last write. If that is in the future, the clock has stepped back, and
+// jobs move the lane's due times back by as much. If the clock has jumped ahead since, the lane keeps a note for the rules.
+func (t *Txn) followClock() {
+	now := t.Now.UnixMicro()
+	for _, number := range t.held.numbers() {
+		l := &t.ledger.lanes[number]
+		if back := micros.Duration(l.writtenAt - now); back > stepBackTolerance {
+			t.AddJob(Job{Kind: RewindQueues, Subject: stamp.Stamp(number), Shift: back})
+			t.AddJob(Job{Kind: RewindSources, Subject: stamp.Stamp(number), Shift: back})
+			l.skipped, l.skippedUntil = max(l.skipped-back.Microseconds(), 0), min(l.skippedUntil, now)
+		} else if skipped := t.skippedSince(l.laneRow); skipped > 0 {
+			if micros.Duration(l.writtenAt-l.skippedUntil) > webhook.MaxWatch { // no rule looks back as far as the earlier jumps
+				l.skipped = 0
+			}
+			l.skipped, l.skippedUntil = l.skipped+skipped.Microseconds(), now
+		}
+	}
+}
+
+// skippedSince is how far the clock has jumped ahead since a lane's last write.
+func (c Clock) skippedSince(l laneRow) time.Duration {
+	writtenAt, behind := micros.Time(l.writtenAt), micros.Duration(l.lastStamp-l.writtenAt)
+	switch {
+	case writtenAt.IsZero():
+		return 0
+	case c.leap.Length > jumpTolerance && writtenAt.Before(c.leap.Until) && !c.Now.Before(c.leap.Until):
+		return c.leap.Length
+	case writtenAt.Before(c.first) && behind > jumpTolerance && c.Now.After(micros.Time(l.lastStamp).Add(-jumpTolerance)):
+		// Before this node started, the clock was behind the lane's stamps, and now it is not. It may have been put right.
+		return behind
+	}
+	return 0
+}
+
+func (l laneRow) skip() pace.Skip {
+	return pace.Skip{Length: micros.Duration(l.skipped), Until: micros.Time(l.skippedUntil)}
 }
 
 // FollowClock finds the lanes that were written later than the clock now shows. Locking one starts the job

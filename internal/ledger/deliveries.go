@@ -21,10 +21,10 @@ type deliveryRows struct {
 func (rows *deliveryRows) scan(row database.Row) error {
 	d := &engine.Delivery{}
 	var endpoint stamp.Stamp
-	var at int64
+	var at, wait int64
 	err := row.Scan(&d.Event, &endpoint, &d.Ahead, &d.Resource, &d.Size, &d.State, &d.Reason, &at, &d.Place, &d.Lease,
-		&d.Afterwards, &d.Trigger, &d.Attempts, &d.Progress.Tries, &d.Progress.LastStatus, &d.Progress.Repeats)
-	d.At = micros.Time(at)
+		&d.Afterwards, &d.Trigger, &d.Attempts, &d.Progress.Tries, &d.Progress.LastStatus, &d.Progress.Repeats, &wait)
+	d.At, d.Wait = micros.Time(at), micros.Duration(wait)
 	rows.deliveries, rows.endpoints = append(rows.deliveries, d), append(rows.endpoints, endpoint)
 	return err
 }
@@ -107,8 +107,8 @@ func (t *Txn) saveDeliveries() error {
 func (t *Txn) writeDeliveries() {
 	var created, changed database.Args
 	for _, d := range t.Rules.TakeChanged() {
-		row := append(make([]any, 0, 16), d.State, d.Reason, micros.Of(d.At), d.Place, d.Lease, d.Afterwards, d.Trigger,
-			d.Attempts, d.Progress.Tries, d.Progress.LastStatus, d.Progress.Repeats, d.Event, d.Queue.Endpoint)
+		row := append(make([]any, 0, 17), d.State, d.Reason, micros.Of(d.At), d.Place, d.Lease, d.Afterwards, d.Trigger,
+			d.Attempts, d.Progress.Tries, d.Progress.LastStatus, d.Progress.Repeats, d.Wait.Microseconds(), d.Event, d.Queue.Endpoint)
 		t.queue(d.Queue.Endpoint).track(d)
 		if d.New {
 			created, d.New = append(created, append(row, d.Ahead, d.Resource, d.Size)), false

@@ -102,7 +102,7 @@ func (t *Txn) wantQueues(endpoints ...stamp.Stamp) bool {
 func (t *Txn) queue(endpoint stamp.Stamp) *queue {
 	q := t.lane(endpoint).queues[endpoint]
 	if q != nil && !q.touched {
-		q.touched = true
+		q.touched, q.Skip = true, t.lane(endpoint).skip()
 		t.queues = append(t.queues, q)
 	}
 	return q

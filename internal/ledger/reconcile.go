@@ -42,7 +42,7 @@ type reconciler struct {
 func (t *Txn) reconciler(source *Source) (*reconciler, error) {
 	r := &reconciler{t: t, source: source, book: t.Book(source)}
 	err := t.Query(database.Into(r.stored.fields()...), "SELECT "+reconcilerColumns+" FROM reconcilers WHERE source = $1", source.Ref)
-	r.Step = settle.Step{Now: t.Now, Jump: t.Jump, Source: r.stored.source(), Book: &r.book.Book}
+	r.Step = settle.Step{Now: t.Now, Skip: t.lane(source.Ref).skip(), Source: r.stored.source(), Book: &r.book.Book}
 	if settings, options := source.InForce.Reconcile, t.ledger.options; settings != nil {
 		r.Policy = settle.NewPolicy(*settings, options.Defaults.Timeout.Std()+engine.LeaseMargin, options.FailingAfter)
 	}
@@ -109,7 +109,7 @@ func (l *Ledger) DueSources(ctx context.Context, horizon time.Duration) (due []s
 				r.failing = 0 AND (r.catch_up_failing_since BETWEEN 1 AND $2 OR r.lookups_failing_since BETWEEN 1 AND $2)
 				OR r.next_request_at <= $1 AND (r.catch_up_at <= $1 OR (SELECT w.due_at FROM watches w`+r.IndexedBy("watches_due")+`
 					WHERE w.source = r.source AND w.priority IN (0, 1, 2) AND `+planned+` AND w.due_at <= $1 LIMIT 1) IS NOT NULL))
-				ORDER BY r.source`, until.UnixMicro(), until.Add(-l.options.FailingAfter-clock.Jump).UnixMicro())
+				ORDER BY r.source`, until.UnixMicro(), until.Add(-l.options.FailingAfter).UnixMicro())
 			due = append(due, slices.DeleteFunc(found, func(source stamp.Stamp) bool { return LaneOf(source)&lanes == 0 })...)
 			return err
 		}
@@ -277,5 +277,5 @@ func (r *reconciler) failingWatches() (settle.FailingWatches, error) {
 
 func (r *reconciler) onThisNode(request settle.Request) ProviderRequest {
 	start := r.t.local(request.StartAt)
-	return ProviderRequest{Request: request, Source: r.source, NotBefore: start, NotAfter: start.Add(engine.LeaseMargin / 2), Jump: r.Jump}
+	return ProviderRequest{Request: request, Source: r.source, NotBefore: start, NotAfter: start.Add(engine.LeaseMargin / 2), Jump: r.t.Jump}
 }

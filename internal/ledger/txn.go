@@ -70,7 +70,7 @@ func (l *Ledger) begin(ctx context.Context, lanes Lanes, patience time.Duration)
 		var number int
 		var stored laneRow
 		err := row.Scan(&number, &version, &stored.lastStamp, &stored.revision, &stored.writtenAt, &stored.aheadFrom, &stored.aheadUntil,
-			&stored.fanOuts, &stored.owner, &stored.ownedUntil)
+			&stored.fanOuts, &stored.owner, &stored.ownedUntil, &stored.skipped, &stored.skippedUntil)
 		if err == nil {
 			l.lanes[number].refresh(stored)
 		}
@@ -81,19 +81,8 @@ func (l *Ledger) begin(ctx context.Context, lanes Lanes, patience time.Duration)
 		t.Close()
 		return nil, err
 	}
-	t.Rules = engine.Step{Now: t.Now, Jump: t.Jump, Random: l.options.Random, NewStamp: t.NewStamp}
+	t.Rules = engine.Step{Now: t.Now, Random: l.options.Random, NewStamp: t.NewStamp}
 	return t, nil
-}
-
-// followClock detects that the clock has stepped back: a lane's last write is then in the future.
-// It starts the jobs that move that lane's due times back by as much.
-func (t *Txn) followClock() {
-	for _, number := range t.held.numbers() {
-		if back := micros.Duration(t.ledger.lanes[number].writtenAt - t.Now.UnixMicro()); back > stepBackTolerance {
-			t.AddJob(Job{Kind: RewindQueues, Subject: stamp.Stamp(number), Shift: back})
-			t.AddJob(Job{Kind: RewindSources, Subject: stamp.Stamp(number), Shift: back})
-		}
-	}
 }
 
 func (t *Txn) commit() error {
@@ -138,7 +127,7 @@ func (t *Txn) saveLanes() {
 			l.revision = l.lastStamp
 		}
 		l.claim(t.ledger.node, t.Now)
-		rows.Add(l.lastStamp, l.revision, l.writtenAt, l.aheadFrom, l.aheadUntil, l.fanOuts, l.owner, l.ownedUntil, number)
+		rows.Add(l.lastStamp, l.revision, l.writtenAt, l.aheadFrom, l.aheadUntil, l.fanOuts, l.owner, l.ownedUntil, l.skipped, l.skippedUntil, number)
 	}
 	t.apply(updateLanes, rows)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/pace"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -12,9 +13,8 @@ import (
 type Step struct {
 	Policy Policy
 	Now    time.Time
-	// Jump is how far Now is ahead of what the node's own steady clock expects; usually 0.
-	// That part of an age does not count towards giving up on a payment.
-	Jump   time.Duration
+	// Skip does not count towards giving up on a payment, or towards the alarm.
+	Skip   pace.Skip
 	Source *Source
 	Book   *Book
 
@@ -63,7 +63,7 @@ func (s *Step) RecordLookup(answer Answer) {
 	default:
 		s.failed(record, answer)
 	}
-	if w.expire(s.Now.Add(-s.Jump)) && record.Watch != nil {
+	if w.expire(s.Skip, s.Now) && record.Watch != nil {
 		s.Notices = append(s.Notices, Notice{Type: webhook.TypeWatchExpired, PaymentID: record.ID, Reason: "no final status in 30 days"})
 	}
 	w.release(s.Now)

@@ -142,7 +142,7 @@ func (s *Step) Lease(candidates []*Record, room int, newLease func() Lease) (req
 	}
 	grant(Request{Position: catchUp.Position}, &catchUp.DueAt, &catchUp.Lease)
 
-	return requests, pace.Sooner(source.WakeAt(pace.Sooner(next, catchUp.DueAt)), source.AlarmAt(s.Policy.FailingAfter+s.Jump))
+	return requests, pace.Sooner(source.WakeAt(pace.Sooner(next, catchUp.DueAt)), source.AlarmAt(s.Policy.FailingAfter, s.Skip))
 }
 
 // RecordProbe notes a lookup that was made for a caller and stores nothing. It counts only towards the source's pace.

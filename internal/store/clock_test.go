@@ -1,10 +1,12 @@
 package store
 
 import (
+	"context"
 	"testing"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -144,5 +146,126 @@ func TestStepBackDelaysNoNotice(t *testing.T) {
 		f.answer(500, f.publish("a")...)
 		f.advance(-time.Hour)
 		f.want(f.notices(), "[chasqui.delivery.failed a×1]")
+	})
+}
+
+func TestClockThatIsPutRightDisablesNoEndpoint(t *testing.T) {
+	for name, putRight := range map[string]func(*fixture) *fixture{
+		"under a running node": func(f *fixture) *fixture {
+			f.advance(10 * webhook.Day)
+			return f
+		},
+		"during a restart": func(f *fixture) *fixture {
+			f.advance(10 * webhook.Day)
+			return f.peer()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBoth(t, func(f *fixture) {
+				f, elapse := f.withSteadyClock()
+				f.addEndpoint("ep", noRetry)
+				f.advance(-10 * webhook.Day)
+				f.answer(503, f.publish("a")...)
+				f.followClock()
+				f = putRight(f)
+				f.answer(503, f.publish("b")...)
+
+				f = f.peer()
+				elapse(5*webhook.Day - time.Minute)
+				f.answer(503, f.publish("c")...)
+				f.want(ok(f.Endpoint(ctx, shop, "ep"))(f).Status, webhook.Active)
+				elapse(time.Minute)
+				f.answer(503, f.publish("d")...)
+				f.want(ok(f.Endpoint(ctx, shop, "ep"))(f).Status, webhook.Disabled)
+			})
+		})
+	}
+}
+
+func TestJumpThatIsUndoneDoesNotSpareAnEndpoint(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f, elapse := f.withSteadyClock()
+		f.addEndpoint("ep", noRetry)
+		f.answer(503, f.publish("a")...)
+		elapse(4 * webhook.Day)
+		f.publish("b")
+		f.advance(40 * webhook.Day)
+		f.publish("c")
+		f.advance(-40 * webhook.Day)
+		f.followClock()
+		elapse(webhook.Day)
+		f.answer(503, f.publish("d")...)
+		f.want(ok(f.Endpoint(ctx, shop, "ep"))(f).Status, webhook.Disabled)
+	})
+}
+
+func TestClockThatIsPutRightEndsNoWatchAndRaisesNoAlarm(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f, elapse := f.withSteadyClock()
+		source := f.addSource("psp", lookups())
+		failLookup := func() {
+			requests := ok(f.Reconcile(ctx, source.Ref, nil, 1))(f).Requests
+			f.want(len(requests), 1)
+			ok(f.Reconcile(ctx, source.Ref, []settle.Answer{{Request: requests[0].Request, Failure: &settle.Failure{Message: "down", StatusCode: 503}}}, 0))(f)
+		}
+		f.advance(-40 * webhook.Day)
+		f.followClock()
+		ok(f.PutWatch(ctx, shop, "psp", "pay1", webhook.WatchRequest{}))(f)
+		failLookup()
+		f.advance(40 * webhook.Day)
+		failLookup()
+		f.want(f.notices(), "[]")
+
+		elapse(29 * webhook.Day)
+		failLookup()
+		f.want(f.notices(), "[chasqui.source.failing ×1]")
+		elapse(webhook.Day)
+		failLookup()
+		f.want(ok(f.Watch(ctx, shop, "psp", "pay1"))(f).Open, false)
+	})
+}
+
+func TestJumpThatIsUndoneMovesOnlyTheRetriesThatItPlanned(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{Schedule: webhook.Schedule{webhook.Duration(5 * time.Hour)}})
+		dueAt := func(id string) time.Time { return f.delivery(id).NextAttemptAt.Std() }
+		f.answer(503, f.publish("before")...)
+		f.advance(time.Hour)
+		f.answer(503, f.publish("during")...)
+		want := []time.Time{dueAt("before"), dueAt("during").Add(-time.Hour)}
+		f.advance(-time.Hour)
+		f.followClock()
+		f.want([]time.Time{dueAt("before"), dueAt("during")}, want)
+	})
+}
+
+func TestNodeThatStartsDuringAJumpDeletesNothing(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f, elapse := f.withSteadyClock()
+		f.publish("before")
+		f.want(f.expire(0), "[before]")
+		f.advance(40 * webhook.Day)
+		for range 2 { // the first start writes in every lane, which must not convince the second
+			f = f.peer()
+			f.must(f.TakeOverAll(ctx))
+			f.want(f.expire(0), "[before]")
+		}
+		f.want(f.expire(-40*webhook.Day), "[before]")
+		elapse(61 * time.Minute)
+		f.want(f.expire(0), "[]")
+	})
+}
+
+func TestServerThatWasLongOffRemovesOldEventsAfterADay(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f, elapse := f.withSteadyClock()
+		leftAfter := func(time time.Duration) int {
+			elapse(time)
+			f = f.peer()
+			f.finish(func(ctx context.Context) (bool, error) { return f.runner().Retain(ctx, 30*webhook.Day) })
+			return f.count("events")
+		}
+		f.publish("old")
+		f.want([]int{leftAfter(0), leftAfter(40 * webhook.Day), leftAfter(23 * time.Hour), leftAfter(time.Hour)}, "[1 1 1 0]")
 	})
 }

@@ -116,7 +116,7 @@ func TestJobsThatKeepFailingStarveNoOther(t *testing.T) {
 			for range broken {
 				t.AddJob(ledger.Job{Kind: "unknown"})
 			}
-			t.AddJob(ledger.Job{Kind: ledger.ForgetOld})
+			t.AddJob(ledger.Job{Kind: ledger.ForgetKeys})
 			return nil
 		}))
 		for range 2 {

@@ -16,7 +16,7 @@ var bugs = []bug{
 	{"a replay keeps the old schedule", "engine/delivery.go", "d.Progress, d.Trigger = Progress{}, webhook.ByReplay", "d.Trigger = webhook.ByReplay"},
 	{"a dismissal during an attempt is forgotten", "engine/delivery.go", "s.afterAttempt(d, CommandDismiss)", "s.changed(d)"},
 	{"a lost attempt counts as a success", "engine/delivery.go", "default:\n\t\ts.makeDue(d, d.Afterwards)", "default:\n\t\ts.move(d, Succeeded, s.Now)"},
-	{"plans stay ahead of a clock that stepped back", "engine/delivery.go", "pace.Rewind(d.At, by, s.Now)", "d.At"},
+	{"plans stay ahead of a clock that stepped back", "engine/delivery.go", "pace.Rewind(d.At, by, s.Now.Add(d.Wait))", "d.At"},
 	{"a queue forgets what it has not fetched", "engine/serve.go", "headAt = pace.Sooner(headAt, lastDueAt)", "_ = lastDueAt"},
 	{"a rate limit saves up idle time", "pace/pace.go", "l.NextAt = startAt.Add(gap)", "l.NextAt = Later(l.NextAt.Add(gap), now)"},
 	{"a hint during a lookup is dropped", "settle/watch.go", "w.HintedDuringLookup = true", "w.HintedDuringLookup = false"},

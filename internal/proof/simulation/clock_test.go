@@ -11,7 +11,7 @@ import (
 type clock struct {
 	offset time.Duration // from the true time
 	steps  []clockStep
-	// believed is the highest offset at which a node has started. Such a node has no way to know better.
+	// believed is the highest offset at which a node has started. Such a node can come to believe it.
 	believed time.Duration
 }
 
@@ -49,7 +49,16 @@ func (w *world) setClock(offset time.Duration) {
 		w.followFeed(t)
 		if by < 0 {
 			// A node sees only how far the clock is behind a lane's last write, so plans can stay late by the rest.
-			t.postpone(min(-by, w.now.Sub(t.acknowledgedAt)+2*w.patience()), w.now)
+			// A retry can begin its wait again.
+			since := t.acknowledgedAt
+			for _, e := range t.endpoints {
+				for _, d := range e.deliveries {
+					if d.status == webhook.Pending && d.plannedAt.Before(since) {
+						since = d.plannedAt
+					}
+				}
+			}
+			t.postpone(min(-by, w.now.Sub(since)+2*w.patience()), w.now)
 		}
 	}
 	for _, p := range w.providers {

@@ -4,6 +4,17 @@ ALTER TABLE lanes ADD COLUMN schema_version BIGINT NOT NULL DEFAULT 0; -- a node
 ALTER TABLE lanes ADD COLUMN written_at BIGINT NOT NULL DEFAULT 0;     -- a clock that shows less has stepped back
 ALTER TABLE lanes ADD COLUMN ahead_from BIGINT NOT NULL DEFAULT 0;     -- the earliest time of a row whose stamp ran ahead
 ALTER TABLE lanes ADD COLUMN ahead_until BIGINT NOT NULL DEFAULT 0;    -- the microseconds in the last such stamp
+ALTER TABLE lanes ADD COLUMN skipped BIGINT NOT NULL DEFAULT 0;        -- how much time the clock has jumped over
+ALTER TABLE lanes ADD COLUMN skipped_until BIGINT NOT NULL DEFAULT 0;  -- when that was last noticed
+
+ALTER TABLE deliveries ADD COLUMN retry_wait BIGINT NOT NULL DEFAULT 0; -- how long it was meant to wait for its due time
+
+-- At most one row, by which a node that has just started can check the clock.
+CREATE TABLE retention_clock (
+    id            BIGINT PRIMARY KEY,
+    believed_at   BIGINT NOT NULL, -- a recent time that retention has gone by
+    doubted_since BIGINT NOT NULL  -- when a node first found the clock far ahead of that, or 0
+);
 
 -- A row's time is that of its stamp minus "ahead", which is 0 unless the clock has stepped back.
 ALTER TABLE events ADD COLUMN ahead BIGINT NOT NULL DEFAULT 0;
