@@ -231,9 +231,9 @@ func (r *reconciler) lease(room int) (requests []ProviderRequest, next time.Time
 	r.book.save(t) // the queries below must see what this step has changed
 	room = min(room, r.Source.Requests(r.Policy, r.Now))
 	var candidates []*settle.Record
-	// SQLite compiles a statement anew at each run if its LIMIT is a bare parameter; the cast spares that.
+	// With a bare parameter in place of either cast, SQLite compiles the statement anew whenever its value changes.
 	err = t.QueryEach(r.book.scanWatches(func(record *settle.Record) { candidates = append(candidates, record) }),
-		selectWatches+t.IndexedBy("watches_due")+"WHERE source = $2 AND priority = $1 AND "+planned+" ORDER BY due_at LIMIT CAST($3 AS bigint)",
+		selectWatches+t.IndexedBy("watches_due")+"WHERE source = $2 AND priority = CAST($1 AS bigint) AND "+planned+" ORDER BY due_at LIMIT CAST($3 AS bigint)",
 		database.Each(settle.Priorities).With(r.source.Ref, room+1))
 	if err != nil {
 		return nil, next, err
