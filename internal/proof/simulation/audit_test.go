@@ -29,7 +29,7 @@ func (w *world) audit() {
 // checkProgress fails if an endpoint has been idle for long while one of its deliveries was due.
 func (w *world) checkProgress(e *endpoint) {
 	overdue := w.now.Add(-w.patience())
-	if e.settings.Status == webhook.Paused && !e.deleted || latest(e.busyUntil, w.troubleUntil).After(overdue) {
+	if e.settings.Status == webhook.Paused && !e.deleted || latest(e.busyUntil, w.troubleUntil, w.crowdedUntil).After(overdue) {
 		return
 	}
 	isLate := func(d *delivery) bool {

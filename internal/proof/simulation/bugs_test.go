@@ -31,5 +31,9 @@ var bugs = []bug{
 	{"retention removes a provider's undelivered event", "jobs/expire.go", " || state == engine.Failed && c.fromSource", ""},
 	{"retention believes a clock that jumped", "ledger/clock.go", "c.Now.Add(-max(c.jumps, 0))", "c.Now"},
 	{"stamps fall with the clock", "ledger/txn.go", "max(l.lastStamp+1, t.latest().UnixMicro()), true", "max(min(l.lastStamp+1, t.Now.UnixMicro()+1e5), t.Now.UnixMicro()), true"},
+	{"answers of 429 do not slow an endpoint", "engine/throttle.go", "min(q.Throttle+1, fullThrottle)", "min(q.Throttle+1, 1)"},
+	{"a failure of our own spends an attempt", "ledger/record.go", "case result.Answer.Local:", "case result.Answer.Local && result.Started.IsZero():"},
+	{"a new event overtakes a wide fan-out", "ledger/intake.go", " || in.fanningOut[owner.ref] {", " {"},
+	{"no job finishes a fan-out after a crash", "ledger/intake.go", "in.EnsureJob(Job{Kind: FinishFanOut, Subject: owner.ref})", ""},
 	{"a failed commit is acknowledged", "node/salvage.go", "r.giveUp(err)", "r.giveUp(nil)"},
 }

@@ -27,6 +27,8 @@ type endpoint struct {
 
 	gone         int // answers of 410 in a row
 	failingSince time.Time
+	tooMany      int       // answers of 429 in a row
+	throttledAt  time.Time // when they reached throttlingRun
 }
 
 // addEndpoint creates an endpoint with random settings. It returns nil if that was not stored.
@@ -36,7 +38,9 @@ func (w *world) addEndpoint(t *tenant, through *store.Store) *endpoint {
 		URL: "https://receiver.example/" + e.id, Status: webhook.Active, Ordered: w.oneIn(2),
 		Timeout: new(webhook.Duration(pick(w, 2*time.Second, maxTimeout))), Schedule: w.randomSchedule(),
 	}
-	w.randomLimits(&e.settings)
+	if w.randomLimits(&e.settings); w.isLargeShop(t) {
+		openWide(&e.settings)
+	}
 	switch {
 	case t.provider != nil && (w.large || w.oneIn(2)):
 		e.settings.EventTypes = []string{webhook.TypeReconciled}
@@ -52,6 +56,9 @@ func (w *world) addEndpoint(t *tenant, through *store.Store) *endpoint {
 	t.endpoints, w.endpoints[e.id] = append(t.endpoints, e), e
 	return e
 }
+
+// isLargeShop reports whether a tenant has so many deliveries that a tight limit would give each a transaction of its own.
+func (w *world) isLargeShop(t *tenant) bool { return w.large && t.provider != nil }
 
 func (w *world) randomSchedule() webhook.Schedule {
 	if w.poll > time.Hour && w.oneIn(2) {
@@ -93,7 +100,7 @@ func (e *endpoint) gap() time.Duration {
 // apply notes new settings.
 func (e *endpoint) apply(settings webhook.EndpointSettings, now time.Time) {
 	if settings.Status != e.settings.Status {
-		e.gone, e.failingSince = 0, time.Time{}
+		e.gone, e.tooMany, e.failingSince = 0, 0, time.Time{}
 	}
 	if e.closed() {
 		e.reopenedAt = now
@@ -101,6 +108,16 @@ func (e *endpoint) apply(settings webhook.EndpointSettings, now time.Time) {
 	e.settings, e.changedAt, e.busyUntil = settings, now, latest(e.busyUntil, now)
 	for _, d := range e.deliveries {
 		d.owed = d.owed && !e.closed() // a recovery ends with its endpoint
+	}
+}
+
+// noteThrottle counts a recorded answer towards the throttle.
+func (e *endpoint) noteThrottle(r *request, now time.Time) {
+	if e.tooMany++; r.answer.StatusCode != http.StatusTooManyRequests {
+		e.tooMany = 0
+	}
+	if e.tooMany == throttlingRun {
+		e.throttledAt = now
 	}
 }
 

@@ -21,6 +21,7 @@ func (w *world) faults() []fault {
 		{name: "freeze after a commit", effect: (*process).freeze, atCommit: true, commits: true, answers: true},
 		{name: "partition", effect: (*process).partition},
 		{name: "partition during a commit", effect: (*process).partition, atCommit: true, commits: true},
+		{name: "out of sockets", effect: (*process).loseSockets},
 		{name: "database away", effect: func(*process) { w.cutOff(w.outageLength(), w.nodes...) }},
 		{name: "clock step", effect: func(*process) { w.stepClock() }},
 	}
@@ -87,6 +88,13 @@ func (p *process) stumble() { p.suffer(time.Millisecond) }
 func (p *process) freeze() { p.frozenUntil = latest(p.frozenUntil, p.suffer(p.w.outageLength())) }
 
 func (p *process) partition() { p.w.cutOff(p.w.outageLength(), p) }
+
+// loseSockets makes attempts fail before they leave. It is no outage, and so no excuse for a repeat.
+func (p *process) loseSockets() {
+	w := p.w
+	p.socketlessUntil = latest(p.socketlessUntil, w.now.Add(w.upTo(burstLength)))
+	w.troubleUntil = latest(w.troubleUntil, p.socketlessUntil)
+}
 
 // cutOff keeps processes from the database. They still reach receivers and providers.
 func (w *world) cutOff(length time.Duration, processes ...*process) {

@@ -12,6 +12,7 @@ type tenant struct {
 	name      webhook.Tenant
 	endpoints []*endpoint
 	provider  *provider // nil if the tenant publishes its own events
+	wide      bool      // its events' deliveries can be made after the events are stored
 
 	cursor         string
 	readAt         int // the count of commits when the feed was last read
@@ -31,6 +32,7 @@ type event struct {
 	acknowledged bool
 	acceptedAt   time.Time // on the database's clock
 	deliveries   []*delivery
+	fannedOut    bool
 	removed      bool
 }
 

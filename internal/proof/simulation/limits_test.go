@@ -13,6 +13,9 @@ const (
 	jitter      = 0.1
 	decisiveRun = 5
 	maxFailing  = 5 * webhook.Day
+	// After throttlingRun answers of 429 in a row, an endpoint gets one request in throttledGap.
+	throttlingRun = 7
+	throttledGap  = time.Second
 	// claimLife is how long after its lease an attempt can start. Until then it can follow settings that have changed.
 	claimLife = leaseMargin/2 + 100*time.Millisecond
 )
@@ -33,6 +36,9 @@ func (w *world) checkRequest(r *request) {
 		}
 	}
 	w.checkRate(r)
+	if w.budget == tightBudget {
+		w.crowdedUntil = latest(w.crowdedUntil, r.end)
+	}
 	d.last, d.owed = r, false
 	e.last, e.open, e.busyUntil = r, append(e.open, r), latest(e.busyUntil, r.end, r.start.Add(e.gap()))
 }
@@ -80,11 +86,18 @@ func (w *world) checkOrder(d *delivery) {
 // checkRate allows for a request that started late because its node was frozen.
 func (w *world) checkRate(r *request) {
 	e := r.delivery.to
-	if e.last == nil || r.start.Sub(e.last.start) >= e.gap()-2*maxDelay {
+	if e.last == nil {
 		return
 	}
-	leased := e.last.start.Add(-claimLife)
+	gap, leased := e.gap(), e.last.start.Add(-claimLife)
+	if e.tooMany >= throttlingRun && e.throttledAt.Before(leased) {
+		w.counts["attempts under a throttle"]++
+		gap = max(gap, throttledGap)
+	}
+	if r.start.Sub(e.last.start) >= gap-2*maxDelay {
+		return
+	}
 	if e.changedAt.Before(leased) && !r.from.outageSince(leased) && !e.last.from.outageSince(leased) && !w.clock.steppedSince(leased.Add(-2*w.patience())) {
-		w.failf("rate: %s has two requests within %s, and allows one in %s", e.id, r.start.Sub(e.last.start), e.gap())
+		w.failf("rate: %s has two requests within %s, and allows one in %s", e.id, r.start.Sub(e.last.start), gap)
 	}
 }

@@ -35,7 +35,7 @@ func (w *world) operate() {
 		w.configure(e, "resume", setStatus(webhook.Active))
 	case roll < 16:
 		w.configure(e, "reorder", func(s *webhook.EndpointSettings) { s.Ordered = !s.Ordered })
-	case roll < 17:
+	case roll < 17 && !w.isLargeShop(t):
 		w.configure(e, "change limits", w.randomLimits)
 	case roll < 18:
 		w.configure(e, "change schedule", func(s *webhook.EndpointSettings) { s.Schedule = w.randomSchedule() })
@@ -202,7 +202,7 @@ func (w *world) calmDown() {
 }
 
 func openWide(s *webhook.EndpointSettings) {
-	s.Status, s.RateLimit, s.MaxInFlight = webhook.Active, nil, new(webhook.DefaultMaxInFlight)
+	s.Status, s.RateLimit, s.MaxInFlight = webhook.Active, nil, new(200)
 }
 
 // persist repeats a command until it has been committed.

@@ -68,8 +68,7 @@ func (pay *payment) finding(step int) webhook.Finding {
 func (w *world) beginPayment() {
 	p := pick(w, w.providers...)
 	pay := &payment{id: w.newID("pay"), life: pick(w, lives...), old: w.oneIn(30)}
-	p.payments, p.byID[pay.id] = append(p.payments, pay), pay
-	w.counts[countPayments]++
+	p.add(pay)
 	if pay.old {
 		pay.life = []stage{paid}
 		p.putWatch(pay, pay.id)
@@ -81,9 +80,27 @@ func (w *world) beginPayment() {
 		if p.kind.sessions {
 			id = "session:" + id
 		}
-		w.after(w.upTo(2*time.Second), func() { p.putWatch(pay, id) })
+		w.after(w.inWave(w.upTo(2*time.Second), time.Second), func() { p.putWatch(pay, id) })
 	}
 	p.advance(pay, 0)
+}
+
+// beginPlainPayment is the commonest payment, and the cheapest to simulate: it is paid at once, nobody
+// watches it, and its provider has a list.
+func (w *world) beginPlainPayment() {
+	p := pick(w, w.providers...)
+	for p.kind.list == noList {
+		p = pick(w, w.providers...)
+	}
+	pay := &payment{id: w.newID("pay"), life: []stage{paid}}
+	p.add(pay)
+	w.counts["payments that are plain"]++
+	p.advance(pay, 0)
+}
+
+func (p *provider) add(pay *payment) {
+	p.payments, p.byID[pay.id] = append(p.payments, pay), pay
+	p.w.counts[countPayments]++
 }
 
 // advance moves a payment to a step of its life. Many changes come so soon that they meet a lookup in flight.
@@ -93,12 +110,13 @@ func (p *provider) advance(pay *payment, step int) {
 	w.tracef("%s of %s reaches step %d", pay.id, p.id, step)
 	if w.Float64() >= p.dropped {
 		for range pick(w, 1, 1, 1, 2) {
-			w.after(w.upTo(pick(w, 100*time.Millisecond, 3*time.Second)), func() { p.sendWebhook(c) })
+			w.after(w.inWave(w.upTo(pick(w, 100*time.Millisecond, 3*time.Second)), answerWave), func() { p.sendWebhook(c) })
 		}
 	}
 	if step+1 < len(pay.life) {
 		w.errands++
-		w.after(w.upTo(pick(w, time.Second, w.polls(paymentPolls/8))), func() {
+		longest := pick(w, time.Second, w.polls(paymentPolls/8))
+		w.after(w.inWave(w.upTo(longest), longest/2), func() {
 			w.errands--
 			p.advance(pay, step+1)
 		})

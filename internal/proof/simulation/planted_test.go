@@ -15,7 +15,7 @@ import (
 var plant = flag.Bool("plant", false, "plant each bug in turn, and run the simulation against it")
 
 // plantedFaults is how long the simulation looks for a planted bug: about 20 worlds.
-const plantedFaults = "400"
+const plantedFaults = "1200"
 
 // bug replaces some text in a file below internal.
 type bug struct{ name, file, right, wrong string }

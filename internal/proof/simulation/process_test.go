@@ -35,6 +35,8 @@ type process struct {
 
 	diedAt                time.Time
 	frozenUntil, cutUntil time.Time
+	socketlessUntil       time.Time
+	open                  int    // attempts
 	outages               []span // in which it could record nothing, by their beginning
 	trap                  *trap
 	// unrecorded holds the attempts whose answers it has heard, and that the attempt log does not show yet.
@@ -56,7 +58,9 @@ func (w *world) boot(number int) {
 	// A ledger has a writer for every two cores. That must follow the seed, and not the machine.
 	cores := runtime.GOMAXPROCS(pick(w, 2, 4))
 	p.store = w.openStore(faultyDB{w.db, p}, dbNow, p.Now)
-	p.node = node.New(p.store.Ledger, node.Options{World: p, Log: w.log(), Retention: w.retention(), ID: w.Int64() | 1, PollEvery: w.poll})
+	p.node = node.New(p.store.Ledger, node.Options{
+		World: p, Log: w.log(), Retention: w.retention(), ID: w.Int64() | 1, PollEvery: w.poll, Attempts: w.budget,
+	})
 	runtime.GOMAXPROCS(cores)
 	w.nodes[number] = p
 	p.node.StartChores()
@@ -101,8 +105,17 @@ func (p *process) At(at time.Time, work func()) {
 
 // Send implements node.World.
 func (p *process) Send(sent send.Request, done func(webhook.Answer)) {
+	if p.w.now.Before(p.socketlessUntil) {
+		p.w.counts["attempts that found no socket"]++
+		p.At(p.Now(), func() { done(webhook.Answer{Error: "no socket", Local: true}) })
+		return
+	}
 	r := p.w.receive(p, sent)
+	if p.open++; p.open > p.w.budget {
+		p.w.failf("concurrency: node %d has %d attempts open, and a budget of %d", p.number, p.open, p.w.budget)
+	}
 	p.w.at(r.end, func() {
+		p.open--
 		p.run(func() {
 			r.heard, p.unrecorded = p.w.now, append(p.unrecorded, r)
 			done(r.answer)

@@ -56,12 +56,13 @@ type provider struct {
 	shop   *endpoint
 	id     string // of its source
 
-	dropped  float64 // the share of webhooks that are never sent
-	mood     mood
-	payments []*payment
-	byID     map[string]*payment
-	changes  []change
-	listFrom int // the first change since the source was created
+	dropped    float64 // the share of webhooks that are never sent
+	mood       mood
+	failsOneIn int // requests, while it is unreliable
+	payments   []*payment
+	byID       map[string]*payment
+	changes    []change
+	listFrom   int // the first change since the source was created
 
 	rate        float64
 	changedAt   time.Time // when an operator last did something to the source
@@ -70,11 +71,11 @@ type provider struct {
 }
 
 func (w *world) addProvider(t *tenant, kind providerKind) {
-	p := &provider{w: w, kind: kind, tenant: t, id: w.newID("src"), byID: map[string]*payment{}, dropped: pick(w, 0, 0.5, 1), mood: unreliable}
+	p := &provider{w: w, kind: kind, tenant: t, id: w.newID("src"), byID: map[string]*payment{}, dropped: pick(w, 0, 0.5, 1), mood: unreliable, failsOneIn: 30}
 	t.provider, w.providers = p, append(w.providers, p)
 	p.shop, p.rate = w.addEndpoint(t, w.observer), pick(w, 2.0, 20.0)
 	if w.large {
-		p.rate = 200
+		p.rate, p.failsOneIn = 1000, 300
 	}
 	w.must(p.createSource(w.observer))
 }
@@ -106,8 +107,8 @@ func (p *provider) serve(from *process, asked settle.Request, done func(settle.A
 	w, began := p.w, p.w.now
 	w.counts["requests to providers"]++
 	p.checkPace(from)
-	answer, took := settle.Answer{Request: asked, Calls: 1}, w.upTo(pick(w, 200*time.Millisecond, 200*time.Millisecond, 2*time.Second))
-	if p.mood == failing || p.mood == unreliable && w.oneIn(30) {
+	answer, took := settle.Answer{Request: asked, Calls: 1}, w.inWave(w.upTo(pick(w, 200*time.Millisecond, 200*time.Millisecond, 2*time.Second)), answerWave)
+	if p.mood == failing || p.mood == unreliable && w.oneIn(p.failsOneIn) {
 		answer.Failure, took = p.failure(took)
 	}
 	w.after(w.upTo(took), func() {

@@ -63,6 +63,27 @@ func (w *world) flood() {
 	})
 }
 
+// fanOutWidely publishes more deliveries than one round makes, and further events while the rest are being made.
+func (w *world) fanOutWidely() {
+	const endpoints = 12
+	t := w.addTenant()
+	t.wide = true
+	for range endpoints {
+		w.addEndpoint(t, w.observer)
+	}
+	w.counts["wide fan-outs"]++
+	w.submit(t, w.newEntries(ledger.FanOutStep*3/2/endpoints, 40))
+	for range 3 {
+		w.after(w.upTo(pick(w, 2*maxDelay, burstLength)), func() { w.submit(t, w.newEntries(2, 40)) })
+	}
+	// That takes milliseconds, so a fault seldom meets it by chance.
+	for _, p := range w.nodes {
+		if f := pick(w, w.faults()...); f.atCommit {
+			p.trap = &trap{f, w.IntN(2)}
+		}
+	}
+}
+
 func (w *world) newEntries(count, resources int) []webhook.Entry {
 	var batch webhook.Batch
 	for range count {

@@ -47,7 +47,9 @@ func (w *world) changeTemper() {
 	e := pick(w, pick(w, w.tenants...).endpoints...)
 	e.temper = pick(w, pick(w, tempers...), pick(w, tempers...), flaky, healthy)
 	w.tracef("%s becomes %s", e.id, e.temper)
-	if w.large && e.tenant.provider != nil || w.oneIn(2) {
+	if w.isLargeShop(e.tenant) {
+		w.after(w.upTo(burstLength), func() { e.temper = healthy })
+	} else if w.oneIn(2) {
 		w.after(w.upTo(w.polls(50)), func() { e.temper = healthy })
 	}
 }
@@ -87,7 +89,7 @@ func (w *world) answer(r *request, t temper) {
 	if t == flaky {
 		t = pick(w, healthy, pick(w, tempers...))
 	}
-	took, a := w.upTo(300*time.Millisecond), &r.answer
+	took, a := w.inWave(w.upTo(300*time.Millisecond), answerWave), &r.answer
 	switch t {
 	case slow:
 		took, a.StatusCode = w.upTo(r.timeout), http.StatusAccepted

@@ -25,7 +25,7 @@ func (w *world) refresh(d *delivery) {
 	}
 }
 
-// show reads an event, unless retention has removed it.
+// show reads an event, unless retention has removed it or its deliveries have yet to be made.
 func (w *world) show(e *event) (shown webhook.Event, found bool) {
 	if e.removed {
 		return shown, false
@@ -35,6 +35,10 @@ func (w *world) show(e *event) (shown webhook.Event, found bool) {
 		w.checkRemoval(e)
 		return shown, false
 	}
+	if e.tenant.wide && !e.fannedOut && err == nil && len(shown.Deliveries) == 0 {
+		return shown, false // checkProgress fails if they never come
+	}
+	e.fannedOut = true
 	if w.must(err); err == nil && len(shown.Deliveries) != len(e.deliveries) {
 		w.failf("loss: %s has %d deliveries, and must have %d", e.ID, len(shown.Deliveries), len(e.deliveries))
 	}
@@ -92,6 +96,7 @@ func (w *world) noteRecorded(d *delivery, logged webhook.Attempt, shown webhook.
 	}
 	r.recorded, d.last = true, r
 	w.applyAnswer(d, r)
+	d.to.noteThrottle(r, w.now)
 	w.checkHealth(d.to, r)
 	w.tracef("request %d is recorded: %s is %s", r.number, d, sprint(shown.Status, webhook.ZeroIfNull(shown.Reason), w.waitFor(shown)))
 

@@ -16,7 +16,7 @@ import (
 
 var (
 	firstSeed    = flag.Uint64("seed", 1, "the seed of the first world; each further world has the next")
-	wantFaults   = flag.Int("faults", 30, "run worlds until they have had this many faults")
+	wantFaults   = flag.Int("faults", 100, "run worlds until they have had this many faults")
 	wantPayments = flag.Int("payments", 50, "run worlds until they have had this many payments")
 	printTrace   = flag.Bool("trace", false, "print all that happens")
 )
@@ -31,17 +31,19 @@ const (
 
 func TestSimulation(t *testing.T) {
 	total := counts{}
+	defer func() {
+		for _, name := range slices.Sorted(maps.Keys(total)) {
+			t.Logf("%10d  %s", total[name], name)
+		}
+	}()
 	for seed := *firstSeed; total["worlds"] == 0 || total[countFaults] < *wantFaults || total[countPayments] < *wantPayments; seed++ {
 		w := simulate(t, seed)
 		for name, count := range w.counts {
 			total[name] += count
 		}
-		if total["worlds"]++; total["worlds"]%50 == 0 {
+		if total["worlds"]++; w.large {
 			t.Logf("up to seed %d: %d faults, %d payments", seed, total[countFaults], total[countPayments])
 		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(total)) {
-		t.Logf("%10d  %s", total[name], name)
 	}
 }
 
@@ -49,11 +51,13 @@ func TestSimulation(t *testing.T) {
 var traces = map[uint64]uint64{}
 
 func TestASeedGivesTheSameTrace(t *testing.T) {
-	if _, known := traces[*firstSeed]; !known {
-		simulate(t, *firstSeed)
-	}
-	if first := traces[*firstSeed]; simulate(t, *firstSeed).trace.Sum64() != first {
-		t.Fatalf("seed %d gave two traces; compare two runs with -trace", *firstSeed)
+	for seed := *firstSeed; seed < *firstSeed+3; seed++ { // one world of each length
+		if _, known := traces[seed]; !known {
+			simulate(t, seed)
+		}
+		if first := traces[seed]; simulate(t, seed).trace.Sum64() != first {
+			t.Fatalf("seed %d gave two traces; compare two runs with -trace", seed)
+		}
 	}
 }
 

@@ -8,10 +8,12 @@ import (
 	"hash/fnv"
 	"io"
 	"math/rand/v2"
+	"runtime/debug"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/ledger/schema"
+	"github.com/chasqui-hooks/chasqui/internal/node"
 	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -22,6 +24,8 @@ const (
 	calmPolls      = 3000 // at most, in which all must come to rest
 	retentionPolls = 300
 	auditPolls     = 10
+
+	tightBudget = 16
 
 	bursts = 10
 	// burstLength is short whatever the poll, so that faults and commands meet attempts in flight.
@@ -35,6 +39,9 @@ type world struct {
 	scheduler
 	poll  time.Duration
 	large bool // it has thousands of payments
+	// stormy gives a world six times the faults. Most are calmer, since a fault excuses much that is near it.
+	stormy bool
+	budget int // each node's credits for open attempts
 
 	db    database.DB
 	clock clock
@@ -44,6 +51,8 @@ type world struct {
 	commits  int
 	// troubleUntil is when the last fault ended, or will end.
 	troubleUntil time.Time
+	// crowdedUntil is until when attempts have held part of a tight budget, which any endpoint may have had to wait for.
+	crowdedUntil time.Time
 
 	tenants   []*tenant
 	endpoints map[string]*endpoint
@@ -59,19 +68,31 @@ type world struct {
 }
 
 func newWorld(seed uint64) *world {
-	return &world{
+	w := &world{
 		scheduler: scheduler{Rand: rand.New(rand.NewPCG(seed, 0)), now: epoch},
 		// The storm lasts 12 minutes, 6 hours or 32 days.
 		poll:      []time.Duration{66 * time.Minute, time.Second, 30 * time.Second}[seed%3],
 		large:     seed > 100 && seed%4 == 0, // the first worlds are all small, so that a short run is quick
+		stormy:    seed%5 == 3 || seed%5 == 4,
 		endpoints: map[string]*endpoint{}, counts: counts{}, trace: fnv.New64a(), traceTo: io.Discard,
 	}
+	if w.budget = node.MaxAttempts; seed%7 == 2 && !w.large {
+		w.budget = tightBudget
+	}
+	return w
 }
 
 // run lives through a storm and the calm after it, and returns the first promise that was broken.
-func (w *world) run() error {
+func (w *world) run() (err error) {
 	w.db = database.OpenMemory()
-	defer w.db.Close()
+	defer func() {
+		// After a panic a transaction can still be open, and closing would wait for it.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		} else {
+			err = errors.Join(err, w.db.Close())
+		}
+	}()
 	if err := schema.Migrate(ctx, w.db); err != nil {
 		return err
 	}
@@ -115,17 +136,41 @@ func (w *world) burst() {
 		}
 	}
 	spread(w.IntN(12), w.publish)
-	spread(w.IntN(5), w.injectFault)
+	if w.stormy {
+		spread(w.IntN(30), w.injectFault)
+	} else {
+		spread(w.IntN(5), w.injectFault)
+	}
 	spread(w.IntN(16), w.operate)
 	spread(w.IntN(6), w.changeTemper)
 	if w.oneIn(4 * bursts) {
 		w.flood()
 	}
-	if w.large {
-		spread(w.IntN(2000), w.beginPayment)
-	} else {
-		spread(w.IntN(12), w.beginPayment)
+	if w.oneIn(4 * bursts) {
+		w.fanOutWidely()
 	}
+	if w.large {
+		for range w.IntN(5000) {
+			begin := w.beginPlainPayment
+			if w.oneIn(10) {
+				begin = w.beginPayment
+			}
+			w.after(w.inWave(w.upTo(burstLength), time.Second), begin)
+		}
+	}
+	spread(w.IntN(12), w.beginPayment)
+}
+
+// answerWave is the time between two waves of answers in a large world.
+const answerWave = 500 * time.Millisecond
+
+// inWave lengthens a wait in a large world, so that it ends together with many others. A transaction
+// then carries dozens of payments, as on a busy server, and a million of them take minutes, not hours.
+func (w *world) inWave(wait, every time.Duration) time.Duration {
+	if !w.large {
+		return wait
+	}
+	return w.now.Add(wait + every - 1).Truncate(every).Sub(w.now)
 }
 
 // runFor lets polls pass, with an audit now and then, until done says so or a promise is broken.
