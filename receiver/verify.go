@@ -1,9 +1,6 @@
 package receiver
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
@@ -25,29 +22,24 @@ var (
 
 const toleranceSeconds = 5 * 60
 
-// A Verifier checks Standard Webhooks signatures of version v1 (HMAC-SHA256).
+// A Verifier checks Standard Webhooks signatures of the versions v1 (HMAC-SHA256) and v1a (Ed25519).
 // It is safe for concurrent use.
 type Verifier struct {
-	keys [][]byte
+	keys []key
 }
 
 // NewVerifier returns a Verifier that accepts a signature by any of the secrets, so that an old
 // and a new one can both be valid during a rotation. A secret is base64, usually after "whsec_".
+// For Ed25519 signatures, give the sender's public key instead: "whpk_" and base64.
 func NewVerifier(secrets ...string) (*Verifier, error) {
 	if len(secrets) == 0 {
 		return nil, errors.New("no signing secret was given")
 	}
 	v := &Verifier{}
 	for i, secret := range secrets {
-		if strings.HasPrefix(strings.TrimSpace(secret), "whpk_") {
-			return nil, fmt.Errorf("signing secret %d is an Ed25519 public key, and only whsec_ secrets are supported", i+1)
-		}
-		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(strings.TrimSpace(secret), "whsec_"))
+		key, err := parseKey(secret)
 		if err != nil {
-			return nil, fmt.Errorf("signing secret %d is not whsec_ followed by base64", i+1)
-		}
-		if len(key) == 0 {
-			return nil, fmt.Errorf("signing secret %d is empty", i+1)
+			return nil, fmt.Errorf("signing secret %d %w", i+1, err)
 		}
 		v.keys = append(v.keys, key)
 	}
@@ -75,12 +67,27 @@ func (v *Verifier) VerifyAt(header http.Header, body []byte, now time.Time) erro
 	signedHead := fmt.Appendf(nil, "%s.%d.", header.Get(prefix+"id"), sent)
 	entries := strings.Join(header.Values(prefix+"signature"), " ")
 	for _, key := range v.keys {
-		// The body is hashed once for each secret, however many entries there are.
-		if contains(entries, signature(key, signedHead, body)) {
+		if key.signed(entries, signedHead, body) {
 			return checkClock(sent - now.Unix())
 		}
 	}
-	return fmt.Errorf("%w: the secret is another one, or the body was changed on the way", ErrSignature)
+	return fmt.Errorf("%w: %s", ErrSignature, v.explainMismatch(entries))
+}
+
+// explainMismatch tells a key of the wrong kind from a wrong key.
+func (v *Verifier) explainMismatch(entries string) string {
+	var shared, public bool
+	for _, key := range v.keys {
+		_, isPublic := key.(publicKey)
+		shared, public = shared || !isPublic, public || isPublic
+	}
+	switch v1, v1a := strings.Contains(entries, "v1,"), strings.Contains(entries, "v1a,"); {
+	case v1a && !v1 && !public:
+		return "it is an Ed25519 one (v1a), which is verified with the sender's whpk_ public key"
+	case v1 && !v1a && !shared:
+		return "it is an HMAC (v1), which is verified with a whsec_ secret"
+	}
+	return "the secret is another one, or the body was changed on the way"
 }
 
 // ID returns the event's id from a request's webhook-id or svix-id header: the one that
@@ -95,22 +102,6 @@ func headerPrefix(header http.Header) string {
 		return "svix-"
 	}
 	return "webhook-"
-}
-
-func signature(key, head, body []byte) []byte {
-	mac := hmac.New(sha256.New, key)
-	mac.Write(head)
-	mac.Write(body)
-	return base64.StdEncoding.AppendEncode([]byte("v1,"), mac.Sum(nil))
-}
-
-func contains(entries string, want []byte) bool {
-	for entry := range strings.FieldsSeq(entries) {
-		if len(entry) == len(want) && hmac.Equal([]byte(entry), want) {
-			return true
-		}
-	}
-	return false
 }
 
 // checkClock judges a signed time that is ahead of ours by so many seconds.

@@ -113,10 +113,12 @@ func TestVerifyAgreesWithTheOfficialLibrary(t *testing.T) {
 
 func TestNewVerifierRefusesBadSecrets(t *testing.T) {
 	for says, secrets := range map[string][]string{
-		"no signing secret":      nil,
-		"secret 1 is empty":      {""},
-		"secret 2 is empty":      {secret, "whsec_"},
-		"secret 1 is not whsec_": {"whsec_hunter2!"},
+		"no signing secret":                  nil,
+		"secret 1 is empty":                  {""},
+		"secret 2 is empty":                  {secret, "whsec_"},
+		"secret 1 is not whsec_":             {"whsec_hunter2!"},
+		"secret 1 is not whpk_":              {"whpk_hunter22"},
+		"secret 2 is an Ed25519 private key": {publicKey, " whsk_hunter22"},
 	} {
 		_, err := receiver.NewVerifier(secrets...)
 		if err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "hunter2") {

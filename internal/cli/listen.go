@@ -22,7 +22,7 @@ const maxWebhook = 2 * maxBody
 
 type listenCommand struct {
 	Address string   `default:"127.0.0.1:9000" help:"Where to listen."`
-	Secret  []string `placeholder:"SECRET" help:"Verify signatures, and answer 401 to a wrong one. Give both secrets during a rotation."`
+	Secret  []string `placeholder:"SECRET" help:"Verify signatures with a whsec_ secret or a whpk_ public key, and answer 401 to a wrong one. Give both during a rotation."`
 	Fail    uint     `placeholder:"N" help:"Answer 503 to each event's first N attempts."`
 	jsonFlag
 }

@@ -44,6 +44,8 @@ type Kind struct {
 	Reconcile webhook.Reconcile
 	// FieldsAreSettings is set where type_field and payment_id_field apply.
 	FieldsAreSettings bool
+	// TakesPublicKey is set where the secret may be an Ed25519 public key of Standard Webhooks.
+	TakesPublicKey bool
 	// HasAccounts is set where a lookup can be made for another account than the token's own.
 	HasAccounts bool
 	// Lists is set where the provider is a Lister.

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/chasqui-hooks/chasqui/internal/provider"
-	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -42,16 +41,6 @@ func TestRefusalNamesItsTrueCause(t *testing.T) {
 		c.spoil(&request)
 		if _, err := receive(readerOf(t, c.reader), request, epoch); causeOf(err) != c.cause || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%s: got %q (%v), want %q and %q", c.reader, causeOf(err), err, c.cause, c.says)
-		}
-	}
-}
-
-func TestEd25519KeyIsNamed(t *testing.T) {
-	const key = "whpk_A6EHv/POEL4dcN0Y50vAmWfk1jCbpQ1fHdyGZBJVMbg="
-	_, asEndpointSecret := webhook.SecretKey(key)
-	for _, err := range []error{catalog.Validate(webhook.SourceSettings{Provider: "standard"}, key), asEndpointSecret} {
-		if err == nil || !strings.Contains(err.Error(), "Ed25519") {
-			t.Errorf("got %v", err)
 		}
 	}
 }

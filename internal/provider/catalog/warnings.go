@@ -10,6 +10,9 @@ import (
 // stripeKey matches Stripe's API keys, which say their kind and their mode.
 var stripeKey = regexp.MustCompile(`^([srp])k_(test|live)_`)
 
+// ed25519Key matches the public and the private keys of Standard Webhooks, which are easily taken for a secret.
+var ed25519Key = regexp.MustCompile(`^wh[ps]k_`)
+
 // Warnings names the settings of a source that are valid but probably cannot work. It repeats no secret.
 func Warnings(s webhook.SourceChange, env webhook.Environment) []string {
 	warnings := []string{}
@@ -17,7 +20,7 @@ func Warnings(s webhook.SourceChange, env webhook.Environment) []string {
 	if k.FieldsAreSettings && s.Reconcile != nil && s.PaymentIDField == "" {
 		warnings = append(warnings, "payment_id_field: is not set, so no webhook leads to a lookup")
 	}
-	if webhook.CheckNotEd25519(s.Secret) != nil {
+	if ed25519Key.MatchString(s.Secret) && !k.TakesPublicKey {
 		warnings = append(warnings, "secret: is an Ed25519 key of Standard Webhooks, and this provider signs with an HMAC secret")
 	}
 	if k.Name != stripe.Kind.Name {

@@ -16,8 +16,9 @@ const paymentRoute = "/v1/payments/{id}"
 
 // Kind describes another Chasqui.
 var Kind = provider.Kind{
-	Name:  "chasqui",
-	Lists: true,
+	Name:           "chasqui",
+	Lists:          true,
+	TakesPublicKey: true,
 	Reconcile: webhook.Reconcile{
 		LookupPath:    paymentRoute,
 		StatusField:   "data.status",
