@@ -48,12 +48,18 @@ func (w *world) show(e *event) (shown webhook.Event, found bool) {
 
 func (w *world) compare(d *delivery, event webhook.Event) {
 	i := slices.IndexFunc(event.Deliveries, func(shown webhook.Delivery) bool { return shown.EndpointID == d.to.id })
-	if i < 0 || len(event.Deliveries[i].Attempts) < d.attempts {
+	if i < 0 || event.Deliveries[i].AttemptCount < d.attempts {
 		w.failf("loss: %s or some of its attempts are no longer stored", d)
 		return
 	}
 	shown := event.Deliveries[i]
-	for _, logged := range shown.Attempts[d.attempts:] {
+	// An event shows only the newest attempts.
+	added := shown.AttemptCount - d.attempts
+	if added > len(shown.Attempts) {
+		w.failf("log: %s counts %d new attempts, and shows %d", d, added, len(shown.Attempts))
+		return
+	}
+	for _, logged := range shown.Attempts[len(shown.Attempts)-added:] {
 		w.noteRecorded(d, logged, shown)
 	}
 	if d.sending = shown.Status == webhook.Pending && shown.NextAttemptAt == nil; !d.sending && d.afterwards != "" {
