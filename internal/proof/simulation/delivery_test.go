@@ -43,7 +43,7 @@ type delivery struct {
 }
 
 func (w *world) addDelivery(e *event, to *endpoint) *delivery {
-	d := &delivery{event: e, to: to, status: webhook.Pending, dueBy: w.now, seenAt: w.now}
+	d := &delivery{event: e, to: to, status: webhook.Pending, plannedAt: w.now, dueBy: w.now, seenAt: w.now}
 	e.deliveries, to.deliveries = append(e.deliveries, d), append(to.deliveries, d)
 	w.counts["deliveries"]++
 	return d
