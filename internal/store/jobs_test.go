@@ -161,7 +161,8 @@ func TestRevokingAnOperatorsKeyHoldsOneLaneAtATime(t *testing.T) {
 		defer cancel()
 		revoked := make(chan error, 1)
 		go func() { revoked <- f.RevokeKey(impatient, everywhere, key.ID) }()
-		for code(f.Authenticate(ctx, key.Token)) == "" && len(revoked) == 0 {
+		for valid := true; valid && len(revoked) == 0; {
+			valid = code(f.Authenticate(ctx, key.Token)) == ""
 		}
 		cancel()
 		f.want(<-revoked != nil, true) // it must not claim to be done while a lane can still take the key
