@@ -72,7 +72,7 @@ var operationDescriptions = map[string]string{
 	"rotateSourceSecret": "Takes the provider's new secret, and accepts the old one too until the overlap ends. Needs an operator key.",
 	"reconcileSource":    "Answers at once and works in the background; the source's reconciliation shows the progress. Needs an operator key.",
 	"listWatches":        "A watch is what Chasqui knows of one payment at this source. The newest come first.",
-	"getWatch":           "Shows the payment's status at the provider, and when it was and will be looked up.",
+	"getWatch":           "Shows the payment's status at the provider, and when it was and will be looked up. Gives 404 once retention has removed a watch that had ended; the payment stays.",
 	"deleteWatch":        "The next hint starts the watch again. What was last sent is remembered, so nothing is announced twice.",
 	"lookUpPayment":      "It waits for room in the source's rate limit, behind any hints, and gets 503 if there is none for 10 seconds. No event is sent.",
 	"listPayments":       "Each is in the shape that all providers share, and the last to change comes first.",

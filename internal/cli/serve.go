@@ -46,7 +46,7 @@ type serveCommand struct {
 	TrustTenants  bool               `help:"Let URLs set with a tenant key use --allow-network too."`
 	MaxBody       bodySize           `default:"4MiB" help:"A larger request gets 413."`
 	TenantRate    int                `default:"1000" help:"Requests a second that a tenant's keys and portal sessions can make on this node, and twice as many at once; 0 for no limit."`
-	Retention     webhook.Duration   `default:"30d" help:"How long finished events stay."`
+	Retention     webhook.Duration   `default:"30d" help:"How long finished events and watches stay."`
 	FailingAfter  webhook.Duration   `default:"15m" help:"How long a source's catch-up, or all of its lookups, must fail before the operator is told."`
 	PublicURL     string             `placeholder:"URL" help:"Where browsers reach this server, for portal links and secure cookies."`
 	MetricsListen string             `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`

@@ -46,6 +46,7 @@ var steps = map[ledger.JobKind]step{
 	ledger.RewindSources: rewindSources,
 	ledger.ExpireEvents:  expireEvents,
 	ledger.ForgetKeys:    forgetKeys,
+	ledger.ExpireWatches: expireWatches,
 	ledger.ForgetOld:     forgetOld,
 }
 

@@ -65,8 +65,8 @@ type sweep struct {
 
 func planSweep(r *ledger.Reader, now time.Time, period time.Duration) (plan sweep, err error) {
 	var running stamp.Stamp
-	err = r.Query(database.Into(&running), "SELECT ref FROM jobs WHERE subject >= 0 AND subject < $1 AND kind IN ($2, $3) LIMIT 1",
-		stamp.Lanes, ledger.ExpireEvents, ledger.ForgetOld)
+	err = r.Query(database.Into(&running), "SELECT ref FROM jobs WHERE subject >= 0 AND subject < $1 AND kind IN ($2, $3, $4) LIMIT 1",
+		stamp.Lanes, ledger.ExpireEvents, ledger.ExpireWatches, ledger.ForgetOld)
 	if plan.unfinished = running != 0; err != nil || plan.unfinished {
 		return plan, err
 	}
@@ -106,6 +106,10 @@ func planSweep(r *ledger.Reader, now time.Time, period time.Duration) (plan swee
 	}
 	for _, seq := range kept {
 		expire(seq.Lane(), stamp.Span{})
+	}
+	watchJobs, err := planWatchExpiry(r, cutoff)
+	if plan.jobs = append(plan.jobs, watchJobs...); err != nil {
+		return plan, err
 	}
 	old, err := findOld(r, now, 1)
 	if !old.isEmpty() {

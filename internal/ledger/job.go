@@ -33,6 +33,7 @@ const (
 	RewindSources JobKind = "rewind_sources" // starts RewindSource for each of its sources
 	ExpireEvents  JobKind = "expire_events"  // removes events that are older than the retention period
 	ForgetKeys    JobKind = "forget_keys"    // makes every node read its keys anew, once an operator's has been revoked
+	ExpireWatches JobKind = "expire_watches" // removes watches that ended more than that period ago
 	ForgetOld     JobKind = "forget_old"     // removes old ids, sessions and counts
 )
 

@@ -30,14 +30,15 @@ type watchRow struct {
 	failures, blamesSource   int
 	failingSince             int64
 	lastError                string
+	endedAt                  int64 // for retention alone
 }
 
 const watchColumns = `seq, since, open, due_at, priority, cause, account, signed, lease, hinted_during_lookup, checked_at, final_at,
-	unchanged, found_by, silent_changes, failures, failing_since, last_error, blames_source`
+	unchanged, found_by, silent_changes, failures, failing_since, last_error, blames_source, ended_at`
 
 func (r *watchRow) fields() []any {
 	return []any{&r.seq, &r.since, &r.open, &r.dueAt, &r.priority, &r.cause, &r.account, &r.signed, &r.lease, &r.hintedDuringLookup,
-		&r.checkedAt, &r.finalAt, &r.unchanged, &r.foundBy, &r.silentChanges, &r.failures, &r.failingSince, &r.lastError, &r.blamesSource}
+		&r.checkedAt, &r.finalAt, &r.unchanged, &r.foundBy, &r.silentChanges, &r.failures, &r.failingSince, &r.lastError, &r.blamesSource, &r.endedAt}
 }
 
 func (r watchRow) watch() *settle.Watch {

@@ -72,6 +72,7 @@ CREATE TABLE watches (
     failing_since        BIGINT NOT NULL,
     last_error           {{.Text}} NOT NULL,
     blames_source        INTEGER NOT NULL,
+    ended_at             BIGINT NOT NULL,    -- since when it is closed and has no recheck left, or 0
     PRIMARY KEY (source, payment_id)
 ){{.Clustered}};
 
@@ -81,7 +82,9 @@ SELECT source, payment_id, seq, (seq % 2305843009213693952) / 16, open,
     CASE WHEN due_at < 1700000000000000 THEN due_at + 315360000000000 ELSE due_at END,
     CASE WHEN due_at < 1700000000000000 THEN 0 ELSE 1 END,
     cause, '', CASE WHEN cause = 'webhook' THEN 1 ELSE 0 END, lease, 0, checked_at,
-    CASE WHEN open = 0 THEN changed_at ELSE 0 END, unchanged, found_by, silent_changes, failures, 0, last_error, 0
+    CASE WHEN open = 0 THEN changed_at ELSE 0 END, unchanged, found_by, silent_changes, failures, 0, last_error, 0,
+    CASE WHEN open = 1 OR due_at < 9223372036854775807 THEN 0 WHEN failures = 0 THEN checked_at
+        ELSE (seq % 2305843009213693952) / 16 + 2592000000000 END -- it was given up, 30 days after it began
 FROM old_watches;
 DROP TABLE old_watches;
 
@@ -92,6 +95,7 @@ CREATE INDEX watches_open ON watches (source, seq) WHERE open = 1;
 CREATE INDEX watches_silent ON watches (source, seq) WHERE silent_changes > 0;
 CREATE INDEX watches_failing ON watches (source, seq) WHERE failures > 0;
 CREATE INDEX watches_blaming ON watches (source) WHERE blames_source = 1;
+CREATE INDEX watches_ended ON watches ((source % 16), ended_at) WHERE ended_at > 0;
 
 ALTER TABLE reconcilers RENAME TO old_reconcilers;
 CREATE TABLE reconcilers (
