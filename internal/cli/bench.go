@@ -8,6 +8,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/chasqui-hooks/chasqui/internal/tool/bench"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 var benchDefaults = kong.Vars{
@@ -25,13 +26,16 @@ type benchCommand struct {
 	Hung       int    `placeholder:"N" help:"Further tenants whose endpoints never answer."`
 	Backlog    int    `placeholder:"N" help:"Events that wait for the hung endpoints, in all; one each by default."`
 	Watches    int    `placeholder:"N" help:"Payments that stay open and are looked up throughout."`
+	Nodes      int    `default:"1" help:"Servers on one PostgreSQL database, with the publishers spread over them."`
+
+	Retention webhook.Duration `placeholder:"DURATION" help:"Measure a steady state, in which events are removed after this long."`
 	jsonFlag
 }
 
 func (c *benchCommand) Run(ctx context.Context, streams Streams) error {
 	report, err := bench.Run(ctx, bench.Options{
 		DB: c.DB, Progress: streams.Err, Events: c.Events, Publishers: c.Publishers, Tenants: c.Tenants,
-		Rate: c.Rate, Payments: c.Payments, Hung: c.Hung, Backlog: c.Backlog, Watches: c.Watches,
+		Rate: c.Rate, Payments: c.Payments, Hung: c.Hung, Backlog: c.Backlog, Watches: c.Watches, Nodes: c.Nodes, Retention: c.Retention,
 	})
 	if err != nil {
 		return err

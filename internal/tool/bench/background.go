@@ -75,7 +75,7 @@ func (r *rig) openWatches(ctx context.Context, providerURL string) error {
 	if _, err := client.Call[webhook.Source](ctx, r.api, http.MethodPost, client.Tenant(watched, "sources"), source); err != nil {
 		return err
 	}
-	err := load{url: r.api.URL, connections: DefaultPublishers, count: r.Watches, request: func(i int) []byte {
+	err := load{urls: r.urls(), connections: DefaultPublishers, count: r.Watches, request: func(i int) []byte {
 		return r.signed(watched, i, fmt.Appendf(nil, `{"id":"pay_%s"}`, scatter(i)))
 	}}.run(ctx, func(answer) {})
 	if err != nil {

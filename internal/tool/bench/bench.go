@@ -1,4 +1,4 @@
-// Package bench measures a real server, in a process of its own, on both paths of an event:
+// Package bench measures real servers, each in a process of its own, on both paths of an event:
 // published and delivered, and received from a provider and forwarded.
 package bench
 
@@ -45,25 +45,30 @@ func runOn(ctx context.Context, options Options, db string) (report Report, err 
 	if database.IsPostgres(db) {
 		report.Engine = "postgres"
 	}
-	server, err := startServer(ctx, options.Program, db)
-	if err != nil {
-		return report, err
+	r := &rig{Options: options}
+	if r.nodes, err = startNodes(ctx, options, db); err == nil {
+		err = r.measure(ctx, db, &report)
 	}
-	r := &rig{Options: options, api: server.api}
-	err = r.measure(ctx, &report)
-	peak, crash := server.stop() // before its receivers go, or it would be busy with their failures
+	for _, node := range r.nodes { // before their receivers go, or they would be busy with the failures
+		peak, crash := node.stop()
+		report.PeakMemoryMiB, err = max(report.PeakMemoryMiB, float64(peak)/(1<<20)), errors.Join(err, crash)
+	}
 	r.close()
-	report.PeakMemoryMiB = float64(peak) / (1 << 20)
-	return report, errors.Join(err, crash)
+	return report, err
 }
 
-func (r *rig) measure(ctx context.Context, report *Report) error {
-	if err := r.setUp(ctx); err != nil {
+func (r *rig) measure(ctx context.Context, db string, report *Report) error {
+	if err := r.setUp(ctx, db); err != nil {
 		return err
 	}
+	count := 2 * ((r.Events-1)/(2*maxRound) + 1)
 	r.announce("warming up")
-	for _, request := range []requestMaker{r.publication, r.providerWebhook} {
-		if _, err := r.play(ctx, request, min(r.Events/10+1, maxWarmUp)); err != nil {
+	if err := r.playBoth(ctx, min(r.Events/10+1, maxWarmUp)); err != nil {
+		return err
+	}
+	if r.Retention != 0 {
+		r.announce("running until retention removes events")
+		if err := r.reachSteadyState(ctx, share(r.Events, count, 0)); err != nil {
 			return err
 		}
 	}
@@ -74,7 +79,6 @@ func (r *rig) measure(ctx context.Context, report *Report) error {
 		request requestMaker
 		rounds  *[]*round
 	}{{r.publication, &published}, {r.providerWebhook, &received}}
-	count := 2 * ((r.Events-1)/(2*maxRound) + 1)
 	lookupsBefore := r.lookups.Load()
 	for i := range count {
 		r.announce("measuring, round %d of %d", i+1, count)
@@ -89,10 +93,20 @@ func (r *rig) measure(ctx context.Context, report *Report) error {
 	}
 	report.Lookups = int(r.lookups.Load() - lookupsBefore)
 	report.Publish, report.Receive = summarize(published), summarize(received)
+	report.CPUNote, report.AcceptedByNode = r.cpu.unread, acceptedByNode(r.Nodes, slices.Concat(published, received))
 	if report.Publish.EventsPerSecond > 0 {
 		report.ReceiveToPublish = report.Receive.EventsPerSecond / report.Publish.EventsPerSecond
 	}
 	return r.readBackground(ctx, report)
+}
+
+// playBoth plays a round on each path, for no figure.
+func (r *rig) playBoth(ctx context.Context, events int) error {
+	_, err := r.play(ctx, r.publication, events)
+	if err == nil {
+		_, err = r.play(ctx, r.providerWebhook, events)
+	}
+	return err
 }
 
 // share is the size of part i when total is split evenly into so many parts.

@@ -8,8 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -58,6 +60,29 @@ func TestRun(t *testing.T) {
 		expectNoScratch(t, filepath.Join(dir, "any"))
 	})
 
+	t.Run("while retention removes events", func(t *testing.T) {
+		testdb.OnBoth(t, func(t *testing.T, db string) {
+			options := bench.Options{Program: program, DB: db, Events: 200, Publishers: 6, Tenants: 3, Rate: 200, Nodes: 1, Retention: webhook.Duration(time.Second)}
+			if database.IsPostgres(db) {
+				options.Nodes = 3
+			}
+			report, err := bench.Run(t.Context(), options)
+			servertest.Must(t, err)
+			expectAllDelivered(t, report, 200)
+			if report.Publish.Removed+report.Receive.Removed == 0 {
+				t.Error("no event was removed during the measurement")
+			}
+			if len(report.AcceptedByNode) != options.Nodes || slices.Contains(report.AcceptedByNode, 0) {
+				t.Errorf("the %d nodes accepted %v", options.Nodes, report.AcceptedByNode)
+			}
+			cpu, ownServer := report.Publish.CPU, os.Getenv("CHASQUI_TEST_POSTGRES") == ""
+			if runtime.GOOS == "linux" && ownServer && (report.CPUNote != "" || cpu.Nodes <= 0 || cpu.Postgres > 0 != database.IsPostgres(db)) {
+				t.Errorf("the CPU time is %+v. %s", cpu, report.CPUNote)
+			}
+			expectNoScratch(t, db)
+		})
+	})
+
 	t.Run("interrupted", func(t *testing.T) {
 		testdb.OnBoth(t, func(t *testing.T, db string) {
 			ctx, interrupt := context.WithCancel(t.Context())
@@ -82,6 +107,8 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	for flag, options := range map[string]bench.Options{
 		"--events": {Events: -1}, "--publishers": {Publishers: 1 << 20}, "--rate": {Rate: -5},
 		"--backlog": {Backlog: 10}, "--db": {DB: "mysql://user:secret@127.0.0.1/shop"},
+		"--nodes": {Nodes: 2}, "--retention": {Retention: webhook.Duration(webhook.Day)},
+		"--publishers: must be at least --nodes": {DB: "postgres://user:secret@127.0.0.1/shop", Nodes: 3, Publishers: 2},
 	} {
 		if _, err := bench.Run(t.Context(), options); err == nil || !strings.HasPrefix(err.Error(), flag) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v", flag, err)

@@ -19,7 +19,7 @@ const maxIdle = 5 * time.Second
 // load sends requests as ready-made bytes. It shares the processors with the server,
 // and an http.Client would take several times as much of them.
 type load struct {
-	url         string
+	urls        []string // of the nodes, which get the connections in turn
 	connections int
 	count       int
 	rate        int // a second, or 0
@@ -28,7 +28,7 @@ type load struct {
 
 // answer says that a request was accepted.
 type answer struct {
-	index            int
+	index, node      int
 	sentAt, answered time.Time
 }
 
@@ -37,9 +37,10 @@ func (l load) run(ctx context.Context, accepted func(answer)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
 	began := time.Now()
-	for range min(l.connections, l.count) {
+	for number := range min(l.connections, l.count) {
+		node := number % len(l.urls)
 		group.Go(func() error {
-			c := connection{address: hostOf(l.url)}
+			c := connection{address: hostOf(l.urls[node])}
 			defer c.close()
 			for i := int(next.Add(1) - 1); i < l.count; i = int(next.Add(1) - 1) {
 				sentAt, err := l.awaitTurn(ctx, began, i)
@@ -49,7 +50,7 @@ func (l load) run(ctx context.Context, accepted func(answer)) error {
 				if ok, err := c.send(ctx, l.request(i)); err != nil {
 					return err
 				} else if ok {
-					accepted(answer{i, sentAt, time.Now()})
+					accepted(answer{i, node, sentAt, time.Now()})
 				}
 			}
 			return nil

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -14,6 +16,11 @@ const (
 	DefaultEvents     = 50_000
 	DefaultPublishers = 128
 	DefaultTenants    = 100
+)
+
+const (
+	maxNodes                   = 16
+	minRetention, maxRetention = webhook.Duration(time.Second), webhook.Duration(time.Hour)
 )
 
 // Options describe a run. The zero value is the standard one.
@@ -34,18 +41,23 @@ type Options struct {
 	Hung       int  `json:"hung"`       // further tenants whose endpoints never answer
 	Backlog    int  `json:"backlog"`    // events that wait for the hung endpoints, in all; one each by default
 	Watches    int  `json:"watches"`    // payments that stay open, and are looked up throughout
+	Nodes      int  `json:"nodes"`      // server processes, over which the publishers are spread; several need PostgreSQL
+
+	// Retention, if set, is the servers' period. The measurement then begins once events are being removed.
+	Retention webhook.Duration `json:"retention,omitzero"`
 }
 
 // complete fills in the defaults and checks the limits.
 func (o Options) complete() (_ Options, err error) {
 	o.Events, o.Publishers, o.Tenants = cmp.Or(o.Events, DefaultEvents), cmp.Or(o.Publishers, DefaultPublishers), cmp.Or(o.Tenants, DefaultTenants)
-	o.Backlog = cmp.Or(o.Backlog, o.Hung)
+	o.Backlog, o.Nodes = cmp.Or(o.Backlog, o.Hung), cmp.Or(o.Nodes, 1)
 	for _, limit := range []struct {
 		name             string
 		value, low, high int
 	}{
 		{"events", o.Events, 1, 10_000_000}, {"publishers", o.Publishers, 1, 10_000}, {"tenants", o.Tenants, 1, 100_000},
 		{"rate", o.Rate, 0, 1_000_000}, {"hung", o.Hung, 0, 10_000}, {"backlog", o.Backlog, o.Hung, 10_000_000}, {"watches", o.Watches, 0, 10_000_000},
+		{"nodes", o.Nodes, 1, maxNodes},
 	} {
 		if limit.value < limit.low || limit.value > limit.high {
 			return o, fmt.Errorf("--%w", webhook.Invalid(limit.name, "must be from %d to %d", limit.low, limit.high))
@@ -53,6 +65,15 @@ func (o Options) complete() (_ Options, err error) {
 	}
 	if o.Backlog > 0 && o.Hung == 0 {
 		return o, fmt.Errorf("--%w", webhook.Invalid("backlog", "needs --hung: it waits for the endpoints that hang"))
+	}
+	if o.Nodes > 1 && !database.IsPostgres(o.DB) {
+		return o, fmt.Errorf("--%w", webhook.Invalid("nodes", "needs a postgres:// URL as --db: a SQLite file has one server"))
+	}
+	if o.Nodes > o.Publishers {
+		return o, fmt.Errorf("--%w", webhook.Invalid("publishers", "must be at least --nodes, or a node would get no events"))
+	}
+	if o.Retention != 0 && (o.Retention < minRetention || o.Retention > maxRetention) {
+		return o, fmt.Errorf("--%w", webhook.Invalid("retention", "must be from %s to %s, since the load runs that long before it is measured", minRetention, maxRetention))
 	}
 	if o.Progress == nil {
 		o.Progress = io.Discard

@@ -21,7 +21,10 @@ type Report struct {
 	Receive          Path    `json:"receive"`
 	ReceiveToPublish float64 `json:"receive_to_publish"` // of their events a second
 
-	// PeakMemoryMiB is the server's resident memory, set-up included. It is 0 on systems other than Linux and macOS.
+	// CPUNote says what the paths' CPU times leave out, if anything.
+	CPUNote        string `json:"cpu_note,omitzero"`
+	AcceptedByNode []int  `json:"accepted_by_node"` // on both paths
+	// PeakMemoryMiB is the largest node's resident memory, set-up included. It is 0 on systems other than Linux and macOS.
 	PeakMemoryMiB float64 `json:"peak_memory_mib,omitzero"`
 	// HungDeliveries and OpenWatches are the server's own counts at the end.
 	HungDeliveries int `json:"hung_deliveries"`
@@ -36,11 +39,20 @@ type Path struct {
 	// Answer is the time from a request to its answer, and Delivery from a request to its webhook's arrival.
 	Answer   Latency `json:"answer_ms"`
 	Delivery Latency `json:"delivery_ms"`
+	CPU      CPUTime `json:"cpu_us_per_event,omitzero"`
 
 	Delivered int `json:"delivered"`
 	Refused   int `json:"refused"`  // answered 503, and not sent again
 	Lost      int `json:"lost"`     // accepted, but never arrived
 	Repeated  int `json:"repeated"` // arrivals after an event's first
+	Removed   int `json:"removed"`  // older events that retention removed meanwhile
+}
+
+// CPUTime is in microseconds for each delivered event. The load and the endpoints are not in it.
+type CPUTime struct {
+	Nodes    float64 `json:"nodes"` // with SQLite, which runs inside the node
+	Postgres float64 `json:"postgres,omitzero"`
+	Total    float64 `json:"total"`
 }
 
 // Latency holds percentiles in milliseconds.
@@ -54,6 +66,7 @@ type Latency struct {
 func summarize(rounds []*round) (path Path) {
 	var answers, deliveries []time.Duration
 	var elapsed time.Duration
+	var cpu cpuTicks
 	for _, r := range rounds {
 		ended := r.began
 		for i := range r.events {
@@ -71,12 +84,28 @@ func summarize(rounds []*round) (path Path) {
 		}
 		elapsed += ended - r.began
 		path.Repeated += int(r.repeats.Load())
+		path.Removed += r.removed
+		cpu = cpuTicks{cpu.nodes + r.cpu.nodes, cpu.database + r.cpu.database}
 	}
 	path.Delivered, path.Answer, path.Delivery = len(deliveries), percentiles(answers), percentiles(deliveries)
 	if elapsed > 0 {
 		path.EventsPerSecond = float64(path.Delivered) / elapsed.Seconds()
+		each := func(ticks int64) float64 { return float64(ticks) * (1e6 / ticksPerSecond) / float64(path.Delivered) }
+		path.CPU = CPUTime{Nodes: each(cpu.nodes), Postgres: each(cpu.database), Total: each(cpu.nodes + cpu.database)}
 	}
 	return path
+}
+
+func acceptedByNode(nodes int, rounds []*round) []int {
+	counts := make([]int, nodes)
+	for _, r := range rounds {
+		for i := range r.events {
+			if event := &r.events[i]; event.accepted != 0 {
+				counts[event.node]++
+			}
+		}
+	}
+	return counts
 }
 
 // percentiles are by nearest rank.
@@ -99,6 +128,12 @@ func (r Report) WriteText(w io.Writer) error {
 	fmt.Fprintf(&text, "Chasqui %s on %s, %s, %d processors shared with the load\n", r.Version, r.Engine, r.System, r.Processors)
 	fmt.Fprintf(&text, "%d events of %d bytes on each path, one a request, %s\n", o.Events, r.EventBytes, pace)
 	fmt.Fprintf(&text, "%d publishers, %d tenants\n", o.Publishers, o.Tenants)
+	if o.Nodes > 1 {
+		fmt.Fprintf(&text, "%d nodes, which accepted %v events\n", o.Nodes, r.AcceptedByNode)
+	}
+	if o.Retention != 0 {
+		fmt.Fprintf(&text, "Meanwhile retention removed events after %s\n", o.Retention)
+	}
 	if o.Payments {
 		text.WriteString("Each event names a payment; published ones have their own id and a snapshot\n")
 	}
@@ -124,11 +159,26 @@ func (r Report) WriteText(w io.Writer) error {
 	row("refused with 503", 0, func(p Path) float64 { return float64(p.Refused) })
 	row("lost", 0, func(p Path) float64 { return float64(p.Lost) })
 	row("repeated", 0, func(p Path) float64 { return float64(p.Repeated) })
+	if o.Retention != 0 {
+		row("removed meanwhile", 0, func(p Path) float64 { return float64(p.Removed) })
+	}
+	if r.Publish.CPU.Total+r.Receive.CPU.Total > 0 {
+		row("CPU an event, µs", 0, func(p Path) float64 { return p.CPU.Total })
+	}
+	if r.Publish.CPU.Postgres+r.Receive.CPU.Postgres > 0 {
+		row("  in PostgreSQL", 0, func(p Path) float64 { return p.CPU.Postgres })
+	}
 
 	fmt.Fprintf(&text, "\nReceiving ran at %.2f of the rate of publishing.\n", r.ReceiveToPublish)
-	if r.PeakMemoryMiB > 0 {
+	if r.CPUNote != "" {
+		text.WriteString(r.CPUNote + "\n")
+	}
+	switch {
+	case r.PeakMemoryMiB > 0 && o.Nodes > 1:
+		fmt.Fprintf(&text, "The largest node's peak memory was %.0f MiB.\n", r.PeakMemoryMiB)
+	case r.PeakMemoryMiB > 0:
 		fmt.Fprintf(&text, "The server's peak memory was %.0f MiB.\n", r.PeakMemoryMiB)
-	} else {
+	default:
 		text.WriteString("Peak memory is not measured on this system.\n")
 	}
 	_, err := io.WriteString(w, text.String())

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -17,24 +18,34 @@ const (
 	setUpWorkers = 8
 )
 
-// rig is all that stands around the server.
+// rig is all that stands around the servers.
 type rig struct {
 	Options
-	api    client.Client
-	secret string // of every source
-	key    []byte // inside secret
+	nodes  []*child
+	api    client.Client // of the first node
+	secret string        // of every source
+	key    []byte        // inside secret
 
 	sink       *sink
 	background *http.Server // the hung endpoints and the provider
 	lookups    atomic.Int64
+
+	db  database.DB // the nodes' own, which is only read
+	cpu cpuMeter
 }
 
 func (r *rig) announce(format string, args ...any) { fmt.Fprintf(r.Progress, format+"\n", args...) }
 
 func tenantName(i int) string { return fmt.Sprint("merchant-", i) }
 
-func (r *rig) setUp(ctx context.Context) (err error) {
-	r.secret = webhook.NewSecret()
+func (r *rig) setUp(ctx context.Context, db string) (err error) {
+	if r.db, err = database.Open(ctx, db); err != nil {
+		return err
+	}
+	if r.cpu, err = newCPUMeter(ctx, r.nodes, r.db); err != nil {
+		return fmt.Errorf("look for PostgreSQL's processes: %w", err)
+	}
+	r.api, r.secret = r.nodes[0].api, webhook.NewSecret()
 	if r.key, err = webhook.SecretKey(r.secret); err != nil {
 		return err
 	}
@@ -66,7 +77,17 @@ func (r *rig) addEndpoint(ctx context.Context, tenant, url string) error {
 	return err
 }
 
+func (r *rig) urls() (urls []string) {
+	for _, node := range r.nodes {
+		urls = append(urls, node.api.URL)
+	}
+	return urls
+}
+
 func (r *rig) close() {
+	if r.db != nil {
+		_ = r.db.Close()
+	}
 	if r.sink != nil {
 		r.sink.close()
 	}

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync/atomic"
@@ -23,12 +24,15 @@ type round struct {
 	events           []timing
 	began            time.Duration
 	arrived, repeats atomic.Int64
+	cpu              cpuTicks
+	removed          int // by retention, of any round's events
 }
 
 // timing holds one event's times since the epoch. Each is zero if that has not happened.
 type timing struct {
 	sent, accepted time.Duration
 	arrived        atomic.Int64
+	node           int // that accepted it
 }
 
 func (r *round) arrive(i int, at time.Time) {
@@ -47,22 +51,34 @@ func (r *rig) play(ctx context.Context, request requestMaker, count int) (*round
 		ready[i] = request(played.first + i)
 	}
 	runtime.GC()
+	removedBefore, countErr := r.countRemoved(ctx)
+	cpuBefore, err := r.cpu.read()
+	if err := cmp.Or(countErr, err); err != nil {
+		return nil, err
+	}
 
 	var accepted atomic.Int64
 	played.began = time.Since(epoch)
-	err := load{url: r.api.URL, connections: r.Publishers, count: count, rate: r.Rate, request: func(i int) []byte {
+	err = load{urls: r.urls(), connections: r.Publishers, count: count, rate: r.Rate, request: func(i int) []byte {
 		if time.Since(builtAt) > maxSignatureAge {
 			return request(played.first + i)
 		}
 		return ready[i]
 	}}.run(ctx, func(a answer) {
 		played.events[a.index].sent, played.events[a.index].accepted = a.sentAt.Sub(epoch), a.answered.Sub(epoch)
+		played.events[a.index].node = a.node
 		accepted.Add(1)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return played, awaitCount(ctx, &played.arrived, int(accepted.Load()))
+	if err := awaitCount(ctx, &played.arrived, int(accepted.Load())); err != nil {
+		return nil, err
+	}
+	cpu, err := r.cpu.read()
+	removed, countErr := r.countRemoved(ctx)
+	played.cpu, played.removed = cpuTicks{cpu.nodes - cpuBefore.nodes, cpu.database - cpuBefore.database}, removed-removedBefore
+	return played, cmp.Or(err, countErr)
 }
 
 // awaitCount waits until a count reaches want, or has stopped rising.

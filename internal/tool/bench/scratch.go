@@ -74,7 +74,8 @@ func execute(ctx context.Context, location string, statements ...string) (schema
 	for _, statement := range statements {
 		tx.Exec(statement)
 	}
-	tx.Query(database.Into(&schema), "SELECT COALESCE(current_schema(), '')::text")
-	err = tx.Commit()
-	return schema, err
+	if err := tx.Query(database.Into(&schema), "SELECT COALESCE(current_schema(), '')::text"); err != nil {
+		return "", err
+	}
+	return schema, tx.Commit()
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/vault"
 )
 
-// child is the server under measurement.
+// child is a server under measurement.
 type child struct {
 	api     client.Client
 	cmd     *exec.Cmd
@@ -35,9 +35,13 @@ func childEnvironment(db string) []string {
 	return append(inherited, "CHASQUI_DB="+db, "CHASQUI_MASTER_KEY="+cmp.Or(os.Getenv("CHASQUI_MASTER_KEY"), vault.NewKey()))
 }
 
-func startServer(ctx context.Context, program, db string) (*child, error) {
+// startNodes returns those that have started also with an error.
+func startNodes(ctx context.Context, options Options, db string) (nodes []*child, err error) {
 	env := childEnvironment(db)
-	create := exec.CommandContext(ctx, program, "keys", "create", "--env", "live", "--name", "benchmark")
+	if options.Retention != 0 {
+		env = append(env, "CHASQUI_RETENTION="+options.Retention.String())
+	}
+	create := exec.CommandContext(ctx, options.Program, "keys", "create", "--env", "live", "--name", "benchmark")
 	create.Env = env
 	key, err := create.Output()
 	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -46,9 +50,19 @@ func startServer(ctx context.Context, program, db string) (*child, error) {
 	if err != nil {
 		return nil, fmt.Errorf("create the benchmark's key: %w", err)
 	}
+	for range options.Nodes {
+		node, err := startServer(ctx, options.Program, env, string(bytes.TrimSpace(key)))
+		if err != nil {
+			return nodes, err
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes, nil
+}
 
+func startServer(ctx context.Context, program string, env []string, key string) (*child, error) {
 	c := &child{logDone: make(chan struct{})}
-	c.api = client.Client{Key: string(bytes.TrimSpace(key)), HTTP: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: setUpWorkers}}}
+	c.api = client.Client{Key: key, HTTP: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: setUpWorkers}}}
 	c.cmd = exec.CommandContext(ctx, program, "serve", "--listen", anyPort, "--allow-network", "127.0.0.1/32", "--log-format", "json")
 	c.cmd.Env = env
 	log, err := c.cmd.StderrPipe()
