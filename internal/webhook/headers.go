@@ -15,6 +15,8 @@ import (
 const (
 	MaxHeaders     = 20
 	MaxHeaderBytes = 8 << 10 // names and values together
+
+	maxHeaderName = 256
 )
 
 // Mask stands for a secret value. Sending it back leaves that value as it is.
@@ -36,7 +38,21 @@ func (h *Headers) UnmarshalJSON(text []byte) error {
 var framingHeaders = []string{
 	"Connection", "Content-Encoding", "Content-Length", "Content-Type", "Expect", "Host", "Keep-Alive",
 	"Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
-	"Webhook-Id", "Webhook-Signature", "Webhook-Timestamp",
+}
+
+var standardHeaders = []string{"Webhook-Id", "Webhook-Signature", "Webhook-Timestamp"}
+
+// IsFramingHeader reports whether a header is one that HTTP itself needs.
+func IsFramingHeader(name string) bool {
+	return slices.Contains(framingHeaders, http.CanonicalHeaderKey(name))
+}
+
+// CheckHeaderName refuses a setting that is neither empty nor the name of a header.
+func CheckHeaderName(setting, name string) error {
+	if name == "" || len(name) <= maxHeaderName && httpguts.ValidHeaderFieldName(name) {
+		return nil
+	}
+	return Invalid(setting, "must be the name of a header, such as X-Signature")
 }
 
 // Validate checks the names, the values and their size.
@@ -52,7 +68,7 @@ func (h Headers) Validate() error {
 			return Invalid("headers", "have a name that HTTP does not allow; use letters, digits and -")
 		case !httpguts.ValidHeaderFieldValue(value):
 			return Invalid("headers", "%s must not hold line breaks or control characters", name)
-		case slices.Contains(framingHeaders, canonical):
+		case IsFramingHeader(name) || slices.Contains(standardHeaders, canonical):
 			return Invalid("headers", "%s is set by Chasqui; leave it out", name)
 		case slices.Contains(seen, canonical):
 			return Invalid("headers", "%s is given twice", canonical)

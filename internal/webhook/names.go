@@ -94,3 +94,8 @@ func NewID(prefix string) string {
 	_, _ = rand.Read(id[6:])
 	return prefix + idEncoding.EncodeToString(id[:])
 }
+
+// IsLine reports whether text is one line of at most limit bytes.
+func IsLine(text string, limit int) bool {
+	return len(text) <= limit && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
+}
