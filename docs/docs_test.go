@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/api"
+	"github.com/chasqui-hooks/chasqui/internal/format"
 	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
@@ -52,7 +53,7 @@ func TestAPIPageListsEveryRoute(t *testing.T) {
 			served = append(served, strings.ToUpper(method)+" "+strings.Replace(path, "/v1/tenants/{tenant}", "T", 1))
 		}
 	}
-	listed := captures("`([A-Z]+ [T/][^`]+)`", section(t, "api.md", "Routes"))
+	listed := captures("`([A-Z]+ [T/][^`]*)`", section(t, "api.md", "Routes"))
 	slices.Sort(served)
 	if slices.Sort(listed); !slices.Equal(listed, served) {
 		t.Errorf("the page lists\n%q\nand the server has\n%q", listed, served)
@@ -85,7 +86,13 @@ func TestLimitsPageHasTheLimitsInForce(t *testing.T) {
 		fmt.Sprintf("%d of each delivery's newest, within %d MiB or so", webhook.ShownAttempts, webhook.PageBytes>>20), "1000 a second, and 2000 at once",
 		fmt.Sprintf("%d attempts of a delivery, or %d deliveries of an event", webhook.MaxReplayedAttempts, webhook.MaxReplayedDeliveries),
 		fmt.Sprint(webhook.MaxEndpoints), fmt.Sprint(webhook.MaxURL, " bytes"),
-		fmt.Sprint(webhook.MaxFilters), fmt.Sprintf("%d, of %d bytes in all", webhook.MaxHeaders, webhook.MaxHeaderBytes),
+		fmt.Sprint(webhook.MaxFilters),
+		fmt.Sprintf("%d conditions, with %d values in an `in`, %d bytes in a value and %d names in a `field`",
+			webhook.MaxConditions, webhook.MaxChoices, webhook.MaxOperand, webhook.MaxFieldDepth),
+		fmt.Sprint(webhook.MaxMissed, " failed deliveries, and as many that wait"),
+		fmt.Sprintf("%d, each with an `envelope` of up to %d bytes", webhook.MaxFormats, format.MaxEnvelope),
+		fmt.Sprint(webhook.MaxEventTypes), fmt.Sprint(webhook.MaxMetadata, " bytes"),
+		fmt.Sprintf("%d, of %d bytes in all", webhook.MaxHeaders, webhook.MaxHeaderBytes),
 		fmt.Sprintf("%d gaps, each from %s to %s", webhook.MaxGaps, webhook.MinGap, days(webhook.MaxGap.Std())),
 		webhook.MaxTimeout.String(), fmt.Sprint(webhook.MaxInFlight), fmt.Sprintf("%v to %v a second", webhook.MinRate, webhook.MaxRate),
 		days(webhook.MaxOverlap.Std()), webhook.MaxLinkLife.String(), fmt.Sprintf("%s to %s", webhook.MinEvery, catalog.MaxEvery),

@@ -36,6 +36,7 @@ type route struct {
 	pattern, id, summary string
 	status               int
 	public               bool
+	creates              bool         // it answers 201 if it has made what it names
 	query, body, answer  reflect.Type // each is the type none if the operation has no such part
 	serve                func(*api, http.ResponseWriter, *http.Request) error
 }
@@ -87,6 +88,7 @@ type call struct {
 	tenant, id string // from the path; without a tenant in it, service.AllTenants
 	body       []byte
 	reply      *Reply
+	status     *int // of the answer, if all goes well
 }
 
 // operation returns a route that needs a key, and that decodes its query and body before it runs.
@@ -99,7 +101,7 @@ func operation[Query, Body, Answer any](pattern, id, summary string, status int,
 			if err != nil {
 				return err
 			}
-			c := call{Caller: caller, api: a, request: r, tenant: r.PathValue("tenant"), id: r.PathValue("id")}
+			c := call{Caller: caller, api: a, request: r, status: new(status), tenant: r.PathValue("tenant"), id: r.PathValue("id")}
 			owner := caller.Owner(c.tenant)
 			c.ctx, c.reply = fair.WithOwner(r.Context(), owner), a.reply(owner)
 			defer c.reply.Release()
@@ -125,7 +127,7 @@ func operation[Query, Body, Answer any](pattern, id, summary string, status int,
 				return err
 			}
 			held.release()
-			return writeAnswer(w, c.reply, status, answer)
+			return writeAnswer(w, c.reply, *c.status, answer)
 		},
 	}
 }
@@ -150,6 +152,19 @@ func getSmall[Query, Answer any](path, id, summary string, run func(call, Query)
 // change is an operation that takes a body and no query.
 func change[Body, Answer any](pattern, id, summary string, status int, run func(call, Body) (Answer, error)) route {
 	return operation(pattern, id, summary, status, func(c call, _ none, body Body) (Answer, error) { return run(c, body) })
+}
+
+// put is an operation that creates or replaces what its path names.
+func put[Query, Body, Answer any](path, id, summary string, run func(call, Query, Body) (_ Answer, created bool, _ error)) route {
+	r := operation("PUT "+path, id, summary, http.StatusOK, func(c call, query Query, body Body) (Answer, error) {
+		answer, created, err := run(c, query, body)
+		if created {
+			*c.status = http.StatusCreated
+		}
+		return answer, err
+	})
+	r.creates = true
+	return r
 }
 
 // remove is an operation that deletes.

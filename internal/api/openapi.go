@@ -115,6 +115,9 @@ func (r route) describeAnswers(schemas *schemaSet) map[string]*huma.Response {
 			Content:     problem, Headers: map[string]*huma.Param{"Retry-After": {Description: "The seconds to wait.", Schema: &huma.Schema{Type: huma.TypeInteger}}},
 		}
 	}
+	if r.creates {
+		answers["201"] = &huma.Response{Description: "It is new.", Content: success.Content}
+	}
 	if r.id == "publishEvent" {
 		answers["200"] = &huma.Response{Description: "The event was published before, and nothing is sent.", Content: success.Content}
 	}

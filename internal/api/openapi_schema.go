@@ -145,7 +145,7 @@ func (m member) presence(owner reflect.Type, use usage) (required, nullable bool
 	if use == inAnswer {
 		return !m.omitted || rule == alwaysShown, !m.omitted && m.Type.Kind() == reflect.Pointer
 	}
-	needed := !m.omitted && m.Tag.Get("required") != "false" || rule == neverShown || rule == neverRemoved
+	needed := !m.omitted && m.Tag.Get("required") != "false" || rule == neverShown || rule == neverRemoved && use == inPatch
 	return needed && use == inRequest, !needed
 }
 
@@ -161,6 +161,7 @@ const (
 var rules = map[reflect.Type]map[string]rule{
 	reflect.TypeFor[webhook.Endpoint](): {
 		"status": alwaysShown, "schedule": alwaysShown, "timeout": alwaysShown, "body": alwaysShown, "max_in_flight": alwaysShown, "headers": alwaysShown,
+		"format": alwaysShown, "locked": alwaysShown,
 	},
 	reflect.TypeFor[webhook.EndpointChange](): {"secret": neverRemoved},
 	reflect.TypeFor[webhook.Reconcile]():      {"token": neverShown},

@@ -16,6 +16,8 @@ func describePathParameter(collection, name string) string {
 		return "The merchant's id. It is the operator's to choose, and the tenant exists from its first use."
 	case name == "type":
 		return "The resource's type, such as payment."
+	case name == "name":
+		return "Its name, with any slash as %2F."
 	case name != "id":
 		collection = strings.TrimSuffix(name, "_id")
 	case collection == "": // it follows the type
@@ -36,17 +38,32 @@ var operationDescriptions = map[string]string{
 	"receiveWebhook": "The URL to give to a provider. It answers 200 once the webhook is on disk, also for a duplicate, and 401 if the signature does not hold.",
 	"probeSource":    "Some providers try a URL with GET or HEAD before they accept it. Nothing is stored.",
 
-	"createEndpoint":       "The endpoint gets the events that are accepted from now on. The answer holds its signing secret. An id that is taken gets 409.",
-	"listEndpoints":        "Each comes with the settings in force and its health, newest first.",
-	"listAllEndpoints":     "Lists the whole environment, newest first. Needs an operator key.",
-	"getEndpoint":          "Shows the settings in force, with secrets masked, and how delivery is going.",
-	"updateEndpoint":       "The change applies from the next attempt. A list or the headers are replaced as a whole, and a masked value that is sent back is kept.",
-	"deleteEndpoint":       "Its waiting deliveries fail with the reason endpoint_deleted.",
-	"getEndpointSecret":    "Returns the secret that signs the endpoint's webhooks. Needs a key with the scope full.",
-	"rotateEndpointSecret": "Generates a new secret. Until the overlap ends, webhooks carry a signature by each of the two.",
+	"createEndpoint":    "The endpoint gets the events that are accepted from now on. The answer holds its signing secret. An id that is taken gets 409.",
+	"listEndpoints":     "Each comes with the settings in force and its health, newest first.",
+	"listAllEndpoints":  "Lists the whole environment, newest first. Needs an operator key.",
+	"getEndpoint":       "Shows the settings in force, with secrets masked, and how delivery is going.",
+	"updateEndpoint":    "The change applies from the next attempt. A list or the headers are replaced as a whole, and a masked value that is sent back is kept.",
+	"deleteEndpoint":    "Its waiting deliveries fail with the reason endpoint_deleted.",
+	"getEndpointSecret": "Returns the secret that signs the endpoint's webhooks. Needs a key with the scope full.",
+	"rotateEndpointSecret": "Generates a new secret. Until the overlap ends, webhooks carry a signature by each of the two; " +
+		"where the format has room for one, by the old secret.",
 	"recoverEndpoint": "Replays the endpoint's failed deliveries and makes its waiting ones due, for the events accepted in a span of time. " +
 		"It answers with their count and goes on in the background.",
-	"testEndpoint": "Sends an event of the type chasqui.test to this endpoint alone, whatever its filter.",
+	"testEndpoint": "Sends a chasqui.test, or the example of a type, to this endpoint alone, whatever its filters.",
+	"putEndpoint":  "A secret, a format or a status that is left out stays; any other field returns to its default. Only the answer that creates it holds the secret.",
+	"recoverAll": "Recovers every endpoint that has failed or waiting deliveries in the span, and goes on in the background. " +
+		"Repeating it does no harm. Needs an operator key.",
+	"getRecoveryProgress": "Counts over all recoveries of the environment. A delivery that has been made due then goes at its endpoint's pace. Needs an operator key.",
+
+	"putFormat":    "The change applies from the next attempt. The scheme of a format in use cannot change, and a built-in one takes only default. Needs an operator key.",
+	"listFormats":  "Lists them all on one page: the built-in ones, and then the others by name. Needs an operator key.",
+	"getFormat":    "Shows the format's settings, which hold no secret. Needs an operator key.",
+	"deleteFormat": "Answers 409 while an endpoint uses it. If it was the default, standard becomes that. Needs an operator key.",
+
+	"putEventType":    "Once an environment has a catalogue, a new entry in an endpoint's event_types must match a type in it. Needs an operator key.",
+	"listEventTypes":  "Lists the types newest first. Tenant keys can read it too.",
+	"getEventType":    "Shows the type's description, schema and example. Tenant keys can read it too.",
+	"deleteEventType": "Events of the type can still be published, and endpoints that name it still get them. Needs an operator key.",
 
 	"listEvents":     "Lists the events that meet all the given conditions, newest first, with their deliveries but without attempts.",
 	"listAllEvents":  "Takes the same filters as a tenant's list, over the whole environment. Needs an operator key.",
@@ -84,6 +101,8 @@ var operationDescriptions = map[string]string{
 	"revokeKey":         "Requests with the key get 401 from now on. Needs an operator key.",
 	"createPortalLink":  "The session that the link opens has the rights of a tenant key, and ends if the key that made the link is revoked. Needs an operator key.",
 	"listTenants":       "Lists the tenants of the key's environment, newest first. Needs an operator key.",
+	"getTenant":         "Shows the tenant's name and metadata. Needs an operator key.",
+	"putTenant":         "Replaces both, and creates the tenant if it is new. Notices about the tenant carry them. Needs an operator key.",
 	"listAudit":         "Lists who replayed, recovered or dismissed what, and who changed keys, secrets, endpoints and sources, newest first. Needs an operator key.",
 	"getTenantOverview": "Gives the counts of the last 24 hours, the backlog and the failing endpoints.",
 	"getOverview":       "Gives the counts of the last 24 hours, the backlog and the failing endpoints of the whole environment. Needs an operator key.",

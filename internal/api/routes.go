@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -32,7 +33,9 @@ type routeGroup struct {
 func routeGroups() []routeGroup {
 	return []routeGroup{
 		{"Intake", "Publishing events, and taking providers' webhooks.", intakeRoutes()},
-		{"Endpoints", "The URLs that webhooks go to.", endpointRoutes()},
+		{"Endpoints", "The URLs that webhooks go to.", slices.Concat(endpointRoutes(), recoveryRoutes())},
+		{"Formats", "How webhooks are written and signed.", formatRoutes()},
+		{"Event types", "The catalogue of the types that merchants can ask for.", eventTypeRoutes()},
 		{"Events", "Finding events and their attempts, and sending them again.", eventRoutes()},
 		{"States", "The latest state of payments and other resources, and the feed of events.", stateRoutes()},
 		{"Sources", "The providers whose webhooks come in, and the payments that are followed there.", sourceRoutes()},
@@ -41,9 +44,13 @@ func routeGroups() []routeGroup {
 	}
 }
 
+type putQuery struct {
+	DryRun bool `query:"dry_run" doc:"Make every check, give the same answer without a secret, and store nothing."`
+}
+
 func endpointRoutes() []route {
-	list := func(c call, paging webhook.Paging) (webhook.Page[webhook.Endpoint], error) {
-		return c.Endpoints(c.ctx, c.tenant, paging)
+	list := func(c call, filter webhook.EndpointFilter) (webhook.Page[webhook.Endpoint], error) {
+		return c.Endpoints(c.ctx, c.tenant, filter)
 	}
 	return []route{
 		change("POST "+tenantPath+"/endpoints", "createEndpoint", "Create an endpoint", http.StatusCreated,
@@ -58,6 +65,10 @@ func endpointRoutes() []route {
 			func(c call, _ webhook.EndpointChange) (webhook.Endpoint, error) {
 				return c.UpdateEndpoint(c.ctx, c.tenant, c.id, func(current *webhook.EndpointChange) error { return decodeBody(c.body, current) })
 			}),
+		put(endpointPath, "putEndpoint", "Create or replace an endpoint",
+			func(c call, query putQuery, body webhook.EndpointChange) (webhook.Endpoint, bool, error) {
+				return c.PutEndpoint(c.ctx, c.tenant, c.id, body, query.DryRun)
+			}),
 		remove(endpointPath, "deleteEndpoint", "Delete an endpoint", func(c call) error { return c.DeleteEndpoint(c.ctx, c.tenant, c.id) }),
 		getSmall(endpointPath+"/secret", "getEndpointSecret", "Read an endpoint's secret, which is audited",
 			func(c call, _ none) (webhook.SigningSecret, error) { return c.EndpointSecret(c.ctx, c.tenant, c.id) }),
@@ -70,7 +81,9 @@ func endpointRoutes() []route {
 				return c.Recover(c.ctx, c.tenant, c.id, body)
 			}),
 		change("POST "+endpointPath+"/test", "testEndpoint", "Send a test event to an endpoint", http.StatusAccepted,
-			func(c call, _ none) (webhook.Receipt, error) { return c.SendTest(c.ctx, c.tenant, c.id) }),
+			func(c call, body webhook.TestRequest) (webhook.Receipt, error) {
+				return c.SendTest(c.ctx, c.tenant, c.id, body)
+			}),
 	}
 }
 
@@ -208,6 +221,10 @@ func operatorRoutes() []route {
 			func(c call, filter webhook.TenantFilter) (webhook.Page[webhook.TenantEntry], error) {
 				return c.Tenants(c.ctx, filter)
 			}),
+		getSmall(tenantPath, "getTenant", "Read a tenant", func(c call, _ none) (webhook.TenantEntry, error) { return c.Tenant(c.ctx, c.tenant) }),
+		put(tenantPath, "putTenant", "Set a tenant's name and metadata", func(c call, _ none, body webhook.TenantProfile) (webhook.TenantEntry, bool, error) {
+			return c.PutTenant(c.ctx, c.tenant, body)
+		}),
 		get("/v1/audit", "listAudit", "Read the audit log",
 			func(c call, filter webhook.AuditFilter) (webhook.Page[webhook.AuditEntry], error) {
 				return c.Audit(c.ctx, filter)

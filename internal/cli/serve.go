@@ -47,7 +47,7 @@ type serveCommand struct {
 	MaxBody       bodySize           `default:"4MiB" help:"A larger request gets 413."`
 	TenantRate    int                `default:"1000" help:"Requests a second that a tenant's keys and portal sessions can make on this node, and twice as many at once; 0 for no limit."`
 	Retention     webhook.Duration   `default:"30d" help:"How long finished events and watches stay."`
-	FailingAfter  webhook.Duration   `default:"15m" help:"How long a source's catch-up, or all of its lookups, must fail before the operator is told."`
+	FailingAfter  webhook.Duration   `default:"15m" help:"How long an endpoint's attempts, a source's catch-up or all of its lookups must fail before the operator is told."`
 	PublicURL     string             `placeholder:"URL" help:"Where browsers reach this server, for portal links and secure cookies."`
 	MetricsListen string             `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
 	Drain         webhook.Duration   `placeholder:"DURATION" help:"After SIGTERM, fail /readyz for this long while requests are still served. A second signal stops at once."`

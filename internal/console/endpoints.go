@@ -19,7 +19,7 @@ func healthOf(e webhook.Endpoint) string {
 }
 
 func showEndpoints(v *visit) error {
-	page, err := v.Endpoints(v.ctx, v.tenant, v.paging())
+	page, err := v.Endpoints(v.ctx, v.tenant, webhook.EndpointFilter{Paging: v.paging()})
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func setStatus(v *visit) error {
 }
 
 func sendTest(v *visit) error {
-	receipt, err := v.SendTest(v.ctx, v.tenant, v.id)
+	receipt, err := v.SendTest(v.ctx, v.tenant, v.id, webhook.TestRequest{})
 	if err != nil {
 		return err
 	}

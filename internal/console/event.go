@@ -93,7 +93,7 @@ func showEvent(v *visit) error {
 // endpointLabels returns all of the tenant's endpoints, with no more of each than an event's page shows.
 func (v *visit) endpointLabels() (all []webhook.Endpoint, err error) {
 	for paging := (webhook.Paging{Limit: webhook.MaxLimit}); ; {
-		page, err := v.Endpoints(v.ctx, v.tenant, paging)
+		page, err := v.Endpoints(v.ctx, v.tenant, webhook.EndpointFilter{Paging: paging})
 		for _, e := range page.Data {
 			all = append(all, webhook.Endpoint{ID: e.ID, EndpointSettings: webhook.EndpointSettings{URL: e.URL, Status: e.Status, Description: e.Description}})
 		}

@@ -49,6 +49,8 @@ type Effects struct {
 	Unblocked []Resource
 	// Failures are what the operator is told of.
 	Failures []FailureReport
+	// Alarms are the endpoints that have begun or ceased to be failing.
+	Alarms []Alarm
 	// Disabled holds the queues whose endpoints a rule has given up on.
 	Disabled []Disabling
 }

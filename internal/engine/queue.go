@@ -53,6 +53,8 @@ type Queue struct {
 
 	Health      Health
 	LastFailure string
+	// Alarmed is set once the operator has been told that the endpoint is failing.
+	Alarmed bool
 	// Skip does not count towards giving up on the endpoint.
 	Skip pace.Skip
 	// ReportAt is the time of the latest report of failed deliveries, which may be yet to come.

@@ -19,6 +19,8 @@ type Result struct {
 	StartedAt time.Time
 	Duration  time.Duration
 	Answer    webhook.Answer
+	// AtOwnURL is set if the event has a URL of its own. What that answers says nothing of the endpoint's health.
+	AtOwnURL bool
 	// Endless is set for a payment's newest payment.reconciled, which is never exhausted.
 	// Finding that out costs a query, so the caller need set it only if OnLastAttempt is true.
 	Endless bool
@@ -53,8 +55,10 @@ func (s *Step) Record(d *Delivery, result Result) {
 	})
 	q.adjustThrottle(answer.StatusCode, s.Now)
 	d.Trigger, d.Progress = webhook.BySchedule, verdict.Progress
-	if q.Health, q.LastFailure = (Health{}), ""; verdict.Status != webhook.Succeeded && !q.Policy.Deleted {
-		q.Health, q.LastFailure = verdict.Health, cmp.Or(answer.Error, "HTTP "+strconv.Itoa(answer.StatusCode))
+	if result.AtOwnURL {
+		verdict.Disable = ""
+	} else {
+		s.updateHealth(q, verdict, answer)
 	}
 
 	if s.finish(d, verdict) {
@@ -62,6 +66,15 @@ func (s *Step) Record(d *Delivery, result Result) {
 	}
 	if verdict.Disable != "" && q.Policy.Closed() == "" {
 		q.Policy.Status, s.Disabled = webhook.Disabled, append(s.Disabled, Disabling{q, verdict.Disable})
+	}
+}
+
+func (s *Step) updateHealth(q *Queue, verdict Verdict, answer webhook.Answer) {
+	switch q.Health, q.LastFailure = (Health{}), ""; {
+	case verdict.Status == webhook.Succeeded:
+		s.endAlarm(q)
+	case !q.Policy.Deleted:
+		q.Health, q.LastFailure = verdict.Health, cmp.Or(answer.Error, "HTTP "+strconv.Itoa(answer.StatusCode))
 	}
 }
 

@@ -1,6 +1,9 @@
 package jobs
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/engine"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
@@ -16,11 +19,11 @@ func PlanRecovery(r *ledger.Reader, e *ledger.Endpoint, request webhook.Recovery
 	if job.Rows, err = r.StampsOf(job.Times); err != nil {
 		return job, err
 	}
-	var lastStamp int64 // a recovery leaves out the events that are accepted after its request
-	if err := r.Query(database.Into(&lastStamp), "SELECT last_stamp FROM lanes WHERE lane = $1", e.Ref.Lane()); err != nil {
+	ends, err := laneEnds(r, e.Tenant.Env)
+	if err != nil {
 		return job, err
 	}
-	job.Rows.High = min(job.Rows.High, stamp.At(e.Tenant.Env, lastStamp+1))
+	job.Rows.High = min(job.Rows.High, ends[e.Ref.Lane()])
 
 	var args database.Args
 	for _, state := range recoverable {
@@ -34,6 +37,47 @@ func PlanRecovery(r *ledger.Reader, e *ledger.Endpoint, request webhook.Recovery
 		job.Remaining += count
 	}
 	return job, err
+}
+
+// laneEnds returns the stamp after each lane's last. A recovery leaves out the events that are accepted after its request.
+func laneEnds(r *ledger.Reader, env webhook.Environment) (ends []stamp.Stamp, err error) {
+	err = r.Query(func(row database.Row) error {
+		var lastStamp int64
+		err := row.Scan(&lastStamp)
+		ends = append(ends, stamp.At(env, lastStamp+1))
+		return err
+	}, "SELECT last_stamp FROM lanes WHERE lane >= 0 ORDER BY lane")
+	return ends, err
+}
+
+// PlanRecoveries is PlanRecovery for every endpoint of an environment that has missed something. It returns the jobs by lane.
+func PlanRecoveries(r *ledger.Reader, env webhook.Environment, request webhook.Recovery) (planned [stamp.Lanes][]ledger.Job, err error) {
+	times := stamp.Between(env, request.Since, request.Until)
+	rows, err := r.StampsOf(times)
+	if err != nil {
+		return planned, err
+	}
+	ends, err := laneEnds(r, env)
+	if err != nil {
+		return planned, err
+	}
+	counts, event := map[stamp.Stamp]int{}, r.AsIndexed("d.event")
+	err = r.QueryEach(func(row database.Row) error {
+		var endpoint stamp.Stamp
+		var count int
+		err := row.Scan(&endpoint, &count)
+		counts[endpoint] += count
+		return err
+	}, "SELECT d.endpoint, COUNT(*) FROM deliveries d"+r.IndexedBy("deliveries_by_state")+"WHERE d.state = $1 AND d.state <> 'sending' AND d.state <> 'succeeded' AND "+
+		event+" >= $2 AND "+event+" < $3 AND d.event - d.ahead >= $4 AND d.event - d.ahead < $5 GROUP BY d.endpoint",
+		database.Each(recoverable).With(rows.Low, rows.High, times.Low, times.High))
+	for _, endpoint := range slices.Sorted(maps.Keys(counts)) {
+		lane := endpoint.Lane()
+		planned[lane] = append(planned[lane], ledger.Job{
+			Kind: ledger.Recover, Subject: endpoint, Times: times, Rows: stamp.Span{Low: rows.Low, High: min(rows.High, ends[lane])}, Remaining: counts[endpoint],
+		})
+	}
+	return planned, err
 }
 
 // StartRecovery is Start for the job of PlanRecovery. It also reaches the attempts that are in flight.

@@ -16,13 +16,14 @@ import (
 type StoredEvent struct {
 	webhook.Envelope
 	Seq  stamp.Drawn
+	To   *webhook.Target // masked
 	size int
 }
 
 // Event finds one of a tenant's events.
 func (r *Reader) Event(name webhook.Tenant, id string) (e StoredEvent, err error) {
-	var body []byte
-	err = r.Query(database.Into(&e.Seq.Stamp, &e.Seq.Ahead, &body), "SELECT e.seq, e.ahead, e.body FROM tenants t CROSS JOIN events e"+
+	var body, target []byte
+	err = r.Query(database.Into(&e.Seq.Stamp, &e.Seq.Ahead, &body, &target), "SELECT e.seq, e.ahead, e.body, e.target FROM tenants t CROSS JOIN events e"+
 		r.IndexedBy("events_by_id")+"WHERE t.id = $1 AND t.env = $2 AND e.id = $3 AND e.tenant = t.ref", name.ID, name.Env, id)
 	if err != nil {
 		return e, err
@@ -31,6 +32,9 @@ func (r *Reader) Event(name webhook.Tenant, id string) (e StoredEvent, err error
 		return e, NotFound("event", id)
 	}
 	e.size = len(body)
+	if e.To, err = r.shownTarget(e.Seq.Stamp, target); err != nil {
+		return e, err
+	}
 	e.Envelope, err = webhook.ParseEnvelope(body)
 	return e, err
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"reflect"
 	"slices"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/filter"
+	"github.com/chasqui-hooks/chasqui/internal/format"
 	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -21,6 +24,14 @@ type EndpointConfig struct {
 	ByTenant       bool // a tenant key set the URL
 	DisabledReason webhook.DisabledReason
 	Retired        []RetiredSecret
+}
+
+// ownFormat returns the name of the endpoint's format, unless that is built in.
+func (c EndpointConfig) ownFormat() string {
+	if format.BuiltIn(c.Format) != nil {
+		return ""
+	}
+	return c.Format
 }
 
 // RetiredSecret is a replaced secret that still signs.
@@ -42,7 +53,7 @@ type Endpoint struct {
 	deleted  bool
 	sealed   []byte
 	shownURL string
-	key      []byte
+	filter   filter.Filter
 }
 
 // SelectEndpoints begins a query for ScanEndpoints. A condition on the endpoint e or its tenant t follows.
@@ -62,7 +73,7 @@ func (r *Reader) ScanEndpoints(each func(*Endpoint)) database.Scanner {
 		if err != nil {
 			return err
 		}
-		ready, err := e.with(record.config(), r.ledger.options.Defaults)
+		ready, err := e.With(record.config(), r.ledger.options.Defaults)
 		if err == nil {
 			each(ready)
 		}
@@ -80,8 +91,8 @@ func (r *Reader) Endpoint(name webhook.Tenant, id string) (found *Endpoint, err 
 	return found, err
 }
 
-// with returns the endpoint under another configuration.
-func (e Endpoint) with(config EndpointConfig, defaults webhook.Defaults) (_ *Endpoint, err error) {
+// With returns the endpoint under another configuration.
+func (e Endpoint) With(config EndpointConfig, defaults webhook.Defaults) (_ *Endpoint, err error) {
 	e.Config, e.InForce = config, config.InForce(defaults)
 	if e.deleted {
 		return &e, nil
@@ -91,7 +102,7 @@ func (e Endpoint) with(config EndpointConfig, defaults webhook.Defaults) (_ *End
 	if e.URL, err = url.Parse(config.URL); err != nil {
 		return nil, fmt.Errorf("the stored URL of the endpoint %s cannot be read", e.ID)
 	}
-	e.key, err = webhook.SecretKey(config.Secret)
+	e.filter, err = filter.New(config.Filter)
 	return &e, err
 }
 
@@ -105,16 +116,6 @@ func (e *Endpoint) CheckOpen() error {
 	return nil
 }
 
-func (e *Endpoint) keysAt(at time.Time) [][]byte {
-	keys := [][]byte{e.key}
-	for _, retired := range e.Config.Retired {
-		if key, err := webhook.SecretKey(retired.Secret); err == nil && at.Before(retired.Until) {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
-
 // WithEndpoint runs body in a transaction that holds the lane of one of a tenant's endpoints.
 func (l *Ledger) WithEndpoint(ctx context.Context, name webhook.Tenant, id string, body func(*Txn, *Endpoint) error) error {
 	return l.Write(ctx, LaneOfTenant(name), func(t *Txn) error {
@@ -126,32 +127,44 @@ func (l *Ledger) WithEndpoint(ctx context.Context, name webhook.Tenant, id strin
 	})
 }
 
+// Defaults returns the server's values for what an endpoint leaves unset.
+func (r *Reader) Defaults() webhook.Defaults { return r.ledger.options.Defaults }
+
+// CheckRoomForEndpoint refuses an id that the tenant has used, and one endpoint too many.
+func (r *Reader) CheckRoomForEndpoint(owner stamp.Stamp, id string) error {
+	var count, namesakes int
+	live := " FROM endpoints" + r.IndexedBy("endpoints_live") + "WHERE tenant = $1 AND deleted_at = 0"
+	switch err := r.Query(database.Into(&count, &namesakes), "SELECT (SELECT COUNT(*)"+live+"), (SELECT COUNT(*)"+live+" AND id = $2)", owner, id); {
+	case err != nil:
+		return err
+	case namesakes > 0:
+		return &webhook.Error{Code: webhook.CodeConflict, Field: "id", Message: "the tenant has an endpoint " + id + " already; change it with PATCH, or replace it with PUT"}
+	case count >= webhook.MaxEndpoints:
+		return webhook.Errorf(webhook.CodeInvalid, "a tenant can have at most %d endpoints; delete one first", webhook.MaxEndpoints)
+	}
+	return nil
+}
+
 // AddEndpoint stores a new endpoint with an empty queue.
 func (t *Txn) AddEndpoint(name webhook.Tenant, id string, config EndpointConfig) (*Endpoint, error) {
 	owner, err := t.EnsureTenant(name)
+	if err == nil {
+		err = t.CheckRoomForEndpoint(owner, id)
+	}
 	if err != nil {
 		return nil, err
-	}
-	var count, namesakes int
-	live := " FROM endpoints" + t.IndexedBy("endpoints_live") + "WHERE tenant = $1 AND deleted_at = 0"
-	switch err := t.Query(database.Into(&count, &namesakes), "SELECT (SELECT COUNT(*)"+live+"), (SELECT COUNT(*)"+live+" AND id = $2)", owner, id); {
-	case err != nil:
-		return nil, err
-	case namesakes > 0:
-		return nil, &webhook.Error{Code: webhook.CodeConflict, Field: "id", Message: "the tenant has an endpoint " + id + " already; change it with PATCH"}
-	case count >= webhook.MaxEndpoints:
-		return nil, webhook.Errorf(webhook.CodeInvalid, "a tenant can have at most %d endpoints; delete one first", webhook.MaxEndpoints)
 	}
 	ref := t.Draw(owner)
 	sealed, err := seal(t.ledger.vault, ref.Stamp, endpointRecordOf(config), nil)
 	if err != nil {
 		return nil, err
 	}
-	t.Exec("INSERT INTO endpoints (ref, ahead, tenant, id, config, deleted_at) VALUES ($1, $2, $3, $4, $5, 0)", ref.Stamp, ref.Ahead, owner, id, sealed)
+	t.Exec("INSERT INTO endpoints (ref, ahead, tenant, id, config, format, deleted_at) VALUES ($1, $2, $3, $4, $5, $6, 0)",
+		ref.Stamp, ref.Ahead, owner, id, sealed, config.ownFormat())
 	t.Exec(`INSERT INTO queues (endpoint, tenant, waiting, head_at, next_attempt_at, wake_at, gone, failing_since, last_failure, report_at)
 		VALUES ($1, $2, 0, $3, 0, $3, 0, 0, '', 0)`, ref.Stamp, owner, micros.Never)
 	t.reviseRoutes(owner)
-	return Endpoint{Ref: ref.Stamp, TenantRef: owner, ID: id, Tenant: name, CreatedAt: ref.Time()}.with(config, t.ledger.options.Defaults)
+	return Endpoint{Ref: ref.Stamp, TenantRef: owner, ID: id, Tenant: name, CreatedAt: ref.Time()}.With(config, t.ledger.options.Defaults)
 }
 
 // Configure stores an endpoint's new configuration, and applies it to its queue.
@@ -159,15 +172,16 @@ func (t *Txn) Configure(before *Endpoint, config EndpointConfig) error {
 	if _, err := t.LoadQueue(before.Ref); err != nil {
 		return err
 	}
-	e, err := before.with(config, t.ledger.options.Defaults)
+	e, err := before.With(config, t.ledger.options.Defaults)
 	if err != nil {
 		return err
 	}
 	if e.sealed, err = seal(t.ledger.vault, e.Ref, endpointRecordOf(config), before.sealed); err != nil {
 		return err
 	}
-	t.Exec("UPDATE endpoints SET config = $2 WHERE ref = $1", e.Ref, e.sealed)
-	if t.revised |= LaneOf(e.Ref); e.deleted || !slices.Equal(e.InForce.EventTypes, before.InForce.EventTypes) {
+	t.Exec("UPDATE endpoints SET config = $2, format = $3 WHERE ref = $1", e.Ref, e.sealed, config.ownFormat())
+	if t.revised |= LaneOf(e.Ref); e.deleted || !slices.Equal(e.InForce.EventTypes, before.InForce.EventTypes) ||
+		!reflect.DeepEqual(e.InForce.Filter, before.InForce.Filter) {
 		t.reviseRoutes(e.TenantRef)
 	}
 	q := t.queue(e.Ref)

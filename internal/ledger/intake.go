@@ -30,8 +30,9 @@ type Submission struct {
 	Deliveries int
 	FanOut     *FanOut
 
-	only  stamp.Stamp         // the one endpoint to deliver to, whatever the filters say
-	cause webhook.LookupCause // why the entries' payments are looked up; by default, because of a webhook
+	only      stamp.Stamp         // the one endpoint to deliver to, whatever the filters say
+	cause     webhook.LookupCause // why the entries' payments are looked up; by default, because of a webhook
+	endpoints [][]stamp.Stamp     // that each entry goes to
 }
 
 // withholds reports whether an entry is about test money and came to a live source. It is stored as a
@@ -67,15 +68,9 @@ type intake struct {
 	keptEvents  database.Args
 	fanOuts     database.Args
 	fanningOut  map[stamp.Stamp]bool // the tenants that have rows in that table
-	routes      map[routeKey][]stamp.Stamp
+	audiences   map[routeKey]audience
 	deliveries  int // made so far
 	stepEnd     int // the count of those from which events are postponed
-}
-
-// routeKey names the events that go to the same endpoints.
-type routeKey struct {
-	tenant    stamp.Stamp
-	eventType string
 }
 
 // submit accepts submissions outside a round. If one is refused, so is the transaction.
@@ -94,7 +89,7 @@ func (t *Txn) submit(submissions ...*Submission) error {
 // prepareIntake reads all that accepting the submissions needs. It also loads the queues of the given
 // endpoints, which saves the caller a round trip.
 func (t *Txn) prepareIntake(submissions []*Submission, endpoints ...stamp.Stamp) (*intake, error) {
-	in := &intake{Txn: t, known: map[eventKey]knownEvent{}, fanningOut: map[stamp.Stamp]bool{}, routes: map[routeKey][]stamp.Stamp{}}
+	in := &intake{Txn: t, known: map[eventKey]knownEvent{}, fanningOut: map[stamp.Stamp]bool{}, audiences: map[routeKey]audience{}}
 	if err := t.checkCredentials(submissions); err != nil {
 		return nil, err
 	}
@@ -112,14 +107,16 @@ func (t *Txn) prepareIntake(submissions []*Submission, endpoints ...stamp.Stamp)
 	hinted := map[stamp.Stamp][]string{}
 	for _, s := range in.submissions {
 		owner := t.tenant(s.Tenant)
+		if s.Err = in.route(s, owner); s.Err != nil {
+			continue
+		}
 		if t.lane(owner.ref).fanOuts > 0 {
 			mayFanOut.Add(owner.ref)
 		}
 		wanted := 0
-		for _, entry := range s.Entries {
+		for i, entry := range s.Entries {
 			if wanted < roundDeliveries { // it cannot make more at once
-				targets := in.targets(s, owner, entry)
-				endpoints, wanted = append(endpoints, targets...), wanted+len(targets)
+				endpoints, wanted = append(endpoints, s.endpoints[i]...), wanted+len(s.endpoints[i])
 			}
 			if entry.ID != "" {
 				ids.Add(entry.ID, owner.ref)
@@ -157,6 +154,9 @@ func (t *Txn) prepareIntake(submissions []*Submission, endpoints ...stamp.Stamp)
 func (in *intake) accept() error {
 	in.stepEnd = FanOutStep
 	for _, s := range in.submissions {
+		if s.Err != nil {
+			continue
+		}
 		owner := in.tenant(s.Tenant)
 		if in.Rules.Budget != nil { // in a round each submission has a step of its own, or waits for the next
 			if in.stepEnd = in.deliveries + FanOutStep; in.deliveries >= roundDeliveries {
@@ -164,11 +164,11 @@ func (in *intake) accept() error {
 				continue
 			}
 		}
-		if s.Err = cmp.Or(in.findConflict(owner, s.Entries), in.checkFanOut(owner, s)); s.Err != nil {
+		if s.Err = cmp.Or(in.findConflict(owner, s.Entries), in.checkTargets(s, owner)); s.Err != nil {
 			continue
 		}
-		for _, entry := range s.Entries {
-			receipt, err := in.add(s, owner, entry)
+		for i, entry := range s.Entries {
+			receipt, err := in.add(s, owner, entry, s.endpoints[i])
 			if err != nil {
 				return err
 			}
@@ -182,26 +182,14 @@ func (in *intake) accept() error {
 	return nil
 }
 
-// targets lists the endpoints that an entry of a submission goes to.
-func (in *intake) targets(s *Submission, owner *tenant, entry webhook.Entry) []stamp.Stamp {
-	switch {
-	case s.only != 0:
-		return []stamp.Stamp{s.only}
-	case s.withholds(entry):
-		return nil
+// add stores the entry of a submission that goes to some endpoints.
+func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry, endpoints []stamp.Stamp) (receipt webhook.Receipt, err error) {
+	if entry.Snapshot {
+		receipt.StateApplied = new(false)
 	}
-	key := routeKey{owner.ref, entry.Type}
-	endpoints, known := in.routes[key]
-	if !known {
-		endpoints = owner.endpointsFor(entry.Type)
-		in.routes[key] = endpoints
-	}
-	return endpoints
-}
-
-func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry) (webhook.Receipt, error) {
 	if known, ok := in.known[eventKey{owner.ref, entry.ID}]; ok {
-		return webhook.Receipt{ID: entry.ID, Duplicate: true, AcceptedAt: known.seq.Time()}, nil
+		receipt.ID, receipt.Duplicate, receipt.AcceptedAt = entry.ID, true, known.seq.Time()
+		return receipt, nil
 	}
 	seq := in.Draw(owner.ref)
 	if entry.ID == "" {
@@ -217,14 +205,18 @@ func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry) (webhoo
 	}
 	if entry.Snapshot {
 		resource := *entry.Resource // the submission stays as it came, in case it must be tried again
-		version, _ := in.snapshots.set(resourceOf(owner.ref, entry.Head), resource.Version, seq)
-		resource.Version, entry.Resource = &version, &resource
+		version, applied := in.snapshots.set(resourceOf(owner.ref, entry.Head), resource.Version, seq)
+		resource.Version, entry.Resource, *receipt.StateApplied = &version, &resource, applied
 	}
-	body, err := entry.Bytes()
-	if err != nil {
-		return webhook.Receipt{}, err
+	stored := storedColumns{id: entry.ID}
+	if stored.body, err = entry.Bytes(); err != nil {
+		return receipt, err
 	}
-	in.events.Add(seq.Stamp, seq.Ahead, owner.ref, entry.ID, entry.Type, webhook.ZeroIfNull(entry.Resource).ID, entry.SourceID(), entry.Digest, body)
+	if stored.target, err = in.sealTarget(seq.Stamp, entry.To, endpoints); err != nil {
+		return receipt, err
+	}
+	in.events.Add(seq.Stamp, seq.Ahead, owner.ref, entry.ID, entry.Type, webhook.ZeroIfNull(entry.Resource).ID, entry.SourceID(), entry.Digest,
+		stored.body, stored.target)
 	if seq.Ahead != 0 { // retention finds other events by their stamps, and would come to this one too late
 		in.keptEvents.Add(seq.Stamp, in.latest().UnixMicro())
 	}
@@ -233,13 +225,18 @@ func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry) (webhoo
 		in.Book(s.Source).Hint(entry.Hint, cmp.Or(s.cause, webhook.CauseWebhook), in.Now)
 		in.WakeSource(s.Source)
 	}
-	receipt := webhook.Receipt{ID: entry.ID, AcceptedAt: seq.Time()}
-	return receipt, in.deliver(s, owner, entry, engine.NewEvent(seq, entry.Head, len(body)), body)
+	receipt.ID, receipt.AcceptedAt, receipt.Deliveries = entry.ID, seq.Time(), len(endpoints)
+	return receipt, in.deliver(s, owner, engine.NewEvent(seq, entry.Head, len(stored.body)), stored, endpoints)
+}
+
+// storedColumns are what a claim needs of its event's row.
+type storedColumns struct {
+	id           string
+	body, target []byte
 }
 
 // deliver makes a new event's deliveries, or leaves them to later steps.
-func (in *intake) deliver(s *Submission, owner *tenant, entry webhook.Entry, event engine.Event, body []byte) error {
-	endpoints := in.targets(s, owner, entry)
+func (in *intake) deliver(s *Submission, owner *tenant, event engine.Event, stored storedColumns, endpoints []stamp.Stamp) error {
 	if s.Deliveries += len(endpoints); len(endpoints) == 0 {
 		return nil
 	}
@@ -262,7 +259,7 @@ func (in *intake) deliver(s *Submission, owner *tenant, entry webhook.Entry, eve
 		in.deliveries++
 		if in.Rules.Accept(engine.NewDelivery(&in.queue(ref).Queue, event)) {
 			claim := &in.claimStarted()[0]
-			claim.EventID, claim.Body = entry.ID, body
+			claim.EventID, claim.Body, claim.target = stored.id, stored.body, stored.target
 		}
 	}
 	return nil

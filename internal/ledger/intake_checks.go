@@ -86,23 +86,9 @@ func (in *intake) findConflict(owner *tenant, entries []webhook.Entry) error {
 		}
 		if seen && !bytes.Equal(digest, entry.Digest) {
 			return &webhook.Error{Code: webhook.CodeConflict, Field: "id",
-				Message: entry.ID + " was published with another type, resource or data; a new event needs a new id"}
+				Message: entry.ID + " was published with another type, resource, target or data; a new event needs a new id"}
 		}
 		earlier[entry.ID] = entry.Digest
-	}
-	return nil
-}
-
-func (in *intake) checkFanOut(owner *tenant, s *Submission) error {
-	if s.Source != nil || len(s.Entries)*len(owner.routes) <= webhook.MaxFanOut {
-		return nil
-	}
-	count := 0
-	for _, entry := range s.Entries {
-		count += len(in.targets(s, owner, entry))
-	}
-	if count > webhook.MaxFanOut {
-		return webhook.Invalid("events", "would make %d deliveries, and one batch can make %d; publish them in smaller batches", count, webhook.MaxFanOut)
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ const StepSize = 500
 // Options configure a Ledger. The zero value serves for managing keys.
 type Options struct {
 	Defaults webhook.Defaults
-	// FailingAfter is how long a source's requests must fail before the operator is told.
+	// FailingAfter is how long a source's requests or an endpoint's attempts must fail before the operator is told.
 	FailingAfter time.Duration
 	// Observe is told of each committed event and attempt.
 	Observe func(Observation)
@@ -60,6 +60,7 @@ type Ledger struct {
 	// These keep reading and writing transactions off each other's connections.
 	readers, writers chan struct{}
 
+	formats     formatCache
 	tallies     tallies
 	onQueueDue  func([]Due)
 	onSourceDue func(stamp.Stamp)
@@ -69,7 +70,7 @@ type Ledger struct {
 func New(db database.DB, options Options) *Ledger {
 	l := &Ledger{db: db, readers: make(chan struct{}, db.Connections()), onQueueDue: func([]Due) {}, onSourceDue: func(stamp.Stamp) {}}
 	l.clock.trusting = options.Now != nil && options.Steady == nil
-	l.options = options.withDefaults()
+	l.options, l.formats.decoded = options.withDefaults(), map[formatKey]decodedFormat{}
 	l.locks, l.writers = newLocks(db.Shared()), make(chan struct{}, db.Writers())
 	for i := range l.lanes {
 		l.lanes[i].forget()

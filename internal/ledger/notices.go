@@ -60,39 +60,56 @@ func (l *Ledger) PublishNotices(ctx context.Context) (more bool, err error) {
 
 	var published database.Args
 	err = l.Write(ctx, OperatorLane, func(t *Txn) error {
-		var submissions []*Submission
+		var due []dueNotice
 		err := t.QueryEach(func(row database.Row) error {
+			var n dueNotice
 			var dueAt int64
-			var subject stamp.Stamp
-			var eventType string
 			var count int
 			var data []byte
-			if err := row.Scan(&dueAt, &subject, &eventType, &count, &data); err != nil {
+			if err := row.Scan(&dueAt, &n.subject, &n.eventType, &count, &data); err != nil {
 				return err
 			}
-			submission, err := noticeSubmission(subject.Env(), eventType, count, data)
-			submissions = append(submissions, submission)
-			published.Add(dueAt, subject, eventType)
+			err := json.Unmarshal(data, &n.noticeRecord)
+			n.Count = count
+			due = append(due, n)
+			published.Add(dueAt, n.subject, n.eventType)
 			return err
 		}, "SELECT due_at, subject, type, count, data"+fromNotices+t.SkipLocked(), dueNotices(t.Now, StepSize)) // another lane may be counting one up
 		if err != nil {
 			return err
 		}
 		t.ExecEach("DELETE FROM notices WHERE due_at = $1 AND subject = $2 AND type = $3", published)
-		return t.submit(submissions...)
+		return t.submitNotices(due)
 	})
 	return len(published) >= StepSize, err
 }
 
-func noticeSubmission(env webhook.Environment, eventType string, count int, data []byte) (*Submission, error) {
-	var notice noticeRecord
-	if err := json.Unmarshal(data, &notice); err != nil {
-		return nil, err
+// dueNotice is a row of the table notices.
+type dueNotice struct {
+	noticeRecord
+	subject   stamp.Stamp
+	eventType string
+}
+
+// submitNotices publishes notices, each with the profile that its tenant has now.
+func (t *Txn) submitNotices(due []dueNotice) error {
+	tenants, submissions := make([]webhook.Tenant, len(due)), make([]*Submission, len(due))
+	for i, n := range due {
+		tenants[i] = webhook.Tenant{Env: n.subject.Env(), ID: n.Tenant}
 	}
-	notice.Count = count
-	var entry webhook.Entry
-	var err error
-	entry.Type = eventType
-	entry.Data, err = json.Marshal(webhook.Notice(notice))
-	return &Submission{Tenant: webhook.Tenant{Env: env, ID: webhook.OperatorTenant}, Entries: []webhook.Entry{entry}}, err
+	profiles, err := t.Profiles(tenants...)
+	if err != nil {
+		return err
+	}
+	for i, n := range due {
+		var entry webhook.Entry
+		entry.Type = n.eventType
+		profile := profiles[tenants[i]]
+		entry.Data, err = json.Marshal(webhook.NoticeData{Notice: webhook.Notice(n.noticeRecord), TenantName: profile.Name, TenantMetadata: profile.Metadata})
+		if err != nil {
+			return err
+		}
+		submissions[i] = &Submission{Tenant: webhook.Tenant{Env: n.subject.Env(), ID: webhook.OperatorTenant}, Entries: []webhook.Entry{entry}}
+	}
+	return t.submit(submissions...)
 }

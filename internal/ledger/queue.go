@@ -25,6 +25,7 @@ type queueRow struct {
 	lastFailure                   string
 	reportAt                      int64
 	throttle                      engine.Throttle
+	alarmed                       int
 }
 
 // queue is the rules' queue, with what the ledger needs to know beside it.
@@ -42,25 +43,29 @@ func scanQueues(each func(*queue)) database.Scanner {
 		q := &queue{}
 		s := &q.stored
 		err := row.Scan(&q.Endpoint, &s.waiting, &s.headAt, &s.nextAttemptAt, &s.wakeAt, &s.gone, &s.failingSince, &s.lastFailure, &s.reportAt,
-			&s.throttle, &q.InFlight)
+			&s.throttle, &s.alarmed, &q.InFlight)
 		if err != nil {
 			return err
 		}
 		// Schema 1 stored 0 in head_at for "long ago", which micros.Time would read as "none".
 		q.Waiting, q.HeadAt, q.Rate = s.waiting, micros.Time(max(s.headAt, 1)), pace.Limiter{NextAt: micros.Time(s.nextAttemptAt)}
 		q.Health = engine.Health{Gone: s.gone, FailingSince: micros.Time(s.failingSince)}
-		q.LastFailure, q.ReportAt, q.Throttle = s.lastFailure, micros.Time(s.reportAt), s.throttle
+		q.LastFailure, q.ReportAt, q.Throttle, q.Alarmed = s.lastFailure, micros.Time(s.reportAt), s.throttle, s.alarmed != 0
 		each(q)
 		return nil
 	}
 }
 
 func (q *queue) row() queueRow {
-	return queueRow{
+	row := queueRow{
 		waiting: q.Waiting, headAt: micros.OfPlan(q.HeadAt), nextAttemptAt: micros.Of(q.Rate.NextAt), wakeAt: micros.OfPlan(q.WakeAt()),
 		gone: q.Health.Gone, failingSince: micros.Of(q.Health.FailingSince), lastFailure: q.LastFailure, reportAt: micros.Of(q.ReportAt),
 		throttle: q.Throttle,
 	}
+	if q.Alarmed {
+		row.alarmed = 1
+	}
+	return row
 }
 
 // track keeps leased true. Every delivery that is written passes through it.
@@ -133,7 +138,8 @@ func (t *Txn) saveQueues() (due []Due) {
 	var rows database.Args
 	for _, q := range t.queues {
 		if row := q.row(); row != q.stored {
-			rows.Add(row.waiting, row.headAt, row.nextAttemptAt, row.wakeAt, row.gone, row.failingSince, row.lastFailure, row.reportAt, row.throttle, q.Endpoint)
+			rows.Add(row.waiting, row.headAt, row.nextAttemptAt, row.wakeAt, row.gone, row.failingSince, row.lastFailure, row.reportAt, row.throttle,
+				row.alarmed, q.Endpoint)
 			q.stored = row
 		}
 		if q.Policy.Closed() != "" && q.Waiting > 0 {
@@ -200,8 +206,8 @@ func (l *Ledger) DueQueues(ctx context.Context, horizon time.Duration, each func
 	return nil
 }
 
-// QueueHealth calls each with the health of every one of the endpoints. The count of what is being recovered is
-// left to the caller, since it is in the table jobs.
+// QueueHealth calls each with the health of every one of the endpoints. What is missed or being recovered is
+// left to the caller to count, since it is in other tables.
 func (r *Reader) QueueHealth(endpoints []stamp.Stamp, each func(stamp.Stamp, webhook.EndpointHealth)) error {
 	return r.fetch(scanQueues(func(q *queue) {
 		each(q.Endpoint, webhook.EndpointHealth{

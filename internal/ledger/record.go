@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -49,8 +50,9 @@ func (t *Txn) record(results []Result, leased *deliveryRows) error {
 			t.Rules.Abandon(d)
 		default:
 			t.Rules.Record(d, engine.Result{
-				EventID: claim.EventID, URL: claim.Endpoint.shownURL, StartedAt: claim.StartAt.Add(result.Started.Sub(claim.NotBefore)),
-				Duration: result.Duration, Answer: result.Answer, Endless: slices.Contains(endless, d.Event),
+				EventID: claim.EventID, URL: cmp.Or(claim.shownOwnURL, claim.Endpoint.shownURL), AtOwnURL: claim.shownOwnURL != "",
+				StartedAt: claim.StartAt.Add(result.Started.Sub(claim.NotBefore)), Duration: result.Duration,
+				Answer: result.Answer, Endless: slices.Contains(endless, d.Event),
 			})
 		}
 		delete(byLease, claim.lease)
@@ -111,5 +113,5 @@ func (t *Txn) reportOutcomes() error {
 			return err
 		}
 	}
-	return nil
+	return t.reportAlarms()
 }

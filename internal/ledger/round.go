@@ -9,6 +9,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/format"
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -43,11 +44,22 @@ type Claim struct {
 	// The attempt starts between these two, on this node's clock.
 	NotBefore, NotAfter time.Time
 
-	event, lease stamp.Stamp
+	event, lease     stamp.Stamp
+	target           []byte // the event's column
+	shownOwnURL      string // set by OwnURL
+	formatDefinition []byte // nil for a built-in format
 }
 
 // Keys returns the keys that sign the attempt.
-func (c Claim) Keys() [][]byte { return c.Endpoint.keysAt(c.StartAt) }
+func (c Claim) Keys(f *format.Format) ([][]byte, error) {
+	var retired []string
+	for _, old := range c.Endpoint.Config.Retired {
+		if c.StartAt.Before(old.Until) {
+			retired = append(retired, old.Secret)
+		}
+	}
+	return f.Keys(c.Endpoint.Config.Secret, retired...)
+}
 
 // Result is what came of a claim.
 type Result struct {
@@ -90,6 +102,7 @@ func (l *Ledger) Commit(ctx context.Context, round Round) (claims []Claim, err e
 		}
 		err = t.serve()
 		claims = t.claims
+		t.wantFormats(claims)
 		return err
 	})
 	if err != nil {
@@ -128,7 +141,7 @@ func (l *Ledger) ReadEvent(ctx context.Context, claim *Claim) error {
 	return l.Read(ctx, func(r *Reader) error {
 		err := cmp.Or(
 			r.Query(database.Into(&claim.EventID), "SELECT id FROM events WHERE seq = $1", claim.event),
-			r.Query(database.Into(&claim.Body), "SELECT body FROM events WHERE seq = $1", claim.event),
+			r.Query(database.Into(&claim.Body, &claim.target), "SELECT body, target FROM events WHERE seq = $1", claim.event),
 		)
 		if err == nil && claim.Body == nil {
 			return errors.New("a delivery's event is missing")

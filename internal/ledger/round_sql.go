@@ -9,7 +9,7 @@ import "github.com/chasqui-hooks/chasqui/internal/database"
 const (
 	laneColumns     = "lane, schema_version, last_stamp, revision, written_at, ahead_from, ahead_until, fan_outs, owner, owned_until, skipped, skipped_until"
 	endpointColumns = "e.ref, e.ahead, e.tenant, t.id, e.id, e.config, e.deleted_at"
-	queueColumns    = "q.endpoint, q.waiting, q.head_at, q.next_attempt_at, q.wake_at, q.gone, q.failing_since, q.last_failure, q.report_at, q.throttle"
+	queueColumns    = "q.endpoint, q.waiting, q.head_at, q.next_attempt_at, q.wake_at, q.gone, q.failing_since, q.last_failure, q.report_at, q.throttle, q.alarmed"
 	deliveryColumns = `d.event, d.endpoint, d.ahead, d.resource, d.size, d.state, d.reason, d.at, d.place, d.lease,
 		d.afterwards, d.next_trigger, d.attempts, d.tries, d.last_status, d.repeats, d.retry_wait`
 )
@@ -119,9 +119,9 @@ var insertAttempts = database.Bulk{
 }
 
 var insertEvents = database.Bulk{
-	SQLite: "INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-	Postgres: `INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body)
-		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[], $8::bytea[], $9::bytea[])`,
+	SQLite: "INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body, target) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	Postgres: `INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body, target)
+		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[], $8::bytea[], $9::bytea[], $10::bytea[])`,
 }
 
 var insertFanOuts = database.Bulk{
@@ -198,17 +198,25 @@ var selectSending = database.Bulk{
 }
 
 var selectBodies = database.Bulk{
-	SQLite:   "SELECT seq, id, body FROM events WHERE seq = ?",
-	Postgres: "SELECT seq, id, body FROM events WHERE seq = ANY($1::bigint[])",
+	SQLite:   "SELECT seq, id, body, target FROM events WHERE seq = ?",
+	Postgres: "SELECT seq, id, body, target FROM events WHERE seq = ANY($1::bigint[])",
+}
+
+var selectFormats = database.Bulk{
+	SQLite: "SELECT env, name, definition FROM formats WHERE env = ? AND name = ?",
+	Postgres: `SELECT found.* FROM unnest($1::text[], $2::text[]) AS a(env, name), LATERAL (
+		SELECT f.env, f.name, f.definition FROM formats f WHERE f.env = a.env AND f.name = a.name OFFSET 0) found`,
 }
 
 var updateQueues = database.Bulk{
 	SQLite: `UPDATE queues SET waiting = ?, head_at = ?, next_attempt_at = ?, wake_at = ?, gone = ?, failing_since = ?, last_failure = ?,
-		report_at = ?, throttle = ? WHERE endpoint = ?`,
+		report_at = ?, throttle = ?, alarmed = ? WHERE endpoint = ?`,
 	Postgres: `UPDATE queues q SET waiting = a.waiting, head_at = a.head_at, next_attempt_at = a.next_attempt_at, wake_at = a.wake_at,
-		gone = a.gone, failing_since = a.failing_since, last_failure = a.last_failure, report_at = a.report_at, throttle = a.throttle
+		gone = a.gone, failing_since = a.failing_since, last_failure = a.last_failure, report_at = a.report_at, throttle = a.throttle,
+		alarmed = a.alarmed
 		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::text[], $8::bigint[],
-		$9::bigint[], $10::bigint[]) AS a(waiting, head_at, next_attempt_at, wake_at, gone, failing_since, last_failure, report_at, throttle, endpoint)
+		$9::bigint[], $10::bigint[], $11::bigint[])
+		AS a(waiting, head_at, next_attempt_at, wake_at, gone, failing_since, last_failure, report_at, throttle, alarmed, endpoint)
 		WHERE q.endpoint = a.endpoint`,
 }
 

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
@@ -19,11 +20,14 @@ type endpointRecord struct {
 	ByTenant       bool                   `json:"by_tenant,omitzero"`
 	DisabledReason webhook.DisabledReason `json:"disabled_reason,omitzero"`
 	Retired        []retiredRecord        `json:"retired,omitzero"`
+	Conditions     []conditionRecord      `json:"filter,omitzero"`
 }
 
 type endpointSettingsRecord struct {
 	URL         string                 `json:"url"`
 	EventTypes  []string               `json:"event_types"`
+	Filter      []webhook.Condition    `json:"-"` // endpointRecord has it in its stored form
+	Format      string                 `json:"format,omitzero"`
 	Status      webhook.EndpointStatus `json:"status,omitzero"`
 	Schedule    webhook.Schedule       `json:"schedule,omitzero"`
 	Timeout     *webhook.Duration      `json:"timeout,omitzero"`
@@ -33,6 +37,19 @@ type endpointSettingsRecord struct {
 	Ordered     bool                   `json:"ordered"`
 	Headers     webhook.Headers        `json:"headers,omitzero"`
 	Description string                 `json:"description"`
+	Locked      []string               `json:"locked,omitzero"`
+}
+
+type conditionRecord struct {
+	Field  string            `json:"field"`
+	Eq     json.RawMessage   `json:"eq,omitzero"`
+	Ne     json.RawMessage   `json:"ne,omitzero"`
+	In     []json.RawMessage `json:"in,omitzero"`
+	Gt     json.RawMessage   `json:"gt,omitzero"`
+	Gte    json.RawMessage   `json:"gte,omitzero"`
+	Lt     json.RawMessage   `json:"lt,omitzero"`
+	Lte    json.RawMessage   `json:"lte,omitzero"`
+	Exists *bool             `json:"exists,omitzero"`
 }
 
 type retiredRecord struct {
@@ -48,6 +65,9 @@ func endpointRecordOf(c EndpointConfig) endpointRecord {
 	for _, retired := range c.Retired {
 		r.Retired = append(r.Retired, retiredRecord{retired.Secret, micros.Of(retired.Until)})
 	}
+	for _, condition := range c.Filter {
+		r.Conditions = append(r.Conditions, conditionRecord(condition))
+	}
 	return r
 }
 
@@ -58,6 +78,9 @@ func (r endpointRecord) config() EndpointConfig {
 	}
 	for _, retired := range r.Retired {
 		c.Retired = append(c.Retired, RetiredSecret{retired.Secret, micros.Time(retired.Until)})
+	}
+	for _, condition := range r.Conditions {
+		c.Filter = append(c.Filter, webhook.Condition(condition))
 	}
 	return c
 }
@@ -85,6 +108,7 @@ type sourceSettingsRecord struct {
 type hmacRecord struct {
 	Header          string `json:"header"`
 	Prefix          string `json:"prefix,omitzero"`
+	Algorithm       string `json:"algorithm,omitzero"`
 	Encoding        string `json:"encoding,omitzero"`
 	SignedText      string `json:"signed_text,omitzero"`
 	TimestampHeader string `json:"timestamp_header,omitzero"`

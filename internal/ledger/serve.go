@@ -87,10 +87,10 @@ func (t *Txn) loadBodies(claims []Claim) error {
 	return t.fetch(func(row database.Row) error {
 		var seq stamp.Stamp
 		var id string
-		var body []byte
-		err := row.Scan(&seq, &id, &body)
+		var body, target []byte
+		err := row.Scan(&seq, &id, &body, &target)
 		for _, claim := range byEvent[seq] {
-			claim.EventID, claim.Body = id, body
+			claim.EventID, claim.Body, claim.target = id, body, target
 		}
 		return err
 	}, selectBodies, args)

@@ -19,29 +19,33 @@ type tenant struct {
 	checked bool
 }
 
-// route says which events an endpoint wants.
-type route struct {
-	endpoint stamp.Stamp
-	types    []string
-}
-
 // unknownRevision is that of a tenant whose routes have not been read.
 const unknownRevision = -1
-
-// endpointsFor lists the endpoints that want a type of event.
-func (owner *tenant) endpointsFor(eventType string) (endpoints []stamp.Stamp) {
-	for _, r := range owner.routes {
-		if webhook.MatchesType(r.types, eventType) {
-			endpoints = append(endpoints, r.endpoint)
-		}
-	}
-	return endpoints
-}
 
 // TenantRef returns 0, which matches no row, for a tenant that has never been used.
 func (r *Reader) TenantRef(name webhook.Tenant) (ref stamp.Stamp, err error) {
 	err = r.Query(database.Into(&ref), "SELECT ref FROM tenants WHERE id = $1 AND env = $2", name.ID, name.Env)
 	return ref, err
+}
+
+// Profiles returns the profiles of those of the tenants that have one.
+func (r *Reader) Profiles(names ...webhook.Tenant) (map[webhook.Tenant]webhook.TenantProfile, error) {
+	var args database.Args
+	for _, name := range names {
+		args.Add(name.ID, name.Env)
+	}
+	profiles := map[webhook.Tenant]webhook.TenantProfile{}
+	return profiles, r.QueryEach(func(row database.Row) error {
+		var name webhook.Tenant
+		var profile webhook.TenantProfile
+		var metadata []byte
+		err := row.Scan(&name.ID, &name.Env, &profile.Name, &metadata)
+		if len(metadata) > 0 {
+			profile.Metadata = metadata
+		}
+		profiles[name] = profile
+		return err
+	}, "SELECT t.id, t.env, p.name, p.metadata FROM tenants t CROSS JOIN tenant_profiles p WHERE t.id = $1 AND t.env = $2 AND p.tenant = t.ref", args)
 }
 
 // EnsureTenant returns a tenant's ref, and creates the tenant if it is new. It needs no master key.
@@ -83,7 +87,7 @@ func (t *Txn) loadTenants(names ...webhook.Tenant) error {
 	}, selectTenants, ids)
 	err := t.fetch(t.ScanEndpoints(func(e *Endpoint) {
 		l, owner := t.lane(e.Ref), t.tenant(e.Tenant)
-		l.routes, owner.routes = l.routes+1, append(owner.routes, route{e.Ref, e.InForce.EventTypes})
+		l.routes, owner.routes = l.routes+1, append(owner.routes, route{e.Ref, e.ID, e.InForce.EventTypes, e.filter})
 		if l.endpoints[e.Ref] == nil {
 			l.endpoints[e.Ref] = e
 		}

@@ -23,7 +23,8 @@ func (n *Node) attempt(claim ledger.Claim, done func(ledger.Result)) {
 	}
 	result.Started = started
 	request, err := n.requestOf(&claim)
-	result.Claim.EventID = claim.EventID
+	result.Claim = claim
+	result.Claim.Body = nil
 	if err != nil {
 		if result.Answer.Local = webhook.CodeOf(err) == webhook.CodeUnavailable; !result.Answer.Local {
 			n.Log.Error("an attempt failed with an internal error", "event", claim.EventID, "error", err)
@@ -58,16 +59,21 @@ func (n *Node) requestOf(claim *ledger.Claim) (request send.Request, err error) 
 	e := claim.Endpoint
 	request = send.Request{
 		Target:  guard.Target{URL: e.URL, Env: e.Tenant.Env, ByTenant: e.Config.ByTenant},
-		Headers: e.InForce.Headers, Keys: claim.Keys(), Timeout: e.InForce.Timeout.Std(),
-		EventID: claim.EventID, Body: claim.Body, ContentType: "application/json",
+		Headers: e.InForce.Headers, Timeout: e.InForce.Timeout.Std(), EventID: claim.EventID, Tenant: e.Tenant.ID,
 	}
-	if e.InForce.Body == webhook.BodyData {
-		envelope, err := webhook.ParseEnvelope(request.Body)
-		if err != nil {
-			return request, err
-		}
-		request.Body, request.ContentType = envelope.Payload()
-		request.ProviderHeaders = webhook.ZeroIfNull(envelope.Source).Headers
+	switch own, err := n.ledger.OwnURL(claim); {
+	case err != nil:
+		return request, err
+	case own != nil: // It comes from a merchant.
+		request.Target.ByTenant = true
+		request.Target.URL, request.Headers = webhook.AtOwnURL(own, e.URL, e.InForce.Headers)
 	}
-	return request, nil
+	if request.Format, err = n.ledger.FormatOf(claim); err != nil {
+		return request, err
+	}
+	if request.Keys, err = claim.Keys(request.Format); err != nil {
+		return request, err
+	}
+	request.Content, err = request.Format.Content(claim.Body, e.Tenant.ID, e.InForce.Body)
+	return request, err
 }

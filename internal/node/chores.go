@@ -39,6 +39,7 @@ func (n *Node) planChores() {
 		{name: "follow the clock", every: 2 * every, step: once(l.FollowClock)},
 		{name: "take over leases", every: 2 * every, step: n.withGrace(l.TakeOver)},
 		{name: "continue jobs", every: every, step: runner.Step},
+		{name: "look for failing endpoints", every: 2 * every, step: l.SoundAlarms},
 		{name: "publish notices", every: every, step: l.PublishNotices},
 		n.poll,
 		{name: "find due lookups", every: every, step: once(n.pollSources)},

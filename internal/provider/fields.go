@@ -3,12 +3,8 @@ package provider
 import (
 	"bytes"
 	"regexp"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -76,18 +72,5 @@ func CheckPath(setting, path string) error {
 	return webhook.Invalid(setting, "must be names or indexes joined by dots, such as data.items.0.id, of at most %d bytes", MaxSetting)
 }
 
-// CheckHeaderName refuses a setting that is neither empty nor the name of a header.
-func CheckHeaderName(setting, name string) error {
-	if name == "" || len(name) <= MaxSetting && httpguts.ValidHeaderFieldName(name) {
-		return nil
-	}
-	return webhook.Invalid(setting, "must be the name of a header, such as X-Signature")
-}
-
 // IsStatus reports whether text can be a provider's status.
-func IsStatus(status string) bool { return status != "" && IsLine(status, webhook.MaxName) }
-
-// IsLine reports whether text is one line of at most limit bytes.
-func IsLine(text string, limit int) bool {
-	return len(text) <= limit && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
-}
+func IsStatus(status string) bool { return status != "" && webhook.IsLine(status, webhook.MaxName) }

@@ -2,14 +2,12 @@ package provider
 
 import (
 	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/hex"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/signature"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -30,41 +28,21 @@ func Unsigned(needs string) error {
 		"the request is not signed as the source expects: it needs " + needs + "; check the source's provider and that the provider has a secret"}
 }
 
-// Encoding is a way to write a signature as text.
-type Encoding struct {
-	name   string
-	decode func(string) ([]byte, error)
-}
-
-// The encodings of signatures.
+// HMAC-SHA256 in each encoding.
 var (
-	Hex    = Encoding{"hex", hex.DecodeString}
-	Base64 = Encoding{"base64", base64.StdEncoding.DecodeString}
+	Hex    = signature.Hex
+	Base64 = signature.Base64
 )
 
-// Digests returns those of the signatures that are an HMAC-SHA256 in this encoding.
-func (e Encoding) Digests(signatures []string) (digests [][]byte) {
-	for _, signature := range signatures {
-		if digest, err := e.decode(signature); err == nil && len(digest) == sha256.Size {
-			digests = append(digests, digest)
-		}
-	}
-	return digests
-}
-
-// VerifyHMAC checks that one of the signatures is the HMAC-SHA256 of the parts under one of the secrets.
+// VerifyHMAC checks that one of the signatures is the HMAC of the parts under one of the secrets.
 // The text is hashed once for each secret, however many signatures a request brings.
-func VerifyHMAC(secrets, signatures []string, expected Encoding, parts ...[]byte) error {
+func VerifyHMAC(secrets, signatures []string, expected signature.Digest, parts ...[]byte) error {
 	digests := expected.Digests(signatures)
 	if len(digests) == 0 {
 		return WrongFormat(signatures, expected)
 	}
 	for _, secret := range secrets {
-		mac := hmac.New(sha256.New, []byte(secret))
-		for _, part := range parts {
-			mac.Write(part)
-		}
-		want := mac.Sum(nil)
+		want := expected.Sum([]byte(secret), parts...)
 		if slices.ContainsFunc(digests, func(got []byte) bool { return hmac.Equal(got, want) }) {
 			return nil
 		}
@@ -73,12 +51,12 @@ func VerifyHMAC(secrets, signatures []string, expected Encoding, parts ...[]byte
 }
 
 // WrongFormat refuses signatures that no secret could have given.
-func WrongFormat(signatures []string, expected Encoding) error {
-	message := "the signature is not an HMAC-SHA256 in " + expected.name + ": check the source's provider, and any prefix before the signature"
-	for _, other := range []Encoding{Hex, Base64} {
-		if len(other.Digests(signatures)) > 0 {
-			message = "the signature is in " + other.name + ", and the source expects " + expected.name + ": check the source's provider or hmac.encoding"
-		}
+func WrongFormat(signatures []string, expected signature.Digest) error {
+	message := "the signature is not an HMAC-" + expected.Algorithm() + " in " + expected.Encoding + ": check the source's provider, and any prefix before the signature"
+	if found, ok := signature.Recognize(signatures); ok && found.Algorithm() != expected.Algorithm() {
+		message += "; it has the length of an HMAC-" + found.Algorithm() + ", which hmac.algorithm can name"
+	} else if ok {
+		message = "the signature is in " + found.Encoding + ", and the source expects " + expected.Encoding + ": check the source's provider or hmac.encoding"
 	}
 	return &Refusal{webhook.RefusedFormat, message}
 }

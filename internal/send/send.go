@@ -3,14 +3,15 @@ package send
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"io"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/format"
 	"github.com/chasqui-hooks/chasqui/internal/guard"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -24,15 +25,13 @@ const (
 
 // Request is all that one attempt needs.
 type Request struct {
-	Target      guard.Target
-	Headers     webhook.Headers
-	Keys        [][]byte
-	Timeout     time.Duration
-	EventID     string
-	Body        []byte
-	ContentType string
-	// ProviderHeaders go with a provider's own body. They replace no other header.
-	ProviderHeaders map[string]string
+	Target          guard.Target
+	Headers         webhook.Headers
+	Format          *format.Format // nil means the standard one
+	Keys            [][]byte
+	Timeout         time.Duration
+	EventID, Tenant string
+	format.Content
 }
 
 // Sender makes attempts over guarded connections.
@@ -67,14 +66,10 @@ func (s Sender) Send(r Request) webhook.Answer {
 }
 
 func (s Sender) request(r Request) *http.Request {
-	now := time.Now()
 	header := http.Header{
-		"Accept":            {"*/*"}, // Some firewalls refuse a request without it.
-		"Content-Type":      {r.ContentType},
-		"User-Agent":        {s.UserAgent},
-		"Webhook-Id":        {r.EventID},
-		"Webhook-Timestamp": {strconv.FormatInt(now.Unix(), 10)},
-		"Webhook-Signature": {webhook.Sign(r.EventID, now, r.Body, r.Keys...)},
+		"Accept":       {"*/*"}, // Some firewalls refuse a request without it.
+		"Content-Type": {r.ContentType},
+		"User-Agent":   {s.UserAgent},
 	}
 	for name, value := range r.ProviderHeaders {
 		if header.Get(name) == "" {
@@ -87,6 +82,8 @@ func (s Sender) request(r Request) *http.Request {
 	for name, value := range r.Headers {
 		header.Set(name, value)
 	}
+	attempt := format.Attempt{EventID: r.EventID, EventType: r.EventType, Tenant: webhook.Tenant{Env: r.Target.Env, ID: r.Tenant}, At: time.Now()}
+	cmp.Or(r.Format, format.Standard).Sign(header, attempt, r.Body, r.Keys)
 	body := func() (io.ReadCloser, error) {
 		if len(r.Body) == 0 {
 			return http.NoBody, nil

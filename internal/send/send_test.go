@@ -16,6 +16,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/chasqui-hooks/chasqui/internal/format"
 	"github.com/chasqui-hooks/chasqui/internal/guard"
 	"github.com/chasqui-hooks/chasqui/internal/send"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -32,7 +33,7 @@ func requestTo(t *testing.T, address string) send.Request {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return send.Request{Target: guard.Target{URL: parsed}, Timeout: time.Minute, EventID: "evt_1", Body: []byte("{}"), ContentType: "application/json"}
+	return send.Request{Target: guard.Target{URL: parsed}, Timeout: time.Minute, EventID: "evt_1", Content: format.Content{Body: []byte("{}"), ContentType: "application/json"}}
 }
 
 func serve(t *testing.T, handler http.HandlerFunc) string {

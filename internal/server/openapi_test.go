@@ -37,6 +37,9 @@ func stock(t *testing.T, db string) stocked {
 		"publishBatch":       `{"events":[` + approved + `]}`,
 		"createEndpoint":     `{"url":"` + receiver.URL + `"}`,
 		"recoverEndpoint":    `{"since":"2001-01-01T00:00:00Z"}`,
+		"recoverAll":         `{"since":"2001-01-01T00:00:00Z"}`,
+		"putEndpoint":        `{"url":"` + receiver.URL + `"}`,
+		"putFormat":          `{"signature":{"scheme":"hmac","header":"X-Signature"}}`,
 		"dismissEvent":       `{"reason":"r"}`,
 		"reprocessEvent":     `{"reason":"r"}`,
 		"lookUpPayment":      `{"payment_id":"p1"}`,
@@ -52,9 +55,11 @@ func stock(t *testing.T, db string) stocked {
 	receiver.Next()
 	publish(n, s.bodies["publishEvent"])
 	n.Do(http.MethodPut, shop+"/sources/psp/watches/p1", nil)
+	n.Do(http.MethodPut, "/v1/formats/own", nil)
+	n.Do(http.MethodPut, "/v1/event-types/own", nil)
 	key := servertest.Call[webhook.Key](n, http.MethodPost, shop+"/keys", nil)
 	s.paths = strings.NewReplacer("{tenant}", "shop", "endpoints/{id}", "endpoints/ep", "events/{id}", "events/"+received.ID, "sources/{id}", "sources/psp",
-		"keys/{id}", "keys/"+key.ID, "{type}/{id}", "payment/p1", "{payment_id}", "p1", "{source_id}", "psp", "{endpoint_id}", "ep")
+		"keys/{id}", "keys/"+key.ID, "{type}/{id}", "payment/p1", "{payment_id}", "p1", "{source_id}", "psp", "{endpoint_id}", "ep", "{name}", "own")
 	return s
 }
 

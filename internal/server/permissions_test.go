@@ -47,15 +47,17 @@ func describedRoutes(n *servertest.Node) (routes []describedRoute) {
 var allowed = map[string]string{
 	"nobody revoked full read publish own own-read other": "getHealth getReadiness getOpenAPI receiveWebhook probeSource",
 	"full read publish own own-read other":                "getKey",
+	"full read own own-read other":                        "listEventTypes getEventType",
 	"own own-read other":                                  "getPayment getFeed",
 	"full publish":                                        "publishEvent publishBatch putResource",
 	"full read own own-read": "listEndpoints getEndpoint listEvents getEvent getReport getResource getTenantFeed listWatches getWatch listPayments " +
 		"getTenantOverview listAttempts",
-	"full own": "createEndpoint updateEndpoint deleteEndpoint getEndpointSecret rotateEndpointSecret recoverEndpoint testEndpoint " +
+	"full own": "createEndpoint putEndpoint updateEndpoint deleteEndpoint getEndpointSecret rotateEndpointSecret recoverEndpoint testEndpoint " +
 		"replayEvent dismissEvent putWatch deleteWatch lookUpPayment",
-	"full read": "listAllEndpoints listAllEvents listSources listAllSources getSource listKeys listTenants listAudit getOverview",
+	"full read": "listAllEndpoints listAllEvents listSources listAllSources getSource listKeys listTenants listAudit getOverview " +
+		"listFormats getFormat getTenant getRecoveryProgress",
 	"full": "reprocessEvent createSource updateSource deleteSource rotateSourceSecret reconcileSource createKey revokeKey " +
-		"createPortalLink",
+		"createPortalLink putFormat deleteFormat putEventType deleteEventType putTenant recoverAll",
 }
 
 func TestEveryRouteWithEveryKindOfKey(t *testing.T) {
@@ -106,12 +108,17 @@ func TestNothingIsVisibleAcrossEnvironmentsOrTenants(t *testing.T) {
 		n.Do(http.MethodPost, shop+"/endpoints", `{"id":"marked","url":"https://shop.example","status":"paused"}`)
 		n.Do(http.MethodPost, shop+"/sources", `{"id":"marked","provider":"standard"}`)
 		n.Do(http.MethodPost, shop+"/keys", `{"name":"marked"}`)
+		n.Do(http.MethodPut, "/v1/formats/marked", nil)
+		n.Do(http.MethodPut, shop, `{"name":"marked"}`)
 		publish(n, `{"id":"marked","type":"a","data":1,"resource":{"type":"payment","id":"marked","snapshot":true}}`)
 
 		test := n.As(n.NewKey(webhook.Tenant{Env: webhook.Test}, webhook.ScopeFull).Token)
 		other := n.As(n.NewKey(webhook.Tenant{Env: webhook.Live, ID: "other"}, webhook.ScopeFull).Token)
 		for _, r := range describedRoutes(n) {
 			if r.id == "probeSource" { // a source's URL is public, and this says only that it exists
+				continue
+			}
+			if r.id == "putFormat" || r.id == "putEventType" { // these would make something of that name
 				continue
 			}
 			for tenant, outsider := range map[string]*servertest.Node{"shop": test, "other": other} {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/chasqui-hooks/chasqui/internal/filter"
 	"github.com/chasqui-hooks/chasqui/internal/guard"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -15,14 +16,36 @@ func (c Caller) CreateEndpoint(ctx context.Context, tenant string, request webho
 	if err := cmp.Or(err, checkOwnID(request.ID)); err != nil {
 		return webhook.Endpoint{}, err
 	}
-	request.Secret = cmp.Or(request.Secret, webhook.NewSecret())
 	config := ledger.EndpointConfig{EndpointChange: request.EndpointChange}
 	if err := c.admit(&config, ledger.EndpointConfig{}); err != nil {
 		return webhook.Endpoint{}, err
 	}
-	endpoint, err := c.viewEndpoint(c.store.CreateEndpoint(ctx, act, request.ID, config))
-	endpoint.Secret = request.Secret
-	return endpoint, err
+	return c.viewEndpoint(c.store.CreateEndpoint(ctx, act, request.ID, config))
+}
+
+// PutEndpoint creates or replaces an endpoint, and reports whether it is new. A secret, a format or a status
+// that is left out stays, so that an import can be repeated. A dry run stores nothing.
+func (c Caller) PutEndpoint(ctx context.Context, tenant, id string, given webhook.EndpointChange, dryRun bool) (_ webhook.Endpoint, created bool, err error) {
+	act, err := c.act(Manage, tenant, "")
+	if err := cmp.Or(err, webhook.IDSpelling.Check("id", id)); err != nil {
+		return webhook.Endpoint{}, false, err
+	}
+	put := c.store.PutEndpoint
+	if dryRun {
+		put = c.store.PreviewEndpoint
+	}
+	endpoint, created, err := put(ctx, act, id, func(before ledger.EndpointConfig) (ledger.EndpointConfig, error) {
+		after := before
+		after.EndpointChange = given
+		after.Secret, after.Format, after.Status = cmp.Or(given.Secret, before.Secret), cmp.Or(given.Format, before.Format), cmp.Or(given.Status, before.Status)
+		if act.ByTenant && given.Locked == nil {
+			after.Locked = before.Locked
+		}
+		err := c.admit(&after, before)
+		return after, err
+	})
+	endpoint, err = c.viewEndpoint(endpoint, err)
+	return endpoint, created, err
 }
 
 // admit checks the configuration that the caller wants in place of before, fills in what its masks
@@ -35,7 +58,8 @@ func (c Caller) admit(after *ledger.EndpointConfig, before ledger.EndpointConfig
 	if len(after.Headers)+len(before.Headers) == 0 {
 		after.Headers = before.Headers // nil and empty must not count as a change
 	}
-	if err := after.Validate(); err != nil || after.URL == before.URL {
+	_, invalidFilter := filter.New(after.Filter)
+	if err := cmp.Or(after.Validate(), invalidFilter); err != nil || after.URL == before.URL {
 		return err
 	}
 	after.ByTenant = byTenant
@@ -67,12 +91,12 @@ func (c Caller) Endpoint(ctx context.Context, tenant, id string) (webhook.Endpoi
 }
 
 // Endpoints lists the endpoints of a tenant or of AllTenants.
-func (c Caller) Endpoints(ctx context.Context, tenant string, paging webhook.Paging) (page webhook.Page[webhook.Endpoint], err error) {
+func (c Caller) Endpoints(ctx context.Context, tenant string, query webhook.EndpointFilter) (page webhook.Page[webhook.Endpoint], err error) {
 	name, err := c.permitList(Read, tenant)
 	if err != nil {
 		return page, err
 	}
-	page, err = c.store.Endpoints(ctx, name, paging)
+	page, err = c.store.Endpoints(ctx, name, query)
 	viewEach(page.Data, c.viewEndpoint)
 	return page, err
 }
@@ -83,21 +107,15 @@ func (c Caller) UpdateEndpoint(ctx context.Context, tenant, id string, edit func
 	if err != nil {
 		return webhook.Endpoint{}, err
 	}
-	return c.viewEndpoint(c.store.UpdateEndpoint(ctx, act, id, func(before ledger.EndpointConfig) (after ledger.EndpointConfig, detail string, err error) {
+	return c.viewEndpoint(c.store.UpdateEndpoint(ctx, act, id, func(before ledger.EndpointConfig) (after ledger.EndpointConfig, err error) {
 		if after, err = deepCopy(before); err != nil {
-			return after, "", err
+			return after, err
 		}
 		after.EndpointSettings = after.Masked()
-		if err := edit(&after.EndpointChange); err != nil {
-			return after, "", err
+		if err = edit(&after.EndpointChange); err == nil {
+			err = c.admit(&after, before)
 		}
-		if err := c.admit(&after, before); err != nil {
-			return after, "", err
-		}
-		if detail, err = changedFields(before.EndpointChange, after.EndpointChange); detail == "status" {
-			detail += " " + string(cmp.Or(after.Status, webhook.Active))
-		}
-		return after, detail, err
+		return after, err
 	}))
 }
 
@@ -126,26 +144,19 @@ func (c Caller) RotateSecret(ctx context.Context, tenant, id string, request web
 	if err := cmp.Or(err, invalid); err != nil {
 		return webhook.SigningSecret{}, err
 	}
-	secret := webhook.NewSecret()
-	return webhook.SigningSecret{Secret: secret}, c.store.RotateSecret(ctx, act, id, secret, overlap)
+	secret, err := c.store.RotateSecret(ctx, act, id, overlap)
+	return webhook.SigningSecret{Secret: secret}, err
 }
 
-// Recover sends again what an endpoint has missed, or with DryRun only counts it.
-func (c Caller) Recover(ctx context.Context, tenant, id string, request webhook.Recovery) (affected webhook.Affected, err error) {
-	act, err := c.act(Manage, tenant, request.Reason)
-	if err = cmp.Or(err, request.Validate()); err == nil {
-		affected.Deliveries, err = c.store.Recover(ctx, act, id, request)
-	}
-	return affected, err
-}
-
-// SendTest sends an event of the type chasqui.test to one endpoint, whatever its filter.
-func (c Caller) SendTest(ctx context.Context, tenant, id string) (webhook.Receipt, error) {
+// SendTest sends one endpoint a chasqui.test or the example of a type, whatever its filters.
+func (c Caller) SendTest(ctx context.Context, tenant, id string, request webhook.TestRequest) (webhook.Receipt, error) {
 	act, err := c.act(Manage, tenant, "")
 	if err != nil {
 		return webhook.Receipt{}, err
 	}
-	return c.store.SendTest(ctx, act, id, webhook.Entry{Envelope: webhook.Envelope{
-		Head: webhook.Head{Type: webhook.TypeTest}, Data: []byte(`{"test":true}`),
-	}})
+	entry, err := c.testEntry(ctx, request.Type)
+	if err != nil {
+		return webhook.Receipt{}, err
+	}
+	return c.store.SendTest(ctx, act, id, entry)
 }

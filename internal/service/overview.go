@@ -19,12 +19,3 @@ func (c Caller) Overview(ctx context.Context, tenant string) (webhook.Overview, 
 	}
 	return overview, err
 }
-
-// Tenants lists the environment's tenants.
-func (c Caller) Tenants(ctx context.Context, filter webhook.TenantFilter) (page webhook.Page[webhook.TenantEntry], err error) {
-	name, err := c.permitList(Inspect, AllTenants)
-	if err != nil {
-		return page, err
-	}
-	return c.store.Tenants(ctx, name.Env, filter)
-}

@@ -63,6 +63,12 @@ func (c Caller) act(right Right, tenant, reason string) (ledger.Act, error) {
 	return ledger.Act{Actor: c.Key.Actor(), Tenant: name, Reason: reason, ByTenant: !c.Key.IsOperator()}, cmp.Or(err, webhook.CheckNote("reason", reason))
 }
 
+// actOnAll checks the right to change what belongs to the whole environment.
+func (c Caller) actOnAll(reason string) (ledger.Act, error) {
+	name, err := c.permitList(Administer, AllTenants)
+	return ledger.Act{Actor: c.Key.Actor(), Tenant: name, Reason: reason}, cmp.Or(err, webhook.CheckNote("reason", reason))
+}
+
 // OwnTenant returns the tenant of a tenant key, for the routes that name none.
 func (c Caller) OwnTenant() (string, error) {
 	if c.Key.IsOperator() {

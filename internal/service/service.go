@@ -5,6 +5,7 @@ package service
 import (
 	"context"
 	"crypto/sha256"
+	"fmt"
 	"sync"
 
 	"github.com/chasqui-hooks/chasqui/internal/fair"
@@ -85,8 +86,32 @@ func (c Caller) publish(ctx context.Context, tenant string, read func(fair.Owner
 		return nil, err
 	}
 	entries, err := read(c.Owner(tenant))
+	if err == nil {
+		err = c.service.CheckEntries(name.Env, entries)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return c.service.node.Submit(ctx, &ledger.Submission{Tenant: name, KeyID: c.Key.ID, Entries: entries})
+}
+
+// CheckEntries refuses an event's own URL that the address guard would not call. It comes from a merchant, whoever publishes it.
+func (s *Service) CheckEntries(env webhook.Environment, entries []webhook.Entry) error {
+	for i := range entries {
+		to := webhook.ZeroIfNull(entries[i].To)
+		if to.URL == "" {
+			continue
+		}
+		address, err := webhook.ParseURL("to.url", to.URL)
+		if err == nil {
+			err = s.policy.Check("to.url", guard.Target{URL: address, Env: env, ByTenant: true})
+		}
+		if err != nil && len(entries) > 1 {
+			err = webhook.Within(fmt.Sprintf("events[%d]", i), err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

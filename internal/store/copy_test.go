@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/format"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -32,8 +33,13 @@ func (f *fixture) fillEveryTable() {
 	f.CountRefusal(source, webhook.RefusedClock, "late", f.now())
 	f.must(f.SaveTallies(ctx))
 	ok(f.CreateSession(ctx, ok(f.CreateKey(ctx, act, webhook.NewKey{}))(f), time.Hour))(f)
+	put(f.PutFormat(ctx, act, webhook.FormatSvix, format.Svix, true))(f)
+	put(f.PutEventType(ctx, act, webhook.EventType{Name: "paid"}))(f)
+	put(f.PutTenant(ctx, act, webhook.TenantProfile{Name: "Shop"}))(f)
 	f.publishWide()
 }
+
+func put[T any](_ T, _ bool, err error) func(*fixture) { return func(f *fixture) { f.must(err) } }
 
 // dump returns the rows of every table, as text.
 func (f *fixture) dump() map[string]string {

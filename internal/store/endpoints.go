@@ -3,9 +3,10 @@ package store
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"strings"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/format"
 	"github.com/chasqui-hooks/chasqui/internal/jobs"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/pace"
@@ -15,52 +16,120 @@ import (
 // maxRetired bounds the old secrets that sign beside the current one.
 const maxRetired = 4
 
-// CreateEndpoint adds an endpoint to a tenant. Without an id it gets a new one.
+// CreateEndpoint adds an endpoint to a tenant, and shows it with its secret. Without an id it gets a new one.
 func (s *Store) CreateEndpoint(ctx context.Context, act ledger.Act, id string, config ledger.EndpointConfig) (shown webhook.Endpoint, err error) {
-	id = cmp.Or(id, webhook.NewID("ep_"))
 	err = s.Write(ctx, ledger.LaneOfTenant(act.Tenant), func(t *ledger.Txn) error {
-		e, err := t.AddEndpoint(act.Tenant, id, config)
-		if err != nil {
-			return err
-		}
-		shown = describe(e)
-		t.Audit(act, "endpoint.create", id, "")
-		return nil
+		shown, err = createEndpoint(t, act, cmp.Or(id, webhook.NewID("ep_")), config)
+		return err
 	})
 	return shown, err
 }
 
-// UpdateEndpoint replaces an endpoint's configuration with what change makes of it.
-// Change also returns its description for the audit log.
-func (s *Store) UpdateEndpoint(ctx context.Context, act ledger.Act, id string,
-	change func(ledger.EndpointConfig) (ledger.EndpointConfig, string, error),
-) (webhook.Endpoint, error) {
-	err := s.WithEndpoint(ctx, act.Tenant, id, func(t *ledger.Txn, e *ledger.Endpoint) error {
-		config, detail, err := change(e.Config)
-		if err != nil {
-			return err
-		}
-		if config.Secret != e.Config.Secret {
-			config.Retired = nil
-		}
-		if config.Status != webhook.Disabled {
-			config.DisabledReason = ""
-		}
-		t.Audit(act, "endpoint.update", id, detail)
-		if err := t.Configure(e, config); err != nil {
-			return err
-		}
-		return jobs.AfterConfigure(t, e)
-	})
+func createEndpoint(t *ledger.Txn, act ledger.Act, id string, config ledger.EndpointConfig) (shown webhook.Endpoint, err error) {
+	if err := (reader{&t.Reader}).admitNew(act, &config); err != nil {
+		return shown, err
+	}
+	e, err := t.AddEndpoint(act.Tenant, id, config)
 	if err != nil {
+		return shown, err
+	}
+	t.Audit(act, "endpoint.create", id, "")
+	shown = describe(e)
+	shown.Secret = format.ForReceiver(config.Secret)
+	return shown, nil
+}
+
+// EndpointEdit returns the configuration that takes the place of another, which is empty for a new endpoint.
+type EndpointEdit func(before ledger.EndpointConfig) (ledger.EndpointConfig, error)
+
+// UpdateEndpoint replaces an endpoint's configuration with what edit makes of it.
+func (s *Store) UpdateEndpoint(ctx context.Context, act ledger.Act, id string, edit EndpointEdit) (webhook.Endpoint, error) {
+	if err := s.WithEndpoint(ctx, act.Tenant, id, func(t *ledger.Txn, e *ledger.Endpoint) error { return updateEndpoint(t, act, e, edit) }); err != nil {
 		return webhook.Endpoint{}, err
 	}
 	return s.Endpoint(ctx, act.Tenant, id)
 }
 
+func updateEndpoint(t *ledger.Txn, act ledger.Act, e *ledger.Endpoint, edit EndpointEdit) error {
+	config, err := edit(e.Config)
+	if err != nil {
+		return err
+	}
+	changed, err := reader{&t.Reader}.admitChange(act, e, &config)
+	if err != nil {
+		return err
+	}
+	detail := strings.Join(changed, ", ") // It shows no value, as some are secret.
+	if detail == "status" {
+		detail += " " + string(cmp.Or(config.Status, webhook.Active))
+	}
+	t.Audit(act, "endpoint.update", e.ID, detail)
+	if err := t.Configure(e, config); err != nil {
+		return err
+	}
+	return jobs.AfterConfigure(t, e)
+}
+
+// PutEndpoint is CreateEndpoint or UpdateEndpoint, as the endpoint is new or not.
+func (s *Store) PutEndpoint(ctx context.Context, act ledger.Act, id string, edit EndpointEdit) (shown webhook.Endpoint, created bool, err error) {
+	err = s.Write(ctx, ledger.LaneOfTenant(act.Tenant), func(t *ledger.Txn) error {
+		e, err := t.Endpoint(act.Tenant, id)
+		if err == nil {
+			return updateEndpoint(t, act, e, edit)
+		}
+		if created = webhook.CodeOf(err) == webhook.CodeNotFound; !created {
+			return err
+		}
+		config, err := edit(ledger.EndpointConfig{})
+		if err == nil {
+			shown, err = createEndpoint(t, act, id, config)
+		}
+		return err
+	})
+	if err == nil && !created {
+		shown, err = s.Endpoint(ctx, act.Tenant, id)
+	}
+	return shown, created, err
+}
+
+// PreviewEndpoint makes the checks of PutEndpoint and stores nothing. Its answer has no secret or key that it would generate.
+func (s *Store) PreviewEndpoint(ctx context.Context, act ledger.Act, id string, edit EndpointEdit) (shown webhook.Endpoint, created bool, err error) {
+	err = s.list(ctx, func(r reader) error {
+		before, err := r.Endpoint(act.Tenant, id)
+		if created = webhook.CodeOf(err) == webhook.CodeNotFound; created {
+			before = &ledger.Endpoint{ID: id, Tenant: act.Tenant}
+			if before.TenantRef, err = r.TenantRef(act.Tenant); err == nil {
+				err = r.CheckRoomForEndpoint(before.TenantRef, id)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		config, err := edit(before.Config)
+		admitted := config
+		if err == nil && created {
+			err = r.admitNew(act, &admitted)
+		} else if err == nil {
+			_, err = r.admitChange(act, before, &admitted)
+		}
+		if admitted.Secret = config.Secret; err != nil {
+			return err
+		}
+		after, err := before.With(admitted, r.Defaults())
+		if err == nil {
+			shown = describe(after)
+		}
+		return err
+	})
+	return shown, created, err
+}
+
 // DeleteEndpoint forgets an endpoint's URL and secrets, and fails its waiting deliveries.
 func (s *Store) DeleteEndpoint(ctx context.Context, act ledger.Act, id string) error {
 	return s.WithEndpoint(ctx, act.Tenant, id, func(t *ledger.Txn, e *ledger.Endpoint) error {
+		if act.ByTenant && len(e.InForce.Locked) > 1 { // Its locks would not survive being made anew.
+			return webhook.Errorf(webhook.CodeForbidden, "the endpoint has locked fields, so only the operator can delete it")
+		}
 		t.Audit(act, "endpoint.delete", id, "")
 		if err := t.DeleteEndpoint(e); err != nil {
 			return err
@@ -72,16 +141,24 @@ func (s *Store) DeleteEndpoint(ctx context.Context, act ledger.Act, id string) e
 // RevealSecret returns an endpoint's secret, and records that it was read.
 func (s *Store) RevealSecret(ctx context.Context, act ledger.Act, id string) (secret string, err error) {
 	err = s.WithEndpoint(ctx, act.Tenant, id, func(t *ledger.Txn, e *ledger.Endpoint) error {
-		secret = e.Config.Secret
+		secret = format.ForReceiver(e.Config.Secret)
 		t.Audit(act, "endpoint.read_secret", id, "")
 		return nil
 	})
 	return secret, err
 }
 
-// RotateSecret gives an endpoint a new secret. No older one signs after the overlap.
-func (s *Store) RotateSecret(ctx context.Context, act ledger.Act, id, secret string, overlap time.Duration) error {
-	return s.WithEndpoint(ctx, act.Tenant, id, func(t *ledger.Txn, e *ledger.Endpoint) error {
+// RotateSecret gives an endpoint a new secret, and returns what its receiver verifies with. No older one signs after the overlap.
+func (s *Store) RotateSecret(ctx context.Context, act ledger.Act, id string, overlap time.Duration) (secret string, err error) {
+	err = s.WithEndpoint(ctx, act.Tenant, id, func(t *ledger.Txn, e *ledger.Endpoint) error {
+		f, err := t.Format(act.Tenant.Env, e.InForce.Format)
+		if err == nil && act.ByTenant {
+			err = e.InForce.CheckUnlocked("secret")
+		}
+		if err != nil {
+			return err
+		}
+		secret = f.NewSecret()
 		config, until := e.Config, t.Now.Add(overlap)
 		older := append([]ledger.RetiredSecret{{Secret: config.Secret, Until: until}}, config.Retired...)
 		config.Secret, config.Retired = secret, nil
@@ -93,26 +170,5 @@ func (s *Store) RotateSecret(ctx context.Context, act ledger.Act, id, secret str
 		t.Audit(act, "endpoint.rotate_secret", id, "overlap "+webhook.Duration(overlap).String())
 		return t.Configure(e, config)
 	})
-}
-
-// Recover counts what an endpoint has missed and, unless it is a dry run, starts sending it again.
-func (s *Store) Recover(ctx context.Context, act ledger.Act, id string, request webhook.Recovery) (int, error) {
-	var job ledger.Job
-	err := s.list(ctx, func(r reader) error { // counting can take long, and so holds no lane
-		e, err := r.Endpoint(act.Tenant, id)
-		if err == nil && !request.DryRun {
-			err = e.CheckOpen()
-		}
-		if err == nil {
-			job, err = jobs.PlanRecovery(r.Reader, e, request)
-		}
-		return err
-	})
-	if err != nil || request.DryRun {
-		return job.Remaining, err
-	}
-	return job.Remaining, s.Write(ctx, ledger.LaneOf(job.Subject), func(t *ledger.Txn) error {
-		t.Audit(act, "endpoint.recover", id, fmt.Sprintf("%d deliveries since %s", job.Remaining, request.Since))
-		return jobs.StartRecovery(t, job)
-	})
+	return format.ForReceiver(secret), err
 }

@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/format"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -23,14 +25,41 @@ func (s *Store) Endpoint(ctx context.Context, name webhook.Tenant, id string) (s
 	return shown, err
 }
 
-var endpointsTable = ownedTable{"e", ledger.SelectEndpoints + "e.deleted_at = 0", "SELECT length(e.config) FROM endpoints e WHERE e.deleted_at = 0"}
+// The deliveries that the endpoint e has missed: those that have failed, and those that wait for a retry.
+// The second query ends in a comparison with the time.
+func (r reader) selectMissed() (failed, retrying string) {
+	return "SELECT 1 FROM deliveries d" + r.IndexedBy("deliveries_by_endpoint") + "WHERE d.endpoint = e.ref AND d.state = 'failed' AND d.state <> 'sending'",
+		"SELECT 1 FROM deliveries d" + r.IndexedBy("deliveries_due") + "WHERE d.endpoint = e.ref AND d.state = 'waiting' AND d.at > "
+}
+
+func (r reader) endpointsTable(filter webhook.EndpointFilter) (ownedTable, error) {
+	table := ownedTable{alias: "e"}
+	condition := "e.deleted_at = 0"
+	if filter.Failing {
+		condition += " AND (SELECT q.failing_since FROM queues q WHERE q.endpoint = e.ref) > 0"
+	}
+	if filter.Missed {
+		clock, err := r.ReadClock()
+		if err != nil {
+			return table, err
+		}
+		failed, retrying := r.selectMissed()
+		condition, table.args = condition+" AND (EXISTS ("+failed+") OR EXISTS ("+retrying+"$1))", []any{clock.Now.UnixMicro()}
+	}
+	table.selectRows, table.selectSizes = ledger.SelectEndpoints+condition, "SELECT length(e.config) FROM endpoints e WHERE "+condition
+	return table, nil
+}
 
 // Endpoints lists a tenant's endpoints or, if the tenant's id is "", those of its whole environment.
-func (s *Store) Endpoints(ctx context.Context, name webhook.Tenant, paging webhook.Paging) (shown webhook.Page[webhook.Endpoint], err error) {
-	page := newPager[*ledger.Endpoint](paging)
+func (s *Store) Endpoints(ctx context.Context, name webhook.Tenant, filter webhook.EndpointFilter) (shown webhook.Page[webhook.Endpoint], err error) {
+	page := newPager[*ledger.Endpoint](filter.Paging)
 	err = s.list(ctx, func(r reader) error {
+		table, err := r.endpointsTable(filter)
+		if err != nil {
+			return err
+		}
 		each := r.ScanEndpoints(func(e *ledger.Endpoint) { page.add(e.Ref, e) })
-		if err := listOwned(r, page, each, endpointsTable, name, paging); err != nil {
+		if err := listOwned(r, page, each, table, name, filter.Paging); err != nil {
 			return err
 		}
 		shown.Next = page.Next
@@ -44,7 +73,7 @@ func (s *Store) Endpoints(ctx context.Context, name webhook.Tenant, paging webho
 func describe(e *ledger.Endpoint) webhook.Endpoint {
 	return webhook.Endpoint{
 		ID: e.ID, Tenant: e.Tenant.ID, EndpointSettings: e.InForce.Masked(), DisabledReason: e.Config.DisabledReason,
-		CreatedAt: e.CreatedAt, Warnings: e.Config.Warnings(), URLByTenant: e.Config.ByTenant,
+		CreatedAt: e.CreatedAt, Warnings: e.Config.Warnings(), URLByTenant: e.Config.ByTenant, PublicKey: format.PublicKey(e.Config.Secret),
 	}
 }
 
@@ -60,6 +89,9 @@ func (r reader) showEndpoints(endpoints ...*ledger.Endpoint) ([]webhook.Endpoint
 	if err := r.QueueHealth(refs, func(ref stamp.Stamp, found webhook.EndpointHealth) { *health[ref] = found }); err != nil {
 		return shown, err
 	}
+	if err := r.countMissed(refs, func(ref stamp.Stamp, count int) { health[ref].Missed = count }); err != nil {
+		return shown, err
+	}
 	return shown, r.QueryEach(func(row database.Row) error {
 		var ref stamp.Stamp
 		var remaining int
@@ -69,4 +101,24 @@ func (r reader) showEndpoints(endpoints ...*ledger.Endpoint) ([]webhook.Endpoint
 		health[ref].Recovering += remaining
 		return nil
 	}, "SELECT subject, remaining FROM jobs WHERE subject = $1 AND kind = $2", database.Each(refs).With(ledger.Recover))
+}
+
+func (r reader) countMissed(endpoints []stamp.Stamp, each func(stamp.Stamp, int)) error {
+	clock, err := r.ReadClock()
+	if err != nil {
+		return err
+	}
+	failed, retrying := r.selectMissed()
+	count := func(query string) string {
+		return fmt.Sprintf("(SELECT COUNT(*) FROM (%s LIMIT %d) counted)", query, webhook.MaxMissed)
+	}
+	return r.QueryEach(func(row database.Row) error {
+		var ref stamp.Stamp
+		var missed int
+		err := row.Scan(&ref, &missed)
+		if err == nil {
+			each(ref, missed)
+		}
+		return err
+	}, "SELECT e.ref, "+count(failed)+" + "+count(retrying+"$2")+" FROM endpoints e WHERE e.ref = $1", database.Each(endpoints).With(clock.Now.UnixMicro()))
 }

@@ -30,7 +30,7 @@ func (s *Store) Event(ctx context.Context, name webhook.Tenant, id string) (even
 		if err != nil {
 			return err
 		}
-		event = webhook.Event{Envelope: stored.Envelope, Tenant: name.ID, AcceptedAt: stored.Seq.Time(), Deliveries: []webhook.Delivery{}}
+		event = webhook.Event{Envelope: stored.Envelope, Tenant: name.ID, AcceptedAt: stored.Seq.Time(), To: stored.To, Deliveries: []webhook.Delivery{}}
 		var endpoints []stamp.Stamp
 		err = r.showDeliveries([]stamp.Stamp{stored.Seq.Stamp}, func(_, endpoint stamp.Stamp, d webhook.Delivery) {
 			endpoints, event.Deliveries = append(endpoints, endpoint), append(event.Deliveries, d)

@@ -125,9 +125,9 @@ func (f *fixture) addEndpoint(id string, settings webhook.EndpointSettings) {
 // change edits the endpoint "ep".
 func (f *fixture) change(edit func(*ledger.EndpointConfig)) {
 	f.t.Helper()
-	ok(f.UpdateEndpoint(ctx, act, "ep", func(config ledger.EndpointConfig) (ledger.EndpointConfig, string, error) {
+	ok(f.UpdateEndpoint(ctx, act, "ep", func(config ledger.EndpointConfig) (ledger.EndpointConfig, error) {
 		edit(&config)
-		return config, "", nil
+		return config, nil
 	}))(f)
 }
 

@@ -39,7 +39,10 @@ func fitting(sizes []int) int {
 }
 
 // ownedTable is a table whose rows have a ref, a tenant and a sealed config. Both queries end in a condition.
-type ownedTable struct{ alias, selectRows, selectSizes string }
+type ownedTable struct {
+	alias, selectRows, selectSizes string
+	args                           []any // of those conditions
+}
 
 // shownBytes is about what an endpoint or a source takes in an answer, beside its config.
 const shownBytes = 600
@@ -50,7 +53,7 @@ func listOwned[T any](r reader, page *pager[T], each database.Scanner, table own
 	if err != nil {
 		return err
 	}
-	c := &conditions{}
+	c := &conditions{args: table.args}
 	if name.ID != "" {
 		owner, err := r.TenantRef(name)
 		if err != nil {

@@ -112,7 +112,7 @@ func TestAPageOfEndpointsIsBoundedByItsSize(t *testing.T) {
 		var seen []string
 		for paging := (webhook.Paging{Limit: 1000}); ; {
 			*rows = 0
-			page := ok(s.Endpoints(ctx, shop, paging))(f)
+			page := ok(s.Endpoints(ctx, shop, webhook.EndpointFilter{Paging: paging}))(f)
 			if f.wantPageSized(page); *rows > count+2*len(page.Data)+5 {
 				f.t.Fatalf("%d rows were read for %d endpoints", *rows, len(page.Data))
 			}

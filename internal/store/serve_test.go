@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/engine"
+	"github.com/chasqui-hooks/chasqui/internal/format"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -149,13 +150,13 @@ func TestFailuresAreReportedOnceAMinute(t *testing.T) {
 func TestRotationSignsWithOldSecretsForTheOverlap(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{})
-		f.must(f.RotateSecret(ctx, act, "ep", webhook.NewSecret(), time.Hour))
-		f.must(f.RotateSecret(ctx, act, "ep", webhook.NewSecret(), 2*time.Hour))
-		f.want(len(f.publish("a")[0].Keys()), 3)
+		ok(f.RotateSecret(ctx, act, "ep", time.Hour))(f)
+		ok(f.RotateSecret(ctx, act, "ep", 2*time.Hour))(f)
+		f.want(len(ok(f.publish("a")[0].Keys(format.Standard))(f)), 3)
 		f.advance(time.Hour)
-		f.want(len(f.publish("b")[0].Keys()), 2)
-		f.must(f.RotateSecret(ctx, act, "ep", webhook.NewSecret(), 0))
-		f.want(len(f.publish("c")[0].Keys()), 1)
+		f.want(len(ok(f.publish("b")[0].Keys(format.Standard))(f)), 2)
+		ok(f.RotateSecret(ctx, act, "ep", 0))(f)
+		f.want(len(ok(f.publish("c")[0].Keys(format.Standard))(f)), 1)
 	})
 }
 

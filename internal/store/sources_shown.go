@@ -29,7 +29,7 @@ func (s *Store) Source(ctx context.Context, name webhook.Tenant, id string) (sho
 	return shown, err
 }
 
-var sourcesTable = ownedTable{"s", ledger.SelectSources, "SELECT length(s.config) FROM sources s WHERE TRUE"}
+var sourcesTable = ownedTable{alias: "s", selectRows: ledger.SelectSources, selectSizes: "SELECT length(s.config) FROM sources s WHERE TRUE"}
 
 // Sources lists a tenant's sources or, if the tenant's id is "", those of its whole environment.
 func (s *Store) Sources(ctx context.Context, name webhook.Tenant, paging webhook.Paging) (shown webhook.Page[webhook.Source], err error) {

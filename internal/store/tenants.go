@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -15,18 +16,60 @@ func (s *Store) Tenants(ctx context.Context, env webhook.Environment, filter web
 	if err != nil {
 		return page.Page, err
 	}
+	var names []webhook.Tenant
 	each := func(row database.Row) error {
 		var ref stamp.Drawn
 		var id string
 		err := row.Scan(&ref.Stamp, &ref.Ahead, &id)
 		page.add(ref.Stamp, webhook.TenantEntry{ID: id, CreatedAt: ref.Time()})
+		names = append(names, webhook.Tenant{Env: env, ID: id})
 		return err
 	}
-	err = s.list(ctx, func(r reader) error {
+	err = s.list(ctx, func(r reader) (err error) {
 		if filter.ID != "" {
-			return r.Query(each, "SELECT ref, ahead, id FROM tenants WHERE id = $1 AND env = $2", filter.ID, env)
+			err = r.Query(each, "SELECT ref, ahead, id FROM tenants WHERE id = $1 AND env = $2", filter.ID, env)
+		} else {
+			err = r.Query(each, "SELECT ref, ahead, id FROM tenants WHERE ref >= $1 AND ref < $2 ORDER BY ref DESC LIMIT $3", within.Low, within.High, page.limit())
 		}
-		return r.Query(each, "SELECT ref, ahead, id FROM tenants WHERE ref >= $1 AND ref < $2 ORDER BY ref DESC LIMIT $3", within.Low, within.High, page.limit())
+		if err != nil {
+			return err
+		}
+		profiles, err := r.Profiles(names...)
+		for i := range page.Data {
+			page.Data[i].TenantProfile = profiles[names[i]]
+		}
+		return err
 	})
 	return page.Page, err
+}
+
+// Tenant describes one tenant.
+func (s *Store) Tenant(ctx context.Context, name webhook.Tenant) (webhook.TenantEntry, error) {
+	page, err := s.Tenants(ctx, name.Env, webhook.TenantFilter{ID: name.ID})
+	switch {
+	case err != nil:
+		return webhook.TenantEntry{}, err
+	case len(page.Data) == 0:
+		return webhook.TenantEntry{}, ledger.NotFound("tenant", name.ID)
+	}
+	return page.Data[0], nil
+}
+
+// PutTenant replaces a tenant's profile, and creates the tenant if it is new.
+func (s *Store) PutTenant(ctx context.Context, act ledger.Act, profile webhook.TenantProfile) (shown webhook.TenantEntry, created bool, err error) {
+	err = s.Write(ctx, ledger.LaneOfTenant(act.Tenant), func(t *ledger.Txn) error {
+		ref, err := t.TenantRef(act.Tenant)
+		if created = ref == 0; err == nil {
+			ref, err = t.EnsureTenant(act.Tenant)
+		}
+		t.Exec(`INSERT INTO tenant_profiles (tenant, name, metadata) VALUES ($1, $2, $3)
+			ON CONFLICT (tenant) DO UPDATE SET name = excluded.name, metadata = excluded.metadata`,
+			ref, profile.Name, append([]byte{}, optionalJSON(string(profile.Metadata))...))
+		t.Audit(act, "tenant.put", act.Tenant.ID, "")
+		return err
+	})
+	if err == nil {
+		shown, err = s.Tenant(ctx, act.Tenant)
+	}
+	return shown, created, err
 }

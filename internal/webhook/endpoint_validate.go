@@ -8,13 +8,16 @@ import (
 	"time"
 )
 
-// Validate returns the first fault in the change. The URL is checked by Resolve, and by the address guard.
-func (c EndpointChange) Validate() error {
-	_, secretErr := SecretKey(c.Secret)
+// Validate returns the first fault in the settings. The URL is checked by Resolve and by the address guard,
+// the filter by package filter, and the secret by the format.
+func (s EndpointSettings) Validate() error {
+	if s.Format != "" && !IDSpelling.Allows(s.Format) {
+		return Invalid("format", "must be the name of a format, such as %s", FormatStandard)
+	}
 	return cmp.Or(
-		secretErr, checkFilters(c.EventTypes), c.Schedule.Validate(), c.checkLimits(), c.Headers.Validate(),
-		oneOf("status", c.Status, Active, Paused, Disabled), oneOf("body", c.Body, BodyEvent, BodyData),
-		CheckNote("description", c.Description),
+		checkLocked(s.Locked), checkFilters(s.EventTypes), s.Schedule.Validate(), s.checkLimits(), s.Headers.Validate(),
+		oneOf("status", s.Status, Active, Paused, Disabled), oneOf("body", s.Body, BodyEvent, BodyData),
+		CheckNote("description", s.Description),
 	)
 }
 

@@ -10,15 +10,17 @@ import (
 
 // Types and resource types that mean something to Chasqui.
 const (
-	TypeReconciled       = "payment.reconciled"
-	TypeUnknown          = "unknown"
-	TypeTest             = "chasqui.test"
-	TypeDeliveryFailed   = "chasqui.delivery.failed"
-	TypeEndpointDisabled = "chasqui.endpoint.disabled"
-	TypeWatchExpired     = "chasqui.watch.expired"
-	TypeSourceGap        = "chasqui.source.gap"
-	TypeSourceFailing    = "chasqui.source.failing"
-	TypeSourceRecovered  = "chasqui.source.recovered"
+	TypeReconciled        = "payment.reconciled"
+	TypeUnknown           = "unknown"
+	TypeTest              = "chasqui.test"
+	TypeDeliveryFailed    = "chasqui.delivery.failed"
+	TypeEndpointDisabled  = "chasqui.endpoint.disabled"
+	TypeEndpointFailing   = "chasqui.endpoint.failing"
+	TypeEndpointRecovered = "chasqui.endpoint.recovered"
+	TypeWatchExpired      = "chasqui.watch.expired"
+	TypeSourceGap         = "chasqui.source.gap"
+	TypeSourceFailing     = "chasqui.source.failing"
+	TypeSourceRecovered   = "chasqui.source.recovered"
 
 	PaymentResource = "payment"
 )

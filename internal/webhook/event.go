@@ -11,6 +11,7 @@ type Event struct {
 	Envelope
 	Tenant     string     `json:"tenant" doc:"The tenant that the event belongs to."`
 	AcceptedAt Time       `json:"accepted_at" doc:"When Chasqui stored it."`
+	To         *Target    `json:"to,omitzero" doc:"The one endpoint that it was published for. Lists leave it out."`
 	Deliveries []Delivery `json:"deliveries" doc:"One for each endpoint that it goes to."`
 }
 
@@ -135,4 +136,11 @@ type Notice struct {
 	PaymentID  string `json:"payment_id,omitzero"`
 	Reason     string `json:"reason,omitzero"`
 	Count      int    `json:"count"` // of which the other fields describe the first
+}
+
+// NoticeData is a notice as it is published, with its tenant's profile.
+type NoticeData struct {
+	Notice
+	TenantName     string          `json:"tenant_name,omitzero"`
+	TenantMetadata json.RawMessage `json:"tenant_metadata,omitzero"`
 }

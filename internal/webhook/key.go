@@ -96,15 +96,3 @@ type AuditFilter struct {
 	Tenant string `query:"tenant" doc:"Only what was done to this tenant."`
 	Paging
 }
-
-// TenantEntry is a tenant in the list of tenants.
-type TenantEntry struct {
-	ID        string `json:"id" doc:"The tenant's id."`
-	CreatedAt Time   `json:"created_at" doc:"When the tenant was first used."`
-}
-
-// TenantFilter selects tenants.
-type TenantFilter struct {
-	ID string `query:"id" doc:"Only the tenant with this id."`
-	Paging
-}

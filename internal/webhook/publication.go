@@ -21,6 +21,7 @@ type Publication struct {
 	Data      json.RawMessage    `json:"data" doc:"Any JSON value. It is delivered byte for byte."`
 	Timestamp Time               `json:"timestamp,omitzero" doc:"When it happened; the time of acceptance by default."`
 	Resource  *PublishedResource `json:"resource,omitzero" doc:"What the event is about."`
+	To        *Target            `json:"to,omitzero" doc:"Sends the event to one endpoint alone, whatever its filters, and perhaps to a URL of its own."`
 }
 
 // PublishedResource names what a published event is about.
@@ -38,22 +39,25 @@ type Batch struct {
 
 // Receipt says that an event is on disk.
 type Receipt struct {
-	ID         string `json:"id" doc:"The event's id."`
-	Duplicate  bool   `json:"duplicate" doc:"The event was there already, and nothing is sent."`
-	AcceptedAt Time   `json:"accepted_at" doc:"When the event was first stored."`
+	ID           string `json:"id" doc:"The event's id."`
+	Duplicate    bool   `json:"duplicate" doc:"The event was there already, and nothing is sent."`
+	AcceptedAt   Time   `json:"accepted_at" doc:"When the event was first stored."`
+	Deliveries   int    `json:"deliveries" doc:"How many endpoints this request sends the event to; 0 for a duplicate."`
+	StateApplied *bool  `json:"state_applied,omitzero" doc:"For a snapshot: whether this request made it the resource's state. It is false if the version was not higher, and for a duplicate."`
 }
 
 // Entry is an event on its way into the ledger, wherever it came from.
 type Entry struct {
-	Envelope        // without an ID it gets a new one; without a Timestamp, the time of acceptance
-	Snapshot bool   // Data becomes the resource's state
-	Digest   []byte // an event with the same id must have the same digest
-	Hint     Hint   // the payment to look up, if any
-	TestMode bool   // in live, the event is stored and nothing follows from it
+	Envelope         // without an ID it gets a new one; without a Timestamp, the time of acceptance
+	Snapshot bool    // Data becomes the resource's state
+	Digest   []byte  // an event with the same id must have the same digest
+	Hint     Hint    // the payment to look up, if any
+	To       *Target // the one endpoint that it goes to, if any
+	TestMode bool    // in live, the event is stored and nothing follows from it
 }
 
 // Entry validates the publication and prepares it for the ledger.
-func (p Publication) Entry() (Entry, error) {
+func (p Publication) Entry() (_ Entry, err error) {
 	if err := p.validate(); err != nil {
 		return Entry{}, err
 	}
@@ -66,6 +70,12 @@ func (p Publication) Entry() (Entry, error) {
 		if r.Version != nil {
 			fmt.Fprintf(content, " %d", *r.Version)
 		}
+	}
+	if p.To != nil {
+		if entry.To, err = p.To.resolved(); err != nil {
+			return Entry{}, err
+		}
+		fmt.Fprintf(content, "\tto %s %q", entry.To.EndpointID, entry.To.URL)
 	}
 	content.Write([]byte("\n"))
 	content.Write(p.Data)

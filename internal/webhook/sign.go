@@ -21,9 +21,6 @@ func NewSecret() string {
 
 // SecretKey returns the key inside a signing secret.
 func SecretKey(secret string) ([]byte, error) {
-	if err := CheckNotEd25519(secret); err != nil {
-		return nil, err
-	}
 	encoded, prefixed := strings.CutPrefix(secret, secretPrefix)
 	key, err := base64.StdEncoding.DecodeString(encoded)
 	if !prefixed || err != nil || len(key) < 24 || len(key) > 64 {

@@ -50,6 +50,7 @@ type SourceSettings struct {
 type HMAC struct {
 	Header          string `json:"header" doc:"The header that holds the signature."`
 	Prefix          string `json:"prefix,omitzero" doc:"Text before the signature in that header, such as sha256=; it can hold {timestamp}."`
+	Algorithm       string `json:"algorithm,omitzero" doc:"sha256, which is the default, sha512 or sha1."`
 	Encoding        string `json:"encoding,omitzero" enum:"hex,base64" doc:"Of the signature; hex by default."`
 	SignedText      string `json:"signed_text,omitzero" doc:"What is signed, with {body}, {timestamp} and {header:Name}; {body} by default."`
 	TimestampHeader string `json:"timestamp_header,omitzero" doc:"The header that holds {timestamp}."`

@@ -81,7 +81,7 @@ func (s RequestSecrets) echoes() (echoes []echo) {
 		values = append(values, value, withSpaces, withPluses)
 	}
 	for _, key := range s.Keys {
-		values = append(values, base64.StdEncoding.EncodeToString(key), base64.RawStdEncoding.EncodeToString(key))
+		values = append(values, string(key), base64.StdEncoding.EncodeToString(key), base64.RawStdEncoding.EncodeToString(key))
 	}
 	for _, value := range s.Headers {
 		value = strings.TrimSpace(value) // It is sent so.

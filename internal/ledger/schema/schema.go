@@ -29,6 +29,7 @@ var migrations = [...]migration{
 	{file: "0003_payments.sql"},
 	{file: "0004_jobs_and_clock.sql"},
 	{file: "0005_fair_shares.sql"},
+	{file: "0006_platform.sql"},
 }
 
 // Version is the schema that this binary reads and writes.

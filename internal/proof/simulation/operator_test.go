@@ -72,12 +72,12 @@ func (w *world) configure(e *endpoint, name string, change func(*webhook.Endpoin
 	settings := e.settings
 	change(&settings)
 	committed := w.command(e.tenant, name, e.id, func(s *store.Store) error {
-		_, err := s.UpdateEndpoint(ctx, e.tenant.act(), e.id, func(config ledger.EndpointConfig) (ledger.EndpointConfig, string, error) {
+		_, err := s.UpdateEndpoint(ctx, e.tenant.act(), e.id, func(config ledger.EndpointConfig) (ledger.EndpointConfig, error) {
 			if config.Status != e.settings.Status {
 				w.failf("outcome: %s is %s, and must be %s", e.id, config.Status, e.settings.Status)
 			}
 			config.EndpointSettings = settings
-			return config, name, nil
+			return config, nil
 		})
 		return err
 	})

@@ -52,7 +52,7 @@ func checkKeptHeaders(s webhook.SourceSettings) error {
 	for i, name := range s.KeepHeaders {
 		field := fmt.Sprintf("keep_headers[%d]", i)
 		switch lower := strings.ToLower(name); {
-		case name == "" || provider.CheckHeaderName(field, name) != nil:
+		case name == "" || webhook.CheckHeaderName(field, name) != nil:
 			return webhook.Invalid(field, "must be the name of a header, such as X-Shop-Id")
 		case isCredential(name), strings.EqualFold(name, webhook.ZeroIfNull(s.HMAC).Header):
 			return webhook.Invalid(field, "names a signature or a credential, which is never passed on")

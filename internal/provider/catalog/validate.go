@@ -43,7 +43,7 @@ func Validate(s webhook.SourceSettings, secret string) error {
 	if s.Reconcile != nil && s.Reconcile.Settle != "" && k.Name != mercadopago.Kind.Name {
 		return webhook.Invalid("reconcile.settle", "applies only to the provider mercadopago")
 	}
-	if !provider.IsLine(secret, maxSecret) || strings.TrimSpace(secret) != secret {
+	if !webhook.IsLine(secret, maxSecret) || strings.TrimSpace(secret) != secret {
 		return webhook.Invalid("secret", "must be one line of at most %d bytes, without spaces around it", maxSecret)
 	}
 	_, err = New(s, secret)
@@ -97,12 +97,12 @@ func checkToken(r *webhook.Reconcile) error {
 	switch {
 	case r.Token == "":
 		return webhook.Invalid("token", "is required: give a key that may read the provider's payments")
-	case !provider.IsLine(r.Token, maxSecret) || strings.TrimSpace(r.Token) != r.Token:
+	case !webhook.IsLine(r.Token, maxSecret) || strings.TrimSpace(r.Token) != r.Token:
 		return webhook.Invalid("token", "must be one line of at most %d bytes, without spaces around it", maxSecret)
 	case slices.Contains(framingHeaders, strings.ToLower(r.TokenHeader)):
 		return webhook.Invalid("token_header", "cannot be a header that frames the request")
 	}
-	return provider.CheckHeaderName("token_header", r.TokenHeader)
+	return webhook.CheckHeaderName("token_header", r.TokenHeader)
 }
 
 func checkPace(r *webhook.Reconcile) error {

@@ -92,7 +92,7 @@ func (d *day) outlook(ctx context.Context) (wait time.Duration, busy bool, err e
 	for _, queue := range queues {
 		wait = min(wait, queue.At.Sub(asked).Truncate(time.Millisecond)+time.Millisecond)
 	}
-	endpoints, err := d.Store.Endpoints(ctx, environment, webhook.Paging{})
+	endpoints, err := d.Store.Endpoints(ctx, environment, webhook.EndpointFilter{})
 	sending := slices.ContainsFunc(endpoints.Data, func(e webhook.Endpoint) bool { return e.Health.InFlight > 0 })
 	return wait, sending, err
 }

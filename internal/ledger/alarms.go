@@ -1,0 +1,61 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// SoundAlarms tells the operator of the endpoints that have had only failures for too long, and reports whether there may be more.
+func (l *Ledger) SoundAlarms(ctx context.Context) (more bool, err error) {
+	var failing []stamp.Stamp
+	err = l.Read(ctx, func(r *Reader) error {
+		clock, err := r.ReadClock()
+		if err != nil {
+			return err
+		}
+		return r.Query(database.Collect(&failing), "SELECT endpoint FROM queues"+r.IndexedBy("queues_to_alarm")+
+			"WHERE failing_since > 0 AND alarmed = 0 AND failing_since <= $1 ORDER BY failing_since LIMIT CAST($2 AS bigint)",
+			clock.Now.Add(-l.options.FailingAfter).UnixMicro(), StepSize)
+	})
+	var byLane [stamp.Lanes][]stamp.Stamp
+	for _, endpoint := range failing {
+		byLane[endpoint.Lane()] = append(byLane[endpoint.Lane()], endpoint)
+	}
+	for _, endpoints := range byLane {
+		if len(endpoints) == 0 {
+			continue
+		}
+		err := l.WriteUnlessBusy(ctx, LaneOf(endpoints[0]), func(t *Txn) error {
+			t.wantQueues(endpoints...)
+			if err := t.Flush(); err != nil {
+				return err
+			}
+			for _, endpoint := range endpoints {
+				t.Rules.CheckFailing(&t.queue(endpoint).Queue, l.options.FailingAfter)
+			}
+			more = more || len(failing) == StepSize && len(t.Rules.Alarms) > 0
+			return t.reportAlarms()
+		})
+		if err != nil && !IsBusy(err) {
+			return false, err
+		}
+	}
+	return more, err
+}
+
+func (t *Txn) reportAlarms() error {
+	for _, alarm := range t.Rules.Alarms {
+		e, eventType := t.queue(alarm.Queue.Endpoint).endpoint, webhook.TypeEndpointFailing
+		if alarm.Recovered {
+			eventType = webhook.TypeEndpointRecovered
+		}
+		notice := webhook.Notice{Tenant: e.Tenant.ID, EndpointID: e.ID, Reason: alarm.Cause}
+		if err := t.addNotice(t.NewStamp(e.Ref), t.Now, eventType, notice); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/chasqui-hooks/chasqui/internal/filter"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// route says which events an endpoint wants.
+type route struct {
+	endpoint stamp.Stamp
+	id       string
+	types    []string
+	filter   filter.Filter
+}
+
+// routeKey names the events that have the same audience.
+type routeKey struct {
+	tenant    stamp.Stamp
+	eventType string
+}
+
+// audience is the endpoints that want a type of event, if its data passes their filters.
+type audience struct {
+	endpoints []stamp.Stamp
+	filters   *filter.Set // nil if none has one
+}
+
+func (owner *tenant) audienceOf(eventType string) (a audience) {
+	wanting := slices.DeleteFunc(slices.Clone(owner.routes), func(r route) bool { return !webhook.MatchesType(r.types, eventType) })
+	for _, r := range wanting {
+		a.endpoints = append(a.endpoints, r.endpoint)
+	}
+	if slices.ContainsFunc(wanting, func(r route) bool { return r.filter != nil }) {
+		filters := make([]filter.Filter, len(wanting))
+		for i, r := range wanting {
+			filters[i] = r.filter
+		}
+		a.filters = filter.NewSet(filters)
+	}
+	return a
+}
+
+func (a audience) wanting(data []byte) (endpoints []stamp.Stamp) {
+	if a.filters == nil {
+		return a.endpoints
+	}
+	for _, number := range a.filters.Passing(data) {
+		endpoints = append(endpoints, a.endpoints[number])
+	}
+	return endpoints
+}
+
+func (in *intake) audienceOf(s *Submission, owner *tenant, entry *webhook.Entry) audience {
+	switch {
+	case s.only != 0:
+		return audience{endpoints: []stamp.Stamp{s.only}}
+	case s.withholds(*entry):
+		return audience{}
+	case entry.To != nil:
+		if i := slices.IndexFunc(owner.routes, func(r route) bool { return r.id == entry.To.EndpointID }); i >= 0 {
+			return audience{endpoints: []stamp.Stamp{owner.routes[i].endpoint}}
+		}
+		return audience{}
+	}
+	key := routeKey{owner.ref, entry.Type}
+	a, known := in.audiences[key]
+	if !known {
+		a = owner.audienceOf(entry.Type)
+		in.audiences[key] = a
+	}
+	return a
+}
+
+// route finds the endpoints that each entry of a submission goes to.
+// The limit of a batch counts them before their filters, and so bounds the work of filtering too.
+func (in *intake) route(s *Submission, owner *tenant) error {
+	count := 0
+	s.endpoints = make([][]stamp.Stamp, len(s.Entries))
+	for i := range s.Entries {
+		a := in.audienceOf(s, owner, &s.Entries[i])
+		if count += len(a.endpoints); count <= webhook.MaxFanOut || s.Source != nil {
+			s.endpoints[i] = a.wanting(s.Entries[i].Data)
+		}
+	}
+	if count > webhook.MaxFanOut && s.Source == nil {
+		return webhook.Invalid("events", "would make %d deliveries, and one batch can make %d; publish them in smaller batches", count, webhook.MaxFanOut)
+	}
+	return nil
+}
+
+// checkTargets refuses a new event for an endpoint that does not exist. A repeat stays a repeat after its endpoint has gone.
+func (in *intake) checkTargets(s *Submission, owner *tenant) error {
+	for i := range s.Entries {
+		entry := &s.Entries[i]
+		if entry.To == nil || len(s.endpoints[i]) > 0 {
+			continue
+		}
+		if _, isRepeat := in.known[eventKey{owner.ref, entry.ID}]; !isRepeat {
+			err := webhook.Invalid("to.endpoint_id", "the tenant %s has no endpoint %s", s.Tenant.ID, entry.To.EndpointID)
+			if len(s.Entries) > 1 {
+				return webhook.Within(fmt.Sprintf("events[%d]", i), err)
+			}
+			return err
+		}
+	}
+	return nil
+}

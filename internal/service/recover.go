@@ -1,0 +1,35 @@
+package service
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Recover sends again what an endpoint has missed, or with DryRun only counts it.
+func (c Caller) Recover(ctx context.Context, tenant, id string, request webhook.Recovery) (affected webhook.Affected, err error) {
+	act, err := c.act(Manage, tenant, request.Reason)
+	if err = cmp.Or(err, request.Validate()); err == nil {
+		affected.Deliveries, err = c.store.Recover(ctx, act, id, request)
+	}
+	return affected, err
+}
+
+// RecoverAll is Recover for every endpoint of the environment.
+func (c Caller) RecoverAll(ctx context.Context, request webhook.Recovery) (webhook.RecoveryOfAll, error) {
+	act, err := c.actOnAll(request.Reason)
+	if err := cmp.Or(err, request.Validate()); err != nil {
+		return webhook.RecoveryOfAll{}, err
+	}
+	return c.store.RecoverAll(ctx, act, request)
+}
+
+// RecoveryProgress says what the environment's recoveries have yet to do.
+func (c Caller) RecoveryProgress(ctx context.Context) (webhook.RecoveryProgress, error) {
+	name, err := c.permitList(Inspect, AllTenants)
+	if err != nil {
+		return webhook.RecoveryProgress{}, err
+	}
+	return c.store.RecoveryProgress(ctx, name.Env)
+}

@@ -1,0 +1,94 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/format"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// This file has the checks of an endpoint's settings that need the database: its format, its locks and the catalogue.
+
+// admitNew checks a new endpoint, and gives it the default format and a secret if it has none.
+func (r reader) admitNew(act ledger.Act, config *ledger.EndpointConfig) error {
+	usual, err := r.defaultFormat(act.Tenant.Env)
+	if err != nil {
+		return err
+	}
+	if config.Format = cmp.Or(config.Format, usual); act.ByTenant {
+		var changed []string
+		if config.Format != usual {
+			changed = append(changed, "format")
+		}
+		if len(config.InForce(r.Defaults()).Locked) > 1 {
+			changed = append(changed, "locked")
+		}
+		if err := (webhook.EndpointSettings{}).InForce(r.Defaults()).CheckUnlocked(changed...); err != nil {
+			return err
+		}
+	}
+	f, err := r.formatOf(act.Tenant.Env, config.Format)
+	if err != nil {
+		return err
+	}
+	if config.Secret == "" {
+		config.Secret = f.NewSecret()
+	}
+	if _, err := f.Key(config.Secret); err != nil {
+		return err
+	}
+	return r.checkCatalogued(act.Tenant, config.EventTypes, nil)
+}
+
+// admitChange checks an endpoint's new configuration, and returns the fields whose values in force it changes.
+func (r reader) admitChange(act ledger.Act, before *ledger.Endpoint, config *ledger.EndpointConfig) (changed []string, err error) {
+	changed, err = webhook.ChangedFields(
+		webhook.EndpointChange{EndpointSettings: before.InForce, Secret: before.Config.Secret},
+		webhook.EndpointChange{EndpointSettings: config.InForce(r.Defaults()), Secret: config.Secret})
+	if err == nil && act.ByTenant {
+		err = before.InForce.CheckUnlocked(changed...)
+	}
+	if err == nil && (slices.Contains(changed, "secret") || slices.Contains(changed, "format")) {
+		err = r.fitSecret(before, config)
+	}
+	if config.Secret != before.Config.Secret {
+		config.Retired = nil
+	}
+	if config.Status != webhook.Disabled {
+		config.DisabledReason = ""
+	}
+	if err != nil {
+		return nil, err
+	}
+	return changed, r.checkCatalogued(act.Tenant, config.EventTypes, before.Config.EventTypes)
+}
+
+// fitSecret checks that the format can sign with the secret. An endpoint that moves to Ed25519 gets a key pair.
+func (r reader) fitSecret(before *ledger.Endpoint, config *ledger.EndpointConfig) error {
+	f, err := r.formatOf(before.Tenant.Env, config.Format)
+	if err != nil {
+		return err
+	}
+	if f.Settings.Signature.Scheme == webhook.SchemeEd25519 && config.Secret == before.Config.Secret && format.PublicKey(config.Secret) == "" {
+		config.Secret = f.NewSecret()
+	}
+	_, err = f.Key(config.Secret)
+	return err
+}
+
+// formatOf finds the format that an endpoint names.
+func (r reader) formatOf(env webhook.Environment, name string) (*format.Format, error) {
+	f, err := r.Format(env, name)
+	if webhook.CodeOf(err) != webhook.CodeNotFound {
+		return f, err
+	}
+	list, err := r.formats(env)
+	var names []string
+	for _, known := range list {
+		names = append(names, known.Name)
+	}
+	return nil, cmp.Or(err, webhook.Invalid("format", "must be one of %s", strings.Join(names, ", ")))
+}

@@ -1,0 +1,105 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/jobs"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Recover counts what an endpoint has missed and, unless it is a dry run, starts sending it again.
+func (s *Store) Recover(ctx context.Context, act ledger.Act, id string, request webhook.Recovery) (int, error) {
+	var job ledger.Job
+	err := s.list(ctx, func(r reader) error { // counting can take long, and so holds no lane
+		e, err := r.Endpoint(act.Tenant, id)
+		if err == nil && !request.DryRun {
+			err = e.CheckOpen()
+		}
+		if err == nil {
+			job, err = jobs.PlanRecovery(r.Reader, e, request)
+		}
+		return err
+	})
+	if err != nil || request.DryRun {
+		return job.Remaining, err
+	}
+	return job.Remaining, s.Write(ctx, ledger.LaneOf(job.Subject), func(t *ledger.Txn) error {
+		auditRecovery(t, act, id, job.Remaining, request)
+		return jobs.StartRecovery(t, job)
+	})
+}
+
+func auditRecovery(t *ledger.Txn, act ledger.Act, id string, count int, request webhook.Recovery) {
+	t.Audit(act, "endpoint.recover", id, fmt.Sprintf("%d deliveries since %s", count, request.Since))
+}
+
+// recoveriesAtOnce is how many endpoints' recoveries one transaction starts.
+const recoveriesAtOnce = 100
+
+// RecoverAll is Recover for every endpoint of an environment that has missed something. It names those that
+// cannot be sent anything now. If it fails halfway it can be repeated, since nothing that was delivered is sent again.
+func (s *Store) RecoverAll(ctx context.Context, act ledger.Act, request webhook.Recovery) (webhook.RecoveryOfAll, error) {
+	result := webhook.RecoveryOfAll{Disabled: []webhook.MissedBy{}, Paused: []webhook.MissedBy{}}
+	var planned [stamp.Lanes][]ledger.Job
+	err := s.list(ctx, func(r reader) (err error) {
+		planned, err = jobs.PlanRecoveries(r.Reader, act.Tenant.Env, request)
+		return err
+	})
+	for _, inLane := range planned {
+		for some := range slices.Chunk(inLane, recoveriesAtOnce) {
+			if err == nil {
+				err = s.startRecoveries(ctx, act, request, some, &result)
+			}
+		}
+	}
+	for _, list := range [][]webhook.MissedBy{result.Disabled, result.Paused} {
+		slices.SortFunc(list, func(a, b webhook.MissedBy) int {
+			return cmp.Or(cmp.Compare(a.Tenant, b.Tenant), cmp.Compare(a.EndpointID, b.EndpointID))
+		})
+	}
+	return result, err
+}
+
+// startRecoveries takes the jobs of one lane.
+func (s *Store) startRecoveries(ctx context.Context, act ledger.Act, request webhook.Recovery, planned []ledger.Job, result *webhook.RecoveryOfAll) error {
+	endpoints, refs := map[stamp.Stamp]*ledger.Endpoint{}, database.Args{}
+	for _, job := range planned {
+		refs.Add(job.Subject)
+	}
+	err := s.list(ctx, func(r reader) error {
+		return r.QueryEach(r.ScanEndpoints(func(e *ledger.Endpoint) { endpoints[e.Ref] = e }), ledger.SelectEndpoints+"e.ref = $1 AND e.deleted_at = 0", refs)
+	})
+	planned = slices.DeleteFunc(slices.Clone(planned), func(job ledger.Job) bool {
+		e := endpoints[job.Subject]
+		return e == nil || !result.Add(webhook.MissedBy{Tenant: e.Tenant.ID, EndpointID: e.ID, Deliveries: job.Remaining}, e.InForce.Status)
+	})
+	if err != nil || request.DryRun || len(planned) == 0 {
+		return err
+	}
+	return s.Write(ctx, ledger.LaneOf(planned[0].Subject), func(t *ledger.Txn) error {
+		for _, job := range planned {
+			e := endpoints[job.Subject]
+			act.Tenant = e.Tenant
+			auditRecovery(t, act, e.ID, job.Remaining, request)
+			t.AddJob(job)
+		}
+		return nil
+	})
+}
+
+// RecoveryProgress says what an environment's recoveries have yet to reach.
+func (s *Store) RecoveryProgress(ctx context.Context, env webhook.Environment) (progress webhook.RecoveryProgress, err error) {
+	all := stamp.All(env)
+	err = s.list(ctx, func(r reader) error {
+		return r.Query(database.Into(&progress.Endpoints, &progress.Deliveries),
+			"SELECT COUNT(DISTINCT subject), CAST(COALESCE(SUM(remaining), 0) AS bigint) FROM jobs WHERE subject >= $1 AND subject < $2 AND kind = $3",
+			all.Low, all.High, ledger.Recover)
+	})
+	return progress, err
+}

@@ -1,0 +1,30 @@
+package webhook
+
+import "net/url"
+
+// Target sends an event to one endpoint alone, whatever its filters.
+type Target struct {
+	EndpointID string `json:"endpoint_id" doc:"The endpoint whose secret, format, schedule and limits apply."`
+	URL        string `json:"url,omitzero" doc:"Takes the place of the endpoint's URL. It is guarded as one that a tenant key sets, and shown masked."`
+}
+
+// resolved checks the target, and cleans its URL.
+func (t Target) resolved() (_ *Target, err error) {
+	if err = IDSpelling.Check("endpoint_id", t.EndpointID); err == nil && t.URL != "" {
+		t.URL, err = ResolveURL(t.URL, "")
+	}
+	return &t, Within("to", err)
+}
+
+// AtOwnURL returns where an event with a URL of its own goes, and with which headers.
+// The endpoint's credentials go only to its own scheme, host and port.
+func AtOwnURL(own, endpoint *url.URL, headers Headers) (*url.URL, Headers) {
+	if !sameOrigin(own.String(), endpoint.String()) {
+		return own, nil
+	}
+	address := *own
+	if address.User == nil {
+		address.User = endpoint.User
+	}
+	return &address, headers
+}
