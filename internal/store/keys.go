@@ -48,9 +48,14 @@ func (s *Store) CreateKey(ctx context.Context, act ledger.Act, request webhook.N
 
 // CreateFirstKey makes an operator key only if the database has never had a key.
 func (s *Store) CreateFirstKey(ctx context.Context, act ledger.Act, request webhook.NewKey) (key *webhook.Key, err error) {
+	const anyKey = "SELECT ref FROM keys LIMIT 1"
+	var existing stamp.Stamp
+	// Every start asks this. Reading first lets a node start while commits wait, as for a standby that is away.
+	if err := s.read(ctx, func(r reader) error { return r.Query(database.Into(&existing), anyKey) }); err != nil || existing != 0 {
+		return nil, err
+	}
 	err = s.Write(ctx, ledger.LaneOfTenant(act.Tenant), func(t *ledger.Txn) error {
-		var existing stamp.Stamp
-		err := t.Query(database.Into(&existing), "SELECT ref FROM keys LIMIT 1")
+		err := t.Query(database.Into(&existing), anyKey) // another node may have been quicker
 		if err == nil && existing == 0 {
 			key = new(createKey(t, act, request))
 		}

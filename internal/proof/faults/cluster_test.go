@@ -63,9 +63,20 @@ func startCluster(t *testing.T, e engine, programs []string) *cluster {
 	}
 	for i := range c.nodes {
 		c.apis[i].Key = strings.TrimSpace(string(key))
-		c.start(i)
+		if i == mostNodes-1 {
+			c.startWithoutStandby(i)
+		} else {
+			c.start(i)
+		}
 	}
 	return c
+}
+
+// startWithoutStandby shows that joining a running cluster takes no commit, which would wait for the standby.
+func (c *cluster) startWithoutStandby(node int) {
+	c.db.cutOffStandby()
+	defer c.db.replication.Resume()
+	c.start(node)
 }
 
 // start returns once the node no longer needs the database to stay up.
