@@ -6,7 +6,10 @@ mock of Mercado Pago, kills it with work in hand, and writes two files:
   rows.sql.gz   every row of the database, as INSERT statements with bytes written X'...'
   release.json  the throwaway keys and secrets, the time, and what the release answered
 
-A schema never changes after its release, so there should be no need to run this again.
+A schema never changes after its release, so this fixture is never recorded again. To add one for a later
+release, copy this script to a folder of its own under testdata. There, set RELEASE to that release's commit,
+add calls that leave rows in each new table, and check for the unfinished recovery in the table "jobs".
+Then give loadRelease that folder and the release's schema version, and run the tests on both fixtures.
 """
 import base64, gzip, hashlib, hmac, http.server, json, os, socket, sqlite3, subprocess
 import tempfile, threading, time, urllib.request
@@ -74,7 +77,8 @@ def publish(tenant, kind, *ids, **fields):
 
 folder = tempfile.TemporaryDirectory()
 program, db = folder.name + "/chasqui", folder.name + "/chasqui.db"
-subprocess.run(["tar", "-x"], input=subprocess.check_output(["git", "archive", RELEASE], cwd="../../../.."), cwd=folder.name, check=True)
+root = subprocess.check_output(["git", "rev-parse", "--show-toplevel"], text=True).strip()
+subprocess.run(["tar", "-x"], input=subprocess.check_output(["git", "archive", RELEASE], cwd=root), cwd=folder.name, check=True)
 subprocess.run(["go", "build", "./cmd/chasqui"], cwd=folder.name, check=True)
 
 mock = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Outside)
