@@ -46,6 +46,7 @@ func run(t *testing.T, c *cluster, faults []*fault) {
 	// Events are still coming when the last fault begins, however slow the restarts were.
 	published := publishing.start(t.Context(), *eventCount, faults[len(faults)-1].from*6/5+2*time.Second)
 	c.suffer(faults)
+	amidFaults := publishing.acknowledged.Load() // on a slow machine the publishers fall behind, and the rest meet no fault
 	servertest.Must(t, published())
 	for node, api := range c.apis {
 		servertest.Eventually(t, nodeName(node)+" writes again", func() bool {
@@ -69,8 +70,8 @@ func run(t *testing.T, c *cluster, faults []*fault) {
 		kinds[f.kind]++
 	}
 	t.Logf("seed %d: the faults were %v in %s", *seed, kinds, ended.Sub(began).Round(time.Second))
-	t.Logf("acknowledged %d, after %d failed requests; %d were stored before an acknowledgement arrived",
-		publishing.acknowledged.Load(), publishing.retries.Load(), publishing.alreadyThere.Load())
+	t.Logf("acknowledged %d (%d before the last fault ended), after %d failed requests; %d were stored before an acknowledgement arrived",
+		publishing.acknowledged.Load(), amidFaults, publishing.retries.Load(), publishing.alreadyThere.Load())
 	if got := int(publishing.acknowledged.Load()); got != *eventCount {
 		t.Errorf("%d events have %d receipts", *eventCount, got)
 	}
