@@ -139,8 +139,8 @@ func countRepeated(t *testing.T, line timeline, requests []*request) {
 		if repeated++; cause != "" {
 			causes[cause]++
 		} else if unexplained++; unexplained <= 10 {
-			t.Errorf("%s sent %s at %s and had the answer %d; that attempt was repeated, though no fault met it in flight",
-				nodeName(r.node), eventID(r.event), webhook.Time(r.arrived), r.status)
+			t.Errorf("%s sent %s at %s and had the answer %d (dropped: %t); that attempt was repeated, though no fault met it by %s",
+				nodeName(r.node), eventID(r.event), webhook.Time(r.arrived), r.status, r.dropped, webhook.Time(line.landed(r)))
 		}
 	}
 	t.Logf("requests %d, of which a fault may have met %d in flight; repeated %d, without such a fault %d", len(requests), exposed, repeated, unexplained)

@@ -45,8 +45,11 @@ func (r *request) route() route { return route{r.node, tenantOf(r.event)} }
 // landed bounds a request's flight. Nothing outside shows when a result is recorded, but once its
 // route has carried a later request into the log, this one was due there too.
 func (line timeline) landed(r *request) time.Time {
-	arrivals := line.logged[r.route()]
-	if i, _ := slices.BinarySearchFunc(arrivals, r.finished.Add(overtaking), time.Time.Compare); i < len(arrivals) {
+	arrivals, resultAt := line.logged[r.route()], r.finished
+	if r.dropped { // its attempt can go on over a new connection, and has no result until that ends
+		resultAt = r.arrived.Add(attemptTimeout)
+	}
+	if i, _ := slices.BinarySearchFunc(arrivals, resultAt.Add(overtaking), time.Time.Compare); i < len(arrivals) {
 		return arrivals[i]
 	}
 	return line.end
@@ -93,6 +96,18 @@ func TestOnlyAFaultInFlightAccountsForARepeat(t *testing.T) {
 		line := newTimeline([]*fault{&c.fault}, []*request{repeated, {arrived: at(c.nextLogged), logged: true}}, at(60))
 		if cause := line.cause(repeated); (cause != "") != c.accountedFor {
 			t.Errorf("%s: the cause is %q", c.name, cause)
+		}
+	}
+}
+
+func TestADroppedRequestIsInFlightUntilItsTimeout(t *testing.T) {
+	at := time.UnixMilli
+	dropped := &request{arrived: at(20_000), finished: at(20_050), dropped: true}
+	requests := []*request{dropped, {arrived: at(20_400), logged: true}, {arrived: at(22_500), logged: true}}
+	for killedAt, accountedFor := range map[int64]bool{20_700: true, 23_000: false} {
+		line := newTimeline([]*fault{{kind: kill, began: at(killedAt), ended: at(24_000)}}, requests, at(60_000))
+		if cause := line.cause(dropped); (cause != "") != accountedFor {
+			t.Errorf("after a kill at %d ms the cause is %q", killedAt, cause)
 		}
 	}
 }
