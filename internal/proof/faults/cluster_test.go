@@ -142,6 +142,7 @@ func (c *cluster) end(f *fault) {
 	case kill:
 		c.start(f.target)
 	case freeze:
+		c.mustRun(f.target)
 		c.nodes[f.target].Signal(syscall.SIGCONT)
 	case crash:
 		servertest.Must(c.t, c.db.primary().Start())
