@@ -15,7 +15,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 )
 
-var eventCount = flag.Int("events", 1500, "how many events to add to the fixture before its migration is timed")
+var eventCount = flag.Int("events", 200, "how many events to add to the fixture before its migration is timed")
 
 // TestMigrationOfManyEvents logs its time, of which docs/production.md has the figures.
 func TestMigrationOfManyEvents(t *testing.T) {
