@@ -22,6 +22,9 @@ type Round struct {
 	FanOuts     []*FanOut     // each takes one step
 	Budget      engine.Budget
 	Caution     Caution
+	// Refill, if set, is called once the lanes are held, and returns the round with what has come for them meanwhile.
+	// Nodes wait for each other's lanes, and without it their rounds would be half as large and twice as many.
+	Refill func(held Lanes) Round
 }
 
 // Caution is what a round leaves out, because it has failed with it.
@@ -73,8 +76,12 @@ type Result struct {
 // in one transaction. Unless it fails as a whole, each submission has its own receipts or error.
 // It does not wait long for a lane that someone else holds, and then returns a BusyError.
 func (l *Ledger) Commit(ctx context.Context, round Round) (claims []Claim, err error) {
-	unmade := make([]stamp.Stamp, len(round.FanOuts))
+	var unmade []stamp.Stamp
 	err = l.WriteUnlessBusy(ctx, round.lanes(), func(t *Txn) error {
+		if round.Refill != nil {
+			round = round.Refill(t.held)
+		}
+		unmade = make([]stamp.Stamp, len(round.FanOuts))
 		if t.caution = round.Caution; t.caution != WithoutServing {
 			t.Rules.Budget = round.Budget
 		}

@@ -97,6 +97,15 @@ func (l *Ledger) CountRefusal(source *Source, cause webhook.RefusalCause, detail
 	l.tallies.refusals[key] = webhook.Refusal{Cause: cause, Count: l.tallies.refusals[key].Count + 1, LastAt: webhook.Time(at), Detail: detail}
 }
 
+const addToActivity = ` ON CONFLICT (tenant, hour) DO UPDATE SET accepted = activity.accepted + excluded.accepted,
+	succeeded = activity.succeeded + excluded.succeeded, failed = activity.failed + excluded.failed`
+
+var addActivity = database.Bulk{
+	SQLite: "INSERT INTO activity (tenant, hour, accepted, succeeded, failed) VALUES (?, ?, ?, ?, ?)" + addToActivity,
+	Postgres: `INSERT INTO activity (tenant, hour, accepted, succeeded, failed)
+		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[])` + addToActivity,
+}
+
 // SaveTallies writes the counts that have gathered. If it fails they are lost.
 func (l *Ledger) SaveTallies(ctx context.Context) error {
 	var activity, refusals database.Args
@@ -116,9 +125,7 @@ func (l *Ledger) SaveTallies(ctx context.Context) error {
 		return nil
 	}
 	return l.Write(ctx, 0, func(t *Txn) error {
-		t.ExecEach(`INSERT INTO activity (tenant, hour, accepted, succeeded, failed) VALUES ($1, $2, $3, $4, $5)
-			ON CONFLICT (tenant, hour) DO UPDATE SET accepted = activity.accepted + excluded.accepted,
-			succeeded = activity.succeeded + excluded.succeeded, failed = activity.failed + excluded.failed`, activity)
+		t.apply(addActivity, activity)
 		t.ExecEach(`INSERT INTO refusals (source, cause, count, last_at, detail) VALUES ($1, $2, $3, $4, $5)
 			ON CONFLICT (source, cause) DO UPDATE SET count = refusals.count + excluded.count, last_at = excluded.last_at, detail = excluded.detail`, refusals)
 		return nil

@@ -98,15 +98,15 @@ func (t *turns) remove(r *request) bool {
 	return true
 }
 
-// take removes and returns one round's requests. It leaves out the lanes that are busy.
-func (t *turns) take(busy ledger.Lanes) (taken []*request) {
-	for spent, i := 0, 0; spent < roundCost && i < len(t.order); {
+// take removes and returns the requests that fit in a round, and adds their cost to what it has spent. It leaves out the lanes that are busy.
+func (t *turns) take(busy ledger.Lanes, spent *int) (taken []*request) {
+	for i := 0; *spent < roundCost && i < len(t.order); {
 		l := t.order[i]
 		if l.lane&busy != 0 {
 			i++
 			continue
 		}
-		taken, spent = append(taken, l.requests[0]), spent+l.cost()
+		taken, *spent = append(taken, l.requests[0]), *spent+l.cost()
 		t.served, t.waiting, t.order = max(t.served, l.turn), t.waiting-1, slices.Delete(t.order, i, i+1)
 		if l.requests[0], l.requests = nil, l.requests[1:]; len(l.requests) > 0 {
 			t.enter(l)

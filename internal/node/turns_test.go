@@ -22,17 +22,17 @@ func TestLoneEventGoesAheadOfEveryFlood(t *testing.T) {
 	for _, r := range flood {
 		turns.add(r)
 	}
-	served := turns.take(0)
+	served := turns.take(0, new(int))
 	lone := requestFor("neighbour", 1, 1)
 	turns.add(lone)
 	// The other flood may have had its turn due already.
-	if next := append(turns.take(0), turns.take(0)...); !slices.Contains(next[:2], lone) {
+	if next := append(turns.take(0, new(int)), turns.take(0, new(int))...); !slices.Contains(next[:2], lone) {
 		t.Errorf("the event is number %d of the next %d", slices.Index(next, lone), len(next))
 	} else {
 		served = append(served, slices.DeleteFunc(next, func(r *request) bool { return r == lone })...)
 	}
 	for turns.waiting > 0 {
-		round := turns.take(0)
+		round := turns.take(0, new(int))
 		if served = append(served, round...); len(round) != 1 {
 			t.Fatalf("a round took %d batches", len(round))
 		}
@@ -58,7 +58,7 @@ func TestRoundIsBoundedByBytesAndByDeliveries(t *testing.T) {
 	for range 3 {
 		turns.add(requestFor("large", 1, roundCost*costBytes/2))
 	}
-	if got := len(turns.take(0)); got != 2 {
+	if got := len(turns.take(0, new(int))); got != 2 {
 		t.Errorf("a round took %d large events", got)
 	}
 
@@ -69,7 +69,7 @@ func TestRoundIsBoundedByBytesAndByDeliveries(t *testing.T) {
 	seen := requestFor("wide", 1, 1).submission
 	seen.Deliveries = webhook.MaxEndpoints
 	turns.learn(seen)
-	if got := len(turns.take(0)); got != 2 {
+	if got := len(turns.take(0, new(int))); got != 2 {
 		t.Errorf("a round took %d events for a thousand endpoints", got)
 	}
 }
@@ -79,10 +79,10 @@ func TestBusyLaneHoldsUpOnlyItsOwn(t *testing.T) {
 	stuck, free := requestFor("a", 1, 1), requestFor("b", 1, 1)
 	turns.add(stuck)
 	turns.add(free)
-	if got := turns.take(ledger.LaneOfTenant(stuck.submission.Tenant)); !slices.Equal(got, []*request{free}) {
+	if got := turns.take(ledger.LaneOfTenant(stuck.submission.Tenant), new(int)); !slices.Equal(got, []*request{free}) {
 		t.Errorf("the round took %d", len(got))
 	}
-	if got := turns.take(0); !slices.Equal(got, []*request{stuck}) {
+	if got := turns.take(0, new(int)); !slices.Equal(got, []*request{stuck}) {
 		t.Errorf("the next took %d", len(got))
 	}
 }

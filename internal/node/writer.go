@@ -141,6 +141,8 @@ type work struct {
 	results  []ledger.Result
 	serve    []stamp.Stamp
 	caution  ledger.Caution
+	cost     int  // of the requests
+	canGrow  bool // with what comes while it waits for its lanes
 }
 
 func (w work) size() int { return len(w.requests) + len(w.results) + len(w.serve) }
@@ -159,28 +161,54 @@ func (w *writer) take(now time.Time) (taken work, next time.Time, finished bool)
 		}
 	}
 
-	taken.requests = w.turns.take(w.busy)
+	taken.requests = w.turns.take(w.busy, &taken.cost)
 	if now.Before(w.resumeAt) {
 		return taken, w.resumeAt, false
 	}
-	taken.results, w.results = w.results, nil
-	if w.busy != 0 {
-		isBusy := func(r ledger.Result) bool { return ledger.LaneOf(r.Claim.Endpoint.Ref)&w.busy != 0 }
-		w.results = slices.DeleteFunc(slices.Clone(taken.results), func(r ledger.Result) bool { return !isBusy(r) })
-		taken.results = slices.DeleteFunc(taken.results, isBusy)
-	}
+	taken.results, taken.canGrow = w.takeResults(w.busy), true
 	taken.serve = w.agenda.take(now, w.budget, w.busy)
 	return taken, w.agenda.next(), false
 }
 
-func (w *writer) commit(work work) {
-	spent := &spending{budget: w.budget}
-	round := ledger.Round{Results: work.results, Serve: work.serve, Budget: spent, Caution: work.caution}
-	for _, r := range work.requests {
+// takeResults leaves those of the lanes that are busy. The caller holds the lock.
+func (w *writer) takeResults(busy ledger.Lanes) (taken []ledger.Result) {
+	taken, w.results = w.results, nil
+	return slices.DeleteFunc(taken, func(r ledger.Result) bool {
+		isBusy := ledger.LaneOf(r.Claim.Endpoint.Ref)&busy != 0
+		if isBusy {
+			w.results = append(w.results, r)
+		}
+		return isBusy
+	})
+}
+
+// grow adds what has come for a round's lanes while it waited for them.
+func (w *writer) grow(work *work, held ledger.Lanes) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	work.requests = append(work.requests, w.turns.take(^held, &work.cost)...)
+	work.results = append(work.results, w.takeResults(^held)...)
+}
+
+func (w work) round(budget *spending) ledger.Round {
+	round := ledger.Round{Results: w.results, Serve: w.serve, Budget: budget, Caution: w.caution}
+	for _, r := range w.requests {
 		if r.fanOut != nil {
 			round.FanOuts = append(round.FanOuts, r.fanOut)
 		} else {
 			round.Submissions = append(round.Submissions, r.submission)
+		}
+	}
+	return round
+}
+
+func (w *writer) commit(work work) {
+	spent := &spending{budget: w.budget}
+	round := work.round(spent)
+	if work.canGrow && work.caution == ledger.Usual {
+		round.Refill = func(held ledger.Lanes) ledger.Round {
+			w.grow(&work, held)
+			return work.round(spent)
 		}
 	}
 	claims, err := w.ledger.Commit(context.Background(), round)

@@ -3,11 +3,15 @@ package node
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // A writer that does not run stands for one whose commit is stuck.
@@ -43,6 +47,30 @@ func TestSubmissionInARoundGetsThatRoundsAnswer(t *testing.T) {
 		round.requests[0].done(nil)
 		if err := <-answer; err != nil {
 			t.Errorf("a stored event was answered with %v", err)
+		}
+	})
+}
+
+func TestRoundTakesWhatCameWhileItWaitedForItsLanes(t *testing.T) {
+	testdb.OnBoth(t, func(t *testing.T, db string) {
+		s, err := store.Open(t.Context(), db, ledger.Options{})
+		testdb.Check(t, err)
+		defer s.Close()
+		w := idleWriter(s.Ledger)
+		var answered []string
+		offer := func(tenant, id string) {
+			entry := webhook.Entry{Envelope: webhook.Envelope{Head: webhook.Head{ID: id, Type: "a"}, Data: []byte("{}")}}
+			w.offer(&ledger.Submission{Tenant: webhook.Tenant{Env: webhook.Live, ID: tenant}, Entries: []webhook.Entry{entry}}, func(err error) {
+				testdb.Check(t, err)
+				answered = append(answered, id)
+			})
+		}
+		offer("shop", "first")
+		round, _, _ := w.take(time.Now())
+		offer("other", "in-another-lane")
+		offer("shop", "second")
+		if w.commit(round); !slices.Equal(answered, []string{"first", "second"}) {
+			t.Errorf("one round answered %q", answered)
 		}
 	})
 }
