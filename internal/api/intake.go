@@ -41,6 +41,7 @@ func intakeRoutes() []route {
 		func(a *api, r *http.Request) (health, error) {
 			return health{"ok"}, a.Inbox.Probe(r.Context(), r.PathValue("source_id"))
 		}),
+		mixedBatchRoute(),
 	}
 }
 

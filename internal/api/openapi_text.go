@@ -38,6 +38,8 @@ var operationDescriptions = map[string]string{
 	"receiveWebhook": "The URL to give to a provider. It answers 200 once the webhook is on disk, also for a duplicate, and 401 if the signature does not hold.",
 	"probeSource":    "Some providers try a URL with GET or HEAD before they accept it. Nothing is stored.",
 
+	"publishMixedBatch": "Each event names its tenant. Stores them in one commit, and answers with a receipt for each, in their order. Needs an operator key.",
+
 	"createEndpoint":    "The endpoint gets the events that are accepted from now on. The answer holds its signing secret. An id that is taken gets 409.",
 	"listEndpoints":     "Each comes with the settings in force and its health, newest first.",
 	"listAllEndpoints":  "Lists the whole environment, newest first. Needs an operator key.",

@@ -20,6 +20,7 @@ const roundDeliveries = 2 * FanOutStep
 type Submission struct {
 	Tenant  webhook.Tenant
 	Entries []webhook.Entry
+	Places  []int // of the entries in a batch over several tenants
 	// The caller may have cached the key or the source; the commit checks that it still holds.
 	KeyID  string
 	Source *Source

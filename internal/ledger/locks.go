@@ -34,9 +34,11 @@ type locks struct {
 	gates [stamp.Lanes]chan struct{}
 	// A turnstile lets one transaction at a time wait at a lane's gate, so a round is never behind a crowd.
 	turnstiles [stamp.Lanes]chan struct{}
+	together   chan struct{} // the turnstile of SubmitTogether
 }
 
 func newLocks(shared bool) (l locks) {
+	l.together = make(chan struct{}, 1)
 	for number := range stamp.Lanes {
 		l.gates[number], l.turnstiles[number] = make(chan struct{}, 1), make(chan struct{}, 1)
 		if !shared {

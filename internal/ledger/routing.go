@@ -86,7 +86,14 @@ func (in *intake) route(s *Submission, owner *tenant) error {
 			s.endpoints[i] = a.wanting(s.Entries[i].Data)
 		}
 	}
-	if count > webhook.MaxFanOut && s.Source == nil {
+	if s.Source != nil {
+		return nil
+	}
+	return checkDeliveryCount(count)
+}
+
+func checkDeliveryCount(count int) error {
+	if count > webhook.MaxFanOut {
 		return webhook.Invalid("events", "would make %d deliveries, and one batch can make %d; publish them in smaller batches", count, webhook.MaxFanOut)
 	}
 	return nil
@@ -101,7 +108,10 @@ func (in *intake) checkTargets(s *Submission, owner *tenant) error {
 		}
 		if _, isRepeat := in.known[eventKey{owner.ref, entry.ID}]; !isRepeat {
 			err := webhook.Invalid("to.endpoint_id", "the tenant %s has no endpoint %s", s.Tenant.ID, entry.To.EndpointID)
-			if len(s.Entries) > 1 {
+			if s.Places != nil {
+				i = s.Places[i]
+			}
+			if len(s.Entries) > 1 || s.Places != nil {
 				return webhook.Within(fmt.Sprintf("events[%d]", i), err)
 			}
 			return err

@@ -35,6 +35,7 @@ func stock(t *testing.T, db string) stocked {
 	s.bodies = map[string]string{
 		"publishEvent":       `{"type":"a","data":{},"resource":{"type":"payment","id":"p1","snapshot":true}}`,
 		"publishBatch":       `{"events":[` + approved + `]}`,
+		"publishMixedBatch":  batchOf(eventOf("shop", "mixed", 1), eventOf("cafe", "mixed", 1)),
 		"createEndpoint":     `{"url":"` + receiver.URL + `"}`,
 		"recoverEndpoint":    `{"since":"2001-01-01T00:00:00Z"}`,
 		"recoverAll":         `{"since":"2001-01-01T00:00:00Z"}`,

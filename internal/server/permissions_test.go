@@ -49,7 +49,7 @@ var allowed = map[string]string{
 	"full read publish own own-read other":                "getKey",
 	"full read own own-read other":                        "listEventTypes getEventType",
 	"own own-read other":                                  "getPayment getFeed",
-	"full publish":                                        "publishEvent publishBatch putResource",
+	"full publish":                                        "publishEvent publishBatch publishMixedBatch putResource",
 	"full read own own-read": "listEndpoints getEndpoint listEvents getEvent getReport getResource getTenantFeed listWatches getWatch listPayments " +
 		"getTenantOverview listAttempts",
 	"full own": "createEndpoint putEndpoint updateEndpoint deleteEndpoint getEndpointSecret rotateEndpointSecret recoverEndpoint testEndpoint " +

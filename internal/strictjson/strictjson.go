@@ -17,12 +17,12 @@ import (
 
 // An event's data is the publisher's own business, so repeated names and lone surrogate escapes pass.
 var options = json.JoinOptions(json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true),
-	json.WithUnmarshalers(json.UnmarshalFromFunc(limitBatch)))
+	json.WithUnmarshalers(json.JoinUnmarshalers(json.UnmarshalFromFunc(limitBatch[webhook.Publication]), json.UnmarshalFromFunc(limitBatch[webhook.TenantPublication]))))
 
 var errLongBatch = webhook.Invalid("events", "must hold 1 to %d events, and has more", webhook.MaxBatch)
 
 // limitBatch stops a batch at its limit, before a million empty events are in memory.
-func limitBatch(decoder *jsontext.Decoder, _ *webhook.Publication) error {
+func limitBatch[Event any](decoder *jsontext.Decoder, _ *Event) error {
 	if _, read := decoder.StackIndex(decoder.StackDepth()); read >= webhook.MaxBatch {
 		return errLongBatch
 	}
