@@ -73,3 +73,24 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A source has not caught up for 30 minutes, so a lost webhook would go unnoticed. Look at the sources' health.
+
+      # While the outbox cannot be read its age is unknown, so that has a rule of its own.
+      - alert: ChasquiOutboxDown
+        expr: max by (job) (chasqui_outbox_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No node can read the outbox, so the application's events wait there. The log has the cause.
+
+      - alert: ChasquiOutboxBehind
+        expr: max by (job) (chasqui_outbox_oldest_age_seconds{environment="live"}) > 60
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A row has waited in the outbox for over a minute. Look at the log.
+
+      - alert: ChasquiOutboxRefusing
+        expr: max by (job) (chasqui_outbox_refused_rows{environment="live"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The outbox has rows that did not become events. Their column error has the cause.

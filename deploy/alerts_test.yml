@@ -129,3 +129,36 @@ tests:
           - exp_labels: {job: chasqui, tenant: acme, source: cards, severity: critical}
             exp_annotations: {summary: "Requests to the provider of cards (tenant acme) keep failing. The source's health has the cause."}
       - {alertname: ChasquiSourceFailing, eval_time: 15m}
+
+  - name: an outbox that is busy, or that one node cannot reach, wakes nobody
+    interval: 1m
+    input_series:
+      - {series: 'chasqui_outbox_up{job="chasqui", instance="a"}', values: 1x60}
+      - {series: 'chasqui_outbox_up{job="chasqui", instance="b"}', values: 0x60}
+      - {series: 'chasqui_outbox_oldest_age_seconds{job="chasqui", environment="live"}', values: 2x30 90 2x28}
+      - {series: 'chasqui_outbox_refused_rows{job="chasqui", environment="test"}', values: 5x60}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 1h, exp_samples: []}
+
+  - name: an outbox refuses a row, falls behind and then goes away
+    interval: 1m
+    input_series:
+      - {series: 'chasqui_outbox_up{job="chasqui", instance="a"}', values: 1x9 0x5}
+      - {series: 'chasqui_outbox_oldest_age_seconds{job="chasqui", environment="live"}', values: 0+60x9 stale}
+      - {series: 'chasqui_outbox_refused_rows{job="chasqui", environment="live"}', values: 0 1x8 stale}
+    alert_rule_test:
+      - alertname: ChasquiOutboxRefusing
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: chasqui, severity: warning}
+            exp_annotations: {summary: The outbox has rows that did not become events. Their column error has the cause.}
+      - alertname: ChasquiOutboxBehind
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {job: chasqui, severity: critical}
+            exp_annotations: {summary: A row has waited in the outbox for over a minute. Look at the log.}
+      - alertname: ChasquiOutboxDown
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: {job: chasqui, severity: critical}
+            exp_annotations: {summary: "No node can read the outbox, so the application's events wait there. The log has the cause."}

@@ -40,6 +40,7 @@ func (b *bodySize) UnmarshalText(given []byte) error {
 type serveCommand struct {
 	Listen string `default:"127.0.0.1:8787" help:"Address of the API, the inbox and the console."`
 	databaseFlag
+	Outbox        string             `placeholder:"URL" help:"Publish the rows of the table chasqui_outbox in this PostgreSQL database, which is your application's."`
 	Schedule      []webhook.Duration `default:"30s,2m,10m,1h,6h,24h" help:"Gaps from the end of one attempt to the next, each with ±10 % jitter."`
 	Timeout       webhook.Duration   `default:"15s" help:"Time for a whole attempt."`
 	AllowNetwork  []netip.Prefix     `placeholder:"CIDR" help:"Ranges that may be called although they are not public."`
@@ -66,7 +67,7 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 		handler = slog.NewJSONHandler(streams.Err, options)
 	}
 	config := server.Config{
-		Listen: c.Listen, MetricsListen: c.MetricsListen,
+		Listen: c.Listen, MetricsListen: c.MetricsListen, Outbox: c.Outbox,
 		DB: c.DB, MasterKey: os.Getenv("CHASQUI_MASTER_KEY"), Schedule: c.Schedule, Timeout: c.Timeout,
 		Policy:  guard.Policy{Allowed: c.AllowNetwork, TrustTenants: c.TrustTenants},
 		MaxBody: int64(c.MaxBody), TenantRate: c.TenantRate, Retention: c.Retention.Std(), FailingAfter: c.FailingAfter.Std(), Log: slog.New(handler),

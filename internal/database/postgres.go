@@ -61,6 +61,12 @@ func openPostgres(ctx context.Context, location string) (DB, error) {
 	return &postgresDB{pool}, nil
 }
 
+// CheckPostgresURL refuses a URL that Open would refuse, without connecting.
+func CheckPostgresURL(location string) error {
+	_, err := postgresConfig(location)
+	return err
+}
+
 func postgresConfig(location string) (*pgxpool.Config, error) {
 	// The parsers' errors quote the URL, and cannot tell where the password of a malformed one is.
 	parsed, err := url.Parse(location)

@@ -52,11 +52,14 @@ var afterTraffic = map[string]float64{
 }
 
 // busyNode returns a node that has sent, received and reconciled, and a way to move its clock ahead.
-func busyNode(t *testing.T, db string) (*servertest.Node, *atomic.Int64) {
+func busyNode(t *testing.T, db string, options ...func(*server.Config)) (*servertest.Node, *atomic.Int64) {
 	ahead := new(atomic.Int64)
 	n := servertest.Start(t, db, func(c *server.Config) {
 		c.MetricsListen, c.Schedule = "127.0.0.1:0", servertest.Quick
 		c.Now = func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
+		for _, option := range options {
+			option(c)
+		}
 	})
 	var requests atomic.Int64
 	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -176,9 +179,35 @@ func TestLostDatabaseStillScrapes(t *testing.T) {
 	}
 }
 
-func TestRulesAndDocsMatchAScrape(t *testing.T) {
-	n, ahead := busyNode(t, testdb.Engines[0].New(t))
+func nodeWithEveryMetric(t *testing.T) *servertest.Node {
+	application := servertest.NewApplication(t, testdb.Database(t))
+	n, ahead := busyNode(t, testdb.Engines[0].New(t), application.Install)
 	failSource(t, n, ahead)
+	awaitValue(t, n, ahead, "chasqui_outbox_up", 1)
+	return n
+}
+
+func TestOutboxShowsItsDepthAndAge(t *testing.T) {
+	application := servertest.NewApplication(t, testdb.Database(t))
+	// Another node seems to be the reader for as long as this row is locked, so the rows stay.
+	application.Begin("INSERT INTO chasqui_outbox_reader (node, until) VALUES (1, now())")
+	application.Exec(`INSERT INTO chasqui_outbox (environment, tenant, event, error, created_at) VALUES
+		('live', 'a', '', NULL, now() - interval '1 hour'), ('live', 'b', '', NULL, now()), ('production', 'a', '', 'bad', '-infinity')`)
+	n := servertest.Start(t, testdb.Engines[0].New(t), application.Install, func(c *server.Config) { c.MetricsListen = "127.0.0.1:0" })
+	var text string
+	servertest.Eventually(t, "the outbox is up", func() bool {
+		text = scrape(t, n.MetricsURL)
+		return value(text, "chasqui_outbox_up") == 1
+	})
+	of := func(name, env string) float64 { return value(text, "chasqui_outbox_"+name+`{environment="`+env+`"}`) }
+	if age := of("oldest_age_seconds", "live"); age < 3600 || age > 7200 || of("waiting_rows", "live") != 2 || of("refused_rows", "live") != 1 ||
+		of("waiting_rows", "test") != 0 || of("oldest_age_seconds", "test") != 0 {
+		t.Errorf("got %q", regexp.MustCompile(`(?m)^chasqui_outbox.*`).FindAllString(text, -1))
+	}
+}
+
+func TestRulesAndDocsMatchAScrape(t *testing.T) {
+	n := nodeWithEveryMetric(t)
 	text, rules, docs := scrape(t, n.MetricsURL), read(t, rulesFile), read(t, docsFile)
 
 	selector := regexp.MustCompile(`(chasqui_\w+)(?:\{(.*?)\})?`)
@@ -211,8 +240,7 @@ func TestPromtool(t *testing.T) {
 			t.Errorf("promtool %s: %v\n%s", strings.Join(args, " "), err, out)
 		}
 	}
-	n, ahead := busyNode(t, testdb.Engines[0].New(t))
-	failSource(t, n, ahead)
+	n := nodeWithEveryMetric(t)
 	promtool(scrape(t, n.MetricsURL), "check", "metrics")
 	promtool("", "check", "rules", rulesFile)
 	promtool("", "test", "rules", "../../deploy/alerts_test.yml")

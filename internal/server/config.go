@@ -22,6 +22,7 @@ type Config struct {
 	MetricsListen string
 	PublicURL     string // at which browsers reach the server; by default, as each request shows it
 	DB            string
+	Outbox        string // the URL of the application's database, if its outbox is to be read
 	MasterKey     string // in base64; by default, from a file beside a SQLite database
 	Schedule      webhook.Schedule
 	Timeout       webhook.Duration

@@ -50,6 +50,16 @@ func startPooler(t *testing.T, db string) string {
 	return "postgres://chasqui@" + address + "/pooled?sslmode=disable"
 }
 
+func TestOutboxWorksThroughATransactionPooler(t *testing.T) {
+	t.Parallel()
+	application := servertest.NewApplication(t, testdb.Database(t))
+	pooled, receiver := startPooler(t, application.URL), servertest.Receive(t, http.StatusOK)
+	addEndpoint(servertest.Start(t, testdb.Engines[0].New(t), func(c *server.Config) { c.Outbox = pooled }), receiver.URL)
+	application.Insert("shop", "{}", approved)
+	receiver.Next()
+	application.AwaitRead()
+}
+
 func TestClusterWorksThroughATransactionPooler(t *testing.T) {
 	t.Parallel()
 	db := startPooler(t, testdb.Database(t))

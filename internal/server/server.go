@@ -103,6 +103,9 @@ func (s *Server) start(ctx context.Context) (err error) {
 
 	operations := service.New(s.Store, s.node, reconcile.Prober{Ledger: s.Store.Ledger, Options: providers}, config.Policy)
 	operations.LimitTenants(config.TenantRate, config.now)
+	if err := s.readOutbox(operations); err != nil {
+		return err
+	}
 	s.Answers = api.NewAnswerBudget()
 	pages := console.Options{Service: operations, Answers: s.Answers, PublicURL: config.PublicURL, Now: config.now, Log: config.Log}
 	mux := http.NewServeMux()

@@ -1,0 +1,105 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/chasqui-hooks/chasqui/internal/bug"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/strictjson"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// batch is the oldest rows of one line, on their way to the ledger.
+type batch struct {
+	head
+	large bool
+	rows  []row
+
+	verdicts []verdict
+	err      error // why the other rows have no verdict, and must be read again
+}
+
+// store gives as many of a batch's rows a verdict as it can.
+func (o *Outbox) store(ctx context.Context, b *batch) (err error) {
+	defer bug.Catch(&err)
+	var valid []row
+	var entries []webhook.Entry
+	for _, r := range b.rows {
+		entry, err := o.entry(r)
+		if err == nil {
+			valid, entries = append(valid, r), append(entries, entry)
+		} else if !b.refuse(r, err) {
+			return err
+		}
+	}
+	if len(valid) == 0 {
+		return nil
+	}
+	return o.submit(ctx, b, valid, entries)
+}
+
+// submit stores rows in order. The ledger takes all or none, so it finds a row at fault by halving.
+// It stops at a failure that is not a row's fault, so that no later row overtakes that one.
+func (o *Outbox) submit(ctx context.Context, b *batch, rows []row, entries []webhook.Entry) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	_, err := o.Submit(ctx, &ledger.Submission{Tenant: b.tenant, Entries: entries})
+	switch half := len(rows) / 2; {
+	case err == nil:
+		for _, r := range rows {
+			b.verdicts = append(b.verdicts, verdict{id: r.id, version: r.version})
+		}
+		return nil
+	case half > 0 && webhook.CodeOf(err) != webhook.CodeUnavailable:
+		if err := o.submit(ctx, b, rows[:half], entries[:half]); err != nil {
+			return err
+		}
+		return o.submit(ctx, b, rows[half:], entries[half:])
+	case b.refuse(rows[0], err):
+		return nil
+	}
+	return err
+}
+
+// refuse gives a row its verdict if the error is the row's own fault, and reports whether it is.
+func (b *batch) refuse(r row, err error) bool {
+	refusal, known := errors.AsType[*webhook.Error](err)
+	if !known || refusal.Code == webhook.CodeUnavailable || refusal.Code == webhook.CodeRateLimited {
+		return false
+	}
+	b.verdicts = append(b.verdicts, verdict{r.id, r.version, webhook.ValidText(refusal.Detail(), webhook.MaxNote)})
+	return true
+}
+
+// entry checks a row as the API checks a request.
+func (o *Outbox) entry(r row) (entry webhook.Entry, err error) {
+	if env := r.tenant.Env; env != webhook.Test && env != webhook.Live {
+		return entry, webhook.Invalid("environment", "must be test or live")
+	}
+	if err := webhook.TenantSpelling.Check("tenant", r.tenant.ID); err != nil {
+		return entry, err
+	}
+	if r.size > o.MaxEvent {
+		return entry, webhook.Invalid("event", "has %d bytes, over the limit of %s (%d bytes); the server's --max-body sets it",
+			r.size, humanize.IBytes(uint64(o.MaxEvent)), o.MaxEvent)
+	}
+	var event webhook.Publication
+	if err := strictjson.Decode(r.event, &event); err != nil {
+		return entry, err
+	}
+	if event.ID == nil {
+		event.ID = new("evt_" + strings.ReplaceAll(r.id, "-", ""))
+	}
+	if event.Timestamp.IsZero() {
+		event.Timestamp = webhook.Time(r.createdAt)
+	}
+	if entry, err = event.Entry(); err != nil {
+		return entry, err
+	}
+	return entry, o.Check(r.tenant.Env, []webhook.Entry{entry})
+}

@@ -1,0 +1,243 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/chasqui-hooks/chasqui/internal/bug"
+)
+
+// The table is polled. A trigger with NOTIFY would make the application's commits take turns,
+// and would work neither through a transaction pooler nor with prepared transactions.
+const (
+	// The pause between two looks doubles from minPause to maxPause while they find nothing.
+	minPause = 2 * time.Millisecond
+	maxPause = 16 * time.Millisecond
+
+	linesAtOnce = 256
+	stepTimeout = 15 * time.Second
+	stopTimeout = 2 * time.Second
+	// restTime is how long a line, or the whole outbox, is left alone after a failure.
+	restTime  = time.Second
+	warnEvery = time.Minute
+)
+
+// relay is the loop that reads batches and settles them. Each batch is stored by a goroutine of its own,
+// so one that must wait holds up no other. Only the loop uses these fields.
+type relay struct {
+	*Outbox
+	node int64
+
+	reading bool // this node has the lease
+	renewAt time.Time
+	doubt   bool // a batch has failed since the last renewal
+
+	from     int64               // the line at which the next look begins
+	storing  map[int64]bool      // the lines that have a batch
+	resting  map[int64]time.Time // until when
+	shares   shares
+	done     chan *batch
+	finished []*batch // taken from done, and not yet settled
+	pause    time.Duration
+
+	failing  bool
+	warnedAt map[string]time.Time
+}
+
+func newRelay(o *Outbox) *relay {
+	return &relay{
+		Outbox: o, node: rand.Int64(), from: math.MinInt64, done: make(chan *batch),
+		storing: map[int64]bool{}, resting: map[int64]time.Time{}, warnedAt: map[string]time.Time{},
+	}
+}
+
+func (r *relay) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		pause, err := r.step(ctx)
+		if ctx.Err() == nil {
+			r.report(err)
+		}
+		if err != nil {
+			pause = restTime
+		}
+		r.wait(ctx, pause, err == nil)
+	}
+	for len(r.finished) < len(r.storing) {
+		r.finished = append(r.finished, <-r.done)
+	}
+	if t := r.table.Load(); t != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+		defer cancel()
+		_ = r.settle(ctx, t) // the next reader finds that what is left has been stored
+		_ = t.release(ctx, r.node)
+	}
+}
+
+// wait lets a pause pass, and gathers the batches that finish. If eager, the first of them ends it.
+func (r *relay) wait(ctx context.Context, pause time.Duration, eager bool) {
+	timer := time.NewTimer(pause)
+	defer timer.Stop()
+	for waiting := true; waiting; {
+		select {
+		case b := <-r.done:
+			r.finished, waiting = append(r.finished, b), !eager
+		case <-timer.C:
+			waiting = false
+		case <-ctx.Done():
+			return
+		}
+	}
+	for {
+		select {
+		case b := <-r.done:
+			r.finished = append(r.finished, b)
+		default:
+			return
+		}
+	}
+}
+
+// step settles what is finished and starts what is new. It returns how long to wait for the next.
+func (r *relay) step(running context.Context) (pause time.Duration, err error) {
+	defer bug.Catch(&err)
+	ctx, cancel := context.WithTimeout(running, stepTimeout)
+	defer cancel()
+	t, err := r.connect(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if err := r.settle(ctx, t); err != nil {
+		return 0, err
+	}
+	if err := r.renew(ctx, t); err != nil || !r.reading {
+		return time.Until(r.renewAt), err
+	}
+	began := time.Now()
+	batches, err := r.read(ctx, t)
+	if err != nil {
+		return 0, err
+	}
+	for _, b := range batches {
+		r.storing[b.line] = true
+		r.shares.take(b)
+		go func() {
+			if err := r.store(running, b); running.Err() == nil { // a stop is no failure
+				b.err = err
+			}
+			b.rows = nil
+			r.done <- b
+		}()
+	}
+	if r.pause = min(2*r.pause, maxPause); len(batches) > 0 || r.pause == 0 {
+		r.pause = minPause
+	}
+	switch {
+	case r.from != math.MinInt64: // there are further lines
+		return 0, nil
+	case len(batches) == 0: // a look is slow while deleted rows cannot be vacuumed, and must not then take a whole core
+		return max(r.pause, min(time.Since(began), restTime)), nil
+	}
+	return r.pause, nil
+}
+
+// renew keeps the lease or asks for it, when that is due. A node that cannot store events lets it end.
+func (r *relay) renew(ctx context.Context, t *table) (err error) {
+	now := time.Now()
+	if now.Before(r.renewAt) {
+		return nil
+	}
+	maps.DeleteFunc(r.resting, func(_ int64, until time.Time) bool { return until.Before(now) })
+	was, fit := r.reading, r.reading && !r.doubt || r.Ready(ctx) == nil
+	r.reading, r.doubt = false, false
+	if fit {
+		if r.reading, err = t.lease(ctx, r.node); err != nil {
+			return err
+		}
+	}
+	if r.renewAt = now.Add(renewEvery); r.reading && !was {
+		r.Log.Info("this node reads the outbox")
+	}
+	return nil
+}
+
+// read returns a batch for each of the next lines that is free and has room.
+func (r *relay) read(ctx context.Context, t *table) ([]*batch, error) {
+	tx, err := t.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer tx.Close()
+	heads, err := t.heads(tx, r.from)
+	if err != nil {
+		return nil, err
+	}
+	if r.from = math.MinInt64; len(heads) == linesAtOnce {
+		r.from = heads[linesAtOnce-1].line + 1
+	}
+	now := time.Now()
+	batches := r.shares.plan(slices.DeleteFunc(heads, func(h head) bool { return r.storing[h.line] || now.Before(r.resting[h.line]) }))
+	return batches, t.fill(tx, batches)
+}
+
+// settle writes the verdicts of the finished batches and frees their lines. If it fails, their rows are read again.
+func (r *relay) settle(ctx context.Context, t *table) error {
+	if len(r.finished) == 0 {
+		return nil
+	}
+	batches := r.finished
+	r.finished = nil
+	for _, b := range batches {
+		delete(r.storing, b.line)
+		r.shares.give(b)
+	}
+	settled, err := t.settle(ctx, batches)
+	if err != nil {
+		return err
+	}
+	for _, b := range batches {
+		if b.err != nil || settled[b.line] < len(b.verdicts) { // or a row that is locked would be read without a pause
+			r.resting[b.line] = time.Now().Add(restTime)
+		}
+		if b.err != nil {
+			r.doubt = true
+			r.warn("events from the outbox could not be stored; their rows wait", "tenant", b.tenant.ID, "error", b.err)
+		}
+		if i := slices.IndexFunc(b.verdicts, func(v verdict) bool { return v.refusal != "" }); i >= 0 {
+			r.warn("a row of the outbox is refused; its column error has the cause", "row", b.verdicts[i].id)
+		}
+	}
+	return nil
+}
+
+// report logs that the outbox fails, and that it works again.
+func (r *relay) report(err error) {
+	const undefinedTable = "42P01"
+	if cause, ok := errors.AsType[*pgconn.PgError](err); ok && cause.Code == undefinedTable {
+		err = fmt.Errorf("%w; create the tables with chasqui outbox schema", err)
+	}
+	switch {
+	case err != nil:
+		r.failing = r.warn("the outbox cannot be read; its rows wait", "error", err) || r.failing
+	case r.failing:
+		r.failing = false
+		r.Log.Info("the outbox can be read again")
+	}
+}
+
+// warn logs a message, unless it has lately done so. It reports whether it has logged.
+func (r *relay) warn(message string, args ...any) bool {
+	if time.Since(r.warnedAt[message]) < warnEvery {
+		return false
+	}
+	r.warnedAt[message] = time.Now()
+	r.Log.Warn(message, args...)
+	return true
+}

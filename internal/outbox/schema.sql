@@ -1,0 +1,26 @@
+-- The application inserts environment, tenant and event. Chasqui deletes a row once it has stored the event.
+CREATE TABLE IF NOT EXISTS chasqui_outbox (
+    environment text NOT NULL, -- 'test' or 'live'
+    tenant      text NOT NULL,
+    event       text NOT NULL, -- JSON, as POST /v1/tenants/{tenant}/events takes it
+    error       text,          -- why Chasqui refused the row; set it to NULL to have the row read again
+    created_at  timestamptz NOT NULL DEFAULT clock_timestamp(),
+
+    -- Random after 48 bits of time, which keep indexes compact. Serial numbers would repeat after a restore.
+    id uuid PRIMARY KEY DEFAULT encode(
+        substring(int8send((extract(epoch FROM clock_timestamp()) * 1000)::bigint) FROM 3)
+        || substring(uuid_send(gen_random_uuid()) FROM 7), 'hex')::uuid,
+
+    -- Each tenant's rows form a line, which is read in the order of seq.
+    line bigint GENERATED ALWAYS AS (hashtextextended(environment || ' ' || tenant, 0)) STORED,
+    seq  bigint GENERATED ALWAYS AS IDENTITY
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000, vacuum_truncate = false);
+
+CREATE INDEX IF NOT EXISTS chasqui_outbox_waiting ON chasqui_outbox (line, seq) WHERE error IS NULL;
+
+-- Its one row says which of Chasqui's nodes reads the outbox at present.
+CREATE UNLOGGED TABLE IF NOT EXISTS chasqui_outbox_reader (
+    one   boolean PRIMARY KEY DEFAULT true CHECK (one),
+    node  bigint NOT NULL,
+    until timestamptz NOT NULL
+);
