@@ -27,6 +27,8 @@ type benchCommand struct {
 	Backlog    int    `placeholder:"N" help:"Events that wait for the hung endpoints, in all; one each by default."`
 	Watches    int    `placeholder:"N" help:"Payments that stay open and are looked up throughout."`
 	Nodes      int    `default:"1" help:"Servers on one PostgreSQL database, with the publishers spread over them."`
+	Outbox     bool   `help:"Send as many events again through an outbox, one row a transaction."`
+	OutboxDB   string `placeholder:"URL" help:"A postgres:// URL for the outbox, if not --db. It implies --outbox, and what it holds is left alone."`
 
 	Retention webhook.Duration `placeholder:"DURATION" help:"Measure a steady state, in which events are removed after this long."`
 	jsonFlag
@@ -36,6 +38,7 @@ func (c *benchCommand) Run(ctx context.Context, streams Streams) error {
 	report, err := bench.Run(ctx, bench.Options{
 		DB: c.DB, Progress: streams.Err, Events: c.Events, Publishers: c.Publishers, Tenants: c.Tenants,
 		Rate: c.Rate, Payments: c.Payments, Hung: c.Hung, Backlog: c.Backlog, Watches: c.Watches, Nodes: c.Nodes, Retention: c.Retention,
+		Outbox: c.Outbox, OutboxDB: c.OutboxDB,
 	})
 	if err != nil {
 		return err
@@ -43,7 +46,7 @@ func (c *benchCommand) Run(ctx context.Context, streams Streams) error {
 	if err := c.printer(streams).report(report); err != nil {
 		return err
 	}
-	if lost := report.Publish.Lost + report.Receive.Lost; lost > 0 {
+	if lost := report.Publish.Lost + report.Receive.Lost + report.Outbox.Lost; lost > 0 {
 		return fmt.Errorf("%s never arrived", count(lost, "accepted event"))
 	}
 	return nil

@@ -1,5 +1,5 @@
 // Package bench measures real servers, each in a process of its own, on both paths of an event:
-// published and delivered, and received from a provider and forwarded.
+// published and delivered, and received from a provider and forwarded. The outbox can be a third.
 package bench
 
 import (
@@ -30,11 +30,17 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	removeOutbox := func() error { return nil }
+	if options.Outbox {
+		if options.OutboxDB, removeOutbox, err = scratchOutbox(ctx, options.OutboxDB); err != nil {
+			return Report{}, errors.Join(err, remove())
+		}
+	}
 	report, err := runOn(ctx, options, db)
 	if err != nil && ctx.Err() != nil {
 		err = fmt.Errorf("the benchmark was interrupted: %w", ctx.Err())
 	}
-	return report, errors.Join(err, remove())
+	return report, errors.Join(err, removeOutbox(), remove())
 }
 
 func runOn(ctx context.Context, options Options, db string) (report Report, err error) {
@@ -63,7 +69,7 @@ func (r *rig) measure(ctx context.Context, db string, report *Report) error {
 	}
 	count := 2 * ((r.Events-1)/(2*maxRound) + 1)
 	r.announce("warming up")
-	if err := r.playBoth(ctx, min(r.Events/10+1, maxWarmUp)); err != nil {
+	if err := r.playEach(ctx, min(r.Events/10+1, maxWarmUp)); err != nil {
 		return err
 	}
 	if r.Retention != 0 {
@@ -74,39 +80,41 @@ func (r *rig) measure(ctx context.Context, db string, report *Report) error {
 	}
 
 	// The paths take turns as A B B A, so that neither has the smaller database or the warmer cache.
-	var published, received []*round
-	turns := []struct {
-		request requestMaker
-		rounds  *[]*round
-	}{{r.publication, &published}, {r.providerWebhook, &received}}
+	turns := slices.Clone(r.ways)
 	lookupsBefore := r.lookups.Load()
 	for i := range count {
 		r.announce("measuring, round %d of %d", i+1, count)
 		for _, turn := range turns {
-			played, err := r.play(ctx, turn.request, share(r.Events, count, i))
+			played, err := r.play(ctx, turn, share(r.Events, count, i))
 			if err != nil {
 				return err
 			}
-			*turn.rounds = append(*turn.rounds, played)
+			turn.rounds = append(turn.rounds, played)
 		}
 		slices.Reverse(turns)
 	}
 	report.Lookups = int(r.lookups.Load() - lookupsBefore)
+	published, received := r.ways[0].rounds, r.ways[1].rounds
 	report.Publish, report.Receive = summarize(published), summarize(received)
 	report.CPUNote, report.AcceptedByNode = r.cpu.unread, acceptedByNode(r.Nodes, slices.Concat(published, received))
+	if r.Outbox {
+		report.Outbox = summarize(r.ways[2].rounds)
+	}
 	if report.Publish.EventsPerSecond > 0 {
+		report.OutboxToPublish = report.Outbox.EventsPerSecond / report.Publish.EventsPerSecond
 		report.ReceiveToPublish = report.Receive.EventsPerSecond / report.Publish.EventsPerSecond
 	}
 	return r.readBackground(ctx, report)
 }
 
-// playBoth plays a round on each path, for no figure.
-func (r *rig) playBoth(ctx context.Context, events int) error {
-	_, err := r.play(ctx, r.publication, events)
-	if err == nil {
-		_, err = r.play(ctx, r.providerWebhook, events)
+// playEach plays a round on each path, for no figure.
+func (r *rig) playEach(ctx context.Context, events int) error {
+	for _, w := range r.ways {
+		if _, err := r.play(ctx, w, events); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // share is the size of part i when total is split evenly into so many parts.

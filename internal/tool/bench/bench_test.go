@@ -83,6 +83,8 @@ func TestRun(t *testing.T) {
 		})
 	})
 
+	t.Run("with an outbox beside one in use", func(t *testing.T) { testOutbox(t, program) })
+
 	t.Run("interrupted", func(t *testing.T) {
 		testdb.OnBoth(t, func(t *testing.T, db string) {
 			ctx, interrupt := context.WithCancel(t.Context())
@@ -103,11 +105,26 @@ func TestRun(t *testing.T) {
 	})
 }
 
+func testOutbox(t *testing.T, program string) {
+	application := servertest.NewApplication(t, testdb.Database(t))
+	application.Insert("real", `{"type":"a","data":1}`)
+	report, err := bench.Run(t.Context(), bench.Options{Program: program, OutboxDB: application.URL, Events: 101, Publishers: 4, Tenants: 3})
+	servertest.Must(t, err)
+	expectAllDelivered(t, report, 101)
+	if o := report.Outbox; o.Delivered != 101 || o.Repeated != 0 || report.OutboxToPublish != o.EventsPerSecond/report.Publish.EventsPerSecond {
+		t.Errorf("the outbox's path is %+v, at %v of publishing", o, report.OutboxToPublish)
+	}
+	if application.Count("error IS NULL") != 1 {
+		t.Error("the outbox in use has changed")
+	}
+	expectNoScratch(t, application.URL)
+}
+
 func TestBadOptionsAreNamed(t *testing.T) {
 	for flag, options := range map[string]bench.Options{
 		"--events": {Events: -1}, "--publishers": {Publishers: 1 << 20}, "--rate": {Rate: -5},
 		"--backlog": {Backlog: 10}, "--db": {DB: "mysql://user:secret@127.0.0.1/shop"},
-		"--nodes": {Nodes: 2}, "--retention": {Retention: webhook.Duration(webhook.Day)},
+		"--nodes": {Nodes: 2}, "--outbox": {Outbox: true}, "--retention": {Retention: webhook.Duration(webhook.Day)},
 		"--publishers: must be at least --nodes": {DB: "postgres://user:secret@127.0.0.1/shop", Nodes: 3, Publishers: 2},
 	} {
 		if _, err := bench.Run(t.Context(), options); err == nil || !strings.HasPrefix(err.Error(), flag) || strings.Contains(err.Error(), "secret") {

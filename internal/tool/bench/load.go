@@ -24,6 +24,7 @@ type load struct {
 	count       int
 	rate        int // a second, or 0
 	request     func(i int) []byte
+	inserters   []inserter // if there are any, they send in place of the connections
 }
 
 // answer says that a request was accepted.
@@ -37,17 +38,24 @@ func (l load) run(ctx context.Context, accepted func(answer)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
 	began := time.Now()
+	if len(l.inserters) > 0 {
+		l.connections = len(l.inserters)
+	}
 	for number := range min(l.connections, l.count) {
 		node := number % len(l.urls)
 		group.Go(func() error {
 			c := connection{address: hostOf(l.urls[node])}
 			defer c.close()
+			send := c.send
+			if len(l.inserters) > 0 {
+				send = l.inserters[number].send
+			}
 			for i := int(next.Add(1) - 1); i < l.count; i = int(next.Add(1) - 1) {
 				sentAt, err := l.awaitTurn(ctx, began, i)
 				if err != nil {
 					return err
 				}
-				if ok, err := c.send(ctx, l.request(i)); err != nil {
+				if ok, err := send(ctx, l.request(i)); err != nil {
 					return err
 				} else if ok {
 					accepted(answer{i, node, sentAt, time.Now()})

@@ -30,10 +30,12 @@ type Options struct {
 	// DB says where to measure; the system's temporary directory by default. What it holds is never read or changed:
 	// the run has a schema of its own in a PostgreSQL database, or a directory of its own beside a SQLite path, and removes it.
 	DB string `json:"-"`
+	// OutboxDB is the PostgreSQL database in which the outbox gets a schema of its own; DB by default.
+	OutboxDB string `json:"-"`
 	// Progress, if set, gets a line as each stage begins.
 	Progress io.Writer `json:"-"`
 
-	Events     int  `json:"events"`     // on each of the two paths
+	Events     int  `json:"events"`     // on each path
 	Publishers int  `json:"publishers"` // connections, each with one request at a time
 	Tenants    int  `json:"tenants"`    // each with one endpoint and one source
 	Rate       int  `json:"rate"`       // events a second; 0 for as fast as they are accepted
@@ -42,6 +44,7 @@ type Options struct {
 	Backlog    int  `json:"backlog"`    // events that wait for the hung endpoints, in all; one each by default
 	Watches    int  `json:"watches"`    // payments that stay open, and are looked up throughout
 	Nodes      int  `json:"nodes"`      // server processes, over which the publishers are spread; several need PostgreSQL
+	Outbox     bool `json:"outbox"`     // as many events again go through an outbox
 
 	// Retention, if set, is the servers' period. The measurement then begins once events are being removed.
 	Retention webhook.Duration `json:"retention,omitzero"`
@@ -74,6 +77,10 @@ func (o Options) complete() (_ Options, err error) {
 	}
 	if o.Retention != 0 && (o.Retention < minRetention || o.Retention > maxRetention) {
 		return o, fmt.Errorf("--%w", webhook.Invalid("retention", "must be from %s to %s, since the load runs that long before it is measured", minRetention, maxRetention))
+	}
+	o.Outbox, o.OutboxDB = o.Outbox || o.OutboxDB != "", cmp.Or(o.OutboxDB, o.DB)
+	if o.Outbox && !database.IsPostgres(o.OutboxDB) {
+		return o, fmt.Errorf("--%w", webhook.Invalid("outbox", "needs a postgres:// URL as --db or --outbox-db"))
 	}
 	if o.Progress == nil {
 		o.Progress = io.Discard

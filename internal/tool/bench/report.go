@@ -20,6 +20,9 @@ type Report struct {
 	Publish          Path    `json:"publish"`
 	Receive          Path    `json:"receive"`
 	ReceiveToPublish float64 `json:"receive_to_publish"` // of their events a second
+	// On the outbox's path a request is the application's INSERT with its commit.
+	Outbox          Path    `json:"outbox,omitzero"`
+	OutboxToPublish float64 `json:"outbox_to_publish,omitzero"`
 
 	// CPUNote says what the paths' CPU times leave out, if anything.
 	CPUNote        string `json:"cpu_note,omitzero"`
@@ -144,32 +147,14 @@ func (r Report) WriteText(w io.Writer) error {
 		fmt.Fprintf(&text, "Meanwhile %d watches were open, with %d lookups\n", r.OpenWatches, r.Lookups)
 	}
 
-	fmt.Fprintf(&text, "\n%-18s%20s%20s\n", "", "publish, deliver", "receive, forward")
-	row := func(name string, decimals int, figure func(Path) float64) {
-		fmt.Fprintf(&text, "%-18s%20.*f%20.*f\n", name, decimals, figure(r.Publish), decimals, figure(r.Receive))
-	}
-	row("events a second", 0, func(p Path) float64 { return p.EventsPerSecond })
-	row("answer p50, ms", 1, func(p Path) float64 { return p.Answer.P50 })
-	row("answer p99, ms", 1, func(p Path) float64 { return p.Answer.P99 })
-	row("delivery p50, ms", 1, func(p Path) float64 { return p.Delivery.P50 })
-	row("delivery p90, ms", 1, func(p Path) float64 { return p.Delivery.P90 })
-	row("delivery p99, ms", 1, func(p Path) float64 { return p.Delivery.P99 })
-	row("delivery max, ms", 1, func(p Path) float64 { return p.Delivery.Max })
-	row("delivered", 0, func(p Path) float64 { return float64(p.Delivered) })
-	row("refused with 503", 0, func(p Path) float64 { return float64(p.Refused) })
-	row("lost", 0, func(p Path) float64 { return float64(p.Lost) })
-	row("repeated", 0, func(p Path) float64 { return float64(p.Repeated) })
-	if o.Retention != 0 {
-		row("removed meanwhile", 0, func(p Path) float64 { return float64(p.Removed) })
-	}
-	if r.Publish.CPU.Total+r.Receive.CPU.Total > 0 {
-		row("CPU an event, µs", 0, func(p Path) float64 { return p.CPU.Total })
-	}
-	if r.Publish.CPU.Postgres+r.Receive.CPU.Postgres > 0 {
-		row("  in PostgreSQL", 0, func(p Path) float64 { return p.CPU.Postgres })
-	}
-
+	r.writeTable(&text)
 	fmt.Fprintf(&text, "\nReceiving ran at %.2f of the rate of publishing.\n", r.ReceiveToPublish)
+	if o.Outbox {
+		fmt.Fprintf(&text, "The outbox ran at %.2f of it, with %.1f ms from the start of a commit to its arrival at the 99th percentile.\n", r.OutboxToPublish, r.Outbox.Delivery.P99)
+	}
+	if o.Outbox && o.Rate == 0 {
+		text.WriteString("Nothing holds inserts back, so that time includes a backlog. Use --rate to measure it.\n")
+	}
 	if r.CPUNote != "" {
 		text.WriteString(r.CPUNote + "\n")
 	}
@@ -183,4 +168,41 @@ func (r Report) WriteText(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
+}
+
+func (r Report) writeTable(text *strings.Builder) {
+	paths := []Path{r.Publish, r.Receive}
+	fmt.Fprintf(text, "\n%-18s%20s%20s", "", "publish, deliver", "receive, forward")
+	if r.Options.Outbox {
+		paths = append(paths, r.Outbox)
+		fmt.Fprintf(text, "%20s", "outbox, deliver")
+	}
+	text.WriteString("\n")
+	row := func(name string, decimals int, figure func(Path) float64) {
+		fmt.Fprintf(text, "%-18s", name)
+		for _, path := range paths {
+			fmt.Fprintf(text, "%20.*f", decimals, figure(path))
+		}
+		text.WriteString("\n")
+	}
+	row("events a second", 0, func(p Path) float64 { return p.EventsPerSecond })
+	row("answer p50, ms", 1, func(p Path) float64 { return p.Answer.P50 })
+	row("answer p99, ms", 1, func(p Path) float64 { return p.Answer.P99 })
+	row("delivery p50, ms", 1, func(p Path) float64 { return p.Delivery.P50 })
+	row("delivery p90, ms", 1, func(p Path) float64 { return p.Delivery.P90 })
+	row("delivery p99, ms", 1, func(p Path) float64 { return p.Delivery.P99 })
+	row("delivery max, ms", 1, func(p Path) float64 { return p.Delivery.Max })
+	row("delivered", 0, func(p Path) float64 { return float64(p.Delivered) })
+	row("refused with 503", 0, func(p Path) float64 { return float64(p.Refused) })
+	row("lost", 0, func(p Path) float64 { return float64(p.Lost) })
+	row("repeated", 0, func(p Path) float64 { return float64(p.Repeated) })
+	if r.Options.Retention != 0 {
+		row("removed meanwhile", 0, func(p Path) float64 { return float64(p.Removed) })
+	}
+	if r.Publish.CPU.Total+r.Receive.CPU.Total > 0 {
+		row("CPU an event, µs", 0, func(p Path) float64 { return p.CPU.Total })
+	}
+	if r.Publish.CPU.Postgres+r.Receive.CPU.Postgres > 0 {
+		row("  in PostgreSQL", 0, func(p Path) float64 { return p.CPU.Postgres })
+	}
 }

@@ -18,7 +18,7 @@ const (
 	serialMark = `"serial":`
 )
 
-// requestMaker returns the whole HTTP request for the event with a serial number.
+// requestMaker returns the whole HTTP request, or the outbox's row, for the event with a serial number.
 type requestMaker func(serial int) []byte
 
 // scatter makes an id that is unrelated to its neighbours, as real ones are. Ids in order would flatter the indexes.
@@ -42,13 +42,16 @@ func serialIn(body []byte) (serial int, ok bool) {
 	return serial, err == nil
 }
 
-func (r *rig) publication(serial int) []byte {
+func (r *rig) event(serial int) []byte {
 	payment := ""
 	if r.Payments {
 		payment = fmt.Sprintf(`"id":"evt_%s","resource":{"type":"payment","id":"pay_%[1]s","snapshot":true},`, scatter(serial))
 	}
-	body := fmt.Appendf(nil, `{%s"type":%q,"data":%s}`, payment, eventType, eventData(serial))
-	return r.post("/v1/tenants/"+tenantName(serial%r.Tenants)+"/events", "Authorization: Bearer "+r.api.Key, body)
+	return fmt.Appendf(nil, `{%s"type":%q,"data":%s}`, payment, eventType, eventData(serial))
+}
+
+func (r *rig) publication(serial int) []byte {
+	return r.post("/v1/tenants/"+tenantName(serial%r.Tenants)+"/events", "Authorization: Bearer "+r.api.Key, r.event(serial))
 }
 
 func (r *rig) providerWebhook(serial int) []byte {

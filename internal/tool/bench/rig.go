@@ -26,6 +26,9 @@ type rig struct {
 	secret string        // of every source
 	key    []byte        // inside secret
 
+	ways      []*way // publishing, receiving and perhaps the outbox
+	inserters []inserter
+
 	sink       *sink
 	background *http.Server // the hung endpoints and the provider
 	lookups    atomic.Int64
@@ -51,6 +54,13 @@ func (r *rig) setUp(ctx context.Context, db string) (err error) {
 	}
 	if r.sink, err = openSink(); err != nil {
 		return err
+	}
+	r.ways = []*way{{request: r.publication}, {request: r.providerWebhook}}
+	if r.Outbox {
+		if err := r.connectApplication(ctx); err != nil {
+			return err
+		}
+		r.ways = append(r.ways, &way{request: r.outboxRow, inserters: r.inserters})
 	}
 	r.announce("creating %d tenants", r.Tenants)
 	err = forEach(ctx, r.Tenants, func(ctx context.Context, i int) error {
@@ -85,6 +95,9 @@ func (r *rig) urls() (urls []string) {
 }
 
 func (r *rig) close() {
+	for _, i := range r.inserters {
+		_ = i.conn.Close(context.Background())
+	}
 	if r.db != nil {
 		_ = r.db.Close()
 	}

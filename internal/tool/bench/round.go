@@ -43,12 +43,19 @@ func (r *round) arrive(i int, at time.Time) {
 	}
 }
 
+// way is how the events of a path reach the server, and the rounds that were measured on it.
+type way struct {
+	request   requestMaker
+	inserters []inserter // none over HTTP
+	rounds    []*round
+}
+
 // play builds and signs its requests before the clock starts, sends them and waits for their webhooks.
-func (r *rig) play(ctx context.Context, request requestMaker, count int) (*round, error) {
+func (r *rig) play(ctx context.Context, w *way, count int) (*round, error) {
 	played, builtAt := r.sink.expect(count), time.Now()
 	ready := make([][]byte, count)
 	for i := range ready {
-		ready[i] = request(played.first + i)
+		ready[i] = w.request(played.first + i)
 	}
 	runtime.GC()
 	removedBefore, countErr := r.countRemoved(ctx)
@@ -59,9 +66,9 @@ func (r *rig) play(ctx context.Context, request requestMaker, count int) (*round
 
 	var accepted atomic.Int64
 	played.began = time.Since(epoch)
-	err = load{urls: r.urls(), connections: r.Publishers, count: count, rate: r.Rate, request: func(i int) []byte {
+	err = load{urls: r.urls(), connections: r.Publishers, count: count, rate: r.Rate, inserters: w.inserters, request: func(i int) []byte {
 		if time.Since(builtAt) > maxSignatureAge {
-			return request(played.first + i)
+			return w.request(played.first + i)
 		}
 		return ready[i]
 	}}.run(ctx, func(a answer) {

@@ -41,6 +41,9 @@ func startNodes(ctx context.Context, options Options, db string) (nodes []*child
 	if options.Retention != 0 {
 		env = append(env, "CHASQUI_RETENTION="+options.Retention.String())
 	}
+	if options.Outbox {
+		env = append(env, "CHASQUI_OUTBOX="+options.OutboxDB)
+	}
 	create := exec.CommandContext(ctx, options.Program, "keys", "create", "--env", "live", "--name", "benchmark")
 	create.Env = env
 	key, err := create.Output()

@@ -12,7 +12,7 @@ import (
 // reachSteadyState plays rounds like the measured ones for a retention period, and on until events are being removed.
 func (r *rig) reachSteadyState(ctx context.Context, roundSize int) error {
 	for began := time.Now(); ; {
-		if err := r.playBoth(ctx, roundSize); err != nil {
+		if err := r.playEach(ctx, roundSize); err != nil {
 			return err
 		}
 		removed, err := r.countRemoved(ctx)
