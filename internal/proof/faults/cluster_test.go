@@ -25,6 +25,7 @@ type cluster struct {
 	db    *replicated // nil on SQLite
 	nodes []*servertest.Process
 	apis  []client.Client
+	app   *application
 }
 
 func nodeName(node int) string { return fmt.Sprint("node", node) }
@@ -40,7 +41,7 @@ func buildNodes(t *testing.T) (programs []string) {
 }
 
 func startCluster(t *testing.T, e engine, programs []string) *cluster {
-	c := &cluster{t: t}
+	c := &cluster{t: t, app: startApplication(t)}
 	db := filepath.Join(t.TempDir(), "chasqui.db")
 	if e.nodes > 1 {
 		c.db = startReplicated(t)
@@ -51,7 +52,7 @@ func startCluster(t *testing.T, e engine, programs []string) *cluster {
 		}
 		address := servertest.FreeAddress(t)
 		c.apis = append(c.apis, client.Client{URL: "http://" + address})
-		c.nodes = append(c.nodes, servertest.NewProcess(t, program, "serve", "--listen", address, "--db", db,
+		c.nodes = append(c.nodes, servertest.NewProcess(t, program, "serve", "--listen", address, "--db", db, "--outbox", c.app.connect(),
 			"--allow-network", "127.0.0.0/8", "--timeout", attemptTimeout.String(), "--schedule", "100ms,200ms,400ms,1s,2s,4s,8s,8s,8s,8s"))
 	}
 	create := exec.CommandContext(t.Context(), programs[0], "keys", "create", "--env", "live", "--db", db)
@@ -130,8 +131,10 @@ func (c *cluster) begin(f *fault) {
 		c.nodes[f.target].Signal(syscall.SIGSTOP)
 	case crash:
 		servertest.Must(c.t, c.db.primary().Crash())
+		servertest.Must(c.t, c.app.server.Crash())
 	case silence, sever:
 		c.db.eachLink(f.target, (*testdb.Link).Silence)
+		c.app.links[f.target].Silence()
 	case failover:
 		c.db.cutOffStandby()
 	}
@@ -146,10 +149,13 @@ func (c *cluster) end(f *fault) {
 		c.nodes[f.target].Signal(syscall.SIGCONT)
 	case crash:
 		servertest.Must(c.t, c.db.primary().Start())
+		servertest.Must(c.t, c.app.server.Start())
 	case silence:
 		c.db.eachLink(f.target, (*testdb.Link).Resume)
+		c.app.links[f.target].Resume()
 	case sever:
 		c.db.eachLink(f.target, (*testdb.Link).Sever)
+		c.app.links[f.target].Sever()
 	case failover:
 		c.db.failOver()
 	}

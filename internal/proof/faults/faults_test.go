@@ -41,6 +41,7 @@ func TestNothingIsLost(t *testing.T) {
 
 func run(t *testing.T, c *cluster, faults []*fault) {
 	flaky, server := startReceiver(t, c.apis[0])
+	finishOutbox := c.app.start(c.apis[0])
 	began := time.Now()
 	publishing := &publishers{apis: slices.Clone(c.apis), seed: *seed}
 	// Events are still coming when the last fault begins, however slow the restarts were.
@@ -48,6 +49,7 @@ func run(t *testing.T, c *cluster, faults []*fault) {
 	c.suffer(faults)
 	amidFaults := publishing.acknowledged.Load() // on a slow machine the publishers fall behind, and the rest meet no fault
 	servertest.Must(t, published())
+	finishOutbox()
 	for node, api := range c.apis {
 		servertest.Eventually(t, nodeName(node)+" writes again", func() bool {
 			_, err := client.Call[webhook.Key](t.Context(), api, http.MethodPost, client.Tenant(tenantID(0), "keys"), webhook.NewKey{Name: "after the faults"})
@@ -76,6 +78,7 @@ func run(t *testing.T, c *cluster, faults []*fault) {
 		t.Errorf("%d events have %d receipts", *eventCount, got)
 	}
 	countLost(t, deliveries, flaky.requests)
+	c.app.check(c.apis[0])
 	requests := slices.Concat(flaky.requests...)
 	countRepeated(t, newTimeline(faults, requests, ended), requests)
 }
