@@ -12,7 +12,11 @@ import (
 func (w *world) applyAnswer(d *delivery, r *request) {
 	status, waiting := r.answer.StatusCode, d.afterwards
 	d.answers, d.afterwards, d.sending = append(d.answers, status), "", false
-	switch schedule := d.to.settings.Schedule; {
+	schedule := d.to.settings.Schedule
+	if d.to.deleted { // its settings went with it
+		schedule = webhook.DefaultSchedule
+	}
+	switch {
 	case webhook.Succeeds(status):
 		w.end(d, webhook.Succeeded, "")
 	case status == http.StatusGone:

@@ -18,7 +18,7 @@ var (
 	firstSeed    = flag.Uint64("seed", 1, "the seed of the first world; each further world has the next")
 	wantFaults   = flag.Int("faults", 100, "run worlds until they have had this many faults")
 	wantPayments = flag.Int("payments", 50, "run worlds until they have had this many payments")
-	printTrace   = flag.Bool("trace", false, "print all that happens")
+	printTrace   = flag.Bool("print", false, "print the trace: all that happens")
 )
 
 // counts says how often each thing has happened.
@@ -56,7 +56,7 @@ func TestASeedGivesTheSameTrace(t *testing.T) {
 			simulate(t, seed)
 		}
 		if first := traces[seed]; simulate(t, seed).trace.Sum64() != first {
-			t.Fatalf("seed %d gave two traces; compare two runs with -trace", seed)
+			t.Fatalf("seed %d gave two traces; compare two runs with -print", seed)
 		}
 	}
 }
@@ -70,7 +70,7 @@ func simulate(t *testing.T, seed uint64) *world {
 	}
 	if err := w.run(); err != nil {
 		t.Fatalf("seed %d, after %s: %v\nto see it again: %s", seed, w.now.Sub(epoch), err,
-			fmt.Sprintf("go test ./internal/proof/simulation -run TestSimulation -seed %d -faults 0 -payments 0 -trace", seed))
+			fmt.Sprintf("go test ./internal/proof/simulation -v -run TestSimulation -seed %d -faults 0 -payments 0 -print", seed))
 	}
 	traces[seed] = w.trace.Sum64()
 	return w
