@@ -52,11 +52,17 @@ func (v *visit) postedEndpoint() endpointForm {
 	}
 }
 
+// withoutLineBreaks does what a browser does to the value of an input.
+var withoutLineBreaks = strings.NewReplacer("\r", "", "\n", "")
+
 // apply writes the form into settings. A value that is still as it was shown is left alone, so that
 // an endpoint that follows one of the server's defaults goes on following it.
 func (f endpointForm) apply(shown endpointForm, s *webhook.EndpointSettings) error {
 	var errs [5]error
-	s.URL, s.Description, s.EventTypes, s.Ordered = f.URL, f.Description, splitTypes(f.EventTypes, s.EventTypes), f.Ordered
+	s.URL, s.EventTypes, s.Ordered = f.URL, splitTypes(f.EventTypes, s.EventTypes), f.Ordered
+	if f.Description != strings.TrimSpace(withoutLineBreaks.Replace(shown.Description)) {
+		s.Description = f.Description
+	}
 	s.Headers, errs[0] = parseHeaders(f.Headers)
 	s.RateLimit, errs[1] = optionalField("rate_limit", f.RateLimit, parseRate)
 	if f.Schedule != shown.Schedule {

@@ -44,7 +44,7 @@ func showEndpoint(v *visit) error {
 		events.Data[i].Deliveries = slices.DeleteFunc(event.Deliveries, func(d webhook.Delivery) bool { return d.EndpointID != v.id })
 	}
 	// The secret is shown once, after the form that asked for it, so that reloading neither shows nor rotates it again.
-	if slices.Contains([]string{"created", "revealed", "rotated"}, v.notice.Kind) {
+	if slices.Contains([]string{"created", "revealed", "rotated", "rotated_later"}, v.notice.Kind) {
 		secret, err := v.EndpointSecret(v.ctx, v.tenant, v.id)
 		if err != nil {
 			return err
@@ -73,8 +73,12 @@ func rotateSecret(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if _, err := v.RotateSecret(v.ctx, v.tenant, v.id, webhook.Rotation{Overlap: overlap}); err != nil {
+	secret, err := v.RotateSecret(v.ctx, v.tenant, v.id, webhook.Rotation{Overlap: overlap})
+	if err != nil {
 		return err
+	}
+	if secret.SignsFrom != nil {
+		return v.doneWithEndpoint("rotated_later")
 	}
 	return v.doneWithEndpoint("rotated")
 }

@@ -41,3 +41,35 @@ func TestEditingKeepsATypeThatHasASpace(t *testing.T) {
 		}
 	})
 }
+
+func TestEditingKeepsTheFormatTheFilterAndTheLocks(t *testing.T) {
+	testdb.OnBoth(t, func(t *testing.T, db string) {
+		w := newWorld(t, db)
+		const edit, address = "endpoint/edit?tenant=north&id=bank", "http://127.0.0.1/hook?token=t"
+		w.Do(http.MethodPut, "/v1/formats/pago", `{"default":true,"signature":{"scheme":"hmac","header":"X-Sig"}}`)
+		w.Do(http.MethodPut, "/v1/tenants/north/endpoints/bank", `{"url":"`+address+`","status":"paused","secret":"s3cr3t-abc",
+			"description":"Two\nlines ","filter":[{"field":"amount","gte":100}],"locked":["url","description","timeout"]}`)
+		merchant, before := w.signedIn(w.key("north", webhook.ScopeFull).Token), w.endpoint("north", "bank")
+		form := []string{"description", "Twolines", "timeout", before.Timeout.String(), "rate_limit", "5"}
+
+		merchant.post(edit, append(form, "url", address)...).is(http.StatusOK).has("meets the endpoint’s filter")
+		after := w.endpoint("north", "bank")
+		if after.Format != "pago" || len(after.Filter) != 1 || !slices.Equal(after.Locked, before.Locked) || webhook.ZeroIfNull(after.RateLimit) != 5 {
+			t.Errorf("the settings became %+v", after.EndpointSettings)
+		}
+		merchant.post(edit, append(form, "url", "http://127.0.0.1/other")...).is(http.StatusForbidden).has("is locked", "127.0.0.1/other").lacks("cannot be used")
+	})
+}
+
+func TestRotationIsDescribedAsTheFormatDoesIt(t *testing.T) {
+	testdb.OnBoth(t, func(t *testing.T, db string) {
+		w := newWorld(t, db)
+		rotated := func(name, signature string) page {
+			w.Do(http.MethodPut, "/v1/formats/"+name, `{"default":true,"signature":`+signature+`}`)
+			w.Do(http.MethodPut, "/v1/tenants/north/endpoints/"+name, `{"url":"http://127.0.0.1/hook","status":"paused"}`)
+			return w.signedIn(w.API.Key).post("endpoint/rotate?tenant=north&id="+name, "overlap", "1h").is(http.StatusOK)
+		}
+		rotated("single", `{"scheme":"hmac","header":"X-Sig"}`).has("signs only once the overlap ends", "whsec_").lacks("Both secrets sign")
+		rotated("public", `{"scheme":"ed25519"}`).has("Public key", "whpk_", "Both secrets sign").lacks("whsk_")
+	})
+}

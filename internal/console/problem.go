@@ -44,11 +44,19 @@ func problemOf(err error) *problem {
 	} else if known, ok := errors.AsType[*webhook.Error](err); ok {
 		p.Field, _, _ = strings.Cut(known.Field, "[")
 		p.Word, p.Detail = "problem."+string(known.Code), known.Detail()
-		if words["field."+p.Field] != "" {
+		if isLocked(err) {
+			p.Word = "problem.locked"
+		} else if words["field."+p.Field] != "" {
 			p.Word = "field." + p.Field
 		}
 	}
 	return p
+}
+
+// isLocked reports whether only the operator can make the change.
+func isLocked(err error) bool {
+	known, ok := errors.AsType[*webhook.Error](err)
+	return ok && known.Code == webhook.CodeForbidden && known.Field != ""
 }
 
 func (v *visit) status() int { return cmp.Or(webhook.ZeroIfNull(v.problem).Status, http.StatusOK) }

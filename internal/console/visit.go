@@ -105,7 +105,7 @@ func private(h handler) handler {
 func orShow(act, page handler) handler {
 	return func(v *visit) error {
 		err := act(v)
-		if code := webhook.CodeOf(err); code != webhook.CodeInvalid && code != webhook.CodeConflict && code != webhook.CodeUnauthorized {
+		if code := webhook.CodeOf(err); code != webhook.CodeInvalid && code != webhook.CodeConflict && code != webhook.CodeUnauthorized && !isLocked(err) {
 			return err
 		}
 		v.problem = problemOf(err)
