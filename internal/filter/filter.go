@@ -81,7 +81,11 @@ func newCondition(given webhook.Condition) (c condition, err error) {
 
 func newOperand(name string, given json.RawMessage) (value, error) {
 	v := valueOf(gjson.ParseBytes(given))
-	if v.kind == other || len(given) > webhook.MaxOperand {
+	size := len(given)
+	if v.kind == text { // Storing the filter can escape more of a string, which must not take it over the limit.
+		size = len(v.text)
+	}
+	if v.kind == other || size > webhook.MaxOperand {
 		return v, webhook.Invalid(name, "must be a string, a number, true, false or null, of at most %d bytes", webhook.MaxOperand)
 	}
 	return v, nil

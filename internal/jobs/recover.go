@@ -50,8 +50,15 @@ func laneEnds(r *ledger.Reader, env webhook.Environment) (ends []stamp.Stamp, er
 	return ends, err
 }
 
-// PlanRecoveries is PlanRecovery for every endpoint of an environment that has missed something. It returns the jobs by lane.
-func PlanRecoveries(r *ledger.Reader, env webhook.Environment, request webhook.Recovery) (planned [stamp.Lanes][]ledger.Job, err error) {
+// Plan is the recovery of one endpoint among many.
+type Plan struct {
+	ledger.Job
+	InFlight int
+}
+
+// PlanRecoveries is PlanRecovery for every endpoint of an environment that has missed something, or may be about to.
+// It returns the plans by lane.
+func PlanRecoveries(r *ledger.Reader, env webhook.Environment, request webhook.Recovery) (planned [stamp.Lanes][]Plan, err error) {
 	times := stamp.Between(env, request.Since, request.Until)
 	rows, err := r.StampsOf(times)
 	if err != nil {
@@ -61,37 +68,59 @@ func PlanRecoveries(r *ledger.Reader, env webhook.Environment, request webhook.R
 	if err != nil {
 		return planned, err
 	}
-	counts, event := map[stamp.Stamp]int{}, r.AsIndexed("d.event")
-	err = r.QueryEach(func(row database.Row) error {
+	missed, inFlight, event := map[stamp.Stamp]int{}, map[stamp.Stamp]int{}, r.AsIndexed("d.event")
+	err = r.Query(countInto(inFlight), "SELECT d.endpoint, COUNT(*) FROM deliveries d"+r.IndexedBy("deliveries_sending")+"WHERE d.state = 'sending' AND "+
+		"d.event + 0 >= $1 AND d.event + 0 < $2 AND d.event - d.ahead >= $3 AND d.event - d.ahead < $4 GROUP BY d.endpoint", rows.Low, rows.High, times.Low, times.High)
+	if err != nil {
+		return planned, err
+	}
+	err = r.QueryEach(countInto(missed), "SELECT d.endpoint, COUNT(*) FROM deliveries d"+r.IndexedBy("deliveries_by_state")+"WHERE d.state = $1 AND d.state <> 'sending' AND d.state <> 'succeeded' AND "+
+		event+" >= $2 AND "+event+" < $3 AND d.event - d.ahead >= $4 AND d.event - d.ahead < $5 GROUP BY d.endpoint",
+		database.Each(recoverable).With(rows.Low, rows.High, times.Low, times.High))
+	endpoints := maps.Clone(missed)
+	maps.Copy(endpoints, inFlight)
+	for _, endpoint := range slices.Sorted(maps.Keys(endpoints)) {
+		lane := endpoint.Lane()
+		planned[lane] = append(planned[lane], Plan{InFlight: inFlight[endpoint], Job: ledger.Job{
+			Kind: ledger.Recover, Subject: endpoint, Times: times, Rows: stamp.Span{Low: rows.Low, High: min(rows.High, ends[lane])}, Remaining: missed[endpoint],
+		}})
+	}
+	return planned, err
+}
+
+// countInto adds up rows of an endpoint and a count.
+func countInto(counts map[stamp.Stamp]int) database.Scanner {
+	return func(row database.Row) error {
 		var endpoint stamp.Stamp
 		var count int
 		err := row.Scan(&endpoint, &count)
 		counts[endpoint] += count
 		return err
-	}, "SELECT d.endpoint, COUNT(*) FROM deliveries d"+r.IndexedBy("deliveries_by_state")+"WHERE d.state = $1 AND d.state <> 'sending' AND d.state <> 'succeeded' AND "+
-		event+" >= $2 AND "+event+" < $3 AND d.event - d.ahead >= $4 AND d.event - d.ahead < $5 GROUP BY d.endpoint",
-		database.Each(recoverable).With(rows.Low, rows.High, times.Low, times.High))
-	for _, endpoint := range slices.Sorted(maps.Keys(counts)) {
-		lane := endpoint.Lane()
-		planned[lane] = append(planned[lane], ledger.Job{
-			Kind: ledger.Recover, Subject: endpoint, Times: times, Rows: stamp.Span{Low: rows.Low, High: min(rows.High, ends[lane])}, Remaining: counts[endpoint],
-		})
 	}
-	return planned, err
 }
 
 // StartRecovery is Start for the job of PlanRecovery. It also reaches the attempts that are in flight.
 func StartRecovery(t *ledger.Txn, job ledger.Job) error {
-	inFlight, err := t.InFlight(job.Subject)
-	if err != nil {
+	if err := recoverInFlight(t, job); err != nil {
 		return err
 	}
+	return Start(t, job)
+}
+
+// AddRecovery is StartRecovery for one plan among many, so it leaves even the first step to the runner.
+func AddRecovery(t *ledger.Txn, plan Plan) error {
+	t.AddJob(plan.Job) // Also with nothing missed: an attempt may have failed since it was counted.
+	return recoverInFlight(t, plan.Job)
+}
+
+func recoverInFlight(t *ledger.Txn, job ledger.Job) error {
+	inFlight, err := t.InFlight(job.Subject)
 	for _, d := range inFlight {
 		if job.Rows.Holds(d.Event) && job.Times.Holds(d.Event-d.Ahead) {
 			t.Rules.Resend(d, engine.CommandRecover)
 		}
 	}
-	return Start(t, job)
+	return err
 }
 
 // recoverMissed resends the oldest of the deliveries that the recovery has not reached yet.

@@ -120,3 +120,14 @@ func TestReceiptCountsTheEndpointsWhoseFiltersPass(t *testing.T) {
 		n.Refused(http.StatusUnprocessableEntity, http.MethodPatch, mainEndpoint, `{"filter":[{"field":"amount","lt":"100"}]}`)
 	})
 }
+
+func TestFilterThatGrowsWhenItIsStoredStaysReadable(t *testing.T) {
+	onBoth(t, func(t *testing.T, db string) {
+		n, note := servertest.Start(t, db), `"`+strings.Repeat("&", 200)+`"`
+		putEndpoint(n, "main", `{"url":"https://shop.example/","status":"paused","filter":[{"field":"note","eq":`+note+`}]}`)
+		n.Do(http.MethodGet, "/v1/endpoints", nil)
+		n.Do(http.MethodPatch, mainEndpoint, `{"description":"Something else."}`)
+		receipt := servertest.Call[webhook.Receipt](n, http.MethodPost, shop+"/events", `{"type":"a","data":{"note":`+note+`}}`)
+		wantEqual(t, "deliveries", receipt.Deliveries, 1)
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
@@ -63,6 +64,25 @@ func TestDefaultFormatIsForLaterEndpointsAlone(t *testing.T) {
 		secret := rotate("0s")
 		publish(n, approved)
 		wantEqual(t, "signed by the new secret after it", signedAsPago(later.Next(), secret), true)
+	})
+}
+
+func TestSecretThatIsReplacedBeforeItsTurnNeverSigns(t *testing.T) {
+	onBoth(t, func(t *testing.T, db string) {
+		c := newClock()
+		n, merchant := servertest.Start(t, db, c.install), servertest.Receive(t, http.StatusOK)
+		n.Do(http.MethodPut, "/v1/formats/pago", pagoFormat)
+		putEndpoint(n, "main", `{"url":"`+merchant.URL+`","secret":"s3cr3t-abc"}`)
+		var last webhook.SigningSecret
+		for range 6 {
+			last = servertest.Call[webhook.SigningSecret](n, http.MethodPost, mainEndpoint+"/rotate-secret", `{"overlap":"1h"}`)
+			c.set(c.now().Add(50 * time.Minute))
+		}
+		publish(n, approved)
+		wantEqual(t, "signed by the first secret", signedAsPago(merchant.Next(), "s3cr3t-abc"), true)
+		c.set(last.SignsFrom.Std().Add(time.Second))
+		publish(n, approved)
+		wantEqual(t, "signed by the last secret", signedAsPago(merchant.Next(), last.Secret), true)
 	})
 }
 

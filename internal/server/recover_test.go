@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -46,8 +48,8 @@ func TestOneRequestRecoversEveryEndpoint(t *testing.T) {
 			request := webhook.Recovery{Since: webhook.Time(time.Now().Add(since)), DryRun: dryRun}
 			return fmt.Sprint(servertest.Call[webhook.RecoveryOfAll](n, http.MethodPost, "/v1/recover", request))
 		}
-		const affected = "{4 4 [{disabled main 1}] [{paused main 1}]}"
-		wantEqual(t, "a later span", recoverAll(false, time.Hour), "{0 0 [] []}")
+		const affected = "{4 4 0 [{disabled main 1}] [{paused main 1}]}"
+		wantEqual(t, "a later span", recoverAll(false, time.Hour), "{0 0 0 [] []}")
 		wantEqual(t, "a dry run", recoverAll(true, -time.Hour), affected)
 		wantEqual(t, "missed", tenantsOf(n, "missed=true"), "[disabled:1 ended:1 looks-fine:1 paused:1 waiting:1]")
 		wantEqual(t, "the recovery", recoverAll(false, -time.Hour), affected)
@@ -56,6 +58,30 @@ func TestOneRequestRecoversEveryEndpoint(t *testing.T) {
 		wantEqual(t, "sent again", fmt.Sprint(got), "[ended looks-fine waiting]")
 		await("missed=true", "[disabled:1]")
 		wantEqual(t, "progress", servertest.Call[webhook.RecoveryProgress](n, http.MethodGet, "/v1/recover", nil), webhook.RecoveryProgress{})
+	})
+}
+
+func TestRecoveryOfAllReachesAnAttemptInFlight(t *testing.T) {
+	onBoth(t, func(t *testing.T, db string) {
+		began, outageEnds := make(chan struct{}, 2), make(chan struct{})
+		endOutage := sync.OnceFunc(func() { close(outageEnds) })
+		merchant := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			began <- struct{}{}
+			<-outageEnds
+			w.WriteHeader(http.StatusBadGateway)
+		}))
+		defer merchant.Close()
+		defer endOutage()
+		n := servertest.Start(t, db)
+		putEndpoint(n, "main", `{"url":"`+merchant.URL+`","schedule":[]}`)
+		id := publish(n, approved)
+		<-began
+
+		affected := servertest.Call[webhook.RecoveryOfAll](n, http.MethodPost, "/v1/recover", webhook.Recovery{Since: webhook.Time(time.Now().Add(-time.Hour))})
+		wantEqual(t, "the recovery", fmt.Sprint(affected), "{0 0 1 [] []}")
+		servertest.Must(t, n.RunChores(t.Context()))
+		endOutage()
+		awaitAttempts(n, id, 2)
 	})
 }
 

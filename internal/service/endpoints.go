@@ -144,8 +144,7 @@ func (c Caller) RotateSecret(ctx context.Context, tenant, id string, request web
 	if err := cmp.Or(err, invalid); err != nil {
 		return webhook.SigningSecret{}, err
 	}
-	secret, err := c.store.RotateSecret(ctx, act, id, overlap)
-	return webhook.SigningSecret{Secret: secret}, err
+	return c.store.RotateSecret(ctx, act, id, overlap)
 }
 
 // SendTest sends one endpoint a chasqui.test or the example of a type, whatever its filters.

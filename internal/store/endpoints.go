@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -149,7 +150,7 @@ func (s *Store) RevealSecret(ctx context.Context, act ledger.Act, id string) (se
 }
 
 // RotateSecret gives an endpoint a new secret, and returns what its receiver verifies with. No older one signs after the overlap.
-func (s *Store) RotateSecret(ctx context.Context, act ledger.Act, id string, overlap time.Duration) (secret string, err error) {
+func (s *Store) RotateSecret(ctx context.Context, act ledger.Act, id string, overlap time.Duration) (shown webhook.SigningSecret, err error) {
 	err = s.WithEndpoint(ctx, act.Tenant, id, func(t *ledger.Txn, e *ledger.Endpoint) error {
 		f, err := t.Format(act.Tenant.Env, e.InForce.Format)
 		if err == nil && act.ByTenant {
@@ -158,10 +159,13 @@ func (s *Store) RotateSecret(ctx context.Context, act ledger.Act, id string, ove
 		if err != nil {
 			return err
 		}
-		secret = f.NewSecret()
 		config, until := e.Config, t.Now.Add(overlap)
 		older := append([]ledger.RetiredSecret{{Secret: config.Secret, Until: until}}, config.Retired...)
-		config.Secret, config.Retired = secret, nil
+		if f.SignsOnce() && overlap > 0 {
+			older, shown.SignsFrom = []ledger.RetiredSecret{{Secret: soleSigner(config, t.Now), Until: until}}, new(webhook.Time(until))
+		}
+		config.Secret, config.Retired = f.NewSecret(), nil
+		shown.Secret = format.ForReceiver(config.Secret)
 		for _, old := range older[:min(len(older), maxRetired)] {
 			if old.Until = pace.Sooner(old.Until, until); old.Until.After(t.Now) {
 				config.Retired = append(config.Retired, old)
@@ -170,5 +174,16 @@ func (s *Store) RotateSecret(ctx context.Context, act ledger.Act, id string, ove
 		t.Audit(act, "endpoint.rotate_secret", id, "overlap "+webhook.Duration(overlap).String())
 		return t.Configure(e, config)
 	})
-	return format.ForReceiver(secret), err
+	return shown, err
+}
+
+// soleSigner returns the secret that signs now under a format with room for one signature. Only that one outlives
+// a rotation: a secret that is replaced before its turn has never signed, and its receiver may never have had it.
+func soleSigner(config ledger.EndpointConfig, now time.Time) string {
+	for _, old := range slices.Backward(config.Retired) {
+		if old.Until.After(now) {
+			return old.Secret
+		}
+	}
+	return config.Secret
 }

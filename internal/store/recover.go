@@ -46,7 +46,7 @@ const recoveriesAtOnce = 100
 // cannot be sent anything now. If it fails halfway it can be repeated, since nothing that was delivered is sent again.
 func (s *Store) RecoverAll(ctx context.Context, act ledger.Act, request webhook.Recovery) (webhook.RecoveryOfAll, error) {
 	result := webhook.RecoveryOfAll{Disabled: []webhook.MissedBy{}, Paused: []webhook.MissedBy{}}
-	var planned [stamp.Lanes][]ledger.Job
+	var planned [stamp.Lanes][]jobs.Plan
 	err := s.list(ctx, func(r reader) (err error) {
 		planned, err = jobs.PlanRecoveries(r.Reader, act.Tenant.Env, request)
 		return err
@@ -66,28 +66,30 @@ func (s *Store) RecoverAll(ctx context.Context, act ledger.Act, request webhook.
 	return result, err
 }
 
-// startRecoveries takes the jobs of one lane.
-func (s *Store) startRecoveries(ctx context.Context, act ledger.Act, request webhook.Recovery, planned []ledger.Job, result *webhook.RecoveryOfAll) error {
+// startRecoveries takes the plans of one lane.
+func (s *Store) startRecoveries(ctx context.Context, act ledger.Act, request webhook.Recovery, planned []jobs.Plan, result *webhook.RecoveryOfAll) error {
 	endpoints, refs := map[stamp.Stamp]*ledger.Endpoint{}, database.Args{}
-	for _, job := range planned {
-		refs.Add(job.Subject)
+	for _, plan := range planned {
+		refs.Add(plan.Subject)
 	}
 	err := s.list(ctx, func(r reader) error {
 		return r.QueryEach(r.ScanEndpoints(func(e *ledger.Endpoint) { endpoints[e.Ref] = e }), ledger.SelectEndpoints+"e.ref = $1 AND e.deleted_at = 0", refs)
 	})
-	planned = slices.DeleteFunc(slices.Clone(planned), func(job ledger.Job) bool {
-		e := endpoints[job.Subject]
-		return e == nil || !result.Add(webhook.MissedBy{Tenant: e.Tenant.ID, EndpointID: e.ID, Deliveries: job.Remaining}, e.InForce.Status)
+	planned = slices.DeleteFunc(slices.Clone(planned), func(plan jobs.Plan) bool {
+		e := endpoints[plan.Subject]
+		return e == nil || !result.Add(webhook.MissedBy{Tenant: e.Tenant.ID, EndpointID: e.ID, Deliveries: plan.Remaining}, plan.InFlight, e.InForce.Status)
 	})
 	if err != nil || request.DryRun || len(planned) == 0 {
 		return err
 	}
 	return s.Write(ctx, ledger.LaneOf(planned[0].Subject), func(t *ledger.Txn) error {
-		for _, job := range planned {
-			e := endpoints[job.Subject]
+		for _, plan := range planned {
+			e := endpoints[plan.Subject]
 			act.Tenant = e.Tenant
-			auditRecovery(t, act, e.ID, job.Remaining, request)
-			t.AddJob(job)
+			auditRecovery(t, act, e.ID, plan.Remaining, request)
+			if err := jobs.AddRecovery(t, plan); err != nil {
+				return err
+			}
 		}
 		return nil
 	})

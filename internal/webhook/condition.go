@@ -6,7 +6,7 @@ import "encoding/json"
 const (
 	MaxConditions = 10
 	MaxChoices    = 100
-	MaxOperand    = 256 // bytes of JSON
+	MaxOperand    = 256 // bytes of a number, or of a string without its escapes
 	MaxFieldDepth = 8
 )
 

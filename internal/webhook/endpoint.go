@@ -122,7 +122,8 @@ type Rotation struct {
 
 // SigningSecret is an endpoint's secret.
 type SigningSecret struct {
-	Secret string `json:"secret" doc:"What the receiver verifies with: the shared secret, or the public key if the format signs with ed25519."`
+	Secret    string `json:"secret" doc:"What the receiver verifies with: the shared secret, or the public key if the format signs with ed25519."`
+	SignsFrom *Time  `json:"signs_from,omitzero" doc:"Only after a rotation under a format with room for one signature: the old secret alone signs until then, and this one afterwards."`
 }
 
 // Overlap validates the overlap of a rotation and fills in its default.

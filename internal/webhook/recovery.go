@@ -4,6 +4,7 @@ package webhook
 type RecoveryOfAll struct {
 	Deliveries int        `json:"deliveries" doc:"How many deliveries are sent again, those of paused endpoints included."`
 	Endpoints  int        `json:"endpoints" doc:"How many endpoints those go to."`
+	InFlight   int        `json:"in_flight" doc:"How many more are being attempted now. Each is sent again if its attempt fails."`
 	Disabled   []MissedBy `json:"disabled" doc:"Endpoints that have missed events and are left out. Set them to active, and recover again."`
 	Paused     []MissedBy `json:"paused" doc:"Endpoints whose deliveries wait until they are active."`
 }
@@ -16,15 +17,18 @@ type MissedBy struct {
 }
 
 // Add counts an endpoint, and reports whether the recovery applies to it.
-func (r *RecoveryOfAll) Add(missed MissedBy, status EndpointStatus) bool {
+func (r *RecoveryOfAll) Add(missed MissedBy, inFlight int, status EndpointStatus) bool {
 	if status == Disabled {
+		missed.Deliveries += inFlight
 		r.Disabled = append(r.Disabled, missed)
 		return false
 	}
-	if status == Paused {
-		r.Paused = append(r.Paused, missed)
+	if r.InFlight += inFlight; missed.Deliveries > 0 {
+		r.Endpoints, r.Deliveries = r.Endpoints+1, r.Deliveries+missed.Deliveries
+		if status == Paused {
+			r.Paused = append(r.Paused, missed)
+		}
 	}
-	r.Endpoints, r.Deliveries = r.Endpoints+1, r.Deliveries+missed.Deliveries
 	return true
 }
 
