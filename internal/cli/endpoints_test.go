@@ -21,7 +21,7 @@ func TestEndpointSettings(t *testing.T) {
 	lacks(t, moved+p.ok("endpoints show shop"), "whsec_")
 
 	reset := p.ok("endpoints update shop --no-ordered --reset event-types,schedule,timeout,body,max-in-flight,rate-limit,headers,description")
-	has(t, reset, "Event types all", "at once, 50ms", "Timeout 15s", "Limits 50 in flight Deliveries")
+	has(t, reset, "Event types all", "at once, 50ms", "Timeout 15s", "Limits 50 in flight Locked format Deliveries")
 	lacks(t, reset, "data alone", "X-Token", "checkout")
 
 	has(t, p.fails("endpoints update shop --max-in-flight 0"), "--max-in-flight: must be")

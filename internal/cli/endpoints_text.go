@@ -12,9 +12,9 @@ import (
 )
 
 var endpointTable = table[webhook.Endpoint]{
-	header: []string{"ENDPOINT", "TENANT", "STATUS", "WAITING", "FAILING SINCE", "URL"},
+	header: []string{"ENDPOINT", "TENANT", "STATUS", "WAITING", "MISSED", "FAILING SINCE", "URL"},
 	cells: func(e webhook.Endpoint) []string {
-		return []string{e.ID, e.Tenant, string(e.Status), strconv.Itoa(e.Health.Waiting), relative(e.Health.FailingSince), e.URL}
+		return []string{e.ID, e.Tenant, string(e.Status), strconv.Itoa(e.Health.Waiting), strconv.Itoa(e.Health.Missed), relative(e.Health.FailingSince), e.URL}
 	},
 	empty: "No endpoints. `chasqui endpoints create` makes one.",
 }
@@ -38,22 +38,36 @@ func (s *session) showEndpoint(e webhook.Endpoint, err error) error {
 		t.field("Tenant", e.Tenant)
 		t.field("Description", e.Description)
 		t.field("URL", e.URL)
-		t.field("Secret", e.Secret)
+		t.field("Secret", onlyIf(e.PublicKey == "", e.Secret))
+		t.field("Public key", e.PublicKey)
+		t.field("Format", e.Format)
 		t.field("Status", string(e.Status)+disabledBecause[e.DisabledReason])
 		t.field("Event types", cmp.Or(strings.Join(e.EventTypes, ", "), "all"))
+		t.field("Filter", conditionsOf(e.Filter))
 		t.field("Schedule", strings.Join(append([]string{"at once"}, gaps...), ", "))
 		t.field("Timeout", webhook.ZeroIfNull(e.Timeout).String())
 		t.field("Limits", fmt.Sprintf("%d in flight", webhook.ZeroIfNull(e.MaxInFlight))+
 			onlyIf(e.RateLimit != nil, fmt.Sprintf(", %g a second", webhook.ZeroIfNull(e.RateLimit)))+onlyIf(e.Ordered, ", each resource in order"))
 		t.field("Body", onlyIf(e.Body == webhook.BodyData, "the event's data alone"))
 		t.field("Headers", strings.Join(slices.Sorted(maps.Keys(e.Headers)), ", "))
+		t.field("Locked", strings.Join(e.Locked, ", "))
 		t.field("Deliveries", backlogOf(e.Health))
+		t.field("Missed", onlyIf(e.Health.Missed > 0, count(e.Health.Missed, "delivery")+", which `chasqui recover` sends again"))
 		t.field("Failing since", when(e.Health.FailingSince))
 		t.field("Last failure", webhook.ZeroIfNull(e.Health.LastFailure))
 		for _, warning := range e.Warnings {
 			t.field("Warning", warning)
 		}
 	})
+}
+
+// conditionsOf writes a filter as --filter takes it.
+func conditionsOf(filter []webhook.Condition) string {
+	var written strings.Builder
+	if len(filter) == 0 || writeJSON(&written, filter) != nil {
+		return ""
+	}
+	return strings.TrimSpace(written.String())
 }
 
 func backlogOf(h webhook.EndpointHealth) string {

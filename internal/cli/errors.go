@@ -19,7 +19,9 @@ import (
 var remedies = strings.NewReplacer(
 	"send Authorization: Bearer with a", "set --key or CHASQUI_KEY to a",
 	"set its status to active first", "run `chasqui endpoints resume` on it first",
+	"change it with PATCH, or replace it with PUT", "change it with `update`",
 	"change it with PATCH", "change it with `update`",
+	"GET /v1/event-types", "`chasqui event-types list`",
 	"with at least the signature's header", "with at least --hmac-header",
 	"give an endpoint_id", "give an --endpoint",
 	"add ?source_id= with", "add --source with",

@@ -38,6 +38,9 @@ func (s *session) showEvent(e webhook.Event, err error) error {
 		if e.Source != nil {
 			t.field("Source", fmt.Sprintf("%s (%s)%s", e.Source.ID, e.Source.Provider, onlyIf(e.Source.EventID != "", ", there "+e.Source.EventID)))
 		}
+		if e.To != nil {
+			t.field("Only to", e.To.EndpointID+onlyIf(e.To.URL != "", ", at "+e.To.URL))
+		}
 		t.field("Reprocess of", e.ReprocessOf)
 		t.field("Accepted", when(&e.AcceptedAt))
 		data, _ := e.Payload()

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +12,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/chasqui-hooks/chasqui/internal/api"
+	"github.com/chasqui-hooks/chasqui/internal/strictjson"
 )
 
 // maxInput bounds a file that is checked as a whole before any of it is sent.
@@ -43,6 +48,43 @@ func readInput(ctx context.Context, name string, input io.Reader) ([]byte, error
 		return content, err
 	}
 }
+
+// readSettings reads a file that holds one JSON object. Its errors name the file, and never a flag.
+func readSettings[Settings any](ctx context.Context, name string, input io.Reader) (settings Settings, err error) {
+	content, err := readInput(ctx, name, input)
+	if err != nil {
+		return settings, err
+	}
+	if len(content) > api.MaxSettings {
+		err = fmt.Errorf("is over the limit of %s", humanize.IBytes(api.MaxSettings))
+	} else {
+		err = strictjson.Decode(content, &settings)
+	}
+	if err != nil {
+		return settings, fmt.Errorf("%s: %w", cmp.Or(onlyIf(name == "-", "standard input"), name), err)
+	}
+	return settings, nil
+}
+
+// checkNameInFile lets a file hold the name that `show --json` wrote, but not replace something else by mistake.
+func checkNameInFile(inFile, given string) error {
+	if inFile != "" && inFile != given {
+		return fmt.Errorf("the file has the name %s, and the command %s; to make a copy, take the name out of the file", inFile, given)
+	}
+	return nil
+}
+
+// jsonText is a flag that holds a JSON value.
+type jsonText string
+
+func (j jsonText) Validate() error {
+	if j != "" && !json.Valid([]byte(j)) {
+		return errors.New("must be JSON, in quotes that keep the shell from changing it")
+	}
+	return nil
+}
+
+func (j jsonText) MarshalJSON() ([]byte, error) { return []byte(j), nil }
 
 // badLines collects what is wrong with a file, so that one run names several faults.
 type badLines []error

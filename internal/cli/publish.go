@@ -16,7 +16,8 @@ import (
 const batchStart, batchEnd = `{"events":[`, `]}`
 
 type publishCommand struct {
-	File    string   `arg:"" default:"-" help:"The events; standard input by default."`
+	File string `arg:"" default:"-" help:"The events; standard input by default."`
+	targetFlags
 	MaxBody bodySize `shared:"" default:"4MiB" help:"The server's limit for a request."`
 	connectionFlags
 }
@@ -42,6 +43,9 @@ func (c *publishCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	drafts, err := readDrafts(input, int(c.MaxBody))
+	if err == nil {
+		err = c.address(drafts, int(c.MaxBody))
+	}
 	if err != nil {
 		return err
 	}
@@ -95,9 +99,12 @@ func sendBatch(ctx context.Context, s *session, path string, batch []draft) ([]w
 	return receipts.Data, err
 }
 
-// onLine names the line of an event that only the server could refuse: for its size, or for an id that is taken.
+// onLine names the line of an event that only the server could refuse: for its size, its target, or an id that is taken.
 func onLine(err error, batch []draft) error {
-	for _, d := range batch {
+	for i, d := range batch {
+		if cause, ok := strings.CutPrefix(err.Error(), onlyIf(len(batch) > 1, fmt.Sprintf("events[%d].", i))+"to."); ok {
+			return fmt.Errorf("line %d: to.%s", d.line, cause)
+		}
 		if statusOf(err) == http.StatusRequestEntityTooLarge || statusOf(err) == http.StatusConflict && strings.HasPrefix(err.Error(), "id: "+d.id+" ") {
 			return fmt.Errorf("line %d: %w", d.line, err)
 		}
@@ -130,9 +137,19 @@ func account(drafts []draft, sent, doubtful int) error {
 }
 
 func (s *session) showPublished(done []published) error {
-	duplicates := 0
+	var duplicates, deliveries int
+	var unwanted, outdated []string
 	for _, p := range done {
-		duplicates += onlyIf(p.Duplicate, 1)
+		if deliveries += p.Deliveries; p.Duplicate {
+			duplicates++
+			continue
+		}
+		if p.Deliveries == 0 {
+			unwanted = append(unwanted, p.ID)
+		}
+		if p.StateApplied != nil && !*p.StateApplied {
+			outdated = append(outdated, p.ID)
+		}
 	}
 	return s.show(webhook.Page[published]{Data: done}, func(t *text) {
 		switch {
@@ -142,6 +159,15 @@ func (s *session) showPublished(done []published) error {
 			t.line("Published %s.", done[0].ID)
 		case len(done) > 1:
 			t.line("Published %s.%s", count(len(done)-duplicates, "event"), onlyIf(duplicates > 0, fmt.Sprintf(" Skipped %d that the server had already.", duplicates)))
+		}
+		if deliveries > 0 {
+			t.line("That makes %s.", count(deliveries, "delivery"))
+		}
+		if len(unwanted) > 0 {
+			t.line("No endpoint wants %s (%s): stored, and sent nowhere.", count(len(unwanted), "event"), someOf(unwanted))
+		}
+		if len(outdated) > 0 {
+			t.line("%s (%s) left the state as it was, which has the same version or a higher one.", count(len(outdated), "snapshot"), someOf(outdated))
 		}
 	})
 }

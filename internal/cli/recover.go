@@ -12,25 +12,47 @@ import (
 )
 
 type recoverCommand struct {
-	endpointArgument
-	Since  moment           `required:"" placeholder:"TIME" help:"Events accepted since then: 2d, 2026-01-31 or an RFC 3339 time."`
-	Until  moment           `placeholder:"TIME" help:"And before then."`
-	DryRun bool             `help:"Count the deliveries and change nothing."`
-	Reason string           `placeholder:"TEXT" help:"Why, for the audit log."`
-	Wait   webhook.Duration `default:"30s" help:"Stop following after this long without progress; 0s does not follow at all."`
+	Endpoint string           `arg:"" optional:"" help:"The endpoint's id."`
+	All      bool             `help:"Every endpoint of every tenant, in place of one. It needs an operator key."`
+	Since    moment           `required:"" placeholder:"TIME" help:"Events accepted since then: 2d, 2026-01-31 or an RFC 3339 time."`
+	Until    moment           `placeholder:"TIME" help:"And before then."`
+	DryRun   bool             `help:"Count the deliveries and change nothing."`
+	Reason   string           `placeholder:"TEXT" help:"Why, for the audit log."`
+	Wait     webhook.Duration `default:"30s" help:"Stop following after this long without progress; 0s does not follow at all."`
 	connectionFlags
 }
 
 func (c *recoverCommand) Help() string {
 	return "Failed deliveries get a whole new schedule, waiting ones become due now, and dismissed ones are skipped. " +
-		"The command follows them, and fails if some do not arrive. The server goes on without it."
+		"The command follows them, and fails if some do not arrive. The server goes on without it. " +
+		"With --all it names the disabled endpoints, which are left out, and the paused ones, and fails if there are any."
+}
+
+func (c *recoverCommand) Validate() error {
+	if c.All == (c.Endpoint != "") {
+		return errors.New("name one endpoint, or give --all")
+	}
+	return nil
+}
+
+func (c *recoverCommand) endpoint() endpointArgument { return endpointArgument{c.Endpoint} }
+
+func (c *recoverCommand) span() string {
+	return "since " + c.Since.String() + onlyIf(!c.Until.IsZero(), " and before "+c.Until.String())
+}
+
+func (c *recoverCommand) recovery(dryRun bool) webhook.Recovery {
+	return webhook.Recovery{Since: c.Since.Time, Until: c.Until.Time, Reason: c.Reason, DryRun: dryRun}
 }
 
 func (c *recoverCommand) Run(ctx context.Context, s *session) (err error) {
-	if s.tenant, err = c.tenant(ctx, s); err != nil {
+	if c.All {
+		return c.recoverAll(ctx, s)
+	}
+	if s.tenant, err = c.endpoint().tenant(ctx, s); err != nil {
 		return err
 	}
-	span := "since " + c.Since.String() + onlyIf(!c.Until.IsZero(), " and before "+c.Until.String())
+	span := c.span()
 	affected, err := c.request(ctx, s, c.DryRun)
 	switch {
 	case err != nil:
@@ -44,17 +66,21 @@ func (c *recoverCommand) Run(ctx context.Context, s *session) (err error) {
 	if err != nil || c.Wait <= 0 {
 		return err
 	}
+	return c.followWith(ctx, s, c.follow)
+}
+
+func (c *recoverCommand) followWith(ctx context.Context, s *session, follow func(context.Context, *session) error) (err error) {
 	if c.Until.IsZero() { // later events are not part of this recovery
 		c.Until.Time = webhook.Time(time.Now())
 	}
-	if err = c.follow(ctx, s); ctx.Err() != nil {
+	if err = follow(ctx, s); ctx.Err() != nil {
 		return errors.New("interrupted; the recovery goes on in the server")
 	}
 	return err
 }
 
 func (c *recoverCommand) request(ctx context.Context, s *session, dryRun bool) (webhook.Affected, error) {
-	return callAt[webhook.Affected](ctx, s, http.MethodPost, c, "/recover", webhook.Recovery{Since: c.Since.Time, Until: c.Until.Time, Reason: c.Reason, DryRun: dryRun})
+	return callAt[webhook.Affected](ctx, s, http.MethodPost, c.endpoint(), "/recover", c.recovery(dryRun))
 }
 
 // follow shows the endpoint's backlog until the recovered deliveries have ended, or it has stopped shrinking.
@@ -85,7 +111,7 @@ func (c *recoverCommand) follow(ctx context.Context, s *session) error {
 // poll reads the endpoint, and whether any recovered delivery is still pending. Its health cannot
 // tell that, since it counts newer events too.
 func (c *recoverCommand) poll(ctx context.Context, s *session) (endpoint webhook.Endpoint, pending bool, err error) {
-	if endpoint, err = callAt[webhook.Endpoint](ctx, s, http.MethodGet, c, "", nil); err != nil || endpoint.Health.Recovering > 0 {
+	if endpoint, err = callAt[webhook.Endpoint](ctx, s, http.MethodGet, c.endpoint(), "", nil); err != nil || endpoint.Health.Recovering > 0 {
 		return endpoint, true, err
 	}
 	filter := query{"endpoint_id": c.Endpoint, "status": string(webhook.Pending), "since": c.Since.String(), "until": c.Until.String()}

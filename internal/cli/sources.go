@@ -43,6 +43,7 @@ type sourceFlags struct {
 type hmacFlags struct {
 	Header          *string `json:"header,omitzero" placeholder:"NAME" help:"The header that holds the signature."`
 	Prefix          *string `json:"prefix,omitzero" placeholder:"TEXT" help:"Text before the signature, such as sha256=."`
+	Algorithm       *string `json:"algorithm,omitzero" placeholder:"NAME" help:"sha256 (the default), sha512 or sha1."`
 	Encoding        *string `json:"encoding,omitzero" placeholder:"NAME" help:"hex (the default) or base64."`
 	SignedText      *string `json:"signed_text,omitzero" placeholder:"TEXT" help:"What is signed, with {body}, {timestamp} and {header:Name}; {body} by default."`
 	TimestampHeader *string `json:"timestamp_header,omitzero" placeholder:"NAME" help:"The header that holds {timestamp}."`

@@ -48,11 +48,11 @@ func TestASourceBySettingsAlone(t *testing.T) {
 	p := newPlatform(t)
 	has(t, p.fails("sources create hmac --tenant acme"), "--hmac-header")
 	p.ok("sources create hmac --tenant acme --id own --secret s3cret --type-field kind --payment-id-field pay.id " +
-		"--hmac-header X-Sig --hmac-prefix v1= --hmac-encoding base64 --hmac-signed-text {timestamp}.{body} --hmac-timestamp-header X-Time --hmac-id-field id " +
+		"--hmac-header X-Sig --hmac-prefix v1= --hmac-algorithm sha512 --hmac-encoding base64 --hmac-signed-text {timestamp}.{body} --hmac-timestamp-header X-Time --hmac-id-field id " +
 		"--reconcile-token hunter2 --reconcile-base-url http://127.0.0.1:1 --reconcile-rate-limit 2 --reconcile-lookup-path /p/{id} " +
 		"--reconcile-token-header X-Key --reconcile-status-field state --reconcile-final-statuses done,void --reconcile-change-fields refunded")
 	changed := p.ok("sources update own --reconcile-every 1m --hmac-id-header X-Id --hmac-id-field", "")
-	has(t, changed, "X-Sig: v1=<base64 HMAC of {timestamp}.{body}>", "Event id in X-Id", "pay.id", "every 1m, with at most 2 requests", "127.0.0.1:1/p/{id}", "done, void")
+	has(t, changed, "X-Sig: v1=<base64 HMAC of {timestamp}.{body}>", "Algorithm sha512", "Event id in X-Id", "pay.id", "every 1m, with at most 2 requests", "127.0.0.1:1/p/{id}", "done, void")
 	lacks(t, changed, "hunter2", "s3cret")
 	has(t, p.ok("sources update own --reset reconcile"), "Reconciles no")
 }

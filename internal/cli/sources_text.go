@@ -60,6 +60,7 @@ func (s *session) showSource(source webhook.Source, err error) error {
 		t.field("Kept headers", strings.Join(source.KeepHeaders, ", "))
 		if h := source.HMAC; h != nil {
 			t.field("Signature", fmt.Sprintf("%s: %s<%s HMAC of %s>", h.Header, h.Prefix, h.Encoding, h.SignedText))
+			t.field("Algorithm", h.Algorithm)
 			t.field("Timestamp header", h.TimestampHeader)
 			t.field("Event id in", cmp.Or(h.IDField, h.IDHeader))
 		}

@@ -46,9 +46,13 @@ func Tenant(tenant string, segments ...string) string {
 func Call[Answer any](ctx context.Context, c Client, method, path string, body any) (answer Answer, err error) {
 	text, raw := body.(json.RawMessage)
 	if !raw && body != nil {
-		if text, err = json.Marshal(body); err != nil {
+		var encoded bytes.Buffer
+		encoder := json.NewEncoder(&encoded)
+		encoder.SetEscapeHTML(false) // It would rewrite a user's own JSON within the body.
+		if err := encoder.Encode(body); err != nil {
 			return answer, err
 		}
+		text = bytes.TrimSpace(encoded.Bytes())
 	}
 	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.URL, "/")+path, bytes.NewReader(text))
 	if err != nil {

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+type tenantsCommand struct {
+	connectionFlags
+	List tenantsListCommand `cmd:"" help:"List the tenants, newest first." example:"chasqui tenants list"`
+	Show tenantsShowCommand `cmd:"" help:"Show a tenant's name and metadata." example:"chasqui tenants show acme"`
+	Put  tenantsPutCommand  `cmd:"" help:"Set a tenant's name or metadata, and create it if it is new. What is not given stays." example:"chasqui tenants put acme --name Acme"`
+}
+
+type tenantArgument struct {
+	ID string `arg:"" help:"The tenant's id."`
+}
+
+func (a tenantArgument) path(context.Context, *session) (string, error) {
+	return client.Tenant(a.ID), webhook.TenantSpelling.Check("id", a.ID)
+}
+
+type tenantsListCommand struct{ pagingFlags }
+
+func (c *tenantsListCommand) Run(ctx context.Context, s *session) error {
+	return showList(ctx, s, "/v1/tenants", nil, c.pagingFlags, tenantTable)
+}
+
+type tenantsShowCommand struct{ tenantArgument }
+
+func (c *tenantsShowCommand) Run(ctx context.Context, s *session) error {
+	return s.showTenant(callAt[webhook.TenantEntry](ctx, s, http.MethodGet, c, "", nil))
+}
+
+type tenantsPutCommand struct {
+	tenantArgument
+	Name     *string  `placeholder:"TEXT" help:"The merchant's name."`
+	Metadata jsonText `placeholder:"JSON" help:"Any object, such as where to write to the merchant; null removes it."`
+}
+
+func (c *tenantsPutCommand) Run(ctx context.Context, s *session) error {
+	tenant, err := callAt[webhook.TenantEntry](ctx, s, http.MethodGet, c, "", nil)
+	if err != nil && statusOf(err) != http.StatusNotFound {
+		return err
+	}
+	if tenant.Name = *cmp.Or(c.Name, &tenant.Name); c.Metadata != "" {
+		tenant.Metadata = json.RawMessage(c.Metadata)
+	}
+	return s.showTenant(callAt[webhook.TenantEntry](ctx, s, http.MethodPut, c, "", tenant.TenantProfile))
+}
+
+var tenantTable = table[webhook.TenantEntry]{
+	header: []string{"TENANT", "CREATED", "NAME"},
+	cells:  func(e webhook.TenantEntry) []string { return []string{e.ID, e.CreatedAt.String(), excerpt(e.Name)} },
+	empty:  "No tenants. One is made when it is first used.",
+}
+
+// showTenant prints the answer of a call, or returns its error.
+func (s *session) showTenant(e webhook.TenantEntry, err error) error {
+	if err != nil {
+		return err
+	}
+	return s.show(e, func(t *text) {
+		t.field("Tenant", e.ID)
+		t.field("Name", e.Name)
+		t.field("Metadata", oneLine(e.Metadata))
+		t.field("Created", when(&e.CreatedAt))
+	})
+}
