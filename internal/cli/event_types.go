@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -65,6 +66,9 @@ func (c *eventTypesPutCommand) Run(ctx context.Context, s *session) (err error) 
 	}
 	if err := cmp.Or(err, checkNameInFile(entry.Name, c.Name)); err != nil {
 		return err
+	}
+	if err := webhook.CheckNote("description", entry.Description); err != nil { // The server's refusal would name the flag.
+		return fmt.Errorf("%s: %w", c.File, err)
 	}
 	entry.Description = *cmp.Or(c.Description, &entry.Description)
 	return s.showEventType(callAt[webhook.EventType](ctx, s, http.MethodPut, c, "", entry.EventTypeSettings))

@@ -10,7 +10,7 @@ import (
 )
 
 const pagoFormat = `{"signature": {"scheme": "hmac", "header": "X-Pago-Signature", "prefix": "sha256="},
-	"envelope": {"z&": "type", "data": "data"}, "headers": {"X-Pago-Event": "{type}"}}`
+	"envelope": {"z&": "type", "by": "=P&P", "data": "data"}, "headers": {"X-Pago-Event": "{type}"}}`
 
 func TestAFormatFromItsFileToItsDeletion(t *testing.T) {
 	p, merchant := newPlatform(t), servertest.Receive(t, http.StatusOK)
@@ -25,7 +25,7 @@ func TestAFormatFromItsFileToItsDeletion(t *testing.T) {
 
 	has(t, p.ok("endpoints create --tenant acme --id shop --secret s3cr3t-abc", merchant.URL), "Format pago")
 	p.ok("endpoints test shop")
-	equal(t, "the body", string(merchant.Next().Body), `{"z&":"chasqui.test","data":{"test":true}}`)
+	equal(t, "the body", string(merchant.Next().Body), `{"z&":"chasqui.test","by":"P&P","data":{"test":true}}`)
 	has(t, p.fails("formats delete pago"), "such as shop of the tenant acme")
 	p.ok("endpoints delete shop")
 	has(t, p.ok("formats delete pago"), "The default is standard again")
@@ -84,6 +84,7 @@ func TestTheCatalogueAndItsExamples(t *testing.T) {
 	has(t, u.ok("event-types list"), "is empty")
 	u.ok("event-types put orders/paid", fileWith(t, `{"description":"First","example":{"z": 1.50, "a": "<&>"}}`))
 	has(t, u.ok("event-types put orders/paid --description Second"), "Description Second", `Example {"z":1.50,"a":"<&>"}`)
+	has(t, u.fails("event-types put refund", fileWith(t, `{"description":"\u0000"}`)), "input: description: must be")
 	u.ok("event-types put refund")
 	has(t, u.ok("event-types list"), "orders/paid - yes Second refund - - -")
 	has(t, u.fails("endpoints create --tenant acme --event-types refnd", merchant.URL), "the nearest is refund")

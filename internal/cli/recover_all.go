@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,8 +74,8 @@ func (c *recoverCommand) followAll(ctx context.Context, s *session) error {
 	for pause(ctx) {
 		jobs, jobsErr := get[webhook.RecoveryProgress](ctx, s, recoverAllPath, nil)
 		left, err := c.requestAll(ctx, s, true)
-		if err != nil || jobsErr != nil {
-			return errors.Join(errors.New("the recovery has begun, but cannot be followed:"), jobsErr, err)
+		if err := cmp.Or(jobsErr, err); err != nil {
+			return fmt.Errorf("the recovery has begun, but cannot be followed: %w", err)
 		}
 		deliveries, endpoints := sentNow(left)
 		if work := jobs.Deliveries + deliveries + left.InFlight; work < fewest {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -100,7 +101,7 @@ func (e *envelope) add(value gjson.Result, path string) error {
 	case value.Type != gjson.String:
 		e.addText(value.Raw)
 	case isLiteral:
-		quoted, err := json.Marshal(literal)
+		quoted, err := jsontext.AppendQuote(nil, strings.ToValidUTF8(literal, "\uFFFD")) // Unlike json.Marshal, it leaves & < > as they are.
 		e.addText(string(quoted))
 		return err
 	case fields[value.Str] == nil:
