@@ -15,6 +15,7 @@ const (
 
 // laneRow mirrors the table lanes.
 type laneRow struct {
+	queuesRevision        int64
 	lastStamp, revision   int64
 	writtenAt             int64
 	aheadFrom, aheadUntil int64
@@ -27,6 +28,7 @@ type laneRow struct {
 // Locking the row shows whether another process has written since, so the cache is never stale.
 type lane struct {
 	laneRow
+	inFlight inFlightCounts
 
 	// Each of these is valid while its own revision is unchanged.
 	tenants map[webhook.Tenant]*tenant
@@ -37,13 +39,13 @@ type lane struct {
 	validKeys       map[string]bool
 	sourceRevisions map[stamp.Stamp]int64
 
-	// These are valid while the lane's last stamp is unchanged. Every write raises it.
+	// These are valid while the revision of the queues is unchanged, but for their counts of attempts in flight.
 	queues map[stamp.Stamp]*queue
 }
 
 // forget empties the cache.
 func (l *lane) forget() {
-	l.tenants, l.routes = map[webhook.Tenant]*tenant{}, 0
+	l.tenants, l.routes, l.inFlight = map[webhook.Tenant]*tenant{}, 0, nil
 	l.forgetSettings()
 }
 
@@ -56,14 +58,24 @@ func (l *lane) forgetSettings() {
 }
 
 // refresh drops what another process's writes have outdated.
-func (l *lane) refresh(stored laneRow) {
-	switch {
-	case stored.lastStamp < l.lastStamp: // the database has lost commits, as in a failover to a standby that was behind
+func (l *lane) refresh(stored laneRow, inFlight []byte) {
+	if stored.lastStamp < l.lastStamp { // the database has lost commits, as in a failover to a standby that was behind
 		l.forget()
+	}
+	if stored.lastStamp != l.lastStamp || l.inFlight == nil {
+		l.inFlight = decodeInFlight(inFlight)
+	}
+	switch {
 	case stored.revision != l.revision:
 		l.forgetSettings()
-	case stored.lastStamp != l.lastStamp:
+	case stored.queuesRevision != l.queuesRevision:
 		clear(l.queues)
+	case stored.lastStamp != l.lastStamp:
+		for ref, q := range l.queues {
+			if q != nil {
+				q.InFlight = l.inFlight[ref]
+			}
+		}
 	}
 	l.laneRow = stored
 }

@@ -99,6 +99,7 @@ func (t *Txn) wantQueues(endpoints ...stamp.Stamp) bool {
 		l := t.lane(q.Endpoint)
 		e := l.endpoints[q.Endpoint]
 		q.endpoint, q.Tenant, q.Policy, l.queues[q.Endpoint] = e, e.TenantRef, e.policy(), q
+		t.noteInFlight(q)
 	}), selectQueues, queues)
 	return len(queues) > 0
 }
@@ -140,8 +141,9 @@ func (t *Txn) saveQueues() (due []Due) {
 		if row := q.row(); row != q.stored {
 			rows.Add(row.waiting, row.headAt, row.nextAttemptAt, row.wakeAt, row.gone, row.failingSince, row.lastFailure, row.reportAt, row.throttle,
 				row.alarmed, q.Endpoint)
-			q.stored = row
+			q.stored, t.requeued = row, t.requeued|LaneOf(q.Endpoint)
 		}
+		t.noteInFlight(q)
 		if q.Policy.Closed() != "" && q.Waiting > 0 {
 			t.EnsureJob(Job{Kind: CloseEndpoint, Subject: q.Endpoint})
 		}

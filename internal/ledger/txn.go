@@ -20,10 +20,11 @@ type Txn struct {
 	// Rules changes deliveries and queues that this transaction has loaded.
 	Rules engine.Step
 
-	caution Caution
-	held    Lanes
-	revised Lanes
-	wrote   bool
+	caution  Caution
+	held     Lanes
+	revised  Lanes
+	requeued Lanes // in which the row of a queue has changed
+	wrote    bool
 
 	queues       []*queue
 	books        []*Book
@@ -69,10 +70,11 @@ func (l *Ledger) begin(ctx context.Context, lanes Lanes, patience time.Duration)
 	tx.Bulk(func(row database.Row) error {
 		var number int
 		var stored laneRow
+		var inFlight []byte
 		err := row.Scan(&number, &version, &stored.lastStamp, &stored.revision, &stored.writtenAt, &stored.aheadFrom, &stored.aheadUntil,
-			&stored.fanOuts, &stored.owner, &stored.ownedUntil, &stored.skipped, &stored.skippedUntil)
+			&stored.fanOuts, &stored.owner, &stored.ownedUntil, &stored.skipped, &stored.skippedUntil, &stored.queuesRevision, &inFlight)
 		if err == nil {
-			l.lanes[number].refresh(stored)
+			l.lanes[number].refresh(stored, inFlight)
 		}
 		return err
 	}, lockLanes, database.Each(lanes.numbers()))
@@ -126,8 +128,13 @@ func (t *Txn) saveLanes() {
 		if t.revised&(1<<number) != 0 {
 			l.revision = l.lastStamp
 		}
+		// Outside a round, a write may have reached into another node's attempts.
+		if t.requeued&(1<<number) != 0 || t.Rules.Budget == nil || !t.ledger.Shared() {
+			l.queuesRevision = l.lastStamp
+		}
 		l.claim(t.ledger.node, t.Now)
-		rows.Add(l.lastStamp, l.revision, l.writtenAt, l.aheadFrom, l.aheadUntil, l.fanOuts, l.owner, l.ownedUntil, l.skipped, l.skippedUntil, number)
+		rows.Add(l.lastStamp, l.revision, l.writtenAt, l.aheadFrom, l.aheadUntil, l.fanOuts, l.owner, l.ownedUntil, l.skipped, l.skippedUntil,
+			l.queuesRevision, l.inFlight.encode(), number)
 	}
 	t.apply(updateLanes, rows)
 }

@@ -114,3 +114,24 @@ func TestNodesLeaveDueWorkToTheLanesOwner(t *testing.T) {
 		f.want(ids(peer.poll()), "[a]")
 	})
 }
+
+func TestQueuesStayCachedThroughAnotherNodesRounds(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		if !f.Shared() {
+			return
+		}
+		peer := f.peer()
+		for _, id := range numbered(20) {
+			f.addEndpoint(id, webhook.EndpointSettings{MaxInFlight: new(2)})
+		}
+		mine := f.publish("a")
+		alone := f.counted.Rows(func() { f.answer(200, mine...) })
+		mine = f.publish("b")
+		peers := peer.publish("c")
+		f.wantRowsAtMost(alone, "recording after another node's round", func() { f.answer(200, mine...) })
+
+		f.want(len(peer.publish("d")), 20)
+		f.want(len(f.publish("e")), 0) // its cached queues count the other node's attempts
+		f.want(len(peer.answer(200, peers...)), 20)
+	})
+}

@@ -3,6 +3,9 @@
 ALTER TABLE lanes ADD COLUMN fan_outs BIGINT NOT NULL DEFAULT 0;    -- its rows in that table, so that most rounds need not look there
 ALTER TABLE lanes ADD COLUMN owner BIGINT NOT NULL DEFAULT 0;       -- the node that finds its due work
 ALTER TABLE lanes ADD COLUMN owned_until BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE lanes ADD COLUMN queues_revision BIGINT NOT NULL DEFAULT 0; -- the last stamp of a write that outdated cached queues
+-- For each endpoint with attempts in flight, its ref in 8 bytes and their count in 4, big-endian. Only a hint for caches.
+ALTER TABLE lanes ADD COLUMN in_flight {{.Bytes}} NOT NULL DEFAULT {{if .Postgres}}''{{else}}X''{{end}};
 
 ALTER TABLE tenants ADD COLUMN revision BIGINT NOT NULL DEFAULT 0; -- changes with the set of its endpoints and with their event types
 ALTER TABLE queues ADD COLUMN throttle BIGINT NOT NULL DEFAULT 0;  -- how far answers of 429 have slowed it
