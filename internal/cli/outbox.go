@@ -7,7 +7,7 @@ import (
 )
 
 type outboxCommand struct {
-	Schema outboxSchemaCommand `cmd:"" help:"Print the SQL that creates the outbox in your application's PostgreSQL database." example:"chasqui outbox schema | psql \"$APPLICATION_DB\""`
+	Schema outboxSchemaCommand `cmd:"" help:"Print the SQL that creates the outbox in your application's PostgreSQL database." example:"chasqui outbox schema"`
 }
 
 type outboxSchemaCommand struct{}
