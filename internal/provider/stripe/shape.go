@@ -3,6 +3,7 @@ package stripe
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -126,9 +127,9 @@ func decimals(currency string) (int, error) {
 	switch {
 	case currency == "UGX":
 		return 0, errors.New("the documents of Stripe give UGX both with and without decimals; check a payment, and set reconcile.amount_units to minor if it has none")
-	case strings.Contains("BIF CLP DJF GNF JPY KMF KRW MGA PYG RWF VND VUV XAF XOF XPF", currency):
+	case slices.Contains(strings.Fields("BIF CLP DJF GNF JPY KMF KRW MGA PYG RWF VND VUV XAF XOF XPF"), currency):
 		return 0, nil
-	case strings.Contains("BHD JOD KWD OMR TND", currency):
+	case slices.Contains(strings.Fields("BHD JOD KWD OMR TND"), currency):
 		return 3, nil
 	}
 	return 2, nil
