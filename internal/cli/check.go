@@ -11,7 +11,7 @@ import (
 
 type checkCommand struct {
 	URL     string           `arg:"" help:"The receiver. Use a development one: it gets made-up events."`
-	Secret  string           `required:"" placeholder:"SECRET" help:"The signing secret that the receiver verifies with."`
+	Secret  string           `required:"" placeholder:"SECRET" help:"The whsec_ secret that the receiver verifies with, or the whsk_ private key of its whpk_ key."`
 	Timeout webhook.Duration `default:"15s" help:"For each request."`
 	jsonFlag
 }

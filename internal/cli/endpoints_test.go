@@ -50,6 +50,21 @@ func TestTestEvents(t *testing.T) {
 	has(t, timeline, "401 Unauthorized", "check its secret")
 }
 
+func TestCheckAndListenWithEd25519(t *testing.T) {
+	const privateKey, publicKey = "whsk_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=", "whpk_A6EHv/POEL4dcN0Y50vAmWfk1jCbpQ1fHdyGZBJVMbg="
+	const longForm = "whsk_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8DoQe/884Qvh1w3RjnS8CZZ+TWMJulDV8d3IZkElUxuA=="
+	address := servertest.FreeAddress(t)
+	has(t, local(t).fails("listen --address "+address+" --secret", privateKey), "private key", "whpk_")
+	local(t).start("listen --address " + address + " --secret " + publicKey).await("Listening on")
+	for _, key := range []string{privateKey, longForm} {
+		_, report, _ := local(t).run("check http://"+address+" --secret", key) // A busy machine can fail the duty to be quick.
+		has(t, report, publicKey, "met Accepts a valid event", "met Refuses a wrong signature: answered 401, 401, 401")
+		lacks(t, report, key[len("whsk_"):30])
+	}
+	has(t, local(t).fails("check http://"+address+" --secret", publicKey), "--secret: is an Ed25519 public key, which can verify but not sign")
+	has(t, local(t).fails("check http://"+address+" --secret whsk_AAAA"), "32-byte seed")
+}
+
 func TestListenVerifiesAndFailsOnPurpose(t *testing.T) {
 	p, address := newPlatform(t), servertest.FreeAddress(t)
 	p.ok("endpoints create --tenant acme --id shop http://" + address)

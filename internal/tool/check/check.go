@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/format"
 	"github.com/chasqui-hooks/chasqui/internal/guard"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -28,7 +29,7 @@ const (
 // Options say which receiver to try.
 type Options struct {
 	URL     string
-	Secret  string
+	Secret  string           // whsec_, or for Ed25519 whsk_
 	Timeout time.Duration    // for each request; DefaultTimeout if zero
 	Now     func() time.Time // time.Now if nil
 }
@@ -65,7 +66,9 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	if err := ctx.Err(); err != nil {
 		return Report{}, err
 	}
-	return found.report(withoutCredentials(p.url)), nil
+	report := found.report(withoutCredentials(p.url))
+	report.PublicKey = format.PublicKey(options.Secret)
+	return report, nil
 }
 
 func newProber(options Options) (*prober, error) {
@@ -73,7 +76,7 @@ func newProber(options Options) (*prober, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := webhook.SecretKey(options.Secret)
+	signer, err := newSigner(options.Secret)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +89,7 @@ func newProber(options Options) (*prober, error) {
 	// The check connects as the server does, but to any address, since its user chooses the URL.
 	anywhere := guard.Policy{Allowed: []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}}
 	transports := guard.NewTransports(anywhere, nil, guard.MaxIdle)
-	return &prober{url: address, key: key, timeout: cmp.Or(options.Timeout, DefaultTimeout), now: options.Now, transports: transports}, nil
+	return &prober{url: address, signer: signer, timeout: cmp.Or(options.Timeout, DefaultTimeout), now: options.Now, transports: transports}, nil
 }
 
 func withoutCredentials(address *url.URL) string {
@@ -142,7 +145,7 @@ func (p *prober) replay(ctx context.Context, kind string) finding {
 // wrongSignature gives each forgery a new id, or it could be turned away as a duplicate.
 func (p *prober) wrongSignature(ctx context.Context, kind string) finding {
 	otherKey, changed, unsigned := p.sign(p.event(kind, 0), 0), p.sign(p.event(kind, 0), 0), p.sign(p.event(kind, 0), 0)
-	otherKey.signature = webhook.Sign(otherKey.id, otherKey.at, otherKey.body, []byte(webhook.NewSecret()))
+	otherKey.signature = p.signer.stranger().sign(otherKey)
 	changed.body = append(changed.body, ' ') // the same JSON, so only a check of the raw bytes sees it
 	unsigned.signature = ""
 	return require(refused,

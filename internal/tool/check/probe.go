@@ -26,7 +26,7 @@ const maxQuote = 200
 // A prober makes and sends the requests of one run, and keeps their answers.
 type prober struct {
 	url        *url.URL
-	key        []byte
+	signer     signer
 	timeout    time.Duration
 	now        func() time.Time
 	transports *guard.Transports
@@ -95,7 +95,7 @@ func (p *prober) event(eventType string, age time.Duration) request {
 // sign signs with a clock that is ahead by skew.
 func (p *prober) sign(r request, skew time.Duration) request {
 	r.at = p.now().Add(skew)
-	r.signature = webhook.Sign(r.id, r.at, r.body, p.key)
+	r.signature = p.signer.sign(r)
 	return r
 }
 
@@ -147,7 +147,7 @@ func (p *prober) post(ctx context.Context, r request) (*http.Response, error) {
 
 // quote shortens the receiver's text. Debug pages echo settings and requests, so credentials are masked first.
 func (p *prober) quote(text string) string {
-	text = webhook.RequestSecrets{URL: p.url.String(), Keys: [][]byte{p.key}}.MaskText(text, webhook.MaxResponse)
+	text = webhook.RequestSecrets{URL: p.url.String(), Keys: [][]byte{p.signer.key}}.MaskText(text, webhook.MaxResponse)
 	if text = strings.Join(strings.Fields(text), " "); text == "" {
 		return ""
 	}

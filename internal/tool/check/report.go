@@ -30,9 +30,10 @@ type Duty struct {
 
 // Report is the outcome of a run. It holds no secret.
 type Report struct {
-	URL    string   `json:"url"` // without its user, password and query
-	Duties []Duty   `json:"duties"`
-	Unseen []string `json:"unseen"` // what cannot be seen from outside
+	URL       string   `json:"url"`                 // without its user, password and query
+	PublicKey string   `json:"public_key,omitzero"` // if the events were signed with Ed25519
+	Duties    []Duty   `json:"duties"`
+	Unseen    []string `json:"unseen"` // what cannot be seen from outside
 }
 
 // Passed reports whether every duty is met.
@@ -44,7 +45,11 @@ func (r Report) Passed() bool {
 func (r Report) WriteText(w io.Writer) error {
 	labels := map[Result]string{Met: "met", NotMet: "NOT MET", NotChecked: "not checked"}
 	var text strings.Builder
-	fmt.Fprintf(&text, "Receiver at %s\n\n", terminal.Safe(r.URL))
+	fmt.Fprintf(&text, "Receiver at %s\n", terminal.Safe(r.URL))
+	if r.PublicKey != "" {
+		fmt.Fprintf(&text, "Signed with Ed25519, so it must verify with %s\n", r.PublicKey)
+	}
+	text.WriteString("\n")
 	count := 0
 	for _, duty := range r.Duties {
 		fmt.Fprintf(&text, "%-12s %s: %s\n", labels[duty.Result], duty.Title, terminal.Safe(duty.Detail))
