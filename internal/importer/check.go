@@ -1,0 +1,132 @@
+package importer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// check finds every entry's faults and warnings, and stores nothing.
+func (im *Importer) check(ctx context.Context, plan *Plan) error {
+	findRepeats(plan.goodEntries())
+	entries := plan.goodEntries()
+	answers := make([]webhook.Endpoint, len(entries))
+	_, err := im.options.Each(ctx, len(entries), "endpoints checked", func(i int) (err error) {
+		e := entries[i]
+		answers[i], err = call[webhook.Endpoint](ctx, im, http.MethodPut, e.path()+"?dry_run=true", plan.beforeItsAdditions(e.EndpointChange))
+		if refusal, ok := errors.AsType[*client.Error](err); ok && isAboutTheInput(err) {
+			e.faults = append(e.faults, refusal.Detail)
+			return nil
+		}
+		e.warnings = append(e.warnings, answers[i].Warnings...)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	im.checkNeighbours(entries, answers)
+	return nil
+}
+
+func (n Name) path() string { return client.Tenant(n.Tenant, "endpoints", n.ID) }
+
+func isAboutTheInput(err error) bool {
+	return hasStatus(err, http.StatusBadRequest, http.StatusForbidden, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity)
+}
+
+// beforeItsAdditions leaves out of a change what the server can accept only once the plan's types and formats are stored.
+func (p *Plan) beforeItsAdditions(change webhook.EndpointChange) webhook.EndpointChange {
+	if _, added := p.formats[change.Format]; added {
+		change.Format = ""
+	}
+	if len(change.EventTypes) <= webhook.MaxFilters {
+		change.EventTypes = slices.DeleteFunc(slices.Clone(change.EventTypes), func(name string) bool {
+			return slices.ContainsFunc(p.eventTypes, func(added webhook.EventType) bool { return added.Name == name })
+		})
+	}
+	return change
+}
+
+// findRepeats keeps a later entry from silently replacing an earlier one.
+func findRepeats(entries []*entry) {
+	first := map[Name]*entry{}
+	for _, e := range entries {
+		earlier, seen := first[e.Name]
+		switch {
+		case !seen:
+			first[e.Name] = e
+		case bytes.Equal(asJSON(e.record), asJSON(earlier.record)):
+			e.repeated = true
+			e.warn("repeats an earlier endpoint, and is imported once")
+		default: // Nothing says which of the two is right.
+			const remedy = "; give each of a tenant's endpoints an id of its own"
+			e.fail(errors.New("id: is that of " + earlier.place + " too, in the same tenant" + remedy))
+			if len(earlier.faults) == 0 {
+				earlier.fail(errors.New("id: is that of " + e.place + " too, in the same tenant" + remedy))
+			}
+		}
+	}
+}
+
+// checkNeighbours finds what shows only when a tenant's endpoints are seen together, as they will be.
+// The answers are the server's views of the entries.
+func (im *Importer) checkNeighbours(entries []*entry, answers []webhook.Endpoint) {
+	after := map[string]map[string]webhook.EndpointSettings{} // by tenant and id
+	put := func(name Name, settings webhook.EndpointSettings) {
+		if after[name.Tenant] == nil {
+			after[name.Tenant] = map[string]webhook.EndpointSettings{}
+		}
+		after[name.Tenant][name.ID] = settings
+	}
+	for name, endpoint := range im.stored {
+		put(name, endpoint.EndpointSettings)
+	}
+	for i, e := range entries {
+		if e.good() && !im.exists(e.Name) && len(after[e.Tenant]) >= webhook.MaxEndpoints {
+			e.fail(fmt.Errorf("the tenant would have over %d endpoints", webhook.MaxEndpoints))
+		}
+		if e.good() {
+			answers[i].EventTypes = e.EventTypes // The check may have left some out.
+			put(e.Name, answers[i].EndpointSettings)
+		}
+	}
+	for _, e := range entries {
+		if !e.good() {
+			continue
+		}
+		if twins := twinsOf(e.ID, after[e.Tenant]); len(twins) > 0 {
+			e.warn("url: is also that of the tenant's endpoint %s, so an event can arrive there twice", twins[0])
+		}
+		if e.Secret == "" && !im.exists(e.Name) && !e.expectsNewKey {
+			e.warn("secret: is missing, so the endpoint gets a new one, which its receiver does not know; `chasqui endpoints secret` prints it")
+		}
+	}
+}
+
+// twinsOf returns the ids of the other endpoints that send some of the same types to the same URL.
+func twinsOf(id string, all map[string]webhook.EndpointSettings) (twins []string) {
+	own := all[id]
+	covers := func(filters, others []string) bool {
+		return len(filters) == 0 || slices.ContainsFunc(others, func(name string) bool { return webhook.MatchesType(filters, strings.TrimSuffix(name, "*")) })
+	}
+	for otherID, other := range all {
+		if otherID != id && other.URL == own.URL && own.Status != webhook.Disabled && other.Status != webhook.Disabled &&
+			(covers(own.EventTypes, other.EventTypes) || covers(other.EventTypes, own.EventTypes)) {
+			twins = append(twins, otherID)
+		}
+	}
+	slices.Sort(twins)
+	return twins
+}
+
+func (im *Importer) exists(name Name) bool {
+	_, stored := im.stored[name]
+	return stored
+}

@@ -1,0 +1,71 @@
+// Package importer moves a platform's endpoints into a Chasqui server, from a file or from Svix.
+//
+// Reading gives a Plan. The server then checks each of its endpoints, and only after that is anything
+// stored. Every write is a PUT under a stable name, so a run can be repeated.
+package importer
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Options say where endpoints go, and how.
+type Options struct {
+	API     client.Client
+	Tenant  string // the only tenant to import into, or "" for any
+	Format  string // for endpoints that name none
+	DryRun  bool
+	SkipBad bool // import the good endpoints even if there are bad ones
+	// Each calls work for every index below total, in any order or at once, and stops at an error.
+	// The verb says what the work does, for showing progress.
+	Each func(ctx context.Context, total int, verb string, work func(i int) error) (done int, err error)
+}
+
+// Importer makes one import.
+type Importer struct {
+	options Options
+	stored  map[Name]webhook.Endpoint // what the server had at the start, with secrets masked
+}
+
+// Name identifies an endpoint.
+type Name struct {
+	Tenant string `json:"tenant"`
+	ID     string `json:"id"`
+}
+
+// New reads which endpoints the server has.
+func New(ctx context.Context, options Options) (*Importer, error) {
+	im := &Importer{options, map[Name]webhook.Endpoint{}}
+	path := "/v1/endpoints"
+	if options.Tenant != "" {
+		path = client.Tenant(options.Tenant, "endpoints")
+	}
+	for query := (url.Values{"limit": {strconv.Itoa(webhook.MaxLimit)}}); ; {
+		page, err := call[webhook.Page[webhook.Endpoint]](ctx, im, http.MethodGet, path+"?"+query.Encode(), nil)
+		if err != nil {
+			return nil, fmt.Errorf("list the server's endpoints: %w", err)
+		}
+		for _, endpoint := range page.Data {
+			im.stored[Name{endpoint.Tenant, endpoint.ID}] = endpoint
+		}
+		if page.Next == "" {
+			return im, nil
+		}
+		query.Set("after", page.Next)
+	}
+}
+
+// call makes a request of the Chasqui server.
+func call[Answer any](ctx context.Context, im *Importer, method, path string, body any) (answer Answer, err error) {
+	err = patiently(ctx, func() error {
+		answer, err = client.Call[Answer](ctx, im.options.API, method, path, body)
+		return err
+	})
+	return answer, err
+}

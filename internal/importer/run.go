@@ -1,0 +1,88 @@
+package importer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Run checks a plan and then stores it, unless this is a dry run or an endpoint is bad.
+// The report says what was done, also when there is an error.
+func (im *Importer) Run(ctx context.Context, plan *Plan) (Report, error) {
+	report := newReport(im.options.DryRun)
+	if err := im.check(ctx, plan); err != nil {
+		return report, errors.Join(err, errors.New("stopped while checking; nothing was imported"))
+	}
+	report.addNotes(plan)
+	if report.Bad > 0 && !im.options.SkipBad {
+		return report, errors.New("nothing was imported; correct what is bad, or leave it out with --skip-bad")
+	}
+	if len(plan.goodEntries()) == 0 && report.Bad > 0 {
+		return report, errors.New("nothing was imported, since every endpoint is bad")
+	}
+	if err := im.store(ctx, plan, &report); err != nil {
+		return report, errors.Join(err, fmt.Errorf("stopped with %d of %d endpoints imported; it is safe to run the same command again",
+			len(report.Endpoints), len(plan.goodEntries())))
+	}
+	return report, nil
+}
+
+// store puts first what endpoints refer to.
+func (im *Importer) store(ctx context.Context, plan *Plan, report *Report) (err error) {
+	for name, settings := range plan.formats {
+		if err := im.put(ctx, "the format "+name, "/v1/formats/"+name, settings); err != nil {
+			return err
+		}
+	}
+	report.EventTypes, err = im.options.Each(ctx, len(plan.eventTypes), "event types imported", func(i int) error {
+		name := plan.eventTypes[i].Name
+		return im.put(ctx, "the event type "+name, "/v1/event-types/"+url.PathEscape(name), plan.eventTypes[i].EventTypeSettings)
+	})
+	if err != nil {
+		return err
+	}
+	report.Tenants, err = im.options.Each(ctx, len(plan.tenants), "tenants imported", func(i int) error {
+		return im.put(ctx, "the tenant "+plan.tenants[i].ID, client.Tenant(plan.tenants[i].ID), plan.tenants[i].TenantProfile)
+	})
+	if err != nil {
+		return err
+	}
+	entries := plan.goodEntries()
+	stored := make([]bool, len(entries))
+	_, err = im.options.Each(ctx, len(entries), "endpoints imported", func(i int) error {
+		err := im.put(ctx, entries[i].place, entries[i].path(), entries[i].EndpointChange)
+		stored[i] = err == nil
+		return err
+	})
+	for i, e := range entries {
+		if stored[i] {
+			report.addEndpoint(Imported{e.Name, e.place, !im.exists(e.Name)})
+		}
+	}
+	return err
+}
+
+// put stores one thing, or in a dry run does nothing.
+func (im *Importer) put(ctx context.Context, what, path string, body any) error {
+	if im.options.DryRun {
+		return nil
+	}
+	if _, err := call[struct{}](ctx, im, http.MethodPut, path, body); err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return nil
+}
+
+// hasFormat reports whether the server has a format.
+func (im *Importer) hasFormat(ctx context.Context, name string) (bool, error) {
+	_, err := call[webhook.Format](ctx, im, http.MethodGet, "/v1/formats/"+name, nil)
+	if hasStatus(err, http.StatusNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
