@@ -67,7 +67,7 @@ echo,a,shop.example,hunter22,
 	has(t, stdout, "7 bad endpoints:", "line 3, line 11: url: must be", "line 4: secret: is a number", "line 5: secret: must be whsec_", "line 6: format:",
 		"line 7: id: is that of line 8", "line 8: id: is that of line 7",
 		"line 2: url: is also that of the tenant's endpoint old", "line 9: url: ends with punctuation", "line 10: repeats")
-	has(t, stderr, "nothing was imported")
+	has(t, stderr, "line 3: url: must be", "nothing was imported")
 	lacks(t, stdout+stderr, "hunter22", "Imported")
 	equal(t, "endpoints", len(p.endpoints()), 1)
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/chasqui-hooks/chasqui/internal/terminal"
@@ -82,7 +83,8 @@ func (r Report) WriteText(w io.Writer) error {
 }
 
 func (r Report) summary() string {
-	parts := []string{fmt.Sprintf("%s (%d new, %d replaced)", english.Plural(len(r.Endpoints), "endpoint", ""), r.Created, r.Replaced)}
+	parts := []string{fmt.Sprintf("%s (%s new, %s replaced)",
+		english.Plural(len(r.Endpoints), "endpoint", ""), humanize.Comma(int64(r.Created)), humanize.Comma(int64(r.Replaced)))}
 	if r.Tenants+r.EventTypes > 0 {
 		parts = append(parts, english.Plural(r.Tenants, "tenant", ""), english.Plural(r.EventTypes, "event type", ""))
 	}

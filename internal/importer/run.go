@@ -20,7 +20,9 @@ func (im *Importer) Run(ctx context.Context, plan *Plan) (Report, error) {
 	}
 	report.addNotes(plan)
 	if report.Bad > 0 && !im.options.SkipBad {
-		return report, errors.New("nothing was imported; correct what is bad, or leave it out with --skip-bad")
+		first := report.Faults[0] // A script may keep only the error.
+		return report, errors.Join(fmt.Errorf("%s: %s", first.Place, first.Message),
+			errors.New("nothing was imported; correct the bad endpoints, which the report lists, or leave them out with --skip-bad"))
 	}
 	if len(plan.goodEntries()) == 0 && report.Bad > 0 {
 		return report, errors.New("nothing was imported, since every endpoint is bad")
