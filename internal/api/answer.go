@@ -20,7 +20,7 @@ type Problem struct {
 	Code   string `json:"code" doc:"A word for programs, such as invalid, conflict or unavailable."`
 	Detail string `json:"detail" doc:"What is wrong and what to do about it, for people."`
 	Field  string `json:"field,omitzero" doc:"The input at fault."`
-	Next   string `json:"next,omitzero" doc:"In a feed's 410, the cursor to go on from."`
+	Next   string `json:"next,omitzero" doc:"In a feed's 410, and in the 500 for a damaged event, the cursor to go on from."`
 }
 
 // StatusOf returns the HTTP status of an error.
@@ -69,6 +69,9 @@ func (a *api) writeProblem(w http.ResponseWriter, r *http.Request, err error) {
 	if !ok {
 		a.Log.Error("a request failed", "route", r.Pattern, "error", err)
 		known = &webhook.Error{Code: "internal", Message: "something went wrong in the server; its log has the cause"}
+		if damage, named := errors.AsType[*webhook.Damage](err); named {
+			known.Message, known.Next = damage.Message, damage.Next
+		}
 	}
 	problem := newProblem(StatusOf(err), known.Code, known.Detail())
 	problem.Field, problem.Next = known.Field, known.Next

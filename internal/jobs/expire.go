@@ -29,7 +29,7 @@ type candidate struct {
 	rows        int   // how many rows removing it would delete
 }
 
-// expireEvents removes some old events of a lane: first those in the job's span, and then those that an earlier
+// expireEvents removes some old events of a lane: those in the job's span or, if it has none, those that an earlier
 // sweep had to keep, which are listed in kept_events.
 func expireEvents(t *ledger.Txn, job *ledger.Job) (bool, error) {
 	cutoff, sweeping := job.Times.High.Micros(), job.Rows.Low < job.Rows.High
@@ -60,12 +60,10 @@ func expireEvents(t *ledger.Txn, job *ledger.Job) (bool, error) {
 	}
 	t.ExecEach("INSERT INTO kept_events (seq, since) VALUES ($1, $2) ON CONFLICT (seq) DO UPDATE SET since = excluded.since", kept)
 	exhausted := len(candidates) == len(seqs) && len(seqs) < ledger.StepSize
-	if sweeping && exhausted {
-		job.Rows.Low = job.Rows.High
-	} else if sweeping {
+	if sweeping && !exhausted {
 		job.Rows.Low = candidates[len(candidates)-1].seq + 1
 	}
-	return exhausted && !sweeping, remove(t, gone)
+	return exhausted, remove(t, gone)
 }
 
 // examine reads the deliveries of as many of the events as one step can remove, and of at least one.

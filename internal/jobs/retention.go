@@ -3,6 +3,8 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -26,28 +28,47 @@ const (
 	activityMemory = 2 * webhook.Day
 )
 
-// Retain takes a step of the jobs or, if retention has none, starts those that remove what is older than
-// its period. It reports whether there may be more to do.
+// Retain takes a step of the jobs or, if retention has none that can go on, starts those that remove what is
+// older than its period. It reports whether there may be more to do.
 func (r Runner) Retain(ctx context.Context, period time.Duration) (more bool, err error) {
 	now, err := r.Ledger.RetentionTime(ctx)
 	if err != nil {
 		return false, err
 	}
-	var plan sweep
+	var left []sweepJob
 	err = r.Ledger.Read(ctx, func(reader *ledger.Reader) (err error) {
-		plan, err = planSweep(reader, now, period)
+		left, err = sweepJobs(reader)
 		return err
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return false, err
-	case plan.unfinished:
-		return r.Step(ctx)
-	case len(plan.jobs) == 0:
-		return false, nil
+	}
+	var failure error
+	if len(left) > 0 {
+		if more, failure = r.Step(ctx); more || failure == nil || webhook.CodeOf(failure) == webhook.CodeUnavailable {
+			return more, failure
+		}
+	}
+	// A job that fails, as on a damaged event, may do so for ever. The next sweep goes ahead beside it.
+	more, err = r.startSweep(ctx, now, period, left)
+	return more, errors.Join(failure, err)
+}
+
+// startSweep stores retention's next jobs, unless it has others than those that are stuck. It reports whether there were any to store.
+func (r Runner) startSweep(ctx context.Context, now time.Time, period time.Duration, stuck []sweepJob) (bool, error) {
+	var plan sweep
+	err := r.Ledger.Read(ctx, func(reader *ledger.Reader) (err error) {
+		plan, err = planSweep(reader, now, period, stuck)
+		return err
+	})
+	if err != nil || len(plan.jobs) == 0 {
+		return false, err
 	}
 	return true, r.Ledger.Write(ctx, ledger.OperatorLane, func(t *ledger.Txn) error {
-		plan, err := planSweep(&t.Reader, now, period) // another node may have been quicker
+		if left, err := sweepJobs(&t.Reader); err != nil || !slices.Equal(left, stuck) { // another node has been quicker
+			return err
+		}
+		plan, err := planSweep(&t.Reader, now, period, stuck)
 		for _, job := range plan.jobs {
 			t.AddJob(job)
 		}
@@ -56,25 +77,34 @@ func (r Runner) Retain(ctx context.Context, period time.Duration) (more bool, er
 	})
 }
 
-// sweep is retention's next jobs.
-type sweep struct {
-	unfinished bool // the last sweep still has jobs, so there is no next one yet
-	jobs       []ledger.Job
-	positions  database.Args // how far these reach in each environment
+// sweepJob tells one of retention's jobs from those that would do other work.
+type sweepJob struct {
+	kind         ledger.JobKind
+	lane, endRow stamp.Stamp
 }
 
-func planSweep(r *ledger.Reader, now time.Time, period time.Duration) (plan sweep, err error) {
-	var running stamp.Stamp
-	err = r.Query(database.Into(&running), "SELECT ref FROM jobs WHERE subject >= 0 AND subject < $1 AND kind IN ($2, $3, $4) LIMIT 1",
+// sweepJobs returns those that have not finished.
+func sweepJobs(r *ledger.Reader) (jobs []sweepJob, err error) {
+	err = r.Query(func(row database.Row) error {
+		var job sweepJob
+		err := row.Scan(&job.kind, &job.lane, &job.endRow)
+		jobs = append(jobs, job)
+		return err
+	}, "SELECT kind, subject, end_row FROM jobs WHERE subject >= 0 AND subject < $1 AND kind IN ($2, $3, $4) ORDER BY subject, kind, end_row",
 		stamp.Lanes, ledger.ExpireEvents, ledger.ExpireWatches, ledger.ForgetOld)
-	if plan.unfinished = running != 0; err != nil || plan.unfinished {
-		return plan, err
-	}
+	return jobs, err
+}
 
+// sweep is retention's next jobs.
+type sweep struct {
+	jobs      []ledger.Job
+	positions database.Args // how far these reach in each environment
+}
+
+// planSweep leaves out the jobs that would only repeat one that is stuck.
+func planSweep(r *ledger.Reader, now time.Time, period time.Duration, stuck []sweepJob) (plan sweep, err error) {
 	cutoff := now.Add(-period).UnixMicro()
-	var planned [stamp.Lanes]bool
 	expire := func(lane int, rows stamp.Span) {
-		planned[lane] = true
 		plan.jobs = append(plan.jobs, ledger.Job{Kind: ledger.ExpireEvents, Subject: stamp.Stamp(lane), Rows: rows, Times: stamp.Span{High: stamp.At(webhook.Test, cutoff)}})
 	}
 	for _, env := range stamp.Environments {
@@ -97,9 +127,7 @@ func planSweep(r *ledger.Reader, now time.Time, period time.Duration) (plan swee
 	var kept []stamp.Stamp
 	var lanes database.Args
 	for lane := range stamp.Lanes {
-		if !planned[lane] {
-			lanes.Add(lane, cutoff, 1)
-		}
+		lanes.Add(lane, cutoff, 1)
 	}
 	if err := r.QueryEach(database.Collect(&kept), "SELECT seq"+fromKept(r), lanes); err != nil {
 		return plan, err
@@ -115,6 +143,9 @@ func planSweep(r *ledger.Reader, now time.Time, period time.Duration) (plan swee
 	if !old.isEmpty() {
 		plan.jobs = append(plan.jobs, ledger.Job{Kind: ledger.ForgetOld, Times: stamp.Span{High: stamp.At(webhook.Test, now.UnixMicro())}})
 	}
+	plan.jobs = slices.DeleteFunc(plan.jobs, func(job ledger.Job) bool {
+		return slices.Contains(stuck, sweepJob{job.Kind, job.Subject, job.Rows.High})
+	})
 	return plan, err
 }
 

@@ -71,7 +71,7 @@ func (r *Reader) ScanEndpoints(each func(*Endpoint)) database.Scanner {
 		e.Tenant.Env, e.CreatedAt, e.deleted = e.Ref.Env(), (e.Ref - ahead).Time(), deletedAt != 0
 		record, err := unseal[endpointRecord](r.ledger.vault, e.Ref, e.sealed)
 		if err != nil {
-			return err
+			return unreadableSettings("the endpoint "+e.ID+" of the tenant "+e.Tenant.ID, err)
 		}
 		ready, err := e.With(record.config(), r.ledger.options.Defaults)
 		if err == nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/vault"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // The settings of an endpoint or a source are stored as sealed JSON. A newer version can add fields to such
@@ -38,6 +39,11 @@ func unseal[Record any](v *vault.Vault, ref stamp.Stamp, sealed []byte) (record 
 	}
 	err = json.Unmarshal(text, &record)
 	return record, err
+}
+
+// unreadableSettings names the endpoint or the source whose record unseal has refused.
+func unreadableSettings(owner string, cause error) error {
+	return &webhook.Damage{Cause: cause, Message: "the stored settings of " + owner + " cannot be read; tell the operator, whose log has the cause"}
 }
 
 // seal encrypts a record, with the fields of the one that it replaces that this version does not know.

@@ -64,7 +64,7 @@ func (r *Reader) ScanSources(each func(*Source)) database.Scanner {
 		}
 		record, err := unseal[sourceRecord](r.ledger.vault, s.Ref, s.sealed)
 		if err != nil {
-			return err
+			return unreadableSettings("the source "+s.ID, err)
 		}
 		s.Tenant.Env, s.CreatedAt, s.Config = s.Ref.Env(), (s.Ref - ahead).Time(), record.config()
 		s.InForce = catalog.WithDefaults(s.Config.SourceSettings)

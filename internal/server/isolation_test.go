@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/chasqui-hooks/chasqui/internal/api"
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
@@ -110,5 +112,31 @@ func TestDamagedEventFailsAloneAndShows(t *testing.T) {
 	}
 	if merchant.Unread() != 3 {
 		t.Errorf("three good events made %d requests", merchant.Unread())
+	}
+}
+
+func TestFeedNamesADamagedEventAndGoesPastIt(t *testing.T) {
+	t.Parallel()
+	db := filepath.Join(t.TempDir(), "chasqui.db")
+	n := servertest.Start(t, db)
+	publish(n, approved)
+	broken := publish(n, `{"type":"a","data":"`+strings.Repeat("~", 40<<10)+`"}`)
+	publish(n, approved)
+	servertest.Must(t, n.Stop())
+	damagePage(t, db, '~')
+
+	n = servertest.Start(t, db)
+	first := servertest.Call[webhook.Feed](n, http.MethodGet, shop+"/feed", nil)
+	if len(first.Data) != 1 || !first.More {
+		t.Fatalf("the first page is %s, and more is %t", first.Data, first.More)
+	}
+	status, body := exchange(n, http.MethodGet, shop+"/feed?after="+first.Next, "")
+	var problem api.Problem
+	servertest.Must(t, json.Unmarshal(body, &problem))
+	if status != http.StatusInternalServerError || !strings.Contains(problem.Detail, broken) {
+		t.Fatalf("got %d %s", status, body)
+	}
+	if last := servertest.Call[webhook.Feed](n, http.MethodGet, shop+"/feed?after="+problem.Next, nil); len(last.Data) != 1 || last.More {
+		t.Errorf("the last page is %s, and more is %t", last.Data, last.More)
 	}
 }

@@ -99,7 +99,7 @@ func (r reader) showEvents(seqs []stamp.Stamp) ([]webhook.Event, error) {
 		events[i] = webhook.Event{Deliveries: []webhook.Delivery{}}
 		bySeq[seq] = &events[i]
 	}
-	err := r.QueryEach(func(row database.Row) (err error) {
+	err := r.readEvents(func(row database.Row) (err error) {
 		var seq, ahead stamp.Stamp
 		var tenantID string
 		var body []byte
@@ -109,7 +109,7 @@ func (r reader) showEvents(seqs []stamp.Stamp) ([]webhook.Event, error) {
 		bySeq[seq].Tenant, bySeq[seq].AcceptedAt = tenantID, (seq - ahead).Time()
 		bySeq[seq].Envelope, err = webhook.ParseEnvelope(body)
 		return err
-	}, "SELECT e.seq, e.ahead, (SELECT t.id FROM tenants t WHERE t.ref = e.tenant), e.body FROM events e WHERE e.seq = $1", database.Each(seqs))
+	}, "SELECT e.seq, e.ahead, (SELECT t.id FROM tenants t WHERE t.ref = e.tenant), e.body FROM events e WHERE e.seq = $1", seqs)
 	if err != nil {
 		return nil, err
 	}

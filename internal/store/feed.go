@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -38,13 +39,19 @@ func (s *Store) Feed(ctx context.Context, name webhook.Tenant, query webhook.Fee
 			after = seqs[len(seqs)-1]
 		}
 		feed.Next, feed.More = after.Cursor(), len(seqs) < len(found)
-		return r.QueryEach(func(row database.Row) error {
+		return r.readEvents(func(row database.Row) error {
 			var body []byte
 			err := row.Scan(&body)
 			feed.Data = append(feed.Data, body)
 			return err
-		}, "SELECT body FROM events WHERE seq = $1", database.Each(seqs))
+		}, "SELECT body FROM events WHERE seq = $1", seqs)
 	})
+	if damaged, found := errors.AsType[damagedEvent](err); found {
+		if query.Limit = damaged.place; query.Limit > 0 {
+			return s.Feed(ctx, name, query)
+		}
+		err = s.nameDamage(ctx, damaged)
+	}
 	return feed, err
 }
 

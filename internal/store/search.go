@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,6 +44,12 @@ func (s *Store) Events(ctx context.Context, name webhook.Tenant, filter webhook.
 		page.Data, err = r.showEvents(seqs)
 		return err
 	})
+	if damaged, found := errors.AsType[damagedEvent](err); found {
+		if filter.Limit = damaged.place; filter.Limit > 0 {
+			return s.Events(ctx, name, filter)
+		}
+		err = s.nameDamage(ctx, damaged)
+	}
 	return page, err
 }
 

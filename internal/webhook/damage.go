@@ -1,0 +1,13 @@
+package webhook
+
+// Damage says which stored thing cannot be read, in words that are safe to show to the caller.
+// It is no Error, since it is not the caller's fault and refuses no input for good.
+type Damage struct {
+	Message string
+	Next    string // in a list, the cursor that goes past it
+	Cause   error  // for the log only
+}
+
+func (d *Damage) Error() string { return d.Message + ": " + d.Cause.Error() }
+
+func (d *Damage) Unwrap() error { return d.Cause }
