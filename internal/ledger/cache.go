@@ -72,8 +72,12 @@ func (l *lane) refresh(stored laneRow, inFlight []byte) {
 		clear(l.queues)
 	case stored.lastStamp != l.lastStamp:
 		for ref, q := range l.queues {
-			if q != nil {
-				q.InFlight = l.inFlight[ref]
+			if q == nil {
+				continue
+			}
+			// Fewer attempts than it knows of mean that one has ended elsewhere, or that a failover has lost its commit.
+			if q.InFlight = l.inFlight[ref]; q.InFlight < len(q.leased) {
+				delete(l.queues, ref)
 			}
 		}
 	}

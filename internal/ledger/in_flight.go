@@ -20,7 +20,7 @@ const inFlightEntrySize = refSize + 4
 func decodeInFlight(stored []byte) inFlightCounts {
 	counts := inFlightCounts{}
 	for entry := range slices.Chunk(stored, inFlightEntrySize) {
-		counts[stamp.Stamp(binary.BigEndian.Uint64(entry))] = int(binary.BigEndian.Uint32(entry[refSize:]))
+		counts[stamp.Stamp(binary.BigEndian.Uint64(entry))] = int(int32(binary.BigEndian.Uint32(entry[refSize:])))
 	}
 	return counts
 }
