@@ -29,15 +29,6 @@ func SecretKey(secret string) ([]byte, error) {
 	return key, nil
 }
 
-// CheckNotEd25519 names the keys of Standard Webhooks' other scheme, which are easily taken for a secret.
-func CheckNotEd25519(secret string) error {
-	if strings.HasPrefix(secret, "whpk_") || strings.HasPrefix(secret, "whsk_") {
-		return Invalid("secret", "is an Ed25519 key (whpk_ is the public one, whsk_ the private one), for v1a signatures; "+
-			"only HMAC signatures are supported, with a %s secret", secretPrefix)
-	}
-	return nil
-}
-
 // Sign returns the Standard Webhooks signature header, with one entry for each key.
 func Sign(id string, at time.Time, body []byte, keys ...[]byte) string {
 	signed := []byte(id + "." + strconv.FormatInt(at.Unix(), 10) + ".")
