@@ -14,7 +14,11 @@ import (
 // MaxIdle is how many idle connections each reach keeps, unless the process is short of sockets.
 const MaxIdle = 1024
 
-const maxAnswerHeader = 64 << 10
+const (
+	maxAnswerHeader = 64 << 10
+	// answerBuffer is small because answers are, and thousands of connections can be waiting for one.
+	answerBuffer = 1 << 10
+)
 
 // Transports holds one pool of connections for each reach, so that a connection that one target
 // was allowed to open is never reused by a target that would not have been.
@@ -45,6 +49,7 @@ func newPool(dial *dialer, idle int) *http.Transport {
 		IdleConnTimeout:        45 * time.Second,
 		MaxResponseHeaderBytes: maxAnswerHeader,
 		DisableCompression:     true,
+		ReadBufferSize:         answerBuffer,
 	}
 }
 

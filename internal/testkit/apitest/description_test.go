@@ -50,7 +50,7 @@ func TestCheckFindsDepartures(t *testing.T) {
 	const (
 		events  = "POST /v1/tenants/a/events"
 		event   = `{"type":"a","data":null}`
-		receipt = `{"id":"e","duplicate":false,"accepted_at":"2026-01-31T15:04:05.000Z"`
+		receipt = `{"id":"e","duplicate":false,"deliveries":1,"accepted_at":"2026-01-31T15:04:05.000Z"`
 	)
 	for _, c := range []struct {
 		route, request string
@@ -59,8 +59,8 @@ func TestCheckFindsDepartures(t *testing.T) {
 	}{
 		{events, event, 202, receipt + `}`, ""},
 		{events, event, 202, receipt + `,"extra":1}`, "extra"},
-		{events, event, 202, `{"id":"e","duplicate":false}`, "accepted_at"},
-		{events, event, 202, `{"id":"e","duplicate":false,"accepted_at":"today"}`, "date-time"},
+		{events, event, 202, `{"id":"e","duplicate":false,"deliveries":1}`, "accepted_at"},
+		{events, event, 202, `{"id":"e","duplicate":false,"deliveries":1,"accepted_at":"today"}`, "date-time"},
 		{events, event, 201, receipt + `}`, "status 201"},
 		{events, event, 422, `{}`, `"application/json" is not described`},
 		{events, `{"type":"a"}`, 202, receipt + `}`, "data"},
