@@ -3,6 +3,8 @@ package outbox
 import (
 	"context"
 	"errors"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -72,8 +74,16 @@ func (b *batch) refuse(r row, err error) bool {
 	if !known || refusal.Code == webhook.CodeUnavailable || refusal.Code == webhook.CodeRateLimited {
 		return false
 	}
-	b.verdicts = append(b.verdicts, verdict{r.id, r.version, webhook.ValidText(refusal.Detail(), webhook.MaxNote)})
+	b.verdicts = append(b.verdicts, verdict{r.id, r.version, webhook.ValidText(inASCII(refusal.Detail()), webhook.MaxNote)})
 	return true
+}
+
+var unprintable = regexp.MustCompile(`[^ -~]`)
+
+// inASCII escapes the characters that the database's encoding may lack. One of them would fail the
+// transaction that marks the row, in which other rows are deleted too.
+func inASCII(text string) string {
+	return unprintable.ReplaceAllStringFunc(text, func(char string) string { return strings.Trim(strconv.QuoteToASCII(char), `"`) })
 }
 
 // entry checks a row as the API checks a request.

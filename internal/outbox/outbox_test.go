@@ -130,6 +130,22 @@ func TestBadRowsStayWithTheirCauseAndHoldNothingUp(t *testing.T) {
 	wantData(n, append(want, "1")...)
 }
 
+func TestCauseThatTheDatabaseCannotSpellHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	owner := newApplication(t)
+	name := owner.Pool.Config().ConnConfig.Database
+	owner.Exec("CREATE DATABASE " + name + "_latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
+	t.Cleanup(func() { owner.Exec("DROP DATABASE " + name + "_latin WITH (FORCE)") })
+	application := servertest.NewApplication(t, testdb.WithSetting(t, strings.Replace(owner.URL, name, name+"_latin", 1), "client_encoding", "UTF8"))
+	application.Insert("shop", `{"type":"a","data":1,"\u20ac":1}`, event(`"ñ"`))
+	n := servertest.Start(t, sqlite(t), application.Install)
+	application.AwaitRead()
+	wantData(n, `"ñ"`)
+	if application.Count(`starts_with(error, '\u20ac: is not a field')`) != 1 {
+		t.Error("the bad row does not have its cause")
+	}
+}
+
 func TestRestoredRowsAreDuplicatesAndRepeatedSerialsAreNot(t *testing.T) {
 	t.Parallel()
 	application := newApplication(t)
