@@ -108,9 +108,10 @@ func (f *fixture) want(got, want any) {
 func (f *fixture) checkQueues() {
 	var wrong []stamp.Stamp
 	f.must(f.read(ctx, func(r reader) error {
-		f.must(r.Query(database.Collect(&wrong), `SELECT endpoint FROM queues q WHERE
-			waiting <> (SELECT COUNT(*) FROM deliveries d WHERE d.endpoint = q.endpoint AND d.state IN ('waiting', 'held'))
-			OR EXISTS (SELECT 1 FROM deliveries d WHERE d.endpoint = q.endpoint AND d.state = 'waiting' AND d.at < q.head_at)`))
+		f.must(r.Query(database.Collect(&wrong), `WITH queued AS MATERIALIZED (
+			SELECT endpoint, COUNT(*) AS count, MIN(at) FILTER (WHERE state = 'waiting') AS first_at
+			FROM deliveries WHERE state IN ('waiting', 'held') GROUP BY endpoint)
+			SELECT q.endpoint FROM queues q LEFT JOIN queued d ON d.endpoint = q.endpoint WHERE q.waiting <> COALESCE(d.count, 0) OR d.first_at < q.head_at`))
 		return nil
 	}))
 	f.want(wrong, "[]")
