@@ -40,20 +40,21 @@ func (b *bodySize) UnmarshalText(given []byte) error {
 type serveCommand struct {
 	Listen string `default:"127.0.0.1:8787" help:"Address of the API, the inbox and the console."`
 	databaseFlag
-	Outbox        string             `placeholder:"URL" help:"Publish the rows of the table chasqui_outbox in this PostgreSQL database, which is your application's."`
-	Schedule      []webhook.Duration `default:"30s,2m,10m,1h,6h,24h" help:"Gaps from the end of one attempt to the next, each with ±10 % jitter."`
-	Timeout       webhook.Duration   `default:"15s" help:"Time for a whole attempt."`
-	AllowNetwork  []netip.Prefix     `placeholder:"CIDR" help:"Ranges that may be called although they are not public."`
-	TrustTenants  bool               `help:"Let URLs set with a tenant key use --allow-network too."`
-	MaxBody       bodySize           `default:"4MiB" help:"A larger request gets 413."`
-	TenantRate    int                `default:"1000" help:"Requests a second that a tenant's keys and portal sessions can make on this node, and twice as many at once; 0 for no limit."`
-	Retention     webhook.Duration   `default:"30d" help:"How long finished events and watches stay."`
-	FailingAfter  webhook.Duration   `default:"15m" help:"How long an endpoint's attempts, a source's catch-up or all of its lookups must fail before the operator is told."`
-	PublicURL     string             `placeholder:"URL" help:"Where browsers reach this server, for portal links and secure cookies."`
-	MetricsListen string             `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
-	Drain         webhook.Duration   `placeholder:"DURATION" help:"After SIGTERM, fail /readyz for this long while requests are still served. A second signal stops at once."`
-	LogFormat     string             `default:"text" enum:"text,json" help:"text or json."`
-	LogLevel      slog.Level         `default:"info" help:"debug, info, warn or error."`
+	Outbox       string             `placeholder:"URL" help:"Publish the rows of the table chasqui_outbox in this PostgreSQL database, which is your application's."`
+	Schedule     []webhook.Duration `default:"30s,2m,10m,1h,6h,24h" help:"Gaps from the end of one attempt to the next, each with ±10 % jitter."`
+	Timeout      webhook.Duration   `default:"15s" help:"Time for a whole attempt."`
+	AllowNetwork []netip.Prefix     `placeholder:"CIDR" help:"Ranges that may be called although they are not public."`
+	TrustTenants bool               `help:"Let URLs set with a tenant key use --allow-network too."`
+	egressFlag
+	MaxBody       bodySize         `default:"4MiB" help:"A larger request gets 413."`
+	TenantRate    int              `default:"1000" help:"Requests a second that a tenant's keys and portal sessions can make on this node, and twice as many at once; 0 for no limit."`
+	Retention     webhook.Duration `default:"30d" help:"How long finished events and watches stay."`
+	FailingAfter  webhook.Duration `default:"15m" help:"How long an endpoint's attempts, a source's catch-up or all of its lookups must fail before the operator is told."`
+	PublicURL     string           `placeholder:"URL" help:"Where browsers reach this server, for portal links and secure cookies."`
+	MetricsListen string           `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
+	Drain         webhook.Duration `placeholder:"DURATION" help:"After SIGTERM, fail /readyz for this long while requests are still served. A second signal stops at once."`
+	LogFormat     string           `default:"text" enum:"text,json" help:"text or json."`
+	LogLevel      slog.Level       `default:"info" help:"debug, info, warn or error."`
 }
 
 func (c *serveCommand) Help() string {
@@ -85,7 +86,7 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 	case c.PublicURL != "":
 		config.PublicURL, err = publicURL(c.PublicURL)
 	}
-	if err := cmp.Or(err, config.Schedule.Validate(), webhook.CheckTimeout(c.Timeout)); err != nil {
+	if err := cmp.Or(err, c.applyEgress(&config.Policy), config.Schedule.Validate(), webhook.CheckTimeout(c.Timeout)); err != nil {
 		return config, fmt.Errorf("--%w", err)
 	}
 	return config, nil

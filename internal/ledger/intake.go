@@ -209,7 +209,7 @@ func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry, endpoin
 		version, applied := in.snapshots.set(resourceOf(owner.ref, entry.Head), resource.Version, seq)
 		resource.Version, entry.Resource, *receipt.StateApplied = &version, &resource, applied
 	}
-	stored := storedColumns{id: entry.ID}
+	stored := storedColumns{id: entry.ID, trace: entry.TraceParent}
 	if stored.body, err = entry.Bytes(); err != nil {
 		return receipt, err
 	}
@@ -217,7 +217,7 @@ func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry, endpoin
 		return receipt, err
 	}
 	in.events.Add(seq.Stamp, seq.Ahead, owner.ref, entry.ID, entry.Type, webhook.ZeroIfNull(entry.Resource).ID, entry.SourceID(), entry.Digest,
-		stored.body, stored.target)
+		stored.body, stored.target, stored.trace)
 	if seq.Ahead != 0 { // retention finds other events by their stamps, and would come to this one too late
 		in.keptEvents.Add(seq.Stamp, in.latest().UnixMicro())
 	}
@@ -232,8 +232,12 @@ func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry, endpoin
 
 // storedColumns are what a claim needs of its event's row.
 type storedColumns struct {
-	id           string
+	id, trace    string
 	body, target []byte
+}
+
+func (s storedColumns) giveTo(claim *Claim) {
+	claim.EventID, claim.TraceParent, claim.Body, claim.target = s.id, s.trace, s.body, s.target
 }
 
 // deliver makes a new event's deliveries, or leaves them to later steps.
@@ -259,8 +263,7 @@ func (in *intake) deliver(s *Submission, owner *tenant, event engine.Event, stor
 	for _, ref := range endpoints {
 		in.deliveries++
 		if in.Rules.Accept(engine.NewDelivery(&in.queue(ref).Queue, event)) {
-			claim := &in.claimStarted()[0]
-			claim.EventID, claim.Body, claim.target = stored.id, stored.body, stored.target
+			stored.giveTo(&in.claimStarted()[0])
 		}
 	}
 	return nil

@@ -42,6 +42,8 @@ type Claim struct {
 	Endpoint *Endpoint
 	EventID  string
 	Body     []byte // nil until ReadEvent, if the round went without bodies
+	// TraceParent is that of the event's publish, or "".
+	TraceParent string
 	// StartAt is when the attempt starts, on the database's clock.
 	StartAt time.Time
 	// The attempt starts between these two, on this node's clock.
@@ -148,7 +150,7 @@ func (l *Ledger) ReadEvent(ctx context.Context, claim *Claim) error {
 	return l.Read(ctx, func(r *Reader) error {
 		err := cmp.Or(
 			r.Query(database.Into(&claim.EventID), "SELECT id FROM events WHERE seq = $1", claim.event),
-			r.Query(database.Into(&claim.Body, &claim.target), "SELECT body, target FROM events WHERE seq = $1", claim.event),
+			r.Query(database.Into(&claim.Body, &claim.target, &claim.TraceParent), "SELECT body, target, trace FROM events WHERE seq = $1", claim.event),
 		)
 		if err == nil && claim.Body == nil {
 			return errors.New("a delivery's event is missing")

@@ -120,9 +120,10 @@ var insertAttempts = database.Bulk{
 }
 
 var insertEvents = database.Bulk{
-	SQLite: "INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body, target) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-	Postgres: `INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body, target)
-		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[], $8::bytea[], $9::bytea[], $10::bytea[])`,
+	SQLite: "INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body, target, trace) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	Postgres: `INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body, target, trace)
+		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[], $8::bytea[], $9::bytea[], $10::bytea[],
+		$11::text[])`,
 }
 
 var insertFanOuts = database.Bulk{
@@ -199,8 +200,8 @@ var selectSending = database.Bulk{
 }
 
 var selectBodies = database.Bulk{
-	SQLite:   "SELECT seq, id, body, target FROM events WHERE seq = ?",
-	Postgres: "SELECT seq, id, body, target FROM events WHERE seq = ANY($1::bigint[])",
+	SQLite:   "SELECT seq, id, body, target, trace FROM events WHERE seq = ?",
+	Postgres: "SELECT seq, id, body, target, trace FROM events WHERE seq = ANY($1::bigint[])",
 }
 
 var selectFormats = database.Bulk{

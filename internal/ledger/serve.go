@@ -86,11 +86,10 @@ func (t *Txn) loadBodies(claims []Claim) error {
 	}
 	return t.fetch(func(row database.Row) error {
 		var seq stamp.Stamp
-		var id string
-		var body, target []byte
-		err := row.Scan(&seq, &id, &body, &target)
+		var stored storedColumns
+		err := row.Scan(&seq, &stored.id, &stored.body, &stored.target, &stored.trace)
 		for _, claim := range byEvent[seq] {
-			claim.EventID, claim.Body, claim.target = id, body, target
+			stored.giveTo(claim)
 		}
 		return err
 	}, selectBodies, args)

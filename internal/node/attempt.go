@@ -60,6 +60,7 @@ func (n *Node) requestOf(claim *ledger.Claim) (request send.Request, err error) 
 	request = send.Request{
 		Target:  guard.Target{URL: e.URL, Env: e.Tenant.Env, ByTenant: e.Config.ByTenant},
 		Headers: e.InForce.Headers, Timeout: e.InForce.Timeout.Std(), EventID: claim.EventID, Tenant: e.Tenant.ID,
+		EndpointID: e.ID, TraceParent: claim.TraceParent,
 	}
 	switch own, err := n.ledger.OwnURL(claim); {
 	case err != nil:

@@ -31,6 +31,8 @@ type Request struct {
 	Keys            [][]byte
 	Timeout         time.Duration
 	EventID, Tenant string
+	EndpointID      string
+	TraceParent     string // "" sends none
 	format.Content
 }
 
@@ -70,6 +72,9 @@ func (s Sender) request(r Request) *http.Request {
 		"Accept":       {"*/*"}, // Some firewalls refuse a request without it.
 		"Content-Type": {r.ContentType},
 		"User-Agent":   {s.UserAgent},
+	}
+	if r.TraceParent != "" {
+		header.Set("Traceparent", r.TraceParent)
 	}
 	for name, value := range r.ProviderHeaders {
 		if header.Get(name) == "" {

@@ -94,18 +94,12 @@ func (r reader) addAttempts(event stamp.Stamp, endpoints []stamp.Stamp, deliveri
 func (r reader) showAttempts(event stamp.Stamp, wanted []attemptKey, each func(endpoint stamp.Stamp, attempt webhook.Attempt)) error {
 	room := webhook.PageBytes
 	scan := func(row database.Row) error {
-		var endpoint stamp.Stamp
-		var a webhook.Attempt
-		var startedAt, duration int64
-		var statusCode int
-		var failure string
-		if err := row.Scan(&endpoint, &a.Number, &a.Trigger, &a.URL, &startedAt, &duration, &statusCode, &failure, &a.Location, &a.Response); err != nil {
+		a, err := r.scanAttempt(row)
+		if err != nil {
 			return err
 		}
-		a.StartedAt, a.DurationMS = webhook.Time(micros.Time(startedAt)), micros.Duration(duration).Milliseconds()
-		a.StatusCode, a.Error = webhook.NullIfZero(statusCode), webhook.NullIfZero(failure)
-		if room -= attemptBytes + encodedSize(a.URL, failure, a.Location, a.Response); room >= 0 {
-			each(endpoint, a)
+		if room -= a.size(); room >= 0 {
+			each(a.endpoint, a.Attempt)
 		}
 		return nil
 	}
@@ -114,13 +108,40 @@ func (r reader) showAttempts(event stamp.Stamp, wanted []attemptKey, each func(e
 		for _, key := range keys {
 			args.Add(event, key.endpoint, key.number)
 		}
-		err := r.QueryEach(scan, `SELECT endpoint, number, triggered, url, started_at, duration, status_code, error, location, response
-			FROM attempts WHERE event = $1 AND endpoint = $2 AND number = $3`, args)
+		err := r.QueryEach(scan, "SELECT "+attemptColumns+" FROM attempts a WHERE a.event = $1 AND a.endpoint = $2 AND a.number = $3", args)
 		if err != nil || room < 0 {
 			return err
 		}
 	}
 	return nil
+}
+
+// attemptColumns are those of the attempt a that scanAttempt reads.
+const attemptColumns = "a.event, a.endpoint, a.number, a.triggered, a.url, a.started_at, a.duration, a.status_code, a.error, a.location, a.response"
+
+// storedAttempt is an attempt's row.
+type storedAttempt struct {
+	webhook.Attempt
+	event, endpoint stamp.Stamp
+}
+
+// scanAttempt reads attemptColumns, and any columns that follow them into rest.
+func (r reader) scanAttempt(row database.Row, rest ...any) (a storedAttempt, err error) {
+	var startedAt, duration int64
+	var statusCode int
+	var failure string
+	columns := []any{&a.event, &a.endpoint, &a.Number, &a.Trigger, &a.URL, &startedAt, &duration, &statusCode, &failure, &a.Location, &a.Response}
+	if err := row.Scan(append(columns, rest...)...); err != nil {
+		return a, err
+	}
+	a.StartedAt, a.DurationMS = webhook.Time(micros.Time(startedAt)), micros.Duration(duration).Milliseconds()
+	a.StatusCode, a.Error = webhook.NullIfZero(statusCode), webhook.NullIfZero(failure)
+	return a, nil
+}
+
+// size is about what the attempt takes in an answer.
+func (a storedAttempt) size() int {
+	return attemptBytes + encodedSize(a.URL, webhook.ZeroIfNull(a.Error), a.Location, a.Response)
 }
 
 // encodedSize is about what texts take in JSON, where a receiver's control characters grow sixfold.

@@ -35,6 +35,7 @@ type Head struct {
 	Payment     *Payment    `json:"payment,omitzero" doc:"In payment.reconciled, the payment in the shape that all providers share."`
 	Source      *Origin     `json:"source,omitzero" doc:"Where the event came from; absent for a published one."`
 	ReprocessOf string      `json:"reprocess_of,omitzero" doc:"The id of the first event, if this one is a reprocessed copy."`
+	Erased      bool        `json:"erased,omitzero" doc:"The payload and the receivers' answers have been erased, and data is null."`
 }
 
 // Resource names what an event is about.

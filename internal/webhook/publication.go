@@ -54,6 +54,8 @@ type Entry struct {
 	Hint     Hint    // the payment to look up, if any
 	To       *Target // the one endpoint that it goes to, if any
 	TestMode bool    // in live, the event is stored and nothing follows from it
+	// TraceParent is the W3C trace context of its publish, or "".
+	TraceParent string
 }
 
 // Entry validates the publication and prepares it for the ledger.

@@ -30,6 +30,8 @@ var migrations = [...]migration{
 	{file: "0004_jobs_and_clock.sql"},
 	{file: "0005_fair_shares.sql"},
 	{file: "0006_platform.sql"},
+	{file: "0007_protection.sql"},
+	{file: "0008_staff.sql"},
 }
 
 // Version is the schema that this binary reads and writes.

@@ -1,0 +1,7 @@
+package cli
+
+import "github.com/chasqui-hooks/chasqui/internal/guard"
+
+type egressFlag struct{}
+
+func (egressFlag) applyEgress(*guard.Policy) error { return nil }

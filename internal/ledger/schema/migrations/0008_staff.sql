@@ -1,0 +1,3 @@
+{{/* What staff need to search the logs. */}}
+
+SELECT 1;

@@ -1,0 +1,33 @@
+package server
+
+import (
+	"context"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func (s *Server) openStore(ctx context.Context) (err error) {
+	config := s.config
+	if !database.IsPostgres(config.DB) {
+		release, err := database.Reserve(config.DB)
+		if err != nil {
+			return err
+		}
+		s.undo = append(s.undo, release)
+	}
+	options := ledger.Options{Defaults: webhook.Defaults{Schedule: config.Schedule, Timeout: config.Timeout}, FailingAfter: config.FailingAfter, Now: config.Now, Log: config.Log}
+	if config.MetricsListen != "" {
+		options.Observe = s.metrics.Observe
+	}
+	if s.Store, err = store.Open(ctx, config.DB, options); err != nil {
+		return err
+	}
+	s.undo = append(s.undo, s.Store.Close)
+	if err := unlock(ctx, s.Store, config); err != nil || s.Store.Shared() {
+		return err
+	}
+	return s.Store.TakeOverAll(ctx) // whoever held a lease on this file is gone
+}
