@@ -21,7 +21,7 @@ type Options struct {
 	Ready   func(context.Context) error
 	MaxBody int64
 	Answers *fair.Pool // from NewAnswerBudget
-	// PortalURL returns the address at which a browser redeems a portal link's token.
+	// PortalURL returns the address at which a browser redeems the token of a portal link or a console link.
 	PortalURL func(r *http.Request, token string) string
 	Log       *slog.Logger
 }

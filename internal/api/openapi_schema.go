@@ -96,7 +96,7 @@ func (s *schemaSet) register(t reflect.Type, use usage) string {
 		}
 		schema := s.ofField(member.StructField, use)
 		if t == reflect.TypeFor[webhook.Feed]() && member.name == "data" { // raw only so that no encoder reformats them
-			schema.Items = s.of(reflect.TypeFor[webhook.Envelope](), use)
+			schema.Items = s.of(reflect.TypeFor[webhook.FeedEvent](), use)
 		}
 		if nullable {
 			schema = orNull(schema)

@@ -5,6 +5,8 @@ import "strings"
 const introduction = "A webhook server for payments.\n\n" +
 	"A key belongs to the environment test or live, and nothing is visible across them. An operator key reaches every tenant, " +
 	"and a tenant key only its own.\n\n" +
+	"A key with the scope support sees no payload, state data or receiver's answer. Events and states then have hidden, and null as their data; " +
+	"an attempt's response and location, and the values in an endpoint's filter, are xxxxx.\n\n" +
 	"A request with an unknown field or parameter is refused, and null in an optional field means its default. " +
 	"Later versions can add fields to answers and values to their enums.\n\n" +
 	"Times are RFC 3339, and answers write them in UTC with milliseconds. Durations are text such as 500ms, 30s, 2m, 6h or 7d."
@@ -67,14 +69,15 @@ var operationDescriptions = map[string]string{
 	"getEventType":    "Shows the type's description, schema and example. Tenant keys can read it too.",
 	"deleteEventType": "Events of the type can still be published, and endpoints that name it still get them. Needs an operator key.",
 
-	"listEvents":     "Lists the events that meet all the given conditions, newest first, with their deliveries but without attempts.",
-	"listAllEvents":  "Takes the same filters as a tenant's list, over the whole environment. Needs an operator key.",
-	"getEvent":       "Shows what was sent, where it went, and what the newest attempts were answered.",
-	"listAttempts":   "Has every attempt, newest first, also those that the event leaves out. An attempt's number serves as after, for the attempts before it.",
-	"getReport":      "Holds the facts of the event's deliveries, with no secret, payload, answer, or URL beyond its origin.",
-	"replayEvent":    "Starts a new schedule with the same body, whatever became of the deliveries. It answers 409 if the event can go nowhere, or to a tenant key from 100 attempts on.",
-	"dismissEvent":   "Ends the waiting and failed deliveries as dismissed, which a recovery skips.",
-	"reprocessEvent": "Sends a copy that names the original in reprocess_of, so that a receiver does not drop it as a duplicate. Needs an operator key.",
+	"listEvents":      "Lists the events that meet all the given conditions, newest first, with their deliveries but without attempts.",
+	"listAllEvents":   "Takes the same filters as a tenant's list, over the whole environment. Needs an operator key.",
+	"getEvent":        "Shows what was sent, where it went, and what the newest attempts were answered.",
+	"listAttempts":    "Has every attempt, newest first, also those that the event leaves out. An attempt's number serves as after, for the attempts before it.",
+	"listAllAttempts": "Lists attempts by when they began, newest first, each with its tenant, event and endpoint. One appears when it has ended. Needs an operator key.",
+	"getReport":       "Holds the facts of the event's deliveries, with no secret, payload, answer, or URL beyond its origin.",
+	"replayEvent":     "Starts a new schedule with the same body, whatever became of the deliveries. It answers 409 if the event can go nowhere, or to a tenant key from 100 attempts on.",
+	"dismissEvent":    "Ends the waiting and failed deliveries as dismissed, which a recovery skips.",
+	"reprocessEvent":  "Sends a copy that names the original in reprocess_of, so that a receiver does not drop it as a duplicate. Needs an operator key.",
 
 	"getResource":   "A state comes from a snapshot that was published or put, or from a lookup at a source. A tenant key can read only payments.",
 	"putResource":   "Nothing is sent. The answer is the state that now holds, which is the earlier one if the version was not higher. Needs an operator key.",
@@ -102,6 +105,7 @@ var operationDescriptions = map[string]string{
 	"listKeys":          "Lists them newest first, without their tokens. Needs an operator key.",
 	"revokeKey":         "Requests with the key get 401 from now on. Needs an operator key.",
 	"createPortalLink":  "The session that the link opens has the rights of a tenant key, and ends if the key that made the link is revoked. Needs an operator key.",
+	"createConsoleLink": "The session lasts 2 hours, or until the key that made the link is revoked, and the audit log names the person. Needs an operator key with the scope full.",
 	"listTenants":       "Lists the tenants of the key's environment, newest first. Needs an operator key.",
 	"getTenant":         "Shows the tenant's name and metadata. Needs an operator key.",
 	"putTenant":         "Replaces both, and creates the tenant if it is new. Notices about the tenant carry them. Needs an operator key.",

@@ -39,7 +39,7 @@ func routeGroups() []routeGroup {
 		{"Events", "Finding events and their attempts, and sending them again.", eventRoutes()},
 		{"States", "The latest state of payments and other resources, and the feed of events.", stateRoutes()},
 		{"Sources", "The providers whose webhooks come in, and the payments that are followed there.", sourceRoutes()},
-		{"Administration", "Keys, portal links, tenants, the audit log and overviews.", operatorRoutes()},
+		{"Administration", "Keys, links that sign people in, tenants, the audit log and overviews.", operatorRoutes()},
 		{"Status", "The server itself. These need no key.", statusRoutes()},
 	}
 }
@@ -99,6 +99,10 @@ func eventRoutes() []route {
 		get(eventPath+"/deliveries/{endpoint_id}/attempts", "listAttempts", "List the attempts of an event's delivery to one endpoint",
 			func(c call, paging webhook.Paging) (webhook.Page[webhook.Attempt], error) {
 				return c.Attempts(c.ctx, c.tenant, c.id, c.request.PathValue("endpoint_id"), paging)
+			}),
+		get("/v1/attempts", "listAllAttempts", "Read the log of attempts, over all tenants",
+			func(c call, filter webhook.AttemptFilter) (webhook.Page[webhook.LoggedAttempt], error) {
+				return c.AttemptLog(c.ctx, filter)
 			}),
 		get(eventPath+"/report", "getReport", "Read an event's support report",
 			func(c call, _ none) (webhook.Report, error) { return c.Report(c.ctx, c.tenant, c.id) }),
@@ -215,6 +219,11 @@ func operatorRoutes() []route {
 		change("POST "+tenantPath+"/portal-links", "createPortalLink", "Create a link that signs a merchant in to their portal once", http.StatusCreated,
 			func(c call, body webhook.NewPortalLink) (webhook.PortalLink, error) {
 				token, expiresAt, err := c.CreatePortalLink(c.ctx, c.tenant, body)
+				return webhook.PortalLink{URL: c.api.PortalURL(c.request, token), ExpiresAt: expiresAt}, err
+			}),
+		change("POST /v1/console-links", "createConsoleLink", "Create a link that signs a member of staff in to the console once", http.StatusCreated,
+			func(c call, body webhook.NewConsoleLink) (webhook.PortalLink, error) {
+				token, expiresAt, err := c.CreateConsoleLink(c.ctx, body)
 				return webhook.PortalLink{URL: c.api.PortalURL(c.request, token), ExpiresAt: expiresAt}, err
 			}),
 		get("/v1/tenants", "listTenants", "List the tenants",

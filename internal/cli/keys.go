@@ -24,7 +24,7 @@ type keysCreateCommand struct {
 	databaseFlag
 	Env    webhook.Environment `shared:"" default:"test" enum:"test,live" help:"test or live."`
 	Name   string              `placeholder:"TEXT" help:"A name for lists and the audit log."`
-	Scope  webhook.Scope       `default:"full" enum:"full,read,publish" help:"full, read, or for an operator key publish."`
+	Scope  webhook.Scope       `default:"full" enum:"full,read,support,publish" help:"full, read, support, or for an operator key publish."`
 	Tenant string              `placeholder:"ID" help:"Make a key for this merchant alone, not an operator's."`
 	jsonFlag
 }

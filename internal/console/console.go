@@ -26,7 +26,7 @@ type Options struct {
 	Log       *slog.Logger
 }
 
-// PortalURL returns the address at which a browser redeems a portal link's token.
+// PortalURL returns the address at which a browser redeems the token of a portal link or a console link.
 func (o Options) PortalURL(r *http.Request, token string) string {
 	return o.baseURL(r) + link("enter", "token", token)
 }

@@ -36,6 +36,7 @@ type timeline struct {
 	Earlier, Later          int
 	EarlierLink, LatestLink string
 	Folded                  bool
+	Hidden, Erased          bool // as its event is
 }
 
 // Paused reports whether the delivery waits for its endpoint to be resumed.
@@ -80,13 +81,16 @@ func showEvent(v *visit) error {
 		t := timelineOf(delivery, endpoints)
 		t.LatestLink = linkTo("event", v.tenant, v.id, "endpoint_id", t.EndpointID)
 		t.EarlierLink = linkTo("event", v.tenant, v.id, "endpoint_id", t.EndpointID, "after", strconv.Itoa(t.Earlier+1))
+		t.Hidden, t.Erased = event.Hidden, event.Erased
 		t.Folded = i >= maxTimelines && t.EndpointID != v.query.Get("endpoint_id")
 		page.Timelines = append(page.Timelines, t)
 		page.Dismissible = page.Dismissible || t.Standing != "succeeded" && t.Standing != "dismissed"
 		imminent := webhook.ZeroIfNull(t.NextAttemptAt).Std().Before(v.console.Now().Add(soon))
 		page.Busy = page.Busy || t.Status == webhook.Pending && imminent && !t.Paused()
 	}
-	page.Targets = slices.DeleteFunc(slices.Clone(endpoints), func(e webhook.Endpoint) bool { return e.Status == webhook.Disabled })
+	if !event.Erased {
+		page.Targets = slices.DeleteFunc(slices.Clone(endpoints), func(e webhook.Endpoint) bool { return e.Status == webhook.Disabled })
+	}
 	return render(v, "event", page)
 }
 
@@ -136,7 +140,12 @@ func downloadPayload(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if event.Data == nil {
+	switch {
+	case event.Erased:
+		return errErased
+	case event.Hidden:
+		return errHidden
+	case event.Data == nil:
 		return v.download(event.ID+".bin", event.DataBase64)
 	}
 	return v.download(event.ID+".json", event.Data)

@@ -26,6 +26,8 @@ var (
 	errCrossSite  = refusal{webhook.CodeForbidden, "problem.cross_site"}
 	errUnknownKey = refusal{webhook.CodeUnauthorized, "problem.unknown_key"}
 	errPublishKey = refusal{webhook.CodeInvalid, "problem.publish_key"}
+	errHidden     = refusal{webhook.CodeForbidden, "problem.hidden"}
+	errErased     = refusal{webhook.CodeGone, "problem.erased"}
 	errSpentLink  = refusal{webhook.CodeGone, "problem.spent_link"}
 )
 

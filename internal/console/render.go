@@ -59,10 +59,10 @@ type frame struct {
 	Notice    notice
 	Problem   *problem
 
-	Key                   webhook.Key // without an id before signing in
-	Tenant                string
-	Manages, Administers  bool
-	ManyTenants, InTenant bool // an operator is looking at all tenants, or at one
+	Key                           webhook.Key // without an id before signing in
+	Tenant                        string
+	Repairs, Manages, Administers bool
+	ManyTenants, InTenant         bool // an operator is looking at all tenants, or at one
 }
 
 // Invalid reports whether the problem is with a field.
@@ -76,7 +76,7 @@ func (v *visit) frame(name string) frame {
 	return frame{
 		Language: v.language(), Languages: languages, Theme: v.theme(), Themes: []string{"auto", "light", "dark"},
 		Here: v.here(), Section: strings.TrimSuffix(section, "s"), Search: v.query.Get("q"), Notice: v.notice, Problem: v.problem,
-		Key: v.Key, Tenant: v.tenant, Manages: v.Has(service.Manage), Administers: v.Has(service.Administer),
+		Key: v.Key, Tenant: v.tenant, Repairs: v.Has(service.Repair), Manages: v.Has(service.Manage), Administers: v.Has(service.Administer),
 		ManyTenants: v.tenant == service.AllTenants, InTenant: v.Key.IsOperator() && v.tenant != service.AllTenants,
 	}
 }

@@ -51,13 +51,13 @@ func showEntrance(v *visit) error {
 }
 
 func enter(v *visit) error {
-	session, err := v.console.Service.RedeemPortalLink(v.ctx, v.field("token"))
+	session, err := v.console.Service.RedeemLink(v.ctx, v.field("token"))
 	if webhook.CodeOf(err) == webhook.CodeUnauthorized {
 		return errSpentLink
 	} else if err != nil {
 		return err
 	}
-	return v.begin(session, service.PortalLife, root)
+	return v.begin(session, service.LinkedLife, root)
 }
 
 func signOut(v *visit) error {

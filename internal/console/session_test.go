@@ -70,7 +70,7 @@ func TestLinksAndSessionsEnd(t *testing.T) {
 		ahead.Store(int64(webhook.DefaultLinkLife))
 		w.visitor().enter(late).is(http.StatusGone)
 		merchant.get("").at("")
-		ahead.Store(int64(service.PortalLife))
+		ahead.Store(int64(service.LinkedLife))
 		merchant.get("").at("sign-in")
 		operator.get("").at("")
 		ahead.Store(int64(service.SessionLife))

@@ -91,6 +91,7 @@ var words = map[string]string{
 	"action.tenant.put":             "Saved a tenant’s name and metadata",
 	"action.key.create":             "Created a key",
 	"action.key.revoke":             "Revoked a key",
+	"action.console_link.create":    "Created a console link for a member of staff",
 	"action.portal_link.create":     "Created a sign-in link",
 
 	"notice.replayed":      "Replay started. The event keeps its id.",
@@ -124,7 +125,9 @@ var words = map[string]string{
 	"problem.locked":       "This setting is locked, and only the operator can change it. Nothing was saved.",
 	"problem.cross_site":   "This form came from another site, so nothing was done.",
 	"problem.unknown_key":  "This key is unknown or has been revoked.",
-	"problem.publish_key":  "This key can only publish. Use one with the scope full or read.",
+	"problem.publish_key":  "This key can only publish. Use one with the scope full, read or support.",
+	"problem.hidden":       "The payload is hidden from support.",
+	"problem.erased":       "The payload has been erased.",
 	"problem.spent_link":   "This link has expired or has been used. Ask for a new one where you got it.",
 
 	"field.url":           "This URL cannot be used. It should be a public https address.",

@@ -44,6 +44,7 @@ func stock(t *testing.T, db string) stocked {
 		"dismissEvent":       `{"reason":"r"}`,
 		"reprocessEvent":     `{"reason":"r"}`,
 		"lookUpPayment":      `{"payment_id":"p1"}`,
+		"createConsoleLink":  `{"name":"user 7","scope":"support"}`,
 		"putResource":        `{"data":{}}`,
 		"createSource":       `{"provider":"hmac","hmac":{"header":"X-Signature"},` + reconcile + `}`,
 		"rotateSourceSecret": `{"secret":"` + s.secret + `"}`,

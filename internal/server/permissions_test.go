@@ -45,19 +45,21 @@ func describedRoutes(n *servertest.Node) (routes []describedRoute) {
 
 // allowed says which keys pass each operation. One that is missing here fails the test.
 var allowed = map[string]string{
-	"nobody revoked full read publish own own-read other": "getHealth getReadiness getOpenAPI receiveWebhook probeSource",
-	"full read publish own own-read other":                "getKey",
-	"full read own own-read other":                        "listEventTypes getEventType",
-	"own own-read other":                                  "getPayment getFeed",
-	"full publish":                                        "publishEvent publishBatch publishMixedBatch putResource",
-	"full read own own-read": "listEndpoints getEndpoint listEvents getEvent getReport getResource getTenantFeed listWatches getWatch listPayments " +
+	"nobody revoked full read support publish own own-read own-support other": "getHealth getReadiness getOpenAPI receiveWebhook probeSource",
+	"full read support publish own own-read own-support other":                "getKey",
+	"full read support own own-read own-support other":                        "listEventTypes getEventType",
+	"own own-read own-support other":                                          "getPayment getFeed",
+	"full publish":                                                            "publishEvent publishBatch publishMixedBatch putResource",
+	"full read support own own-read own-support": "listEndpoints getEndpoint listEvents getEvent getReport getResource getTenantFeed listWatches getWatch listPayments " +
 		"getTenantOverview listAttempts",
-	"full own": "createEndpoint putEndpoint updateEndpoint deleteEndpoint getEndpointSecret rotateEndpointSecret recoverEndpoint testEndpoint " +
-		"replayEvent dismissEvent putWatch deleteWatch lookUpPayment",
-	"full read": "listAllEndpoints listAllEvents listSources listAllSources getSource listKeys listTenants listAudit getOverview " +
+	"full own": "createEndpoint putEndpoint updateEndpoint deleteEndpoint getEndpointSecret rotateEndpointSecret testEndpoint " +
+		"putWatch deleteWatch lookUpPayment",
+	"full support own own-support": "replayEvent dismissEvent recoverEndpoint",
+	"full support":                 "recoverAll",
+	"full read support": "listAllAttempts listAllEndpoints listAllEvents listSources listAllSources getSource listKeys listTenants listAudit getOverview " +
 		"listFormats getFormat getTenant getRecoveryProgress",
 	"full": "reprocessEvent createSource updateSource deleteSource rotateSourceSecret reconcileSource createKey revokeKey " +
-		"createPortalLink putFormat deleteFormat putEventType deleteEventType putTenant recoverAll",
+		"createPortalLink createConsoleLink putFormat deleteFormat putEventType deleteEventType putTenant",
 }
 
 func TestEveryRouteWithEveryKindOfKey(t *testing.T) {
@@ -73,6 +75,7 @@ func TestEveryRouteWithEveryKindOfKey(t *testing.T) {
 			"nobody": "", "revoked": revoked.Token,
 			"full": n.API.Key, "read": key("", webhook.ScopeRead).Token, "publish": key("", webhook.ScopePublish).Token,
 			"own": key("shop", webhook.ScopeFull).Token, "own-read": key("shop", webhook.ScopeRead).Token, "other": key("other", webhook.ScopeFull).Token,
+			"support": key("", webhook.ScopeSupport).Token, "own-support": key("shop", webhook.ScopeSupport).Token,
 		}
 
 		for _, r := range describedRoutes(n) {

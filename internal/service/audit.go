@@ -12,8 +12,16 @@ func (c Caller) Audit(ctx context.Context, filter webhook.AuditFilter) (page web
 	if err != nil {
 		return page, err
 	}
-	if name.ID == AllTenants {
-		return c.store.Audit(ctx, name.Env, filter.Paging)
+	return c.store.SearchAudit(ctx, name.Env, filter)
+}
+
+// AttemptLog lists the attempts of the environment or of one tenant, by when they began.
+func (c Caller) AttemptLog(ctx context.Context, filter webhook.AttemptFilter) (page webhook.Page[webhook.LoggedAttempt], err error) {
+	name, err := c.permitList(Inspect, filter.Tenant)
+	if err != nil {
+		return page, err
 	}
-	return c.store.TenantAudit(ctx, name, filter.Paging)
+	page, err = c.store.AttemptLog(ctx, name.Env, filter)
+	viewEach(page.Data, c.viewLoggedAttempt)
+	return page, err
 }

@@ -13,11 +13,7 @@ func (c Caller) Event(ctx context.Context, tenant, id string) (webhook.Event, er
 	if err != nil {
 		return webhook.Event{}, err
 	}
-	event, err := c.store.Event(ctx, name, id)
-	for _, delivery := range event.Deliveries {
-		viewEach(delivery.Attempts, c.viewAttempt)
-	}
-	return event, err
+	return c.viewEvent(c.store.Event(ctx, name, id))
 }
 
 // Attempts lists the attempts of an event's delivery to one endpoint.
@@ -37,7 +33,9 @@ func (c Caller) Events(ctx context.Context, tenant string, filter webhook.EventF
 	if err := cmp.Or(err, filter.Validate()); err != nil {
 		return page, err
 	}
-	return c.store.Events(ctx, name, filter)
+	page, err = c.store.Events(ctx, name, filter)
+	viewEach(page.Data, c.viewEvent)
+	return page, err
 }
 
 // Report returns the facts about an event that support needs.
@@ -48,7 +46,7 @@ func (c Caller) Report(ctx context.Context, tenant, id string) (webhook.Report, 
 
 // Replay sends an event again under the same id.
 func (c Caller) Replay(ctx context.Context, tenant, id string, request webhook.Replay) (affected webhook.Affected, err error) {
-	act, err := c.act(Manage, tenant, request.Reason)
+	act, err := c.act(Repair, tenant, request.Reason)
 	if err == nil {
 		affected.Deliveries, err = c.store.Replay(ctx, act, id, request.EndpointID)
 	}
@@ -57,7 +55,7 @@ func (c Caller) Replay(ctx context.Context, tenant, id string, request webhook.R
 
 // Dismiss gives up on an event's deliveries.
 func (c Caller) Dismiss(ctx context.Context, tenant, id string, request webhook.Dismissal) (affected webhook.Affected, err error) {
-	act, err := c.act(Manage, tenant, request.Reason)
+	act, err := c.act(Repair, tenant, request.Reason)
 	if err = cmp.Or(err, requireReason(request.Reason)); err == nil {
 		affected.Deliveries, err = c.store.Dismiss(ctx, act, id, request.EndpointID)
 	}
@@ -79,7 +77,7 @@ func (c Caller) Feed(ctx context.Context, tenant string, query webhook.FeedQuery
 	if err != nil {
 		return webhook.Feed{}, err
 	}
-	return c.store.Feed(ctx, name, query)
+	return c.viewFeed(c.store.Feed(ctx, name, query))
 }
 
 // State returns a resource's latest state. A tenant key can read only payments.
@@ -93,7 +91,7 @@ func (c Caller) State(ctx context.Context, tenant, resourceType, id string, sour
 	if err != nil {
 		return webhook.State{}, err
 	}
-	return c.store.State(ctx, name, resourceType, id, sourceID)
+	return c.viewState(c.store.State(ctx, name, resourceType, id, sourceID))
 }
 
 // PutState sets the state of a published resource without an event.

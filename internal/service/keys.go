@@ -11,7 +11,7 @@ import (
 // Lifetimes of browser sessions.
 const (
 	SessionLife = 12 * time.Hour
-	PortalLife  = 2 * time.Hour
+	LinkedLife  = 2 * time.Hour // of one that a portal link or a console link opened
 )
 
 // CreateKey makes a tenant key. Its answer is the only one that shows the token.
@@ -41,7 +41,7 @@ func (c Caller) RevokeKey(ctx context.Context, tenant, id string) error {
 	return c.store.RevokeKey(ctx, act, id)
 }
 
-// CreatePortalLink returns a token that RedeemPortalLink takes once. The session that it opens has
+// CreatePortalLink returns a token that RedeemLink takes once. The session that it opens has
 // a tenant key's rights, and ends if the caller's key is revoked.
 func (c Caller) CreatePortalLink(ctx context.Context, tenant string, request webhook.NewPortalLink) (token string, expiresAt webhook.Time, err error) {
 	act, err := c.act(Administer, tenant, "")
@@ -52,9 +52,19 @@ func (c Caller) CreatePortalLink(ctx context.Context, tenant string, request web
 	return c.store.CreateLink(ctx, act, rights, cmp.Or(request.ExpiresIn, webhook.DefaultLinkLife).Std())
 }
 
-// RedeemPortalLink uses a portal link up, and returns the token of a session.
-func (s *Service) RedeemPortalLink(ctx context.Context, link string) (session string, err error) {
-	return s.store.RedeemLink(ctx, link, PortalLife)
+// CreateConsoleLink is CreatePortalLink for a member of staff, whose session has an operator key's rights.
+func (c Caller) CreateConsoleLink(ctx context.Context, request webhook.NewConsoleLink) (token string, expiresAt webhook.Time, err error) {
+	act, err := c.actOnAll("")
+	if err := cmp.Or(err, request.Validate()); err != nil {
+		return "", expiresAt, err
+	}
+	rights := webhook.Key{ID: c.Key.ID, Name: request.Name, Scope: request.Scope}
+	return c.store.CreateLink(ctx, act, rights, cmp.Or(request.ExpiresIn, webhook.DefaultLinkLife).Std())
+}
+
+// RedeemLink uses a portal link or a console link up, and returns the token of a session.
+func (s *Service) RedeemLink(ctx context.Context, link string) (session string, err error) {
+	return s.store.RedeemLink(ctx, link, LinkedLife)
 }
 
 // SignIn returns the token of a session with a key's rights.

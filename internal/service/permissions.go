@@ -12,16 +12,22 @@ import (
 // Right is what an operation asks of a key.
 type Right struct {
 	operatorOnly bool
-	scope        webhook.Scope // that has the right beside ScopeFull
+	scopes       []webhook.Scope // that have the right beside ScopeFull
 }
 
-// The rights. A tenant key has the first two, for its own tenant.
+// The rights that a tenant key can have too, for its own tenant.
 var (
-	Read       = Right{scope: webhook.ScopeRead}
-	Manage     = Right{scope: webhook.ScopeFull}
-	Inspect    = Right{operatorOnly: true, scope: webhook.ScopeRead}
-	Administer = Right{operatorOnly: true, scope: webhook.ScopeFull}
-	Publish    = Right{operatorOnly: true, scope: webhook.ScopePublish}
+	Read         = Right{scopes: []webhook.Scope{webhook.ScopeRead, webhook.ScopeSupport}}
+	ReadPayloads = Right{scopes: []webhook.Scope{webhook.ScopeRead}}
+	Repair       = Right{scopes: []webhook.Scope{webhook.ScopeSupport}} // replay, recover and dismiss
+	Manage       = Right{}
+)
+
+// The rights of operator keys alone.
+var (
+	Inspect    = Right{operatorOnly: true, scopes: Read.scopes}
+	Administer = Right{operatorOnly: true}
+	Publish    = Right{operatorOnly: true, scopes: []webhook.Scope{webhook.ScopePublish}}
 )
 
 // AllTenants stands for a tenant's id in the lists that an operator can read over a whole environment.
@@ -37,8 +43,11 @@ func (c Caller) check(right Right, tenant string) error {
 		return webhook.Errorf(webhook.CodeForbidden, "this needs an operator key")
 	case !key.IsOperator() && tenant != key.Tenant:
 		return webhook.Errorf(webhook.CodeForbidden, "this key is for the tenant %s alone", key.Tenant)
-	case key.Scope != webhook.ScopeFull && key.Scope != right.scope:
-		scopes := slices.Compact([]string{string(webhook.ScopeFull), string(right.scope)})
+	case key.Scope != webhook.ScopeFull && !slices.Contains(right.scopes, key.Scope):
+		scopes := []string{string(webhook.ScopeFull)}
+		for _, scope := range right.scopes {
+			scopes = append(scopes, string(scope))
+		}
 		return webhook.Errorf(webhook.CodeForbidden, "this key's scope is %s; this needs %s", key.Scope, strings.Join(scopes, " or "))
 	}
 	return nil
@@ -64,8 +73,11 @@ func (c Caller) act(right Right, tenant, reason string) (ledger.Act, error) {
 }
 
 // actOnAll checks the right to change what belongs to the whole environment.
-func (c Caller) actOnAll(reason string) (ledger.Act, error) {
-	name, err := c.permitList(Administer, AllTenants)
+func (c Caller) actOnAll(reason string) (ledger.Act, error) { return c.actOnEach(Administer, reason) }
+
+// actOnEach is act for every tenant of the environment at once.
+func (c Caller) actOnEach(right Right, reason string) (ledger.Act, error) {
+	name, err := c.permitList(right, AllTenants)
 	return ledger.Act{Actor: c.Key.Actor(), Tenant: name, Reason: reason}, cmp.Or(err, webhook.CheckNote("reason", reason))
 }
 

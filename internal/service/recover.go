@@ -9,7 +9,7 @@ import (
 
 // Recover sends again what an endpoint has missed, or with DryRun only counts it.
 func (c Caller) Recover(ctx context.Context, tenant, id string, request webhook.Recovery) (affected webhook.Affected, err error) {
-	act, err := c.act(Manage, tenant, request.Reason)
+	act, err := c.act(Repair, tenant, request.Reason)
 	if err = cmp.Or(err, request.Validate()); err == nil {
 		affected.Deliveries, err = c.store.Recover(ctx, act, id, request)
 	}
@@ -18,7 +18,7 @@ func (c Caller) Recover(ctx context.Context, tenant, id string, request webhook.
 
 // RecoverAll is Recover for every endpoint of the environment.
 func (c Caller) RecoverAll(ctx context.Context, request webhook.Recovery) (webhook.RecoveryOfAll, error) {
-	act, err := c.actOnAll(request.Reason)
+	act, err := c.actOnEach(Repair, request.Reason)
 	if err := cmp.Or(err, request.Validate()); err != nil {
 		return webhook.RecoveryOfAll{}, err
 	}

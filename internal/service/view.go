@@ -21,6 +21,9 @@ func (c Caller) viewEndpoint(e webhook.Endpoint, err error) (webhook.Endpoint, e
 	if !c.Has(Manage) {
 		e.URL = webhook.MaskURL(e.URL)
 	}
+	if !c.Has(ReadPayloads) {
+		e.Filter = maskOperands(e.Filter)
+	}
 	e.Health.LastFailure = c.rewordFailure(e.Health.LastFailure)
 	return e, nil
 }
@@ -36,11 +39,6 @@ func (c Caller) viewSource(s webhook.Source, err error) (webhook.Source, error) 
 func (c Caller) viewWatch(w webhook.Watch, err error) (webhook.Watch, error) {
 	w.LastError = c.rewordFailure(w.LastError)
 	return w, err
-}
-
-func (c Caller) viewAttempt(a webhook.Attempt, err error) (webhook.Attempt, error) {
-	a.Error = c.rewordFailure(a.Error)
-	return a, err
 }
 
 // viewEach fits each item of a list to the caller.

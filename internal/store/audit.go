@@ -10,25 +10,31 @@ import (
 
 // Audit lists the audit log of an environment.
 func (s *Store) Audit(ctx context.Context, env webhook.Environment, paging webhook.Paging) (webhook.Page[webhook.AuditEntry], error) {
-	return s.TenantAudit(ctx, webhook.Tenant{Env: env}, paging)
+	return s.SearchAudit(ctx, env, webhook.AuditFilter{Paging: paging})
 }
 
-// TenantAudit lists what was done to a tenant or, if the tenant's id is "", in its whole environment.
-func (s *Store) TenantAudit(ctx context.Context, name webhook.Tenant, paging webhook.Paging) (webhook.Page[webhook.AuditEntry], error) {
-	page := newPager[webhook.AuditEntry](paging)
+// SearchAudit lists a part of that log. It knows a tenant by its id alone, and so also once that is deleted.
+func (s *Store) SearchAudit(ctx context.Context, env webhook.Environment, filter webhook.AuditFilter) (webhook.Page[webhook.AuditEntry], error) {
+	page := newPager[webhook.AuditEntry](filter.Paging)
+	times := stamp.Between(env, filter.Since, filter.Until)
 	err := s.list(ctx, func(r reader) error {
-		within, err := stamp.All(name.Env).Page(paging)
+		within, err := r.StampsOf(times)
 		if err != nil {
+			return err
+		}
+		if within, err = within.Page(filter.Paging); err != nil {
 			return err
 		}
 		c := &conditions{}
 		table, seq := "audit", "seq"
-		if name.ID != "" {
+		if filter.Tenant != "" {
 			table, seq = "audit"+r.IndexedBy("audit_by_tenant"), r.AsIndexed("seq")
-			c.add("tenant_id <> '' AND tenant_id = ?", name.ID)
+			c.add("tenant_id <> '' AND tenant_id = ?", filter.Tenant)
 		}
 		c.add(seq+" >= ?", within.Low)
 		c.add(seq+" < ?", within.High)
+		c.add("seq - ahead >= ?", times.Low)
+		c.add("seq - ahead < ?", times.High)
 		query := "SELECT seq, ahead, action, actor_id, actor_name, tenant_id, target, detail, reason FROM " + table + " WHERE " + c.String() +
 			" ORDER BY " + seq + " DESC LIMIT " + c.place(page.limit())
 		return r.Query(func(row database.Row) error {

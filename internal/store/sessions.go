@@ -58,7 +58,11 @@ func (s *Store) findRights(ctx context.Context, kind tokenKind, token string) (r
 func (s *Store) CreateLink(ctx context.Context, act ledger.Act, rights webhook.Key, life time.Duration) (token string, expiresAt webhook.Time, err error) {
 	err = s.Write(ctx, ledger.LaneOfTenant(act.Tenant), func(t *ledger.Txn) error {
 		token, expiresAt = createToken(t, linkToken, rights, life), webhook.Time(t.Now.Add(life))
-		t.Audit(act, "portal_link.create", act.Tenant.ID, "scope "+string(rights.Scope))
+		if detail := "scope " + string(rights.Scope); rights.IsOperator() {
+			t.Audit(act, "console_link.create", rights.Name, detail)
+		} else {
+			t.Audit(act, "portal_link.create", rights.Tenant, detail)
+		}
 		return nil
 	})
 	return token, expiresAt, err

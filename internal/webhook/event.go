@@ -13,6 +13,7 @@ type Event struct {
 	AcceptedAt Time       `json:"accepted_at" doc:"When Chasqui stored it."`
 	To         *Target    `json:"to,omitzero" doc:"The one endpoint that it was published for. Lists leave it out."`
 	Deliveries []Delivery `json:"deliveries" doc:"One for each endpoint that it goes to."`
+	Hidden     bool       `json:"hidden,omitzero" doc:"The key's scope is support: data is null, the provider's headers are left out, and answers are masked."`
 }
 
 // Status sums up the deliveries: pending if any is, else failed if any is. It is "" without deliveries.
@@ -61,6 +62,7 @@ type State struct {
 	EventID   *string         `json:"event_id" doc:"The event that set the state; null if it was put without one."`
 	Payment   *Payment        `json:"payment,omitzero" doc:"For a source's payment, the shape that all providers share."`
 	Data      json.RawMessage `json:"data" doc:"The whole resource, as it was published or looked up."`
+	Hidden    bool            `json:"hidden,omitzero" doc:"The key's scope is support, and data is null."`
 }
 
 // StateChange sets a resource's state without an event.
@@ -88,6 +90,12 @@ type Feed struct {
 	Data []json.RawMessage `json:"data" doc:"The events, oldest first, each as the body of its webhook."`
 	Next string            `json:"next" doc:"The cursor to give as after in the next request, also when no event is waiting."`
 	More bool              `json:"more" doc:"Further events are waiting."`
+}
+
+// FeedEvent is an item of a feed.
+type FeedEvent struct {
+	Envelope
+	Hidden bool `json:"hidden,omitzero" doc:"The key's scope is support: data is null, and the provider's headers are left out."`
 }
 
 // Report holds the facts that support needs about an event, and nothing secret.

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"cmp"
+	"strings"
 	"time"
 )
 
@@ -12,6 +13,7 @@ type Scope string
 const (
 	ScopeFull    Scope = "full"
 	ScopeRead    Scope = "read"
+	ScopeSupport Scope = "support"
 	ScopePublish Scope = "publish"
 )
 
@@ -21,7 +23,7 @@ type Key struct {
 	Name        string      `json:"name" doc:"The label that the key was given."`
 	Environment Environment `json:"environment" enum:"test,live" doc:"The only environment that the key reaches."`
 	Tenant      string      `json:"tenant,omitzero" doc:"The only tenant that the key reaches; absent for an operator key."`
-	Scope       Scope       `json:"scope" enum:"full,read,publish" doc:"With read, the key changes nothing and sees no secret. With publish, it only publishes events and puts states."`
+	Scope       Scope       `json:"scope" enum:"full,read,support,publish" doc:"With read, the key changes nothing and sees payloads, but none of Chasqui's secrets. With support, it also replays, recovers and dismisses, and sees no payload, state data or answer. With publish, it only publishes events and puts states."`
 	CreatedAt   Time        `json:"created_at" doc:"When the key was created."`
 	RevokedAt   *Time       `json:"revoked_at" doc:"When the key was revoked; null while it is valid."`
 	Token       string      `json:"key,omitzero" doc:"The bearer token. Only in the answer that creates the key."`
@@ -36,19 +38,19 @@ func (k Key) Actor() Actor { return Actor{ID: k.ID, Name: k.Name} }
 // NewKey is the request to create a key.
 type NewKey struct {
 	Name  string `json:"name,omitzero" doc:"A label, which the audit log shows beside what is done."`
-	Scope Scope  `json:"scope,omitzero" enum:"full,read" doc:"With read, its holder changes nothing and sees no secret; full by default."`
+	Scope Scope  `json:"scope,omitzero" enum:"full,read,support" doc:"With read, its holder changes nothing and sees payloads, but none of Chasqui's secrets. With support, they also replay, recover and dismiss, and see no payload. full by default."`
 }
 
 // Validate checks the request for a key of the given tenant, or of an operator if that is "".
 func (n NewKey) Validate(tenant string) error {
-	scopes := []Scope{ScopeFull, ScopeRead}
+	scopes := []Scope{ScopeFull, ScopeRead, ScopeSupport}
 	if tenant == "" {
 		scopes = append(scopes, ScopePublish)
 	}
 	return cmp.Or(CheckNote("name", n.Name), oneOf("scope", n.Scope, scopes...))
 }
 
-// Lifetimes of portal links.
+// Lifetimes of portal links and console links.
 const (
 	DefaultLinkLife = Duration(15 * time.Minute)
 	MaxLinkLife     = Duration(Day)
@@ -62,13 +64,35 @@ type NewPortalLink struct {
 
 // Validate checks the request for a link to the given tenant.
 func (n NewPortalLink) Validate(tenant string) error {
-	if n.ExpiresIn < 0 || n.ExpiresIn > MaxLinkLife {
-		return Invalid("expires_in", "must be more than 0s and at most 24h")
-	}
-	return n.NewKey.Validate(tenant)
+	return cmp.Or(checkLinkLife(n.ExpiresIn), n.NewKey.Validate(tenant))
 }
 
-// PortalLink signs one browser in to a tenant's portal, once.
+// NewConsoleLink is the request for a link that signs a member of the operator's staff in.
+type NewConsoleLink struct {
+	Name      string   `json:"name" doc:"The person, as the audit log is to name them."`
+	Scope     Scope    `json:"scope" enum:"full,read,support" doc:"The session has the rights of an operator key with this scope."`
+	ExpiresIn Duration `json:"expires_in,omitzero" doc:"How long the link can be opened; 15m by default, at most 24h."`
+}
+
+// Validate checks the request. The scope has no default, so that a mistake cannot give someone every right.
+func (n NewConsoleLink) Validate() error {
+	switch {
+	case strings.TrimSpace(n.Name) == "":
+		return Invalid("name", "is required: the person, as the audit log is to name them")
+	case n.Scope == "":
+		return Invalid("scope", "is required: full, read or support")
+	}
+	return cmp.Or(CheckNote("name", n.Name), oneOf("scope", n.Scope, ScopeFull, ScopeRead, ScopeSupport), checkLinkLife(n.ExpiresIn))
+}
+
+func checkLinkLife(life Duration) error {
+	if life < 0 || life > MaxLinkLife {
+		return Invalid("expires_in", "must be more than 0s and at most 24h")
+	}
+	return nil
+}
+
+// PortalLink signs one browser in, once: to a tenant's portal, or to the operator's console.
 type PortalLink struct {
 	URL       string `json:"url" doc:"The link, which works once. Treat it as a secret."`
 	ExpiresAt Time   `json:"expires_at" doc:"When the link stops working if nobody has opened it."`
@@ -77,7 +101,7 @@ type PortalLink struct {
 // Actor is who did something.
 type Actor struct {
 	ID   string `json:"id" doc:"The id of the key that was used."`
-	Name string `json:"name" doc:"The name of that key, or of the portal link."`
+	Name string `json:"name" doc:"The name of that key, or the one in the portal link or console link that it made."`
 }
 
 // AuditEntry records one administrative act.
@@ -85,7 +109,7 @@ type AuditEntry struct {
 	Action string  `json:"action" doc:"What was done, such as event.replay or endpoint.update."`
 	Actor  Actor   `json:"actor" doc:"Who did it."`
 	Tenant string  `json:"tenant,omitzero" doc:"The tenant that it was done to; absent if there is none, as for an operator key."`
-	Target string  `json:"target" doc:"The id of the event, endpoint, source or key."`
+	Target string  `json:"target" doc:"The id of the event, endpoint, source or key; for a console link, the person."`
 	Detail string  `json:"detail,omitzero" doc:"More about the act, such as the names of the changed fields."`
 	Reason *string `json:"reason" doc:"The reason that the actor gave; null if there was none."`
 	At     Time    `json:"at" doc:"When it was done."`
@@ -93,6 +117,8 @@ type AuditEntry struct {
 
 // AuditFilter selects entries of the audit log.
 type AuditFilter struct {
-	Tenant string `query:"tenant" doc:"Only what was done to this tenant."`
+	Tenant string `query:"tenant" doc:"Only what was done to this tenant, which may since have been deleted."`
+	Since  Time   `query:"since" doc:"Done at or after this time."`
+	Until  Time   `query:"until" doc:"Done before this time."`
 	Paging
 }

@@ -1,3 +1,4 @@
-{{/* What staff need to search the logs. */}}
+{{/* The log of attempts, by when they began. Bit 61 of a stamp is its environment. */}}
 
-SELECT 1;
+CREATE INDEX attempts_by_time ON attempts ((event >> 61), started_at);
+CREATE INDEX attempts_by_endpoint ON attempts ({{if .Postgres}}(endpoint + 0){{else}}endpoint{{end}}, started_at);
