@@ -51,6 +51,7 @@ func masterKeyOf(path string) string {
 type dbCommand struct {
 	Backup dbBackupCommand `cmd:"" help:"Write a consistent copy of a SQLite database, which may be in use." example:"chasqui db backup /backups/chasqui-monday.db"`
 	Copy   dbCopyCommand   `cmd:"" help:"Copy everything from SQLite to an empty PostgreSQL database. Stop the server first." example:"chasqui db copy --from chasqui.db --to postgres://chasqui@db.internal/chasqui"`
+	Rekey  dbRekeyCommand  `cmd:"" help:"Move the database, which may be in use, to a new master key." example:"chasqui db rekey --db /var/lib/chasqui/chasqui.db"`
 }
 
 type dbBackupCommand struct {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
-	"os"
 	"strings"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/guard"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/server"
+	"github.com/chasqui-hooks/chasqui/internal/vault"
 	"github.com/chasqui-hooks/chasqui/internal/version"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -49,6 +49,7 @@ type serveCommand struct {
 	MaxBody       bodySize         `default:"4MiB" help:"A larger request gets 413."`
 	TenantRate    int              `default:"1000" help:"Requests a second that a tenant's keys and portal sessions can make on this node, and twice as many at once; 0 for no limit."`
 	Retention     webhook.Duration `default:"30d" help:"How long finished events and watches stay."`
+	EncryptEvents bool             `help:"Encrypt the payloads, states and receivers' answers that are stored from now on."`
 	FailingAfter  webhook.Duration `default:"15m" help:"How long an endpoint's attempts, a source's catch-up or all of its lookups must fail before the operator is told."`
 	PublicURL     string           `placeholder:"URL" help:"Where browsers reach this server, for portal links and secure cookies."`
 	MetricsListen string           `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
@@ -58,7 +59,7 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Help() string {
-	return `Secrets are encrypted under CHASQUI_MASTER_KEY (32 bytes in base64). Without it SQLite uses a key file beside the database.`
+	return `Secrets are encrypted under CHASQUI_MASTER_KEY (32 bytes in base64), or the key in the file that CHASQUI_MASTER_KEY_FILE names. Without either, SQLite uses a key file beside the database. To change the key, see ` + "`chasqui db rekey --help`."
 }
 
 func (c *serveCommand) config(streams Streams) (server.Config, error) {
@@ -69,7 +70,7 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 	}
 	config := server.Config{
 		Listen: c.Listen, MetricsListen: c.MetricsListen, Outbox: c.Outbox,
-		DB: c.DB, MasterKey: os.Getenv("CHASQUI_MASTER_KEY"), Schedule: c.Schedule, Timeout: c.Timeout,
+		DB: c.DB, EncryptEvents: c.EncryptEvents, Schedule: c.Schedule, Timeout: c.Timeout,
 		Policy:  guard.Policy{Allowed: c.AllowNetwork, TrustTenants: c.TrustTenants},
 		MaxBody: int64(c.MaxBody), TenantRate: c.TenantRate, Retention: c.Retention.Std(), FailingAfter: c.FailingAfter.Std(), Log: slog.New(handler),
 	}
@@ -89,7 +90,8 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 	if err := cmp.Or(err, c.applyEgress(&config.Policy), config.Schedule.Validate(), webhook.CheckTimeout(c.Timeout)); err != nil {
 		return config, fmt.Errorf("--%w", err)
 	}
-	return config, nil
+	config.MasterKeys, err = vault.KeysFromEnvironment()
+	return config, err
 }
 
 func publicURL(given string) (string, error) {

@@ -133,35 +133,13 @@ func remove(t *ledger.Txn, events []*candidate) error {
 	for _, tenant := range slices.Sorted(maps.Keys(newest)) {
 		t.Exec("UPDATE tenants SET removed = $2 WHERE ref = $1 AND removed < $2", tenant, newest[tenant])
 	}
-	if err := keepStates(t, states); err != nil {
+	if err := t.KeepStates(states); err != nil {
 		return err
 	}
 	t.Bulk(nil, rememberIDs, seqs)
 	for _, table := range [][2]string{{"attempts", "event"}, {"deliveries", "event"}, {"kept_events", "seq"}, {"events", "seq"}} {
 		where := "DELETE FROM " + table[0] + " WHERE " + table[1]
 		t.Bulk(nil, database.Bulk{SQLite: where + " = ?", Postgres: where + " = ANY($1::bigint[])"}, seqs)
-	}
-	return nil
-}
-
-// keepStates copies the data of events to the table states, a few bodies at a time.
-func keepStates(t *ledger.Txn, seqs []stamp.Stamp) error {
-	for chunk := range slices.Chunk(seqs, 10) {
-		var states database.Args
-		err := t.QueryEach(func(row database.Row) error {
-			var seq stamp.Stamp
-			var body []byte
-			if err := row.Scan(&seq, &body); err != nil {
-				return err
-			}
-			envelope, err := webhook.ParseEnvelope(body)
-			states.Add(seq, envelope.ID, []byte(envelope.Data))
-			return err
-		}, "SELECT seq, body FROM events WHERE seq = $1", database.Each(chunk))
-		if err != nil {
-			return err
-		}
-		t.ExecEach("INSERT INTO states (seq, event_id, data) VALUES ($1, $2, $3)", states)
 	}
 	return nil
 }

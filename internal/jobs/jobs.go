@@ -48,6 +48,9 @@ var steps = map[ledger.JobKind]step{
 	ledger.ForgetKeys:    forgetKeys,
 	ledger.ExpireWatches: expireWatches,
 	ledger.ForgetOld:     forgetOld,
+
+	ledger.ResealEndpoints: reseal("endpoints"),
+	ledger.ResealSources:   reseal("sources"),
 }
 
 // Start takes a job's first step in the caller's transaction, which holds the subject's lane, and stores
@@ -121,25 +124,46 @@ func (r Runner) sendToBack(ctx context.Context, job ledger.Job) error {
 	})
 }
 
+// Finish takes the steps of a subject's jobs of one kind until none is left, for a caller that waits for their work.
+func Finish(ctx context.Context, l *ledger.Ledger, subject stamp.Stamp, kind ledger.JobKind) (err error) {
+	for found := true; found && err == nil; {
+		err = l.Write(ctx, ledger.LaneOf(subject), func(t *ledger.Txn) error {
+			job, err := findJob(t, "subject = $1 AND kind = $2 LIMIT 1", subject, kind)
+			if found = job.Ref != 0; err != nil || !found {
+				return err
+			}
+			return takeStep(t, job, 0)
+		})
+	}
+	return err
+}
+
 func (r Runner) step(t *ledger.Txn, ref stamp.Stamp) error {
-	var job ledger.Job
-	var shift int64
-	err := t.Query(database.Into(&job.Ref, &job.Kind, &job.Subject, &job.Rows.Low, &job.Rows.High, &job.Times.Low, &job.Times.High, &job.Remaining, &shift, &job.PaymentID),
-		"SELECT ref, kind, subject, next_row, end_row, from_time, to_time, remaining, shift, payment_id FROM jobs WHERE ref = $4 AND "+isFree,
-		r.leaseArgs(t.Now, ref)...)
+	job, err := findJob(t, "ref = $4 AND "+isFree, r.leaseArgs(t.Now, ref)...)
 	if err != nil || job.Ref == 0 { // another node has finished it, or leased it
 		return err
 	}
+	return takeStep(t, job, r.Node)
+}
+
+func findJob(t *ledger.Txn, condition string, args ...any) (job ledger.Job, err error) {
+	var shift int64
+	err = t.Query(database.Into(&job.Ref, &job.Kind, &job.Subject, &job.Rows.Low, &job.Rows.High, &job.Times.Low, &job.Times.High, &job.Remaining, &shift, &job.Name),
+		"SELECT ref, kind, subject, next_row, end_row, from_time, to_time, remaining, shift, name FROM jobs WHERE "+condition, args...)
 	job.Shift = micros.Duration(shift)
+	return job, err
+}
+
+func takeStep(t *ledger.Txn, job ledger.Job, owner int64) error {
 	done, err := steps[job.Kind](t, &job)
 	switch {
 	case err != nil:
 		return fmt.Errorf("job %s: %w", job.Kind, err)
 	case done:
-		t.Exec("DELETE FROM jobs WHERE ref = $1", ref)
+		t.Exec("DELETE FROM jobs WHERE ref = $1", job.Ref)
 	default:
-		t.Exec("UPDATE jobs SET next_row = $2, remaining = $3, owner = $4, leased_until = $5 WHERE ref = $1",
-			ref, job.Rows.Low, job.Remaining, r.Node, t.Now.Add(leaseTime).UnixMicro())
+		t.Exec("UPDATE jobs SET next_row = $2, remaining = $3, name = $4, owner = $5, leased_until = $6 WHERE ref = $1",
+			job.Ref, job.Rows.Low, job.Remaining, job.Name, owner, t.Now.Add(leaseTime).UnixMicro())
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 // a source has now about a payment, under each of its ids.
 func StartResend(t *ledger.Txn, source *ledger.Source, ids []string) error {
 	for _, id := range ids {
-		if err := Start(t, ledger.Job{Kind: ledger.ResendPayment, Subject: source.Ref, Rows: stamp.Span{High: t.NewStamp(source.Ref)}, PaymentID: id}); err != nil {
+		if err := Start(t, ledger.Job{Kind: ledger.ResendPayment, Subject: source.Ref, Rows: stamp.Span{High: t.NewStamp(source.Ref)}, Name: id}); err != nil {
 			return err
 		}
 	}
@@ -33,7 +33,7 @@ func resendPayment(t *ledger.Txn, job *ledger.Job) (bool, error) {
 	}, "SELECT e.seq, (SELECT COUNT(*) FROM deliveries d WHERE d.event = e.seq) FROM sources s CROSS JOIN events e"+t.IndexedBy("events_by_resource")+`
 		WHERE s.ref = $1 AND e.resource_id = $2 AND e.resource_id <> '' AND e.source_id = s.id AND e.tenant = s.tenant
 		AND `+seq+" >= $3 AND "+seq+" < $4 ORDER BY "+seq+" LIMIT CAST($5 AS bigint)",
-		job.Subject, job.PaymentID, job.Rows.Low, job.Rows.High, ledger.StepSize)
+		job.Subject, job.Name, job.Rows.Low, job.Rows.High, ledger.StepSize)
 	if err != nil {
 		return false, err
 	}

@@ -35,7 +35,7 @@ func (r *Reader) Event(name webhook.Tenant, id string) (e StoredEvent, err error
 	if e.To, err = r.shownTarget(e.Seq.Stamp, target); err != nil {
 		return e, err
 	}
-	e.Envelope, err = webhook.ParseEnvelope(body)
+	e.Envelope, err = r.Envelope(e.Seq.Stamp, body)
 	return e, err
 }
 

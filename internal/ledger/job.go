@@ -35,6 +35,9 @@ const (
 	ForgetKeys    JobKind = "forget_keys"    // makes every node read its keys anew, once an operator's has been revoked
 	ExpireWatches JobKind = "expire_watches" // removes watches that ended more than that period ago
 	ForgetOld     JobKind = "forget_old"     // removes old ids, sessions and counts
+
+	ResealEndpoints JobKind = "reseal_endpoints" // puts its endpoints' settings under the newest data key
+	ResealSources   JobKind = "reseal_sources"   // does the same for its sources
 )
 
 // Job is work that is too long for one transaction. It is stored, so that any node can go on with it.
@@ -49,10 +52,10 @@ type Job struct {
 	Times     stamp.Span
 	Remaining int           // deliveries that a recovery has yet to reach, which its endpoint shows
 	Shift     time.Duration // by which the clock has stepped back
-	PaymentID string
+	Name      string        // the resource that it is about, or the id that it has reached
 }
 
-const insertJob = `INSERT INTO jobs (ref, kind, subject, next_row, end_row, from_time, to_time, remaining, shift, payment_id, owner, leased_until)
+const insertJob = `INSERT INTO jobs (ref, kind, subject, next_row, end_row, from_time, to_time, remaining, shift, name, owner, leased_until)
 	SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 0, 0`
 
 // AddJob stores a job. Its subject can be in a lane that the transaction does not hold.
@@ -65,5 +68,5 @@ func (t *Txn) EnsureJob(job Job) {
 
 func (t *Txn) addJob(statement string, job Job) {
 	ref := t.NewStamp(stamp.Stamp(t.held.numbers()[0]))
-	t.Exec(statement, ref, job.Kind, job.Subject, job.Rows.Low, job.Rows.High, job.Times.Low, job.Times.High, job.Remaining, job.Shift.Microseconds(), job.PaymentID)
+	t.Exec(statement, ref, job.Kind, job.Subject, job.Rows.Low, job.Rows.High, job.Times.Low, job.Times.High, job.Remaining, job.Shift.Microseconds(), job.Name)
 }

@@ -10,10 +10,10 @@ package ledger
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"math/rand/v2"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -30,6 +30,8 @@ type Options struct {
 	Defaults webhook.Defaults
 	// FailingAfter is how long a source's requests or an endpoint's attempts must fail before the operator is told.
 	FailingAfter time.Duration
+	// EncryptEvents seals the bodies, states and answers that are stored from now on.
+	EncryptEvents bool
 	// Observe is told of each committed event and attempt.
 	Observe func(Observation)
 	Log     *slog.Logger
@@ -51,8 +53,10 @@ type Options struct {
 type Ledger struct {
 	db      database.DB
 	options Options
-	vault   *vault.Vault
 	clock   clockWatch
+
+	vault    *vault.Vault
+	lacksKey atomic.Bool // a data key is in use that this node cannot unwrap
 
 	locks locks
 	lanes [stamp.Lanes]lane
@@ -101,8 +105,11 @@ func (l *Ledger) Shared() bool { return l.db.Shared() }
 // Listen calls heard whenever another node has left work to do, until ctx ends or the connection fails.
 func (l *Ledger) Listen(ctx context.Context, heard func()) error { return l.db.Listen(ctx, heard) }
 
-// Ping checks that the database answers, and that no newer version has migrated it.
+// Ping checks that the database answers, that no newer version has migrated it, and that this node has its keys.
 func (l *Ledger) Ping(ctx context.Context) error {
+	if l.lacksKey.Load() {
+		return errLacksKey
+	}
 	return l.Read(ctx, (*Reader).checkSchema)
 }
 
@@ -115,43 +122,6 @@ func (r *Reader) checkSchema() error {
 // Writers is how many rounds can be committed at once.
 func (l *Ledger) Writers() int {
 	return max(min(runtime.GOMAXPROCS(0)/2, cap(l.writers), stamp.Lanes/2), 1)
-}
-
-// HasMasterKey reports whether a master key has been used with this database.
-func (l *Ledger) HasMasterKey(ctx context.Context) (bool, error) {
-	proof, err := l.masterKeyProof(ctx)
-	return proof != nil, err
-}
-
-const selectProof = "SELECT proof FROM master_key"
-
-func (l *Ledger) masterKeyProof(ctx context.Context) (proof []byte, err error) {
-	err = l.Read(ctx, func(r *Reader) error { return r.Query(database.Into(&proof), selectProof) })
-	return proof, err
-}
-
-// Unlock lets the ledger read and write secrets. The first key used with a database is its key for good.
-func (l *Ledger) Unlock(ctx context.Context, v *vault.Vault) error {
-	const label = "master key"
-	proof, err := l.masterKeyProof(ctx)
-	if err == nil && proof == nil {
-		err = l.Write(ctx, OperatorLane, func(t *Txn) error {
-			err := t.Query(database.Into(&proof), selectProof) // another node may have been quicker
-			if err == nil && proof == nil {
-				proof = v.Seal(label, nil)
-				t.Exec("INSERT INTO master_key (proof) VALUES ($1)", proof)
-			}
-			return err
-		})
-	}
-	if err != nil {
-		return err
-	}
-	if _, err := v.Open(label, proof); err != nil {
-		return errors.New("wrong master key: this database's secrets are encrypted under another one")
-	}
-	l.vault = v
-	return nil
 }
 
 // NotFound is the error for something that a caller has named and that its tenant does not have.

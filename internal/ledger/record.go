@@ -78,8 +78,9 @@ func (t *Txn) saveAttempts() {
 	var rows database.Args
 	for _, a := range t.Rules.Recorded {
 		d, answer := a.Delivery, a.Answer
+		reply, sealed := t.storedReply(d.Event, Reply{answer.Location, answer.Response})
 		rows.Add(d.Event, d.Queue.Endpoint, a.Number, a.Trigger, a.URL, a.StartedAt.UnixMicro(), a.Duration.Microseconds(),
-			answer.StatusCode, answer.Error, answer.Location, answer.Response)
+			answer.StatusCode, answer.Error, reply.Location, reply.Response, sealed)
 		observation := Observation{
 			tenant: d.Queue.Tenant, Kind: AttemptSucceeded, Duration: a.Duration, Age: a.StartedAt.Add(a.Duration).Sub((d.Event - d.Ahead).Time().Std()),
 		}

@@ -152,9 +152,10 @@ func (l *Ledger) ReadEvent(ctx context.Context, claim *Claim) error {
 			r.Query(database.Into(&claim.EventID), "SELECT id FROM events WHERE seq = $1", claim.event),
 			r.Query(database.Into(&claim.Body, &claim.target, &claim.TraceParent), "SELECT body, target, trace FROM events WHERE seq = $1", claim.event),
 		)
-		if err == nil && claim.Body == nil {
-			return errors.New("a delivery's event is missing")
+		if err != nil || claim.Body == nil {
+			return cmp.Or(err, errors.New("a delivery's event is missing"))
 		}
+		claim.Body, err = r.Payload(claim.event, claim.Body)
 		return err
 	})
 }

@@ -26,7 +26,7 @@ type versioned struct {
 func sealLabel(ref stamp.Stamp) string { return fmt.Sprint("config ", int64(ref)) }
 
 func unseal[Record any](v *vault.Vault, ref stamp.Stamp, sealed []byte) (record Record, err error) {
-	text, err := v.Open(sealLabel(ref), sealed)
+	text, err := open(v, sealLabel(ref), sealed)
 	if err != nil {
 		return record, err
 	}
@@ -43,6 +43,9 @@ func unseal[Record any](v *vault.Vault, ref stamp.Stamp, sealed []byte) (record 
 
 // unreadableSettings names the endpoint or the source whose record unseal has refused.
 func unreadableSettings(owner string, cause error) error {
+	if webhook.CodeOf(cause) == webhook.CodeUnavailable {
+		return cause
+	}
 	return &webhook.Damage{Cause: cause, Message: "the stored settings of " + owner + " cannot be read; tell the operator, whose log has the cause"}
 }
 

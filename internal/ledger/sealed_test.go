@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -9,8 +10,9 @@ import (
 )
 
 func testVault(t *testing.T) *vault.Vault {
-	v, err := vault.New(vault.NewKey())
-	if err != nil {
+	key, err := vault.ParseKey(vault.NewKey())
+	v := vault.New(vault.MasterKeys{key})
+	if err := cmp.Or(err, v.Add(vault.NewDataKey(1, key), true)); err != nil {
 		t.Fatal(err)
 	}
 	return v

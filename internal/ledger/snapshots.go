@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"slices"
+
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -102,10 +104,32 @@ func (t *Txn) PutState(key ResourceKey, change webhook.StateChange) (Snapshot, e
 	}
 	seq := t.Draw(key.Tenant)
 	if _, applied := states.set(key, change.Version, seq); applied {
-		t.Exec("INSERT INTO states (seq, event_id, data) VALUES ($1, '', $2)", seq.Stamp, []byte(change.Data))
+		t.Exec("INSERT INTO states (seq, event_id, data) VALUES ($1, '', $2)", seq.Stamp, t.storedPayload(seq.Stamp, change.Data))
 		states.save(t)
 	}
 	return states.byKey[key].latest, nil
+}
+
+// KeepStates copies the data of events that are about to be removed to the table states, a few bodies at a time.
+func (t *Txn) KeepStates(seqs []stamp.Stamp) error {
+	for chunk := range slices.Chunk(seqs, 10) {
+		var states database.Args
+		err := t.QueryEach(func(row database.Row) error {
+			var seq stamp.Stamp
+			var body []byte
+			if err := row.Scan(&seq, &body); err != nil {
+				return err
+			}
+			envelope, err := t.Envelope(seq, body)
+			states.Add(seq, envelope.ID, t.restoredPayload(seq, envelope.Data, body), oneIf(envelope.Erased))
+			return err
+		}, "SELECT seq, body FROM events WHERE seq = $1", database.Each(chunk))
+		if err != nil {
+			return err
+		}
+		t.ExecEach("INSERT INTO states (seq, event_id, data, erased) VALUES ($1, $2, $3, $4)", states)
+	}
+	return nil
 }
 
 // State reads the state that a snapshot points to.
@@ -116,10 +140,12 @@ func (r *Reader) State(key ResourceKey, latest Snapshot) (webhook.State, error) 
 	switch {
 	case err != nil:
 	case body == nil:
-		err = r.Query(database.Into(&eventID, &data), "SELECT event_id, data FROM states WHERE seq = $1", latest.Stamp)
+		if err = r.Query(database.Into(&eventID, &data), "SELECT event_id, data FROM states WHERE seq = $1", latest.Stamp); err == nil {
+			data, err = r.Payload(latest.Stamp, data)
+		}
 	default:
 		var envelope webhook.Envelope
-		envelope, err = webhook.ParseEnvelope(body)
+		envelope, err = r.Envelope(latest.Stamp, body)
 		data = envelope.Data
 	}
 	return webhook.State{

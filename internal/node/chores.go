@@ -37,6 +37,7 @@ func (n *Node) planChores() {
 	n.poll = &chore{name: "find due deliveries", every: every, step: once(n.pollQueues)}
 	n.chores = []*chore{
 		{name: "follow the clock", every: 2 * every, step: once(l.FollowClock)},
+		{name: "follow the data keys", every: 2 * every, step: once(l.FollowKeys)},
 		{name: "take over leases", every: 2 * every, step: n.withGrace(l.TakeOver)},
 		{name: "continue jobs", every: every, step: runner.Step},
 		{name: "look for failing endpoints", every: 2 * every, step: l.SoundAlarms},

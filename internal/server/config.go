@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/vault"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -22,8 +23,9 @@ type Config struct {
 	MetricsListen string
 	PublicURL     string // at which browsers reach the server; by default, as each request shows it
 	DB            string
-	Outbox        string // the URL of the application's database, if its outbox is to be read
-	MasterKey     string // in base64; by default, from a file beside a SQLite database
+	Outbox        string           // the URL of the application's database, if its outbox is to be read
+	MasterKeys    vault.MasterKeys // by default, from a file beside a SQLite database
+	EncryptEvents bool
 	Schedule      webhook.Schedule
 	Timeout       webhook.Duration
 	Policy        guard.Policy

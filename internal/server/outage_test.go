@@ -106,7 +106,7 @@ func TestFailedStartNamesTheCauseAndNoPassword(t *testing.T) {
 		{"mysql://u:hunter22@" + closed + "/db", servertest.MasterKey, "postgres://"},
 		{"host=localhost password=hunter22", servertest.MasterKey, "postgres://"},
 	} {
-		_, err := server.Start(t.Context(), server.Config{Listen: "127.0.0.1:0", DB: c[0], MasterKey: c[1]})
+		_, err := server.Start(t.Context(), server.Config{Listen: "127.0.0.1:0", DB: c[0], MasterKeys: servertest.Keys(t, strings.Fields(c[1])...)})
 		if err == nil || !strings.Contains(err.Error(), c[2]) || strings.Contains(err.Error(), "hunter22") {
 			t.Errorf("%s: got %v, want %q", c[0], err, c[2])
 		}

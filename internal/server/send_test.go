@@ -178,7 +178,7 @@ func TestSQLiteKeepsItsKeyAndItsSecrets(t *testing.T) {
 			t.Fatalf("got %v, want %q", err, cause)
 		}
 	}
-	withKeyFile := func(c *server.Config) { c.MasterKey = "" }
+	withKeyFile := func(c *server.Config) { c.MasterKeys = nil }
 	n := servertest.Start(t, db, withKeyFile)
 	endpoint := servertest.Call[webhook.Endpoint](n, http.MethodPost, shop+"/endpoints",
 		`{"url":"`+strings.Replace(servertest.Receive(t, http.StatusOK).URL, "//", "//u:hunter22@", 1)+`","headers":{"X-Token":"hunter22"}}`)
@@ -196,8 +196,7 @@ func TestSQLiteKeepsItsKeyAndItsSecrets(t *testing.T) {
 	if info, err := os.Stat(vault.KeyFile(db)); err != nil || info.Mode().Perm()&0o077 != 0 {
 		t.Errorf("the key file: %v, %v", info, err)
 	}
-	refused(server.Config{MasterKey: vault.NewKey()}, "wrong master key")
-	refused(server.Config{MasterKey: "short"}, "32 bytes")
+	refused(server.Config{MasterKeys: servertest.Keys(t, vault.NewKey())}, "wrong master key")
 
 	again := servertest.Start(t, db, withKeyFile)
 	if got := servertest.Call[webhook.SigningSecret](again, http.MethodGet, shop+"/endpoints/"+endpoint.ID+"/secret", nil); got.Secret != endpoint.Secret {

@@ -18,7 +18,10 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 		}
 		s.undo = append(s.undo, release)
 	}
-	options := ledger.Options{Defaults: webhook.Defaults{Schedule: config.Schedule, Timeout: config.Timeout}, FailingAfter: config.FailingAfter, Now: config.Now, Log: config.Log}
+	options := ledger.Options{
+		Defaults: webhook.Defaults{Schedule: config.Schedule, Timeout: config.Timeout}, FailingAfter: config.FailingAfter,
+		EncryptEvents: config.EncryptEvents, Now: config.Now, Log: config.Log,
+	}
 	if config.MetricsListen != "" {
 		options.Observe = s.metrics.Observe
 	}

@@ -117,7 +117,7 @@ func (r reader) showAttempts(event stamp.Stamp, wanted []attemptKey, each func(e
 }
 
 // attemptColumns are those of the attempt a that scanAttempt reads.
-const attemptColumns = "a.event, a.endpoint, a.number, a.triggered, a.url, a.started_at, a.duration, a.status_code, a.error, a.location, a.response"
+const attemptColumns = "a.event, a.endpoint, a.number, a.triggered, a.url, a.started_at, a.duration, a.status_code, a.error, a.location, a.response, a.sealed_answer"
 
 // storedAttempt is an attempt's row.
 type storedAttempt struct {
@@ -130,13 +130,19 @@ func (r reader) scanAttempt(row database.Row, rest ...any) (a storedAttempt, err
 	var startedAt, duration int64
 	var statusCode int
 	var failure string
-	columns := []any{&a.event, &a.endpoint, &a.Number, &a.Trigger, &a.URL, &startedAt, &duration, &statusCode, &failure, &a.Location, &a.Response}
+	var sealed []byte
+	columns := []any{&a.event, &a.endpoint, &a.Number, &a.Trigger, &a.URL, &startedAt, &duration, &statusCode, &failure, &a.Location, &a.Response, &sealed}
 	if err := row.Scan(append(columns, rest...)...); err != nil {
 		return a, err
 	}
 	a.StartedAt, a.DurationMS = webhook.Time(micros.Time(startedAt)), micros.Duration(duration).Milliseconds()
 	a.StatusCode, a.Error = webhook.NullIfZero(statusCode), webhook.NullIfZero(failure)
-	return a, nil
+	if len(sealed) > 0 {
+		var reply ledger.Reply
+		reply, err = r.Reply(a.event, sealed)
+		a.Location, a.Response = reply.Location, reply.Response
+	}
+	return a, err
 }
 
 // size is about what the attempt takes in an answer.

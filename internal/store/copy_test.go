@@ -37,6 +37,10 @@ func (f *fixture) fillEveryTable() {
 	put(f.PutEventType(ctx, act, webhook.EventType{Name: "paid"}))(f)
 	put(f.PutTenant(ctx, act, webhook.TenantProfile{Name: "Shop"}))(f)
 	f.publishWide()
+	f.must(f.Write(ctx, 0, func(t *ledger.Txn) error {
+		t.Exec("INSERT INTO compaction_due (id) VALUES (0)")
+		return nil
+	}))
 }
 
 func put[T any](_ T, _ bool, err error) func(*fixture) { return func(f *fixture) { f.must(err) } }

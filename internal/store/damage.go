@@ -30,6 +30,9 @@ func (r reader) readEvents(each database.Scanner, query string, seqs []stamp.Sta
 		}
 		return err
 	}, query, database.Each(seqs))
+	if webhook.CodeOf(err) == webhook.CodeUnavailable {
+		return err
+	}
 	if unreadable || database.IsDamage(err) && place < len(seqs) {
 		return damagedEvent{seqs[place], place, err}
 	}

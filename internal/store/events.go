@@ -107,7 +107,7 @@ func (r reader) showEvents(seqs []stamp.Stamp) ([]webhook.Event, error) {
 			return err
 		}
 		bySeq[seq].Tenant, bySeq[seq].AcceptedAt = tenantID, (seq - ahead).Time()
-		bySeq[seq].Envelope, err = webhook.ParseEnvelope(body)
+		bySeq[seq].Envelope, err = r.Envelope(seq, body)
 		return err
 	}, "SELECT e.seq, e.ahead, (SELECT t.id FROM tenants t WHERE t.ref = e.tenant), e.body FROM events e WHERE e.seq = $1", seqs)
 	if err != nil {

@@ -40,11 +40,15 @@ func (s *Store) Feed(ctx context.Context, name webhook.Tenant, query webhook.Fee
 		}
 		feed.Next, feed.More = after.Cursor(), len(seqs) < len(found)
 		return r.readEvents(func(row database.Row) error {
-			var body []byte
-			err := row.Scan(&body)
+			var seq stamp.Stamp
+			var stored []byte
+			if err := row.Scan(&seq, &stored); err != nil {
+				return err
+			}
+			body, err := r.Payload(seq, stored)
 			feed.Data = append(feed.Data, body)
 			return err
-		}, "SELECT body FROM events WHERE seq = $1", seqs)
+		}, "SELECT seq, body FROM events WHERE seq = $1", seqs)
 	})
 	if damaged, found := errors.AsType[damagedEvent](err); found {
 		if query.Limit = damaged.place; query.Limit > 0 {

@@ -28,11 +28,10 @@ func TestMain(m *testing.M) {
 }
 
 var (
-	ctx       = context.Background()
-	shop      = webhook.Tenant{Env: webhook.Live, ID: "shop"}
-	operator  = webhook.Tenant{Env: webhook.Live, ID: webhook.OperatorTenant}
-	act       = ledger.Act{Actor: webhook.Actor{ID: "key_1", Name: "support"}, Tenant: shop}
-	masterKey = vault.NewKey()
+	ctx      = context.Background()
+	shop     = webhook.Tenant{Env: webhook.Live, ID: "shop"}
+	operator = webhook.Tenant{Env: webhook.Live, ID: webhook.OperatorTenant}
+	act      = ledger.Act{Actor: webhook.Actor{ID: "key_1", Name: "support"}, Tenant: shop}
 )
 
 // fixture is a node that a test drives by hand, under a clock that only the test moves.
@@ -43,6 +42,8 @@ type fixture struct {
 	clock   *atomic.Int64
 	node    int64
 	counted *testdb.Counting
+	keys    vault.MasterKeys
+	encrypt bool
 	// steady is the nodes' monotonic clock, if the test tells it from the database's.
 	steady func() time.Time
 }
@@ -56,6 +57,7 @@ func onBoth(t *testing.T, test func(f *fixture)) {
 func newFixture(t *testing.T, db string) *fixture {
 	f := &fixture{t: t, db: db, clock: new(atomic.Int64)}
 	f.clock.Store(time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC).UnixMicro())
+	f.keys = vault.MasterKeys{f.newKey()}
 	f = f.peer()
 	t.Cleanup(f.checkQueues)
 	return f
@@ -69,13 +71,13 @@ func (f *fixture) peer() *fixture {
 	f.must(err)
 	f.must(schema.Migrate(ctx, db))
 	other.counted = &testdb.Counting{DB: db}
-	other.Store = New(other.counted, ledger.Options{Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.DefaultTimeout}, Now: f.now, Steady: f.steady})
+	other.Store = New(other.counted, ledger.Options{Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.DefaultTimeout}, Now: f.now, Steady: f.steady, EncryptEvents: f.encrypt})
 	f.t.Cleanup(func() { f.must(other.Close()) })
-	key, err := vault.New(masterKey)
-	f.must(err)
-	f.must(other.Unlock(ctx, key))
+	ok(other.Unlock(ctx, f.keys))(f)
 	return &other
 }
+
+func (f *fixture) newKey() vault.MasterKey { return ok(vault.ParseKey(vault.NewKey()))(f) }
 
 func (f *fixture) now() time.Time { return time.UnixMicro(f.clock.Load()) }
 

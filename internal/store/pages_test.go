@@ -13,7 +13,6 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/fair"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
-	"github.com/chasqui-hooks/chasqui/internal/vault"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -45,7 +44,7 @@ func (tx meteredTx) QueryEach(each database.Scanner, sql string, args database.A
 func (f *fixture) metered() (s *Store, rows *int) {
 	rows = new(int)
 	s = New(meteredDB{f.Store.db, rows}, ledger.Options{Now: f.now})
-	f.must(s.Unlock(ctx, ok(vault.New(masterKey))(f)))
+	ok(s.Unlock(ctx, f.keys))(f)
 	return s, rows
 }
 

@@ -46,16 +46,17 @@ func (r reader) sourcesNaming(name webhook.Tenant, kind, id string) (sources []s
 		return nil, err
 	}
 	err = r.QueryEach(func(row database.Row) error {
+		var seq stamp.Stamp
 		var body []byte
-		if err := row.Scan(&body); err != nil {
+		if err := row.Scan(&seq, &body); err != nil {
 			return err
 		}
-		event, err := webhook.ParseEnvelope(body)
+		event, err := r.Envelope(seq, body)
 		if webhook.ZeroIfNull(event.Resource).Type == kind {
 			sources = append(sources, event.SourceID())
 		}
 		return err
-	}, "SELECT body FROM events WHERE seq = $1", database.Each(seqs))
+	}, "SELECT seq, body FROM events WHERE seq = $1", database.Each(seqs))
 	if err == nil && kind == webhook.PaymentResource {
 		err = r.Query(database.Collect(&sources),
 			"SELECT s.id FROM sources s CROSS JOIN watches w WHERE s.tenant = $1 AND w.source = s.ref AND w.payment_id = $2", tenant, id)

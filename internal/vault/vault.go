@@ -1,70 +1,129 @@
 // Package vault encrypts what must not be readable in a copy of the database.
+//
+// Values are sealed under data keys, which the database stores wrapped by the master key. So a new
+// master key has only those few to wrap again, and a running node that holds them does not notice.
 package vault
 
 import (
-	"crypto/aes"
+	"bytes"
 	"crypto/cipher"
 	"crypto/rand"
-	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
+	"slices"
+	"sync"
+
+	"golang.org/x/crypto/chacha20poly1305"
 )
 
-const keySize = 32
+// A sealed value is the mark, its data key's id in four bytes, a nonce and the ciphertext. The cipher is
+// XChaCha20-Poly1305, because AES-GCM allows a key only 2^32 random nonces, which events can use up in days.
+const (
+	mark       = "\x00ck1" // no JSON begins like this
+	headerSize = len(mark) + 4
+	nonceEnd   = headerSize + chacha20poly1305.NonceSizeX
+)
 
-// Vault seals values with AES-256-GCM under the master key.
-type Vault struct{ aead cipher.AEAD }
+// ErrUnknownDataKey says that a value was sealed under a data key that the vault does not have.
+var ErrUnknownDataKey = errors.New("this node does not have the data key")
 
-// New returns the vault of a master key in base64.
-func New(masterKey string) (*Vault, error) {
-	key, err := base64.StdEncoding.DecodeString(strings.TrimSpace(masterKey))
-	if err != nil || len(key) != keySize {
-		return nil, errors.New("the master key must be 32 bytes in base64; `openssl rand -base64 32` makes one")
-	}
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, err
-	}
-	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return &Vault{aead}, err
+// DataKey is a key as the database stores it.
+type DataKey struct {
+	ID      int64
+	Wrapped []byte
 }
 
-// NewKey returns a random master key in base64.
-func NewKey() string {
-	key := make([]byte, keySize)
-	_, _ = rand.Read(key)
-	return base64.StdEncoding.EncodeToString(key)
+func (k DataKey) label() string { return fmt.Sprint("data key ", k.ID) }
+
+// NewDataKey returns a random key.
+func NewDataKey(id int64, under MasterKey) DataKey {
+	key := DataKey{ID: id}
+	key.Wrapped = under.Seal(key.label(), randomBytes(chacha20poly1305.KeySize))
+	return key
 }
 
-// KeyFile is the path of the file that holds the master key of a SQLite database.
-func KeyFile(database string) string { return database + ".key" }
+// Rewrap returns the same data key under the first master key.
+func (keys MasterKeys) Rewrap(key DataKey) (DataKey, error) {
+	secret, _, err := keys.Open(key.label(), key.Wrapped)
+	return DataKey{key.ID, keys[0].Seal(key.label(), secret)}, err
+}
 
-// CreateKeyFile writes a new master key to a file that only its owner can read, and waits for the disk.
-func CreateKeyFile(path string) (string, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return "", fmt.Errorf("create the master key: %w", err)
+// Vault holds the keys of a process.
+type Vault struct {
+	MasterKeys MasterKeys
+
+	mu      sync.RWMutex
+	ciphers map[int64]cipher.AEAD
+	sealing int64 // the id of the data key that seals
+}
+
+// New returns a vault that has no data key yet.
+func New(keys MasterKeys) *Vault { return &Vault{MasterKeys: keys, ciphers: map[int64]cipher.AEAD{}} }
+
+// Add unwraps a data key, unless the vault has it already. Of the keys that may seal, the one with the highest id does.
+func (v *Vault) Add(key DataKey, maySeal bool) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.ciphers[key.ID] == nil {
+		secret, _, err := v.MasterKeys.Open(key.label(), key.Wrapped)
+		if err != nil {
+			return err
+		}
+		if v.ciphers[key.ID], err = chacha20poly1305.NewX(secret); err != nil {
+			return err
+		}
 	}
-	key := NewKey()
-	_, err = fmt.Fprintln(file, key)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return "", errors.Join(fmt.Errorf("write the master key: %w", err), os.Remove(path))
+	if maySeal {
+		v.sealing = max(v.sealing, key.ID)
 	}
-	return key, nil
+	return nil
 }
 
 // Seal encrypts a value. It opens only under the same label, so it cannot be moved to another row.
 func (v *Vault) Seal(label string, value []byte) []byte {
-	return v.aead.Seal(nil, nil, value, []byte(label))
+	v.mu.RLock()
+	id, aead := v.sealing, v.ciphers[v.sealing]
+	v.mu.RUnlock()
+	sealed := slices.Grow(header(id), nonceEnd+len(value)+aead.Overhead())[:nonceEnd]
+	_, _ = rand.Read(sealed[headerSize:])
+	return aead.Seal(sealed, sealed[headerSize:], value, []byte(label))
 }
 
-// Open decrypts what Seal returned.
+func header(id int64) []byte { return binary.BigEndian.AppendUint32([]byte(mark), uint32(id)) }
+
+// IsSealed tells what Seal returned from JSON.
+func IsSealed(value []byte) bool { return bytes.HasPrefix(value, []byte(mark)) }
+
+// IsCurrent reports whether a value is under the data key that seals now.
+func (v *Vault) IsCurrent(sealed []byte) bool {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return bytes.HasPrefix(sealed, header(v.sealing))
+}
+
+// Open decrypts what Seal returned, or what schema 1 sealed under the master key itself.
 func (v *Vault) Open(label string, sealed []byte) ([]byte, error) {
-	value, err := v.aead.Open(nil, nil, sealed, []byte(label))
-	if err != nil {
-		return nil, fmt.Errorf("decrypt %s: %w", label, err)
+	value, err := v.openUnderDataKey(label, sealed)
+	if err == nil {
+		return value, nil
 	}
-	return value, nil
+	// Such a value begins with its random nonce, which can look like the mark.
+	if value, _, err := v.MasterKeys.Open(label, sealed); err == nil {
+		return value, nil
+	}
+	return nil, fmt.Errorf("decrypt %s: %w", label, err)
+}
+
+func (v *Vault) openUnderDataKey(label string, sealed []byte) ([]byte, error) {
+	if !IsSealed(sealed) || len(sealed) < nonceEnd {
+		return nil, errors.New("no key opens it")
+	}
+	v.mu.RLock()
+	aead := v.ciphers[int64(binary.BigEndian.Uint32(sealed[len(mark):]))]
+	v.mu.RUnlock()
+	if aead == nil {
+		return nil, ErrUnknownDataKey
+	}
+	return aead.Open(nil, sealed[headerSize:nonceEnd], sealed[nonceEnd:], []byte(label))
 }

@@ -71,9 +71,10 @@ func (w *world) openStore(db database.DB, now, steady func() time.Time) *store.S
 		Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.Duration(maxTimeout)}, FailingAfter: w.polls(30),
 		Log: w.log(), Now: now, Steady: steady, Random: w.Float64, NewID: w.newID,
 	})
-	key, err := vault.New(masterKey)
+	key, err := vault.ParseKey(masterKey)
 	w.must(err)
-	w.must(s.Unlock(ctx, key))
+	_, err = s.Unlock(ctx, vault.MasterKeys{key})
+	w.must(err)
 	return s
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/ledger/schema"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
-	"github.com/chasqui-hooks/chasqui/internal/vault"
 )
 
 func TestMain(m *testing.M) { testdb.Main(m) }
@@ -85,8 +84,7 @@ func readRows(t *testing.T) string {
 
 // moveSettings replaces text within the sealed settings, which keep the form that the release gave them.
 func moveSettings(t *testing.T, tx database.Tx, masterKey string, move *strings.Replacer) {
-	v, err := vault.New(masterKey)
-	servertest.Must(t, err)
+	keys := servertest.Keys(t, masterKey)
 	for _, table := range []string{"endpoints", "sources"} {
 		var moved database.Args
 		servertest.Must(t, tx.Query(func(row database.Row) error {
@@ -96,8 +94,8 @@ func moveSettings(t *testing.T, tx database.Tx, masterKey string, move *strings.
 				return err
 			}
 			label := fmt.Sprint("config ", ref)
-			settings, err := v.Open(label, sealed)
-			moved.Add(ref, v.Seal(label, []byte(move.Replace(string(settings)))))
+			settings, _, err := keys.Open(label, sealed)
+			moved.Add(ref, keys[0].Seal(label, []byte(move.Replace(string(settings)))))
 			return err
 		}, "SELECT ref, config FROM "+table+" WHERE length(config) > 0"))
 		tx.ExecEach("UPDATE "+table+" SET config = $2 WHERE ref = $1", moved)

@@ -40,7 +40,7 @@ type upgraded struct {
 func checkWhole(t *testing.T, db string, old release, world *outside) {
 	u := &upgraded{t: t, db: db, old: old, world: world}
 	u.Node = servertest.Start(t, db, func(c *server.Config) {
-		c.MasterKey, c.Schedule = old.MasterKey, webhook.Schedule{webhook.Duration(time.Hour), webhook.Duration(time.Hour)}
+		c.MasterKeys, c.Schedule = servertest.Keys(t, old.MasterKey), webhook.Schedule{webhook.Duration(time.Hour), webhook.Duration(time.Hour)}
 		c.Now = func() time.Time { return old.Time.Add(time.Duration(u.passed.Load())) }
 	}).As(old.Key)
 

@@ -15,11 +15,23 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/apitest"
+	"github.com/chasqui-hooks/chasqui/internal/vault"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // MasterKey is a public key for throwaway databases.
 const MasterKey = "dGVzdHMtb25seS1tYXN0ZXIta2V5LTAwMDAwMDAwMDA="
+
+// Keys parses master keys.
+func Keys(tb testing.TB, texts ...string) (keys vault.MasterKeys) {
+	tb.Helper()
+	for _, text := range texts {
+		key, err := vault.ParseKey(text)
+		Must(tb, err)
+		keys = append(keys, key)
+	}
+	return keys
+}
 
 // Loopback is the only range that tests call.
 var Loopback = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}
@@ -38,7 +50,7 @@ type Node struct {
 // Start runs a server that may call loopback until the test ends. Each option changes its configuration.
 func Start(tb testing.TB, db string, options ...func(*server.Config)) *Node {
 	tb.Helper()
-	config := server.Config{Listen: "127.0.0.1:0", DB: db, MasterKey: MasterKey}
+	config := server.Config{Listen: "127.0.0.1:0", DB: db, MasterKeys: Keys(tb, MasterKey)}
 	config.Policy.Allowed = Loopback
 	for _, option := range options {
 		option(&config)

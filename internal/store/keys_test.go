@@ -1,0 +1,216 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/vault"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const taxID = "CPF-123.456.789-09"
+
+// personal is event with a payer's tax id as its data.
+func personal(id string) webhook.Publication {
+	p := event(id)
+	p.Data = json.RawMessage(`{"payer": "` + taxID + `"}`)
+	return p
+}
+
+func (f *fixture) publishPersonal(ids ...string) []ledger.Claim {
+	f.t.Helper()
+	var events []webhook.Publication
+	for _, id := range ids {
+		events = append(events, personal(id))
+	}
+	s := f.submission(events...)
+	claims := f.commit(ledger.Round{Submissions: []*ledger.Submission{s}})
+	f.must(s.Err)
+	return claims
+}
+
+// echo is answer for a receiver that quotes what it got.
+func (f *fixture) echo(status int, claims ...ledger.Claim) {
+	f.t.Helper()
+	var round ledger.Round
+	for _, claim := range claims {
+		answer := webhook.Answer{StatusCode: status, Response: string(claim.Body), Location: "/payers/" + taxID}
+		round.Results = append(round.Results, ledger.Result{Claim: claim, Started: claim.NotBefore, Answer: answer})
+	}
+	f.commit(round)
+}
+
+// tablesWith names the tables that hold a text, in a column of text or of bytes.
+func (f *fixture) tablesWith(text string) (names []string) {
+	asBytes := strings.Trim(fmt.Sprint([]byte(text)), "[]")
+	for name, rows := range f.dump() {
+		if strings.Contains(rows, text) || strings.Contains(rows, asBytes) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// with opens the database again under other master keys.
+func (f *fixture) with(keys ...vault.MasterKey) *fixture {
+	other := *f
+	other.keys = keys
+	return other.peer()
+}
+
+func (f *fixture) encrypting() *fixture {
+	other := *f
+	other.encrypt = true
+	return other.peer()
+}
+
+func (f *fixture) unlockError(keys ...vault.MasterKey) error {
+	s := ok(Open(ctx, f.db, ledger.Options{}))(f)
+	defer s.Close()
+	_, err := s.Unlock(ctx, keys)
+	return err
+}
+
+func TestEncryptedEventsAreNowhereInTheDatabaseAndStayReadableWithoutTheFlag(t *testing.T) {
+	onBoth(t, func(plain *fixture) {
+		f := plain.encrypting()
+		f.addEndpoint("ep", webhook.EndpointSettings{})
+		claims := f.publishPersonal("pay1:1", "e2")
+		f.echo(200, claims[0])
+		f.echo(302, claims[1])
+		ok(f.PutState(ctx, shop, "payment", "pay3", webhook.StateChange{Data: personal("").Data}))(f)
+		f.want(f.tablesWith(taxID), "[]")
+
+		f = plain
+		attempt := f.delivery("e2").Attempts[0]
+		f.want(attempt.Response+attempt.Location, string(claims[1].Body)+"/payers/"+taxID)
+		f.want(ok(f.Feed(ctx, shop, webhook.FeedQuery{}))(f).Data, []json.RawMessage{claims[0].Body, claims[1].Body})
+		f.want(ok(f.Events(ctx, shop, webhook.EventFilter{}))(f).Data[0].Data, personal("").Data)
+		ok(f.Replay(ctx, act, "e2", ""))(f)
+		again := f.poll()
+		f.want(again[0].Body, claims[1].Body)
+		f.answer(200, again...)
+
+		f.expire(2 * time.Hour) // which copies the state out of its event
+		f.want(code(f.Event(ctx, shop, "pay1:1")), webhook.CodeNotFound)
+		for _, id := range []string{"pay1", "pay3"} {
+			f.want(ok(f.State(ctx, shop, "payment", id, nil))(f).Data, personal("").Data)
+		}
+		f.want(f.tablesWith(taxID), "[]")
+		f.publishPersonal("open")
+		f.want(f.tablesWith(taxID), "[events]")
+	})
+}
+
+func TestDamagedEncryptedEventFailsAlone(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f = f.encrypting()
+		f.addEndpoint("ep", webhook.EndpointSettings{Status: webhook.Paused})
+		f.publishPersonal("moved", "whole")
+		f.must(f.Write(ctx, ledger.LaneOfTenant(shop), func(t *ledger.Txn) error {
+			t.Exec("UPDATE events SET body = (SELECT body FROM events WHERE id = 'whole') WHERE id = 'moved'")
+			return nil
+		}))
+		f.setStatus(webhook.Active)
+		claims := f.poll()
+		f.want(fmt.Sprint(ids(claims), claims[0].Body == nil, claims[1].Body == nil), "[moved whole] true false")
+		f.want(f.ReadEvent(ctx, &claims[0]) != nil, true)
+	})
+}
+
+// sealAsSchema1 puts the endpoints' settings under the master key itself.
+func (f *fixture) sealAsSchema1() {
+	f.must(f.Write(ctx, ledger.AllLanes, func(t *ledger.Txn) error {
+		var refs []int64
+		f.must(t.Query(database.Collect(&refs), "SELECT ref FROM endpoints"))
+		for _, ref := range refs {
+			record := `{"url":"https://shop.example/old","secret":"` + webhook.NewSecret() + `"}`
+			t.Exec("UPDATE endpoints SET config = $2 WHERE ref = $1", ref, f.keys[0].Seal(fmt.Sprint("config ", ref), []byte(record)))
+		}
+		t.Revise()
+		return nil
+	}))
+}
+
+func TestRekeyLeavesNothingUnderTheOldKey(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f = f.encrypting()
+		for i := range ledger.StepSize + 1 {
+			f.addEndpoint(fmt.Sprint("ep", i), webhook.EndpointSettings{})
+		}
+		f.addSource("psp", lookups())
+		f.publishPersonal("before")
+		f.sealAsSchema1()
+
+		f.advance(time.Second)
+		old, next := f.keys[0], f.newKey()
+		node, command := f.with(next, old), f.with(next, old)
+		f.want(ok(command.Rekey(ctx, act.Actor, func() error { return node.FollowKeys(ctx) }))(f), true)
+		f.must(node.FollowKeys(ctx))
+		node.publishPersonal("after")
+
+		f.want(f.unlockError(old), vault.ErrWrongKey)
+		restarted := f.with(next)
+		f.want(len(ok(restarted.Endpoints(ctx, shop, webhook.EndpointFilter{Paging: webhook.Paging{Limit: 1000}}))(f).Data), ledger.StepSize+1)
+		for _, id := range []string{"before", "after"} {
+			f.want(ok(restarted.Event(ctx, shop, id))(f).Data, personal("").Data)
+		}
+		f.want(ok(restarted.Audit(ctx, webhook.Live, webhook.Paging{}))(f).Data[0].Action, "db.rekey")
+
+		// The first node has the old master key and the old data key, as a thief with an old backup would.
+		f.want(code(f.Source(ctx, shop, "psp")), webhook.CodeUnavailable)
+		f.want(code(f.Endpoint(ctx, shop, "ep500")), webhook.CodeUnavailable)
+		f.want(code(f.Event(ctx, shop, "after")), webhook.CodeUnavailable)
+		f.want(webhook.CodeOf(f.FollowKeys(ctx)), webhook.CodeUnavailable)
+		f.want(webhook.CodeOf(f.Ping(ctx)), webhook.CodeUnavailable)
+	})
+}
+
+func TestNodeWithOnlyTheOldKeyGoesOnThroughARekey(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f = f.encrypting()
+		f.addEndpoint("ep", webhook.EndpointSettings{})
+		f.sealAsSchema1()
+		next := f.newKey()
+		f.want(ok(f.with(next, f.keys[0]).Rekey(ctx, act.Actor, func() error { return f.FollowKeys(ctx) }))(f), false)
+		f.must(f.FollowKeys(ctx))
+		f.must(f.Ping(ctx))
+		f.answer(500, f.publishPersonal("e1")...)
+		f.advance(time.Minute)
+		f.want(ids(f.with(next).poll()), "[e1]")
+	})
+}
+
+func TestInterruptedRekeyOpensWithBothKeysAndCanBeRunAgain(t *testing.T) {
+	for _, used := range []bool{false, true} {
+		t.Run(fmt.Sprint("data key in use: ", used), func(t *testing.T) {
+			onBoth(t, func(f *fixture) {
+				f.addEndpoint("ep", webhook.EndpointSettings{})
+				f.sealAsSchema1()
+				old, next := f.keys[0], f.newKey()
+				command := f.with(next, old)
+				_, err := command.Rekey(ctx, act.Actor, func() error {
+					if used {
+						ok(command.UseDataKey(ctx, 2))(f)
+					}
+					return context.Canceled
+				})
+				f.want(errors.Is(err, context.Canceled), true)
+				f.want(strings.Contains(f.unlockError(next).Error(), "unfinished"), true)
+				f.want(f.unlockError(old) != nil, used)
+
+				ok(f.with(next, old).Rekey(ctx, act.Actor, func() error { return nil }))(f)
+				f.want(ok(f.with(next).Endpoint(ctx, shop, "ep"))(f).URL, "https://shop.example/old")
+			})
+		})
+	}
+}

@@ -1,0 +1,75 @@
+package vault
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// KeyFile is the path of the file that holds the master key of a SQLite database.
+func KeyFile(database string) string { return database + ".key" }
+
+// NextKeyFile holds the key that is to replace that one, while a change of key is unfinished.
+func NextKeyFile(database string) string { return KeyFile(database) + ".new" }
+
+// ReadKeyFile reads a master key.
+func ReadKeyFile(path string) (MasterKey, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return MasterKey{}, err
+	}
+	key, err := ParseKey(string(text))
+	if err != nil {
+		return key, fmt.Errorf("%s: %w", path, err)
+	}
+	return key, nil
+}
+
+// ReadKeyFiles returns the keys beside a SQLite database. The error is fs.ErrNotExist if there are none.
+func ReadKeyFiles(database string) (keys MasterKeys, err error) {
+	// In this order a key is not missed while ReplaceKeyFile renames it.
+	for _, path := range []string{NextKeyFile(database), KeyFile(database)} {
+		var key MasterKey
+		if key, err = ReadKeyFile(path); err == nil {
+			keys = append(keys, key)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return keys, err
+}
+
+// CreateKeyFile writes a new master key to a file that only its owner can read, and waits for the disk.
+// The file gets its name only when it is whole, and never replaces another.
+func CreateKeyFile(path string) error {
+	partial, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-*")
+	if err != nil {
+		return fmt.Errorf("create the master key: %w", err)
+	}
+	defer os.Remove(partial.Name())
+	_, err = fmt.Fprintln(partial, NewKey())
+	if err = errors.Join(err, partial.Sync(), partial.Close()); err != nil {
+		return fmt.Errorf("write the master key: %w", err)
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return fmt.Errorf("create the master key %s: %w", path, fs.ErrExist)
+	}
+	return rename(partial.Name(), path)
+}
+
+// ReplaceKeyFile ends a change of key: the next key becomes the only one.
+func ReplaceKeyFile(database string) error { return rename(NextKeyFile(database), KeyFile(database)) }
+
+func rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	directory, err := os.Open(filepath.Dir(to))
+	if err != nil {
+		return err
+	}
+	_ = directory.Sync() // Windows cannot, and need not
+	return directory.Close()
+}
