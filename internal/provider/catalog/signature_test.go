@@ -28,7 +28,7 @@ const (
 )
 
 // documented returns the sources that docs/providers.md shows, by id, and fails if one is not valid.
-func documented(t *testing.T) map[string]webhook.SourceSettings {
+func documented(t testing.TB) map[string]webhook.SourceSettings {
 	t.Helper()
 	page := strings.ReplaceAll(string(must(os.ReadFile("../../../docs/providers.md"))), "\r", "")
 	sources := map[string]webhook.SourceSettings{}
