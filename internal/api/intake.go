@@ -8,6 +8,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/fair"
 	"github.com/chasqui-hooks/chasqui/internal/inbox"
+	"github.com/chasqui-hooks/chasqui/internal/tracing"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -75,7 +76,7 @@ func publish[Body any](a *api, w http.ResponseWriter, r *http.Request, entries f
 	held := a.events.hold(w, r)
 	defer held.release()
 	var reply *Reply
-	list, err := a.Service.Publish(r.Context(), bearerToken(r), r.PathValue("tenant"), func(owner fair.Owner) ([]webhook.Entry, error) {
+	list, err := a.Service.Publish(tracing.WithParent(r.Context(), r.Header), bearerToken(r), r.PathValue("tenant"), func(owner fair.Owner) ([]webhook.Entry, error) {
 		reply = a.reply(owner)
 		text, err := held.read(owner)
 		if err != nil {

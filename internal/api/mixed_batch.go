@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/chasqui-hooks/chasqui/internal/service"
+	"github.com/chasqui-hooks/chasqui/internal/tracing"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -23,7 +24,7 @@ func (a *api) publishMixedBatch(w http.ResponseWriter, r *http.Request) error {
 	}
 	owner, held := caller.Owner(service.AllTenants), a.events.hold(w, r)
 	defer held.release()
-	list, err := caller.PublishMixed(r.Context(), func() (batch webhook.MixedBatch, err error) {
+	list, err := caller.PublishMixed(tracing.WithParent(r.Context(), r.Header), func() (batch webhook.MixedBatch, err error) {
 		text, err := held.read(owner)
 		if err == nil {
 			err = decodeBody(text, &batch)

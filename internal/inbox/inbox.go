@@ -16,6 +16,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/provider"
 	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/tracing"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -27,6 +28,7 @@ type Inbox struct {
 	Client    func(webhook.Environment) provider.Doer
 	Now       func() time.Time
 	OnRefusal func(webhook.Environment, webhook.RefusalCause)
+	Tracer    *tracing.Tracer
 
 	// A cached source is never trusted with the last word: the commit checks it before a webhook
 	// is accepted, and it is read again before one is refused.
@@ -98,7 +100,11 @@ func (in *Inbox) accept(ctx context.Context, v *verifier, r provider.Request) (w
 	for _, arrival := range arrivals {
 		submission.Entries = append(submission.Entries, arrival.Entry(v.ID, v.Config.Provider))
 	}
+	intake := in.Tracer.Receive(v.Tenant, v.ID, submission.Entries)
 	receipts, err := in.Node.Submit(ctx, submission)
+	if !errors.Is(err, ledger.ErrStaleSource) { // then the webhook is verified again, and has a new span
+		intake.End(receipts, err)
+	}
 	if err != nil {
 		return webhook.Receipt{}, err
 	}

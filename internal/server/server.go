@@ -24,6 +24,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/send"
 	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/tracing"
 	"github.com/chasqui-hooks/chasqui/internal/version"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -80,6 +81,8 @@ func (s *Server) onStop(undo func()) {
 }
 
 func (s *Server) start(ctx context.Context) (err error) {
+	tracer := tracing.Start(s.config.Log)
+	s.onStop(tracer.Stop) // last, when every span has ended
 	if err := s.openStore(ctx); err != nil {
 		return err
 	}
@@ -96,10 +99,11 @@ func (s *Server) start(ctx context.Context) (err error) {
 
 	providers := reconcile.Options{Transports: transports, Timeout: config.Timeout.Std(), UserAgent: userAgent}
 	world := node.RealWorld{Sender: send.Sender{Transports: transports, UserAgent: userAgent}, Providers: providers, Log: config.Log}
-	s.node = node.New(s.Store.Ledger, node.Options{World: world, Log: config.Log, Retention: config.Retention, Attempts: share.attempts})
+	s.node = node.New(s.Store.Ledger, node.Options{World: tracer.World(world), Log: config.Log, Retention: config.Retention, Attempts: share.attempts})
 	s.onStop(s.node.Stop)
 
 	operations := service.New(s.Store, s.node, reconcile.Prober{Ledger: s.Store.Ledger, Options: providers}, config.Policy)
+	operations.Trace(tracer)
 	operations.LimitTenants(config.TenantRate, config.now)
 	if err := s.readOutbox(operations); err != nil {
 		return err
@@ -110,7 +114,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	console.Mount(mux, pages)
 	api.Mount(mux, api.Options{
 		Service: operations, Ready: s.ready, MaxBody: config.MaxBody, Answers: s.Answers, PortalURL: pages.PortalURL, Log: config.Log,
-		Inbox: &inbox.Inbox{Store: s.Store, Node: s.node, Client: providers.Client, Now: config.now, OnRefusal: s.metrics.Refused},
+		Inbox: &inbox.Inbox{Store: s.Store, Node: s.node, Client: providers.Client, Now: config.now, OnRefusal: s.metrics.Refused, Tracer: tracer},
 	})
 	if config.MetricsListen != "" {
 		scrapes := http.NewServeMux()

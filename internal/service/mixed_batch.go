@@ -8,10 +8,12 @@ import (
 )
 
 // PublishMixed accepts the batch that read returns, all or none. The receipts are in the order of its events.
-func (c Caller) PublishMixed(ctx context.Context, read func() (webhook.MixedBatch, error)) ([]webhook.Receipt, error) {
+func (c Caller) PublishMixed(ctx context.Context, read func() (webhook.MixedBatch, error)) (receipts []webhook.Receipt, err error) {
 	if err := c.check(Publish, AllTenants); err != nil {
 		return nil, err
 	}
+	intake := c.service.tracer.Publish(ctx, webhook.Tenant{Env: c.Key.Environment})
+	defer func() { intake.End(receipts, err) }()
 	batch, err := read()
 	if err != nil {
 		return nil, err
@@ -23,6 +25,7 @@ func (c Caller) PublishMixed(ctx context.Context, read func() (webhook.MixedBatc
 	if err != nil {
 		return nil, err
 	}
+	intake.Mark(entries)
 
 	var submissions []*ledger.Submission
 	byTenant := map[string]*ledger.Submission{}
@@ -40,7 +43,7 @@ func (c Caller) PublishMixed(ctx context.Context, read func() (webhook.MixedBatc
 	if err := c.store.SubmitTogether(ctx, submissions); err != nil {
 		return nil, err
 	}
-	receipts := make([]webhook.Receipt, len(entries))
+	receipts = make([]webhook.Receipt, len(entries))
 	for _, s := range submissions {
 		for i, place := range s.Places {
 			receipts[place] = s.Receipts[i]

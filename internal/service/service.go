@@ -14,6 +14,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/node"
 	"github.com/chasqui-hooks/chasqui/internal/reconcile"
 	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/tracing"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -21,7 +22,8 @@ import (
 type Service struct {
 	store      *store.Store
 	node       *node.Node
-	prober     reconcile.Prober
+	prober     tracing.Prober
+	tracer     *tracing.Tracer
 	policy     guard.Policy
 	quota      *quota
 	publishers sync.Map // from a token's hash to its Caller
@@ -29,8 +31,11 @@ type Service struct {
 
 // New returns the service of a node.
 func New(s *store.Store, deliverer *node.Node, prober reconcile.Prober, policy guard.Policy) *Service {
-	return &Service{store: s, node: deliverer, prober: prober, policy: policy}
+	return &Service{store: s, node: deliverer, prober: tracing.Prober{Prober: prober}, policy: policy}
 }
+
+// Trace gives spans to publishes and probes. It comes before the first request.
+func (s *Service) Trace(tracer *tracing.Tracer) { s.tracer, s.prober.Tracer = tracer, tracer }
 
 // Caller is the holder of a key. Its methods take the id of the tenant that they act on.
 type Caller struct {
@@ -80,11 +85,13 @@ func (s *Service) Publish(ctx context.Context, token, tenant string, read func(f
 	return receipts, err
 }
 
-func (c Caller) publish(ctx context.Context, tenant string, read func(fair.Owner) ([]webhook.Entry, error)) ([]webhook.Receipt, error) {
+func (c Caller) publish(ctx context.Context, tenant string, read func(fair.Owner) ([]webhook.Entry, error)) (receipts []webhook.Receipt, err error) {
 	name, err := c.permit(Publish, tenant)
 	if err != nil {
 		return nil, err
 	}
+	intake := c.service.tracer.Publish(ctx, name)
+	defer func() { intake.End(receipts, err) }()
 	entries, err := read(c.Owner(tenant))
 	if err == nil {
 		err = c.service.CheckEntries(name.Env, entries)
@@ -92,6 +99,7 @@ func (c Caller) publish(ctx context.Context, tenant string, read func(fair.Owner
 	if err != nil {
 		return nil, err
 	}
+	intake.Mark(entries)
 	return c.service.node.Submit(ctx, &ledger.Submission{Tenant: name, KeyID: c.Key.ID, Entries: entries})
 }
 

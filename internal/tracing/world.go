@@ -1,0 +1,85 @@
+package tracing
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/node"
+	"github.com/chasqui-hooks/chasqui/internal/send"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// World returns a world whose attempts and requests to providers have spans.
+func (t *Tracer) World(inner node.World) node.World {
+	if t == nil {
+		return inner
+	}
+	return world{inner, t}
+}
+
+type world struct {
+	node.World
+	tracer *Tracer
+}
+
+// call begins the span of something that this node asks of another server.
+func (t *Tracer) call(name, traceParent string, tenant webhook.Tenant) (context.Context, trace.Span) {
+	ctx, span := t.spans.Start(continuing(context.Background(), traceParent), name, trace.WithSpanKind(trace.SpanKindClient))
+	setTenant(span, tenant)
+	return ctx, span
+}
+
+// Send makes the attempt the parent of whatever the receiver does.
+func (w world) Send(request send.Request, done func(webhook.Answer)) {
+	ctx, span := w.tracer.call("attempt", request.TraceParent, webhook.Tenant{Env: request.Target.Env, ID: request.Tenant})
+	setText(span, eventKey, request.EventID)
+	setText(span, endpointKey, request.EndpointID)
+	setText(span, hostKey, request.Target.URL.Hostname())
+	request.TraceParent = traceParentOf(ctx)
+	w.World.Send(request, func(answer webhook.Answer) {
+		if answer.StatusCode != 0 {
+			setStatus(span, answer.StatusCode)
+		} else {
+			cause, _, _ := strings.Cut(answer.Error, ":")
+			fail(span, cause)
+		}
+		span.End()
+		done(answer)
+	})
+}
+
+// Ask tells the provider nothing of the trace.
+func (w world) Ask(request ledger.ProviderRequest, done func(settle.Answer)) {
+	name, traceParent := "catch-up", ""
+	if request.IsLookup() {
+		name, traceParent = "lookup", w.tracer.hints.take(payment{request.Source.ID, request.Query.PaymentID})
+	}
+	_, span := w.tracer.call(name, traceParent, request.Source.Tenant)
+	setText(span, sourceKey, request.Source.ID)
+	setText(span, paymentKey, request.Query.PaymentID)
+	w.World.Ask(request, func(answer settle.Answer) {
+		span.SetAttributes(requestsKey.Int(answer.Calls))
+		switch failure := answer.Failure; {
+		case failure == nil:
+		case failure.StatusCode == 0:
+			fail(span, "no_answer")
+		case failure.StatusCode/100 == 2:
+			fail(span, "unreadable")
+		default:
+			setStatus(span, failure.StatusCode)
+		}
+		span.End()
+		done(answer)
+	})
+}
+
+func setStatus(span trace.Span, status int) {
+	if span.SetAttributes(statusKey.Int(status)); status/100 != 2 {
+		fail(span, strconv.Itoa(status))
+	}
+}
