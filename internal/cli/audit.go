@@ -8,7 +8,10 @@ import (
 )
 
 type auditCommand struct {
-	pagingFlags
+	spanFlags
+	Format *exportFormat `enum:"csv,jsonl" placeholder:"FORMAT" help:"Export as csv or as jsonl, which is JSON Lines."`
+	Limit  *uint         `placeholder:"N" help:"The most to list; 0 for all. By default 50, or all with --format."`
+	After  string        `placeholder:"CURSOR" help:"Go on where an earlier list ended."`
 	connectionFlags
 }
 
@@ -24,6 +27,20 @@ var auditTable = table[webhook.AuditEntry]{
 	empty: "The audit log has no entries to show.",
 }
 
+var auditColumns = table[webhook.AuditEntry]{
+	header: []string{"at", "actor_id", "actor_name", "action", "tenant", "target", "detail", "reason"},
+	cells: func(e webhook.AuditEntry) []string {
+		return []string{e.At.String(), e.Actor.ID, e.Actor.Name, e.Action, e.Tenant, e.Target, e.Detail, webhook.ZeroIfNull(e.Reason)}
+	},
+}
+
 func (c *auditCommand) Run(ctx context.Context, s *session) error {
-	return showList(ctx, s, "/v1/audit", query{"tenant": s.tenant}, c.pagingFlags, auditTable)
+	paging := pagingFlags{Limit: webhook.ZeroIfNull(c.Limit), After: c.After}
+	if c.Format != nil {
+		return export[webhook.AuditEntry]{"/v1/audit", c.of(s.tenant), paging, *c.Format, auditColumns}.run(ctx, s)
+	}
+	if c.Limit == nil {
+		paging.Limit = webhook.DefaultLimit
+	}
+	return showList(ctx, s, "/v1/audit", c.of(s.tenant), paging, auditTable)
 }

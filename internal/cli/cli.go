@@ -45,6 +45,7 @@ type commands struct {
 	Endpoints  endpointsCommand  `cmd:"" group:"client" help:"Manage the URLs that webhooks go to."`
 	Publish    publishCommand    `cmd:"" group:"client" help:"Publish one event, or many as JSON Lines." example:"chasqui publish events.jsonl --tenant acme"`
 	Events     eventsCommand     `cmd:"" group:"client" help:"Find events, read their attempts and send them again."`
+	Attempts   attemptsCommand   `cmd:"" group:"client" help:"Export the log of attempts."`
 	Recover    recoverCommand    `cmd:"" group:"client" help:"Send an endpoint, or every one, all that it missed, under the same ids." example:"chasqui recover shop --since 2d --dry-run"`
 	Payments   paymentsCommand   `cmd:"" group:"client" help:"List payments, and read their real state."`
 	Sources    sourcesCommand    `cmd:"" group:"client" help:"Manage the providers whose webhooks come in."`
@@ -53,7 +54,7 @@ type commands struct {
 	Formats    formatsCommand    `cmd:"" group:"client" help:"Manage how webhooks are written and signed."`
 	EventTypes eventTypesCommand `cmd:"" group:"client" help:"Manage the catalogue of the types that merchants can ask for."`
 	Tenants    tenantsCommand    `cmd:"" group:"client" help:"List merchants, and keep the names and metadata that notices carry."`
-	Audit      auditCommand      `cmd:"" group:"client" help:"List who did what, newest first." example:"chasqui audit --limit 20"`
+	Audit      auditCommand      `cmd:"" group:"client" help:"List or export who did what, newest first." example:"chasqui audit --limit 20"`
 
 	Demo   demoCommand   `cmd:"" group:"tool" help:"Play a short story of outages and lost webhooks, on a real server. It leaves no files." example:"chasqui demo --serve"`
 	Listen listenCommand `cmd:"" group:"tool" help:"Receive webhooks and print them, for development." example:"chasqui listen --secret \"$SECRET\" --fail 2"`

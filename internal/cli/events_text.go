@@ -11,6 +11,12 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
+// These stand in for data that an answer does not have.
+const (
+	hiddenData = "(hidden from the scope support)"
+	erasedData = "(erased, so the event cannot be sent again)"
+)
+
 var eventTable = table[webhook.Event]{
 	header: []string{"EVENT", "TENANT", "TYPE", "RESOURCE", "ACCEPTED", "ATTEMPTS", "STATUS"},
 	cells: func(e webhook.Event) []string {
@@ -44,8 +50,8 @@ func (s *session) showEvent(e webhook.Event, err error) error {
 		t.field("Reprocess of", e.ReprocessOf)
 		t.field("Accepted", when(&e.AcceptedAt))
 		data, _ := e.Payload()
-		t.field("Data", excerpt(oneLine(data)))
-		writeTimelines(t, e.Deliveries)
+		t.field("Data", cmp.Or(onlyIf(e.Erased, erasedData), onlyIf(e.Hidden, hiddenData), excerpt(oneLine(data))))
+		writeTimelines(t, e.Deliveries, e.Erased)
 	})
 }
 
@@ -62,7 +68,8 @@ func (s *session) showReport(r webhook.Report, err error) error {
 		t.field("Type", r.Type)
 		t.field("Happened", r.Timestamp.String())
 		t.field("Accepted", r.AcceptedAt.String())
-		writeTimelines(t, r.Deliveries)
+		t.field("Data", onlyIf(r.Erased, erasedData))
+		writeTimelines(t, r.Deliveries, r.Erased)
 	})
 }
 
@@ -74,10 +81,10 @@ func resourceOf(h webhook.Head) string {
 	return r.Type + " " + r.ID + onlyIf(r.Version != nil, fmt.Sprint(", version ", webhook.ZeroIfNull(r.Version))) + onlyIf(r.Status != "", ", "+r.Status)
 }
 
-func writeTimelines(t *text, deliveries []webhook.Delivery) {
+func writeTimelines(t *text, deliveries []webhook.Delivery, erased bool) {
 	if len(deliveries) == 0 {
 		t.line("")
-		t.line("No endpoint wanted this event when it was accepted. A replay with --endpoint sends it to one.")
+		t.line("No endpoint wanted this event when it was accepted.%s", onlyIf(!erased, " A replay with --endpoint sends it to one."))
 	}
 	for _, d := range deliveries {
 		t.line("")
@@ -93,7 +100,7 @@ func writeTimelines(t *text, deliveries []webhook.Delivery) {
 			}
 			t.row(fmt.Sprintf("  %d", a.Number), a.StartedAt.String(), fmt.Sprintf("%d ms", a.DurationMS), onlyIf(a.Trigger == webhook.ByReplay, "(replay) ")+resultOf(a))
 		}
-		if outlook := outlookOf(d); outlook != "" {
+		if outlook := outlookOf(d); outlook != "" && !erased {
 			t.line("  %s", outlook)
 		}
 	}
@@ -108,6 +115,9 @@ func resultOf(a webhook.Attempt) string {
 	status := strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
 	if webhook.Succeeds(code) {
 		return status + ": delivered"
+	}
+	if a.Location == webhook.Mask || a.Response == webhook.Mask {
+		return status + ": " + meaningOf(code) + "; its answer is hidden"
 	}
 	return status + ": " + meaningOf(code) + onlyIf(a.Location != "", "; it points to "+a.Location) + onlyIf(excerpt(a.Response) != "", "; it said “"+excerpt(a.Response)+"”")
 }

@@ -88,7 +88,7 @@ func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 		t.field("Updated", when(&state.UpdatedAt))
 		writePayment(t, state.Payment)
 		writeWarnings(t, watch.Warnings)
-		t.field(cmp.Or(onlyIf(state.Payment != nil, "Data"), "State"), oneLine(state.Data))
+		t.field(cmp.Or(onlyIf(state.Payment != nil, "Data"), "State"), cmp.Or(onlyIf(state.Hidden, hiddenData), oneLine(state.Data)))
 		t.line("")
 		eventTable.write(t, events.Data)
 		if events.Next != "" {

@@ -72,7 +72,7 @@ func (s *session) showBodies(bodies []json.RawMessage) error {
 		if err := json.Unmarshal(body, &head); err != nil {
 			return err
 		}
-		line := strings.Join([]string{head.Timestamp.String(), head.ID, head.Type, resourceOf(head)}, "  ")
+		line := strings.Join([]string{head.Timestamp.String(), head.ID, head.Type, resourceOf(head), onlyIf(head.Erased, "(erased)")}, "  ")
 		if err := s.say(body, "%s", strings.TrimSpace(line)); err != nil {
 			return err
 		}

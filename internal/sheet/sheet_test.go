@@ -112,8 +112,8 @@ func TestIDs(t *testing.T) {
 
 func TestWrittenCellsStayText(t *testing.T) {
 	var out strings.Builder
-	err := Write(&out, [][]string{{"=1+1", "+1", "-1", "@a", " =1", "a;=1"}, {"123456789012", "007", "12e45", "1-2", "12.50", "pi_1", "a,b"}})
-	if want := "'=1+1,'+1,'-1,'@a,' =1,a;'=1\n'123456789012,'007,'12e45,'1-2,12.50,pi_1,\"a,b\"\n"; out.String() != want || err != nil {
+	err := Write(&out, [][]string{{"=1+1", "+1", "-1", "@a", " =1", "a;=1"}, {"123456789012", "007", "12e45", "1-2", "12.50", "pi_1", "a,b", " 007"}})
+	if want := "'=1+1,'+1,'-1,'@a,' =1,a;'=1\n'123456789012,'007,'12e45,'1-2,12.50,pi_1,\"a,b\",' 007\n"; out.String() != want || err != nil {
 		t.Errorf("got %q, %v", out.String(), err)
 	}
 }

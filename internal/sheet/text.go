@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -46,7 +47,7 @@ func Write(w io.Writer, rows [][]string) error {
 	safe := make([][]string, len(rows))
 	for i, row := range rows {
 		for _, cell := range row {
-			if numberOrDate.MatchString(cell) && !keptNumber.MatchString(cell) {
+			if bare := strings.TrimSpace(cell); numberOrDate.MatchString(bare) && !keptNumber.MatchString(bare) {
 				cell = "'" + cell
 			}
 			safe[i] = append(safe[i], formulaStart.ReplaceAllString(cell, "$1'$2"))

@@ -108,6 +108,7 @@ type Report struct {
 	Timestamp   Time        `json:"timestamp" doc:"When the event happened."`
 	AcceptedAt  Time        `json:"accepted_at" doc:"When Chasqui stored it."`
 	Deliveries  []Delivery  `json:"deliveries" doc:"The event's deliveries. Each attempt's url is only its origin, and its response is empty."`
+	Erased      bool        `json:"erased,omitzero" doc:"The payload has been erased, so the event cannot be sent again."`
 }
 
 // Report leaves out all that the publisher or a receiver wrote. Of a URL only the origin stays,
@@ -123,7 +124,7 @@ func (e Event) Report() Report {
 	}
 	return Report{
 		EventID: e.ID, PaymentID: NullIfZero(e.PaymentID()), Environment: e.Environment, Tenant: e.Tenant,
-		Type: e.Type, Timestamp: e.Timestamp, AcceptedAt: e.AcceptedAt, Deliveries: deliveries,
+		Type: e.Type, Timestamp: e.Timestamp, AcceptedAt: e.AcceptedAt, Deliveries: deliveries, Erased: e.Erased,
 	}
 }
 

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/sheet"
+	"github.com/chasqui-hooks/chasqui/internal/terminal"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// An export asks for a page so many times, and waits twice as long after each: about a minute in all.
+const (
+	exportTries     = 10
+	firstExportWait = 100 * time.Millisecond
+	mostExportWait  = time.Minute
+)
+
+type exportFormat string
+
+const (
+	csvFormat   exportFormat = "csv"
+	linesFormat exportFormat = "jsonl"
+)
+
+// spanFlags choose a part of a log.
+type spanFlags struct {
+	Since moment `placeholder:"TIME" help:"From then on: 2d, 2026-01-31 or an RFC 3339 time."`
+	Until moment `placeholder:"TIME" help:"Only before then."`
+}
+
+func (f spanFlags) of(tenant string) query {
+	return query{"tenant": tenant, "since": f.Since.parameter(), "until": f.Until.parameter()}
+}
+
+// export writes a list as it reads it, so it holds one page however long the list is.
+type export[T any] struct {
+	path    string
+	filter  query
+	paging  pagingFlags
+	format  exportFormat
+	columns table[T] // of CSV
+}
+
+func (e export[T]) run(ctx context.Context, s *session) error {
+	if s.json && e.format == csvFormat {
+		return errors.New("choose either --format csv or --json")
+	}
+	out, progress := bufio.NewWriter(s.Out), s.progress()
+	for after, written := e.paging.After, 0; ; {
+		size := uint(webhook.MaxLimit)
+		if e.paging.Limit > 0 {
+			size = min(size, e.paging.Limit-uint(written))
+		}
+		page, err := e.read(ctx, s, after, size)
+		if err != nil && written > 0 {
+			return fmt.Errorf("the export is incomplete, with %s: %w; for the rest, add --after %s", count(written, "row"), err, after)
+		} else if err != nil {
+			return err
+		}
+		if err := errors.Join(e.write(out, page.Data, after == ""), out.Flush()); err != nil {
+			return fmt.Errorf("the export is incomplete: %w", err)
+		}
+		switch after, written = page.Next, written+len(page.Data); {
+		case after == "":
+			return nil
+		case e.paging.Limit > 0 && uint(written) >= e.paging.Limit:
+			s.remark("There are more: raise --limit, or add --after %s", after)
+			return nil
+		}
+		progress("%s so far.", count(written, "row"))
+	}
+}
+
+// read asks again for a page while the server is busy or away.
+func (e export[T]) read(ctx context.Context, s *session, after string, size uint) (webhook.Page[T], error) {
+	q := query{"limit": strconv.Itoa(int(size)), "after": after}
+	maps.Copy(q, e.filter)
+	for try, wait := 1, firstExportWait; ; try, wait = try+1, wait*2 {
+		page, err := get[webhook.Page[T]](ctx, s, e.path, q)
+		if err == nil && page.Data == nil { // or it would pass for the last page
+			return page, errors.New("the answer is not Chasqui's; check the URL")
+		}
+		if !temporary(err) || statusOf(err) == http.StatusInternalServerError || try == exportTries || ctx.Err() != nil {
+			return page, err
+		}
+		if try == 1 {
+			s.remark("Waiting for the server: %v", err)
+		}
+		refusal, _ := errors.AsType[*client.Error](err)
+		select {
+		case <-ctx.Done():
+			return page, errors.New("interrupted while waiting for the server")
+		case <-time.After(min(max(wait, webhook.ZeroIfNull(refusal).RetryAfter), mostExportWait)):
+		}
+	}
+}
+
+// write leaves the header out of all but the list's first page, so that an export with --after can be appended.
+func (e export[T]) write(w io.Writer, items []T, first bool) error {
+	if e.format == linesFormat {
+		for _, item := range items {
+			if err := writeJSON(w, item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	rows := onlyIf(first, [][]string{e.columns.header})
+	for _, item := range items {
+		cells := e.columns.cells(item)
+		for i, cell := range cells {
+			cells[i] = terminal.Safe(cell)
+		}
+		rows = append(rows, cells)
+	}
+	return sheet.Write(w, rows)
+}
