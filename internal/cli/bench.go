@@ -30,7 +30,8 @@ type benchCommand struct {
 	Outbox     bool   `help:"Send as many events again through an outbox, one row a transaction."`
 	OutboxDB   string `placeholder:"URL" help:"A postgres:// URL for the outbox, if not --db. It implies --outbox, and what it holds is left alone."`
 
-	Retention webhook.Duration `placeholder:"DURATION" help:"Measure a steady state, in which events are removed after this long."`
+	Retention     webhook.Duration `placeholder:"DURATION" help:"Measure a steady state, in which events are removed after this long."`
+	EncryptEvents bool             `help:"Run the servers with --encrypt-events."`
 	jsonFlag
 }
 
@@ -38,7 +39,7 @@ func (c *benchCommand) Run(ctx context.Context, streams Streams) error {
 	report, err := bench.Run(ctx, bench.Options{
 		DB: c.DB, Progress: streams.Err, Events: c.Events, Publishers: c.Publishers, Tenants: c.Tenants,
 		Rate: c.Rate, Payments: c.Payments, Hung: c.Hung, Backlog: c.Backlog, Watches: c.Watches, Nodes: c.Nodes, Retention: c.Retention,
-		Outbox: c.Outbox, OutboxDB: c.OutboxDB,
+		Outbox: c.Outbox, OutboxDB: c.OutboxDB, EncryptEvents: c.EncryptEvents,
 	})
 	if err != nil {
 		return err

@@ -46,6 +46,8 @@ type Options struct {
 	Nodes      int  `json:"nodes"`      // server processes, over which the publishers are spread; several need PostgreSQL
 	Outbox     bool `json:"outbox"`     // as many events again go through an outbox
 
+	EncryptEvents bool `json:"encrypt_events,omitzero"`
+
 	// Retention, if set, is the servers' period. The measurement then begins once events are being removed.
 	Retention webhook.Duration `json:"retention,omitzero"`
 }

@@ -41,6 +41,9 @@ func startNodes(ctx context.Context, options Options, db string) (nodes []*child
 	if options.Retention != 0 {
 		env = append(env, "CHASQUI_RETENTION="+options.Retention.String())
 	}
+	if options.EncryptEvents {
+		env = append(env, "CHASQUI_ENCRYPT_EVENTS=true")
+	}
 	if options.Outbox {
 		env = append(env, "CHASQUI_OUTBOX="+options.OutboxDB)
 	}
