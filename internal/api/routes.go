@@ -40,6 +40,7 @@ func routeGroups() []routeGroup {
 		{"States", "The latest state of payments and other resources, and the feed of events.", stateRoutes()},
 		{"Sources", "The providers whose webhooks come in, and the payments that are followed there.", sourceRoutes()},
 		{"Administration", "Keys, links that sign people in, tenants, the audit log and overviews.", operatorRoutes()},
+		{"Erasure", "Erasing payers' data, and deleting tenants. Neither can be undone.", erasureRoutes()},
 		{"Status", "The server itself. These need no key.", statusRoutes()},
 	}
 }

@@ -15,6 +15,7 @@ type eventsCommand struct {
 	Replay    eventsReplayCommand    `cmd:"" help:"Send an event again under the same id, with a whole new schedule." example:"chasqui events replay evt_1042 --reason 'ticket 311'"`
 	Dismiss   eventsDismissCommand   `cmd:"" help:"Give up on an event's waiting and failed deliveries, so that recover skips them." example:"chasqui events dismiss evt_1042 --reason 'settled by hand'"`
 	Reprocess eventsReprocessCommand `cmd:"" help:"Send an event from a source again under a new id, so that its effects run again." example:"chasqui events reprocess evt_1042 --reason 'the handler had a bug'"`
+	Erase     eventsEraseCommand     `cmd:"" help:"Erase an event's payload and its receivers' answers, for good." example:"chasqui events erase evt_1042 --reason 'published by mistake'"`
 	Report    eventsReportCommand    `cmd:"" help:"Print the facts for support, without any secret, payload or response." example:"chasqui events report evt_1042"`
 }
 

@@ -13,8 +13,9 @@ import (
 
 type paymentsCommand struct {
 	connectionFlags
-	List paymentsListCommand `cmd:"" help:"List the payments that a tenant's sources have found." example:"chasqui payments list --tenant acme --state paid --changed-since 1d"`
-	Show paymentsShowCommand `cmd:"" help:"Show a payment's latest state and events, whatever became of its webhooks." example:"chasqui payments show pay_1042"`
+	List  paymentsListCommand  `cmd:"" help:"List the payments that a tenant's sources have found." example:"chasqui payments list --tenant acme --state paid --changed-since 1d"`
+	Show  paymentsShowCommand  `cmd:"" help:"Show a payment's latest state and events, whatever became of its webhooks." example:"chasqui payments show pay_1042"`
+	Erase paymentsEraseCommand `cmd:"" help:"Erase a payment's state and the payloads and answers of all its events, for good." example:"chasqui payments erase pay_1042 --reason 'the payer asked'"`
 }
 
 type paymentsListCommand struct {
@@ -39,18 +40,28 @@ func (c *paymentsListCommand) Run(ctx context.Context, s *session) (err error) {
 	return showList(ctx, s, path, filter, c.pagingFlags, paymentTable)
 }
 
-type paymentsShowCommand struct {
+type paymentArgument struct {
 	Payment string  `arg:"" help:"The payment's id."`
 	Source  *string `placeholder:"ID" help:"Needed if several sources know the id; empty for the published payment."`
 }
 
 // tenant prefers the source, since a payment that a backfill found has no event to be found by.
-func (c *paymentsShowCommand) tenant(ctx context.Context, s *session) (string, error) {
+func (c paymentArgument) tenant(ctx context.Context, s *session) (string, error) {
 	if source := webhook.ZeroIfNull(c.Source); source != "" {
 		return sourceArgument{source}.tenant(ctx, s)
 	}
 	return tenantOf(ctx, s, "payment "+c.Payment, "/v1/events", query{"resource_id": c.Payment}, func(e webhook.Event) string { return onlyIf(e.PaymentID() != "", e.Tenant) })
 }
+
+func (c paymentArgument) pathAt(tenant, action string) string {
+	path := client.Tenant(tenant, "resources", webhook.PaymentResource, c.Payment) + action
+	if c.Source != nil {
+		path += "?source_id=" + url.QueryEscape(*c.Source)
+	}
+	return path
+}
+
+type paymentsShowCommand struct{ paymentArgument }
 
 func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 	filter := query{"resource_id": c.Payment}
@@ -58,11 +69,10 @@ func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	path := client.Tenant(tenant, "resources", webhook.PaymentResource, c.Payment)
 	if c.Source != nil {
-		path, filter["source_id"] = path+"?source_id="+url.QueryEscape(*c.Source), *c.Source
+		filter["source_id"] = *c.Source
 	}
-	state, err := get[webhook.State](ctx, s, path, nil)
+	state, err := get[webhook.State](ctx, s, c.pathAt(tenant, ""), nil)
 	if err != nil {
 		return err
 	}
@@ -88,7 +98,7 @@ func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 		t.field("Updated", when(&state.UpdatedAt))
 		writePayment(t, state.Payment)
 		writeWarnings(t, watch.Warnings)
-		t.field(cmp.Or(onlyIf(state.Payment != nil, "Data"), "State"), cmp.Or(onlyIf(state.Hidden, hiddenData), oneLine(state.Data)))
+		t.field(cmp.Or(onlyIf(state.Payment != nil, "Data"), "State"), cmp.Or(onlyIf(state.Erased, "(erased)"), onlyIf(state.Hidden, hiddenData), oneLine(state.Data)))
 		t.line("")
 		eventTable.write(t, events.Data)
 		if events.Next != "" {

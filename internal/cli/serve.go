@@ -46,16 +46,17 @@ type serveCommand struct {
 	AllowNetwork []netip.Prefix     `placeholder:"CIDR" help:"Ranges that may be called although they are not public."`
 	TrustTenants bool               `help:"Let URLs set with a tenant key use --allow-network too."`
 	egressFlag
-	MaxBody       bodySize         `default:"4MiB" help:"A larger request gets 413."`
-	TenantRate    int              `default:"1000" help:"Requests a second that a tenant's keys and portal sessions can make on this node, and twice as many at once; 0 for no limit."`
-	Retention     webhook.Duration `default:"30d" help:"How long finished events and watches stay."`
-	EncryptEvents bool             `help:"Encrypt the payloads, states and receivers' answers that are stored from now on."`
-	FailingAfter  webhook.Duration `default:"15m" help:"How long an endpoint's attempts, a source's catch-up or all of its lookups must fail before the operator is told."`
-	PublicURL     string           `placeholder:"URL" help:"Where browsers reach this server, for portal links and secure cookies."`
-	MetricsListen string           `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
-	Drain         webhook.Duration `placeholder:"DURATION" help:"After SIGTERM, fail /readyz for this long while requests are still served. A second signal stops at once."`
-	LogFormat     string           `default:"text" enum:"text,json" help:"text or json."`
-	LogLevel      slog.Level       `default:"info" help:"debug, info, warn or error."`
+	MaxBody        bodySize         `default:"4MiB" help:"A larger request gets 413."`
+	TenantRate     int              `default:"1000" help:"Requests a second that a tenant's keys and portal sessions can make on this node, and twice as many at once; 0 for no limit."`
+	Retention      webhook.Duration `default:"30d" help:"How long finished events and watches stay."`
+	StateRetention webhook.Duration `placeholder:"DURATION" help:"Remove a state that has not changed for this long. By default states stay."`
+	EncryptEvents  bool             `help:"Encrypt the payloads, states and receivers' answers that are stored from now on."`
+	FailingAfter   webhook.Duration `default:"15m" help:"How long an endpoint's attempts, a source's catch-up or all of its lookups must fail before the operator is told."`
+	PublicURL      string           `placeholder:"URL" help:"Where browsers reach this server, for portal links and secure cookies."`
+	MetricsListen  string           `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
+	Drain          webhook.Duration `placeholder:"DURATION" help:"After SIGTERM, fail /readyz for this long while requests are still served. A second signal stops at once."`
+	LogFormat      string           `default:"text" enum:"text,json" help:"text or json."`
+	LogLevel       slog.Level       `default:"info" help:"debug, info, warn or error."`
 }
 
 func (c *serveCommand) Help() string {
@@ -72,12 +73,15 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 		Listen: c.Listen, MetricsListen: c.MetricsListen, Outbox: c.Outbox,
 		DB: c.DB, EncryptEvents: c.EncryptEvents, Schedule: c.Schedule, Timeout: c.Timeout,
 		Policy:  guard.Policy{Allowed: c.AllowNetwork, TrustTenants: c.TrustTenants},
-		MaxBody: int64(c.MaxBody), TenantRate: c.TenantRate, Retention: c.Retention.Std(), FailingAfter: c.FailingAfter.Std(), Log: slog.New(handler),
+		MaxBody: int64(c.MaxBody), TenantRate: c.TenantRate, Retention: c.Retention.Std(), StateRetention: c.StateRetention.Std(),
+		FailingAfter: c.FailingAfter.Std(), Log: slog.New(handler),
 	}
 	var err error
 	switch {
 	case c.Retention < minRetention:
 		err = webhook.Invalid("retention", "must be at least %s", minRetention)
+	case c.StateRetention != 0 && c.StateRetention < minRetention:
+		err = webhook.Invalid("state-retention", "must be at least %s", minRetention)
 	case c.FailingAfter <= 0:
 		err = webhook.Invalid("failing-after", "must be more than 0s")
 	case c.TenantRate < 0:

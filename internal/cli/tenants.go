@@ -12,9 +12,10 @@ import (
 
 type tenantsCommand struct {
 	connectionFlags
-	List tenantsListCommand `cmd:"" help:"List the tenants, newest first." example:"chasqui tenants list"`
-	Show tenantsShowCommand `cmd:"" help:"Show a tenant's name and metadata." example:"chasqui tenants show acme"`
-	Put  tenantsPutCommand  `cmd:"" help:"Set a tenant's name or metadata, and create it if it is new. What is not given stays." example:"chasqui tenants put acme --name Acme"`
+	List   tenantsListCommand   `cmd:"" help:"List the tenants, newest first." example:"chasqui tenants list"`
+	Show   tenantsShowCommand   `cmd:"" help:"Show a tenant's name and metadata." example:"chasqui tenants show acme"`
+	Put    tenantsPutCommand    `cmd:"" help:"Set a tenant's name or metadata, and create it if it is new. What is not given stays." example:"chasqui tenants put acme --name Acme"`
+	Delete tenantsDeleteCommand `cmd:"" help:"Delete a tenant with all that it has, pending deliveries too." example:"chasqui tenants delete acme --yes --reason 'the contract has ended'"`
 }
 
 type tenantArgument struct {

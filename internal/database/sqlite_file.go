@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,4 +79,24 @@ func Backup(ctx context.Context, path, to string) (err error) {
 		return fmt.Errorf("write the backup: %w", err)
 	}
 	return os.Rename(partial.Name(), to)
+}
+
+// Compact rewrites a SQLite database that no server is using, which leaves nothing in its files that has been
+// deleted or overwritten. Then it runs a statement to note that. If it is cut short, the database is as it was.
+func Compact(path, then string) (err error) {
+	pool := newSQLitePool(path, 1, "synchronous(FULL)")
+	defer func() { err = errors.Join(err, pool.close()) }()
+	conn, err := pool.take(context.Background())
+	if err != nil {
+		return err
+	}
+	defer pool.give(conn)
+	if err := conn.run(nil, "VACUUM", Args{{}}); err != nil {
+		return err
+	}
+	var busy, pages, copied int
+	if err := conn.run(Into(&busy, &pages, &copied), "PRAGMA wal_checkpoint(TRUNCATE)", Args{{}}); err != nil || busy != 0 {
+		return cmp.Or(err, errors.New("another program is reading the database"))
+	}
+	return conn.run(nil, then, Args{{}})
 }

@@ -18,9 +18,9 @@ import (
 //	Sending                → Succeeded  finish, which Record calls, after a 2xx
 //	Sending                → Waiting    finish, for another attempt; Abandon, when the lease has ended; Postpone
 //	Sending                → Failed     finish, when the retry rule gives up
-//	Sending                → Dismissed  finish or Abandon, if Dismiss came during an attempt that did not succeed
+//	Sending                → Dismissed  finish or Abandon, if Dismiss or Erase came during an attempt that did not succeed
 //	Waiting, Held          → Failed     Close
-//	Waiting, Held, Failed  → Dismissed  Dismiss
+//	Waiting, Held, Failed  → Dismissed  Dismiss, Erase
 //	Failed                 → Waiting    Resend, Replay
 //	Succeeded, Dismissed   → Waiting    Replay
 //
@@ -62,6 +62,7 @@ type Command string
 const (
 	CommandReplay  Command = "replay"
 	CommandDismiss Command = "dismiss"
+	CommandErase   Command = "erase"   // Dismiss, and the attempt's answer is not kept
 	CommandRecover Command = "recover" // Resend, for a recovery of the endpoint
 	CommandWatch   Command = "watch"   // Resend, because the application has put a watch on the payment
 )
@@ -113,10 +114,13 @@ type Event struct {
 func NewEvent(seq stamp.Drawn, head webhook.Head, size int) Event {
 	e := Event{Seq: seq, Size: size}
 	if r := head.Resource; r != nil {
-		e.Resource = head.SourceID() + " " + r.Type + " " + r.ID
+		e.Resource = ResourceName(head.SourceID(), r.Type, r.ID)
 	}
 	return e
 }
+
+// ResourceName names a resource within its tenant. Only the id can hold a space.
+func ResourceName(sourceID, kind, id string) string { return sourceID + " " + kind + " " + id }
 
 // NewDelivery returns a delivery without a state. Accept or Replay gives it one.
 func NewDelivery(q *Queue, e Event) *Delivery {
@@ -162,7 +166,7 @@ func (s *Step) finish(d *Delivery, verdict Verdict) (failed bool) {
 		s.startOver(d, ended)
 	case verdict.Status == webhook.Succeeded:
 		s.move(d, Succeeded, s.Now)
-	case d.Afterwards == CommandDismiss:
+	case d.Afterwards == CommandDismiss, d.Afterwards == CommandErase:
 		s.fail(d, webhook.Dismissed)
 	case d.Afterwards != "" && ended:
 		s.startOver(d, true)
@@ -181,7 +185,7 @@ func (s *Step) finish(d *Delivery, verdict Verdict) (failed bool) {
 // Abandon ends a lease without a result, as after a crash. The attempt does not count, and is made again.
 func (s *Step) Abandon(d *Delivery) {
 	switch d.Afterwards {
-	case CommandDismiss:
+	case CommandDismiss, CommandErase:
 		s.fail(d, webhook.Dismissed)
 	case CommandReplay:
 		s.startOver(d, false)
@@ -230,6 +234,19 @@ func (s *Step) Dismiss(d *Delivery) bool {
 		s.fail(d, webhook.Dismissed)
 	}
 	return true
+}
+
+// Erase ends a delivery whose event is being erased, so that no recovery sends it. One that has failed keeps its reason and its time.
+func (s *Step) Erase(d *Delivery) {
+	switch reason := d.Reason; d.State {
+	case Failed:
+		s.move(d, Dismissed, d.At)
+		d.Reason = reason
+	case Sending:
+		s.afterAttempt(d, CommandErase)
+	default:
+		s.Dismiss(d)
+	}
 }
 
 // Close fails a queued delivery whose endpoint has been disabled or deleted.
@@ -295,7 +312,9 @@ func (s *Step) fail(d *Delivery, reason webhook.Reason) {
 }
 
 func (s *Step) afterAttempt(d *Delivery, command Command) {
-	d.Afterwards = command
+	if d.Afterwards != CommandErase { // nothing undoes that
+		d.Afterwards = command
+	}
 	s.changed(d)
 }
 

@@ -41,7 +41,9 @@ func (d *Delivery) OnLastAttempt() bool { return d.Progress.Tries >= len(d.Queue
 // The caller has checked that the attempt's lease is still the delivery's.
 func (s *Step) Record(d *Delivery, result Result) {
 	q, answer := d.Queue, result.Answer
-	d.Attempts++
+	if d.Attempts++; d.Afterwards == CommandErase { // the answer may quote the payload
+		result.Answer.Response, result.Answer.Location = "", ""
+	}
 	s.Recorded = append(s.Recorded, Attempt{Result: result, Delivery: d, Number: d.Attempts, Trigger: d.Trigger})
 
 	// An attempt cannot have ended after the moment that records it, unless the clock has stepped back since it began.

@@ -137,11 +137,15 @@ func remove(t *ledger.Txn, events []*candidate) error {
 		return err
 	}
 	t.Bulk(nil, rememberIDs, seqs)
+	deleteRowsOf(t, seqs)
+	return nil
+}
+
+func deleteRowsOf(t *ledger.Txn, events database.Args) {
 	for _, table := range [][2]string{{"attempts", "event"}, {"deliveries", "event"}, {"kept_events", "seq"}, {"events", "seq"}} {
 		where := "DELETE FROM " + table[0] + " WHERE " + table[1]
-		t.Bulk(nil, database.Bulk{SQLite: where + " = ?", Postgres: where + " = ANY($1::bigint[])"}, seqs)
+		t.Bulk(nil, database.Bulk{SQLite: where + " = ?", Postgres: where + " = ANY($1::bigint[])"}, events)
 	}
-	return nil
 }
 
 // Retention removes as many rows as the rounds write, so its statements are in bulk like theirs.

@@ -48,6 +48,12 @@ var steps = map[ledger.JobKind]step{
 	ledger.ForgetKeys:    forgetKeys,
 	ledger.ExpireWatches: expireWatches,
 	ledger.ForgetOld:     forgetOld,
+	ledger.EraseResource: eraseResource,
+
+	ledger.DeleteEvents:   deleteEvents,
+	ledger.DeleteStates:   deleteByID("resources", ledger.DeletePayments),
+	ledger.DeletePayments: deleteByID("payments", ledger.DeleteIDs),
+	ledger.DeleteIDs:      deleteByID("removed_events", ""),
 
 	ledger.ResealEndpoints: reseal("endpoints"),
 	ledger.ResealSources:   reseal("sources"),

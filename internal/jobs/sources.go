@@ -54,16 +54,13 @@ func shapePayments(t *ledger.Txn, job *ledger.Job) (bool, error) {
 	if err := t.Query(database.Into(&sourceID), "SELECT source_id"+unshaped+" ORDER BY source_id LIMIT 1", job.Subject); err != nil || sourceID == "" {
 		return true, err
 	}
-	source, err := t.SourceByID(sourceID)
+	book, err := t.BookOf(job.Subject, sourceID)
 	if err != nil {
 		return false, err
-	}
-	if source == nil || source.TenantRef != job.Subject { // a deleted source has no settings to read its payments by, and they become unknown
-		source = &ledger.Source{TenantRef: job.Subject, ID: sourceID}
 	}
 	var ids []string
 	if err := t.Query(database.Collect(&ids), "SELECT id"+unshaped+" AND source_id = $2 LIMIT $3", job.Subject, sourceID, shapingStep); err != nil {
 		return false, err
 	}
-	return false, t.Book(source).Load(&t.Reader, ids...)
+	return false, book.Load(&t.Reader, ids...)
 }

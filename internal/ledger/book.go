@@ -33,6 +33,15 @@ func (t *Txn) Book(source *Source) *Book {
 	return t.books[len(t.books)-1]
 }
 
+// BookOf is Book for a source that may have been deleted, and has left its payments.
+func (t *Txn) BookOf(tenant stamp.Stamp, sourceID string) (*Book, error) {
+	source, err := t.SourceByID(sourceID)
+	if source == nil || source.TenantRef != tenant { // it has no settings to read an old payment by, which becomes unknown
+		source = &Source{TenantRef: tenant, ID: sourceID}
+	}
+	return t.Book(source), err
+}
+
 const (
 	selectWatches  = "SELECT payment_id, " + watchColumns + " FROM watches "
 	selectPayments = "SELECT id, " + paymentColumns + " FROM payments "
@@ -159,10 +168,10 @@ func (b *Book) save(t *Txn) {
 		lease = $11, hinted_during_lookup = $12, checked_at = $13, final_at = $14, unchanged = $15, found_by = $16, silent_changes = $17,
 		failures = $18, failing_since = $19, last_error = $20, blames_source = $21, ended_at = $22 WHERE source = $1 AND payment_id = $2`, changedWatches)
 	t.ExecEach("INSERT INTO payments (id, tenant, source_id, "+paymentColumns+`)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)`, newPayments)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)`, newPayments)
 	t.ExecEach(`UPDATE payments SET seq = $4, changed_at = $5, version = $6, announced = $7, state = $8, amount = $9, refunded = $10,
 		currency = $11, reference = $12, dispute = $13, status = $14, fingerprint = $15, provider_version = $16, warnings = $17, memo = $18,
-		join_key = $19, account = $20, given_reference = $21, same_as = $22 WHERE id = $1 AND tenant = $2 AND source_id = $3`, changedPayments)
+		join_key = $19, account = $20, given_reference = $21, same_as = $22, erased = $23 WHERE id = $1 AND tenant = $2 AND source_id = $3`, changedPayments)
 }
 
 // watchRowOf gives a watch that has begun anew a new stamp, which moves it to the top of the lists.

@@ -63,6 +63,9 @@ func (t *Txn) deliveriesOf(event StoredEvent, endpointID string) ([]*engine.Deli
 // Replay makes an event's deliveries pending again, and returns how many.
 func (l *Ledger) Replay(ctx context.Context, act Act, eventID, endpointID string) (count int, err error) {
 	err = l.withEvent(ctx, act.Tenant, eventID, func(t *Txn, event StoredEvent) error {
+		if event.Erased {
+			return errErased
+		}
 		find := t.replayable
 		if act.ByTenant {
 			find = t.replayableByTenant
@@ -163,6 +166,9 @@ func (l *Ledger) Reprocess(ctx context.Context, act Act, eventID string) (receip
 }
 
 func (t *Txn) checkReprocessable(event StoredEvent) error {
+	if event.Erased {
+		return errErased
+	}
 	if event.Source == nil {
 		return webhook.Errorf(webhook.CodeConflict, "only an event from a source can be reprocessed; replay this one, or publish a new one")
 	}

@@ -112,3 +112,22 @@ func (t *Txn) checkFannedOut(name webhook.Tenant, event stamp.Stamp) error {
 	}
 	return err
 }
+
+// CheckFannedOutAbout is checkFannedOut for all the events of a resource, which is named as in a delivery.
+func (t *Txn) CheckFannedOutAbout(tenant stamp.Stamp, resource string) error {
+	var found stamp.Stamp
+	err := t.Query(database.Into(&found), "SELECT event FROM fan_outs WHERE tenant = $1 AND resource = $2 LIMIT 1", tenant, resource)
+	if err == nil && found != 0 {
+		return errFanningOut
+	}
+	return err
+}
+
+// DropFanOuts gives up some of the deliveries that a deleted tenant's events have yet to get, and reports whether there were any.
+func (t *Txn) DropFanOuts(tenant stamp.Stamp) (bool, error) {
+	var events []stamp.Stamp
+	err := t.Query(database.Collect(&events), "SELECT event FROM fan_outs WHERE tenant = $1 ORDER BY event LIMIT $2", tenant, StepSize)
+	t.ExecEach("DELETE FROM fan_outs WHERE event = $1 AND tenant = $2", database.Each(events).With(tenant))
+	t.lane(tenant).fanOuts -= len(events)
+	return len(events) > 0, err
+}

@@ -27,6 +27,13 @@ const (
 	// A tenant:
 	FinishFanOut  JobKind = "finish_fan_out" // makes the deliveries of its events that have none yet
 	ShapePayments JobKind = "shape_payments" // reads the shape of payments that schema 1 stored
+	EraseResource JobKind = "erase_resource" // erases the state and the events of one of its resources
+
+	// A deleted tenant. Each of these starts the next:
+	DeleteEvents   JobKind = "delete_events"   // removes its events, with their deliveries and attempts
+	DeleteStates   JobKind = "delete_states"   // removes its resources
+	DeletePayments JobKind = "delete_payments" // removes its payments
+	DeleteIDs      JobKind = "delete_ids"      // removes the ids that retention has kept
 
 	// A lane:
 	RewindQueues  JobKind = "rewind_queues"  // starts RewindQueue for each of its endpoints

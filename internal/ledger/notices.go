@@ -29,7 +29,7 @@ type noticeRecord struct {
 // because the operator's tenant is in a lane that the transaction may not hold.
 // Notices of one subject, type and time become one, with their count.
 func (t *Txn) addNotice(subject stamp.Stamp, dueAt time.Time, eventType string, notice webhook.Notice) error {
-	if notice.Tenant == webhook.OperatorTenant {
+	if notice.Tenant == webhook.OperatorTenant || isDeletedTenant(notice.Tenant) {
 		return nil
 	}
 	data, err := json.Marshal(noticeRecord(notice))

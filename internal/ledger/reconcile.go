@@ -169,7 +169,7 @@ func (r *reconciler) record(answers []settle.Answer) error {
 			continue
 		}
 		key := ResourceKey{r.source.TenantRef, webhook.PaymentResource, update.PaymentID, r.source.ID}
-		if _, err := r.t.PutState(key, webhook.StateChange{Data: update.Body, Version: &update.Version}); err != nil {
+		if _, err := r.t.PutState(key, webhook.StateChange{Data: update.Body, Version: &update.Version}, update.Erased); err != nil {
 			return err
 		}
 	}
@@ -221,6 +221,7 @@ func (r *reconciler) reconciledEvent(update settle.Update) webhook.Entry {
 		Type:     webhook.TypeReconciled,
 		Resource: &webhook.Resource{Type: webhook.PaymentResource, ID: update.PaymentID, Version: &update.Version, Status: update.Status},
 		Payment:  &update.Payment,
+		Erased:   update.Erased,
 		Source:   &webhook.Origin{ID: r.source.ID, Provider: r.source.Config.Provider, ContentType: "application/json", Account: update.Account},
 	}}}
 }

@@ -63,7 +63,7 @@ func watchRowOf(w *settle.Watch, seq stamp.Stamp) watchRow {
 type paymentRow struct {
 	seq                               stamp.Stamp
 	changedAt, version                int64
-	announced                         int
+	announced, erased                 int
 	state                             webhook.PaymentState
 	amount, refunded                  int64
 	currency, reference               string
@@ -75,11 +75,11 @@ type paymentRow struct {
 }
 
 const paymentColumns = `seq, changed_at, version, announced, state, amount, refunded, currency, reference, dispute, status, fingerprint,
-	provider_version, warnings, memo, join_key, account, given_reference, same_as`
+	provider_version, warnings, memo, join_key, account, given_reference, same_as, erased`
 
 func (r *paymentRow) fields() []any {
 	return []any{&r.seq, &r.changedAt, &r.version, &r.announced, &r.state, &r.amount, &r.refunded, &r.currency, &r.reference, &r.dispute,
-		&r.status, &r.fingerprint, &r.providerVersion, &r.warnings, &r.memo, &r.joinKey, &r.account, &r.givenReference, &r.sameAsID}
+		&r.status, &r.fingerprint, &r.providerVersion, &r.warnings, &r.memo, &r.joinKey, &r.account, &r.givenReference, &r.sameAsID, &r.erased}
 }
 
 // nullAmount stands for an amount that could not be read.
@@ -89,7 +89,7 @@ func (r paymentRow) payment() settle.Payment {
 	p := settle.Payment{
 		Version: r.version, Announced: r.announced == 1, ChangedAt: micros.Time(r.changedAt), Status: r.status, Fingerprint: r.fingerprint,
 		ProviderVersion: r.providerVersion, Warnings: strings.FieldsFunc(r.warnings, func(c rune) bool { return c == '\n' }),
-		Memo: r.memo, JoinKey: r.joinKey, Account: r.account, Reference: r.givenReference, SameAs: r.sameAsID,
+		Memo: r.memo, JoinKey: r.joinKey, Account: r.account, Reference: r.givenReference, SameAs: r.sameAsID, Erased: r.erased == 1,
 	}
 	amount := func(stored int64) *int64 {
 		if stored == nullAmount {
@@ -119,7 +119,7 @@ func paymentRowOf(p settle.Payment, seq stamp.Stamp) paymentRow {
 		state: shape.State, amount: amount(shape.Amount), refunded: amount(shape.Refunded), currency: webhook.ZeroIfNull(shape.Currency),
 		reference: webhook.ZeroIfNull(shape.Reference), dispute: webhook.ZeroIfNull(shape.Dispute),
 		status: p.Status, fingerprint: p.Fingerprint, providerVersion: p.ProviderVersion, warnings: strings.Join(p.Warnings, "\n"),
-		memo: p.Memo, joinKey: p.JoinKey, account: p.Account, givenReference: p.Reference, sameAsID: p.SameAs,
+		memo: p.Memo, joinKey: p.JoinKey, account: p.Account, givenReference: p.Reference, sameAsID: p.SameAs, erased: oneIf(p.Erased),
 	}
 }
 

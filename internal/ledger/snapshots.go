@@ -24,6 +24,9 @@ type Snapshot struct {
 	stamp.Drawn
 }
 
+// Removed reports whether retention has removed the state. Its row stays with the stamp negated, so that versions still only rise.
+func (s Snapshot) Removed() bool { return s.Stamp < 0 }
+
 type snapshotChange struct {
 	key    ResourceKey
 	latest Snapshot
@@ -95,7 +98,7 @@ func (s *snapshots) save(t *Txn) {
 }
 
 // PutState sets a resource's state without an event, and returns the snapshot that then holds.
-func (t *Txn) PutState(key ResourceKey, change webhook.StateChange) (Snapshot, error) {
+func (t *Txn) PutState(key ResourceKey, change webhook.StateChange, erased bool) (Snapshot, error) {
 	var states snapshots
 	states.want(key)
 	states.load(t)
@@ -104,7 +107,7 @@ func (t *Txn) PutState(key ResourceKey, change webhook.StateChange) (Snapshot, e
 	}
 	seq := t.Draw(key.Tenant)
 	if _, applied := states.set(key, change.Version, seq); applied {
-		t.Exec("INSERT INTO states (seq, event_id, data) VALUES ($1, '', $2)", seq.Stamp, t.storedPayload(seq.Stamp, change.Data))
+		t.Exec("INSERT INTO states (seq, event_id, data, erased) VALUES ($1, '', $2, $3)", seq.Stamp, t.storedPayload(seq.Stamp, change.Data), oneIf(erased))
 		states.save(t)
 	}
 	return states.byKey[key].latest, nil
@@ -132,24 +135,34 @@ func (t *Txn) KeepStates(seqs []stamp.Stamp) error {
 	return nil
 }
 
-// State reads the state that a snapshot points to.
-func (r *Reader) State(key ResourceKey, latest Snapshot) (webhook.State, error) {
-	var eventID string
-	var body, data []byte
-	err := r.Query(database.Into(&eventID, &body), "SELECT id, body FROM events WHERE seq = $1", latest.Stamp)
-	switch {
+// State reads the state that a snapshot points to. One that has been removed has null as its data.
+func (r *Reader) State(key ResourceKey, latest Snapshot) (state webhook.State, err error) {
+	state = webhook.State{ID: key.ID, Type: key.Kind, SourceID: key.SourceID, Version: latest.Version}
+	if latest.Removed() {
+		state.UpdatedAt, state.Data = (-latest.Stamp - latest.Ahead).Time(), webhook.NoData()
+		return state, nil
+	}
+	var stored webhook.Envelope
+	var body []byte
+	switch err = r.Query(database.Into(&body), "SELECT body FROM events WHERE seq = $1", latest.Stamp); {
 	case err != nil:
 	case body == nil:
-		if err = r.Query(database.Into(&eventID, &data), "SELECT event_id, data FROM states WHERE seq = $1", latest.Stamp); err == nil {
-			data, err = r.Payload(latest.Stamp, data)
-		}
+		stored, err = r.keptState(latest.Stamp)
 	default:
-		var envelope webhook.Envelope
-		envelope, err = r.Envelope(latest.Stamp, body)
-		data = envelope.Data
+		stored, err = r.Envelope(latest.Stamp, body)
 	}
-	return webhook.State{
-		ID: key.ID, Type: key.Kind, SourceID: key.SourceID, Version: latest.Version,
-		UpdatedAt: latest.Time(), EventID: webhook.NullIfZero(eventID), Data: data,
-	}, err
+	state.UpdatedAt, state.EventID, state.Data, state.Erased = latest.Time(), webhook.NullIfZero(stored.ID), stored.Data, stored.Erased
+	return state, err
+}
+
+// keptState reads a row of the table states, as what is left of an event.
+func (r *Reader) keptState(seq stamp.Stamp) (kept webhook.Envelope, err error) {
+	var data []byte
+	var erased int
+	if err := r.Query(database.Into(&kept.ID, &data, &erased), "SELECT event_id, data, erased FROM states WHERE seq = $1", seq); err != nil {
+		return kept, err
+	}
+	kept.Erased = erased == 1
+	kept.Data, err = r.Payload(seq, data)
+	return kept, err
 }

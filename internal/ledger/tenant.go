@@ -73,15 +73,16 @@ func (t *Txn) loadTenants(names ...webhook.Tenant) error {
 			revisions.Add(name.ID, name.Env, owner.revision)
 		}
 	}
+	stored := make(map[webhook.Tenant]bool, len(unchecked))
 	t.Bulk(func(row database.Row) error {
-		var stored tenant
+		var found tenant
 		var id string
-		if err := row.Scan(&stored.ref, &id, &stored.revision); err != nil {
+		if err := row.Scan(&found.ref, &id, &found.revision); err != nil {
 			return err
 		}
-		if owner := t.tenant(webhook.Tenant{Env: stored.ref.Env(), ID: id}); owner.revision != stored.revision {
-			t.lane(stored.ref).routes -= len(owner.routes)
-			owner.ref, owner.revision, owner.routes = stored.ref, stored.revision, nil
+		name := webhook.Tenant{Env: found.ref.Env(), ID: id}
+		if stored[name] = true; t.tenant(name).revision != found.revision || t.tenant(name).ref != found.ref {
+			t.resetTenant(name, found.ref, found.revision)
 		}
 		return nil
 	}, selectTenants, ids)
@@ -100,14 +101,21 @@ func (t *Txn) loadTenants(names ...webhook.Tenant) error {
 	for _, name := range unchecked {
 		owner := t.tenant(name)
 		slices.SortFunc(owner.routes, func(a, b route) int { return cmp.Compare(a.endpoint, b.endpoint) })
-		if owner.ref == 0 {
+		if !stored[name] { // it is new, or has been deleted since it was cached
 			ref := t.Draw(stamp.Home(name))
-			owner.ref, owner.revision = ref.Stamp, 0
+			t.resetTenant(name, ref.Stamp, 0)
 			created.Add(ref.Stamp, ref.Ahead, name.Env, name.ID)
 		}
 	}
 	t.apply(insertTenants, created)
 	return nil
+}
+
+// resetTenant empties the routes of a tenant in the cache.
+func (t *Txn) resetTenant(name webhook.Tenant, ref stamp.Stamp, revision int64) {
+	owner := t.tenant(name)
+	t.lane(ref).routes -= len(owner.routes)
+	owner.ref, owner.revision, owner.routes = ref, revision, nil
 }
 
 // reviseRoutes makes every node read a tenant's routes anew, and no other tenant's.

@@ -14,6 +14,9 @@ import (
 // the results that they have in hand, before any is taken over.
 const outageGrace = 3 * time.Second
 
+// longestStateSweep is at most how long a state outlives its retention, beside the time of a sweep.
+const longestStateSweep = 6 * time.Hour
+
 // chore is work that every node does on a timer, in bounded steps.
 type chore struct {
 	name  string
@@ -48,6 +51,10 @@ func (n *Node) planChores() {
 		{name: "apply retention", every: min(n.Retention/4, 10*every), step: func(ctx context.Context) (bool, error) {
 			return runner.Retain(ctx, n.Retention)
 		}},
+	}
+	if n.StateRetention > 0 {
+		sweep := &jobs.StateSweep{Ledger: l, Period: n.StateRetention}
+		n.chores = append(n.chores, &chore{name: "remove old states", every: min(n.StateRetention/4, longestStateSweep), step: sweep.Step})
 	}
 }
 

@@ -27,6 +27,8 @@ type Options struct {
 	Retention time.Duration
 	// ID tells the node's leases on jobs from those of others. It is random by default.
 	ID int64
+	// StateRetention is how long a state stays after its last change. With 0 it stays for good.
+	StateRetention time.Duration
 	// PollEvery sets the pace of all chores. A simulation lengthens it, so that idle days pass quickly.
 	PollEvery time.Duration
 	// Attempts is how many can be open at once; MaxAttempts by default.

@@ -19,21 +19,22 @@ const (
 
 // Config is how a node runs. Only Listen and DB are required.
 type Config struct {
-	Listen        string
-	MetricsListen string
-	PublicURL     string // at which browsers reach the server; by default, as each request shows it
-	DB            string
-	Outbox        string           // the URL of the application's database, if its outbox is to be read
-	MasterKeys    vault.MasterKeys // by default, from a file beside a SQLite database
-	EncryptEvents bool
-	Schedule      webhook.Schedule
-	Timeout       webhook.Duration
-	Policy        guard.Policy
-	MaxBody       int64
-	TenantRate    int // requests a second for each tenant's keys and portal sessions; 0 is no limit
-	Retention     time.Duration
-	FailingAfter  time.Duration
-	Log           *slog.Logger
+	Listen         string
+	MetricsListen  string
+	PublicURL      string // at which browsers reach the server; by default, as each request shows it
+	DB             string
+	Outbox         string           // the URL of the application's database, if its outbox is to be read
+	MasterKeys     vault.MasterKeys // by default, from a file beside a SQLite database
+	EncryptEvents  bool
+	Schedule       webhook.Schedule
+	Timeout        webhook.Duration
+	Policy         guard.Policy
+	MaxBody        int64
+	TenantRate     int // requests a second for each tenant's keys and portal sessions; 0 is no limit
+	Retention      time.Duration
+	StateRetention time.Duration // 0 keeps states for good
+	FailingAfter   time.Duration
+	Log            *slog.Logger
 
 	// Now replaces the clock, and Roots the system's certificate authorities.
 	Now   func() time.Time

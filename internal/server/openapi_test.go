@@ -42,6 +42,8 @@ func stock(t *testing.T, db string) stocked {
 		"putEndpoint":        `{"url":"` + receiver.URL + `"}`,
 		"putFormat":          `{"signature":{"scheme":"hmac","header":"X-Signature"}}`,
 		"dismissEvent":       `{"reason":"r"}`,
+		"eraseEvent":         `{"reason":"r","force":true}`,
+		"eraseResource":      `{"reason":"r","force":true}`,
 		"reprocessEvent":     `{"reason":"r"}`,
 		"lookUpPayment":      `{"payment_id":"p1"}`,
 		"createConsoleLink":  `{"name":"user 7","scope":"support"}`,
@@ -60,7 +62,7 @@ func stock(t *testing.T, db string) stocked {
 	n.Do(http.MethodPut, "/v1/formats/own", nil)
 	n.Do(http.MethodPut, "/v1/event-types/own", nil)
 	key := servertest.Call[webhook.Key](n, http.MethodPost, shop+"/keys", nil)
-	s.paths = strings.NewReplacer("{tenant}", "shop", "endpoints/{id}", "endpoints/ep", "events/{id}", "events/"+received.ID, "sources/{id}", "sources/psp",
+	s.paths = strings.NewReplacer("{tenant}", "shop", "{type}/{id}/erase", "payment/p1/erase?source_id=", "endpoints/{id}", "endpoints/ep", "events/{id}", "events/"+received.ID, "sources/{id}", "sources/psp",
 		"keys/{id}", "keys/"+key.ID, "{type}/{id}", "payment/p1", "{payment_id}", "p1", "{source_id}", "psp", "{endpoint_id}", "ep", "{name}", "own")
 	return s
 }
@@ -79,13 +81,14 @@ func (s stocked) try(o *apitest.Operation, query, body string) *client.Error {
 	return refusal
 }
 
-// operations lists the described operations, with those that delete at the end.
+// operations lists the described operations, with those that erase or delete at the end.
 func operations() (all []*apitest.Operation) {
 	for _, methods := range apitest.Load().Paths {
 		all = slices.AppendSeq(all, maps.Values(methods))
 	}
 	order := func(o *apitest.Operation) string {
-		return fmt.Sprint(o.Method == http.MethodDelete, o.OperationID == "deleteSource", o.OperationID) // a source goes after its watch
+		// A source goes after its watch, and the tenant after all.
+		return fmt.Sprint(o.OperationID == "deleteTenant", o.Method == http.MethodDelete, o.OperationID == "deleteSource", strings.HasPrefix(o.OperationID, "erase"), o.OperationID)
 	}
 	slices.SortFunc(all, func(a, b *apitest.Operation) int { return cmp.Compare(order(a), order(b)) })
 	return all

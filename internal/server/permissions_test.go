@@ -59,7 +59,7 @@ var allowed = map[string]string{
 	"full read support": "listAllAttempts listAllEndpoints listAllEvents listSources listAllSources getSource listKeys listTenants listAudit getOverview " +
 		"listFormats getFormat getTenant getRecoveryProgress",
 	"full": "reprocessEvent createSource updateSource deleteSource rotateSourceSecret reconcileSource createKey revokeKey " +
-		"createPortalLink createConsoleLink putFormat deleteFormat putEventType deleteEventType putTenant",
+		"createPortalLink createConsoleLink putFormat deleteFormat putEventType deleteEventType putTenant eraseEvent eraseResource deleteTenant",
 }
 
 func TestEveryRouteWithEveryKindOfKey(t *testing.T) {
@@ -88,12 +88,17 @@ func TestEveryRouteWithEveryKindOfKey(t *testing.T) {
 			if kinds == nil {
 				t.Errorf("nothing says who may call %s", r.id)
 			}
+			tenant := "shop"
+			if r.id == "deleteTenant" { // that would end the other keys
+				tenant = "unused"
+				n.As(tokens["own"]).Refused(http.StatusForbidden, http.MethodDelete, shop, nil)
+			}
 			for kind, token := range tokens {
 				refusal := http.StatusForbidden
 				if kind == "nobody" || kind == "revoked" {
 					refusal = http.StatusUnauthorized
 				}
-				status, text := exchange(n.As(token), r.method, r.fill("shop", "x"), "")
+				status, text := exchange(n.As(token), r.method, r.fill(tenant, "x"), "")
 				// The requests name nothing that exists and have no body, so one that is let in can still be at fault.
 				passed := status < http.StatusMultipleChoices ||
 					slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity}, status)

@@ -99,7 +99,9 @@ func (s *Server) start(ctx context.Context) (err error) {
 
 	providers := reconcile.Options{Transports: transports, Timeout: config.Timeout.Std(), UserAgent: userAgent}
 	world := node.RealWorld{Sender: send.Sender{Transports: transports, UserAgent: userAgent}, Providers: providers, Log: config.Log}
-	s.node = node.New(s.Store.Ledger, node.Options{World: tracer.World(world), Log: config.Log, Retention: config.Retention, Attempts: share.attempts})
+	s.node = node.New(s.Store.Ledger, node.Options{
+		World: tracer.World(world), Log: config.Log, Retention: config.Retention, StateRetention: config.StateRetention, Attempts: share.attempts,
+	})
 	s.onStop(s.node.Stop)
 
 	operations := service.New(s.Store, s.node, reconcile.Prober{Ledger: s.Store.Ledger, Options: providers}, config.Policy)

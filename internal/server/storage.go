@@ -28,7 +28,7 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 	if s.Store, err = store.Open(ctx, config.DB, options); err != nil {
 		return err
 	}
-	s.undo = append(s.undo, s.Store.Close)
+	s.undo = append(s.undo, func() error { return s.Store.CloseAndCompact(config.DB, config.Log) })
 	if err := unlock(ctx, s.Store, config); err != nil || s.Store.Shared() {
 		return err
 	}

@@ -33,3 +33,12 @@ func (c Caller) PutTenant(ctx context.Context, tenant string, profile webhook.Te
 	}
 	return c.store.PutTenant(ctx, act, profile)
 }
+
+// DeleteTenant ends all that a tenant can do, and starts removing its rows.
+func (c Caller) DeleteTenant(ctx context.Context, tenant, reason string) error {
+	act, err := c.act(Administer, tenant, reason)
+	if err != nil {
+		return err
+	}
+	return c.store.DeleteTenant(ctx, act)
+}

@@ -28,6 +28,8 @@ type Payment struct {
 	Reference string
 	// SameAs is the id under which this one's money settles, if that is another.
 	SameAs string
+	// Erased is set once the payment's data has been erased. From then on the provider's answers are not kept.
+	Erased bool
 }
 
 // Adopt gives a payment that was stored before payments had a shape the one that its last answer

@@ -29,6 +29,7 @@ type Update struct {
 	Version                    int64
 	Payment                    webhook.Payment
 	Body                       []byte
+	Erased                     bool // the body is null, in place of the provider's answer
 	// Announce sends payment.reconciled. Without it the version only becomes the payment's state.
 	Announce bool
 }
@@ -145,9 +146,11 @@ func (s *Step) foundPayment(record *Record, cause webhook.LookupCause, found web
 	announce := p.Announced || moved || cause != webhook.CauseBackfill && (first || cause != webhook.CauseSchedule)
 	if changed || announce && !p.Announced {
 		p.Version, p.Announced = p.Version+1, announce
-		s.Updates = append(s.Updates, Update{
-			PaymentID: record.ID, Account: p.Account, Status: found.Status, Version: p.Version, Payment: shape, Body: found.Body, Announce: announce,
-		})
+		update := Update{PaymentID: record.ID, Account: p.Account, Status: found.Status, Version: p.Version, Payment: shape, Body: found.Body, Announce: announce}
+		if p.Erased {
+			update.Body, update.Erased = webhook.NoData(), true
+		}
+		s.Updates = append(s.Updates, update)
 	}
 	if w.Unchanged++; changed {
 		p.ChangedAt, w.FoundBy, w.Unchanged = s.Now, cause, 0

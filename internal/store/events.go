@@ -115,3 +115,16 @@ func (r reader) showEvents(seqs []stamp.Stamp) ([]webhook.Event, error) {
 	}
 	return events, r.showDeliveries(seqs, func(seq, _ stamp.Stamp, d webhook.Delivery) { bySeq[seq].Deliveries = append(bySeq[seq].Deliveries, d) })
 }
+
+func (r reader) eachEnvelope(seqs []stamp.Stamp, each func(webhook.Envelope)) error {
+	return r.QueryEach(func(row database.Row) error {
+		var seq stamp.Stamp
+		var body []byte
+		if err := row.Scan(&seq, &body); err != nil {
+			return err
+		}
+		event, err := r.Envelope(seq, body)
+		each(event)
+		return err
+	}, "SELECT seq, body FROM events WHERE seq = $1", database.Each(seqs))
+}

@@ -55,12 +55,17 @@ func onBoth(t *testing.T, test func(f *fixture)) {
 }
 
 func newFixture(t *testing.T, db string) *fixture {
-	f := &fixture{t: t, db: db, clock: new(atomic.Int64)}
-	f.clock.Store(time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC).UnixMicro())
+	f := &fixture{t: t, db: db, clock: newClock()}
 	f.keys = vault.MasterKeys{f.newKey()}
 	f = f.peer()
 	t.Cleanup(f.checkQueues)
 	return f
+}
+
+func newClock() *atomic.Int64 {
+	clock := new(atomic.Int64)
+	clock.Store(time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC).UnixMicro())
+	return clock
 }
 
 // peer opens the same database again, as another node would.

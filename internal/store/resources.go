@@ -17,7 +17,7 @@ func (s *Store) PutState(ctx context.Context, name webhook.Tenant, kind, id stri
 			return err
 		}
 		key := ledger.ResourceKey{Tenant: owner, Kind: kind, ID: id}
-		latest, err := t.PutState(key, change)
+		latest, err := t.PutState(key, change, false)
 		if err == nil {
 			state, err = t.State(key, latest)
 		}
@@ -61,10 +61,16 @@ func (r reader) findState(name webhook.Tenant, kind, id string, sourceID *string
 	case len(keys) == 0:
 		return state, r.explainMissingState(name, kind, id, sourceID)
 	case len(keys) > 1:
-		return state, webhook.Errorf(webhook.CodeConflict, "this id is known at the sources %q and %q; add ?source_id= with one of them", keys[0].SourceID, keys[1].SourceID)
+		return state, knownAtSeveral(keys[0].SourceID, keys[1].SourceID)
+	case current.Removed():
+		return state, webhook.Errorf(webhook.CodeNotFound, "retention has removed the state of the %s %.140q, which had the version %d", kind, id, current.Version)
 	}
 	if state, err = r.State(keys[0], current); err == nil && state.SourceID != "" {
 		state.Payment, err = r.shapeOf(name, state.SourceID, id)
 	}
 	return state, err
+}
+
+func knownAtSeveral(source, other string) error {
+	return webhook.Errorf(webhook.CodeConflict, "this id is known at the sources %q and %q; add ?source_id= with one of them", source, other)
 }

@@ -45,18 +45,11 @@ func (r reader) sourcesNaming(name webhook.Tenant, kind, id string) (sources []s
 	if err != nil {
 		return nil, err
 	}
-	err = r.QueryEach(func(row database.Row) error {
-		var seq stamp.Stamp
-		var body []byte
-		if err := row.Scan(&seq, &body); err != nil {
-			return err
-		}
-		event, err := r.Envelope(seq, body)
+	err = r.eachEnvelope(seqs, func(event webhook.Envelope) {
 		if webhook.ZeroIfNull(event.Resource).Type == kind {
 			sources = append(sources, event.SourceID())
 		}
-		return err
-	}, "SELECT seq, body FROM events WHERE seq = $1", database.Each(seqs))
+	})
 	if err == nil && kind == webhook.PaymentResource {
 		err = r.Query(database.Collect(&sources),
 			"SELECT s.id FROM sources s CROSS JOIN watches w WHERE s.tenant = $1 AND w.source = s.ref AND w.payment_id = $2", tenant, id)

@@ -29,6 +29,8 @@ func (s *Store) Events(ctx context.Context, name webhook.Tenant, filter webhook.
 			if q.tenant, err = r.TenantRef(name); err != nil || q.tenant == 0 {
 				return err
 			}
+		} else if q.amidDeletion, err = r.IsDeletingTenant(); err != nil {
+			return err
 		}
 		found, err := q.run()
 		if err != nil {
@@ -57,10 +59,11 @@ func (s *Store) Events(ctx context.Context, name webhook.Tenant, filter webhook.
 // conditions on the way. So its time follows the size of the page and not that of the table.
 type search struct {
 	reader
-	filter webhook.EventFilter
-	tenant stamp.Stamp // 0 for all
-	within stamp.Span
-	times  stamp.Span // the filter's since and until
+	filter       webhook.EventFilter
+	tenant       stamp.Stamp // 0 for all
+	amidDeletion bool        // some events are those of a deleted tenant
+	within       stamp.Span
+	times        stamp.Span // the filter's since and until
 }
 
 var statesOf = map[webhook.Status][]engine.State{
@@ -103,6 +106,9 @@ func (q search) onEvent(c *conditions) {
 	c.addIfSet("e.type = ?", q.filter.Type)
 	c.addIfSet("e.resource_id = ?", q.filter.ResourceID)
 	c.addIfSet("e.source_id = ?", q.filter.SourceID)
+	if q.amidDeletion {
+		c.terms = append(c.terms, "(SELECT t.deleted FROM tenants t WHERE t.ref = e.tenant) = 0")
+	}
 }
 
 func (q search) walkEvents(found *[]stamp.Stamp) error {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -27,9 +28,9 @@ func (s *Store) Tenants(ctx context.Context, env webhook.Environment, filter web
 	}
 	err = s.list(ctx, func(r reader) (err error) {
 		if filter.ID != "" {
-			err = r.Query(each, "SELECT ref, ahead, id FROM tenants WHERE id = $1 AND env = $2", filter.ID, env)
+			err = r.Query(each, "SELECT ref, ahead, id FROM tenants WHERE id = $1 AND env = $2 AND deleted + 0 = 0", filter.ID, env)
 		} else {
-			err = r.Query(each, "SELECT ref, ahead, id FROM tenants WHERE ref >= $1 AND ref < $2 ORDER BY ref DESC LIMIT $3", within.Low, within.High, page.limit())
+			err = r.Query(each, "SELECT ref, ahead, id FROM tenants WHERE ref >= $1 AND ref < $2 AND deleted + 0 = 0 ORDER BY ref DESC LIMIT $3", within.Low, within.High, page.limit())
 		}
 		if err != nil {
 			return err
@@ -72,4 +73,36 @@ func (s *Store) PutTenant(ctx context.Context, act ledger.Act, profile webhook.T
 		shown, err = s.Tenant(ctx, act.Tenant)
 	}
 	return shown, created, err
+}
+
+// DeleteTenant ends a tenant's keys, sessions, sources and deliveries at once. Jobs remove the rest of its rows.
+func (s *Store) DeleteTenant(ctx context.Context, act ledger.Act) error {
+	return s.Write(ctx, ledger.LaneOfTenant(act.Tenant), func(t *ledger.Txn) error {
+		tenant, err := t.TenantRef(act.Tenant)
+		if err != nil || tenant == 0 {
+			return cmp.Or(err, ledger.NotFound("tenant", act.Tenant.ID))
+		}
+		// Both tables name a tenant by its id alone. The environment is that of the key's stamp.
+		all := stamp.All(act.Tenant.Env)
+		t.Exec("DELETE FROM sessions WHERE tenant_id = $1 AND (SELECT k.ref FROM keys k WHERE k.id = sessions.key_id) BETWEEN $2 AND $3", act.Tenant.ID, all.Low, all.High)
+		t.Exec("DELETE FROM keys WHERE tenant_id = $1 AND ref >= $2 AND ref < $3", act.Tenant.ID, all.Low, all.High)
+
+		var sources []stamp.Stamp
+		if err := t.Query(database.Collect(&sources), "SELECT ref FROM sources WHERE tenant = $1", tenant); err != nil {
+			return err
+		}
+		for _, source := range sources {
+			deleteSource(t, source)
+			t.AddJob(ledger.Job{Kind: ledger.DeleteWatches, Subject: source})
+		}
+		t.Audit(act, "tenant.delete", act.Tenant.ID, "")
+		return t.DeleteTenant(tenant)
+	})
+}
+
+func deleteSource(t *ledger.Txn, ref stamp.Stamp) {
+	t.Exec("DELETE FROM refusals WHERE source = $1", ref)
+	t.Exec("DELETE FROM reconcilers WHERE source = $1", ref)
+	t.Exec("DELETE FROM sources WHERE ref = $1", ref)
+	t.Revise()
 }

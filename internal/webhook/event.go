@@ -62,6 +62,7 @@ type State struct {
 	EventID   *string         `json:"event_id" doc:"The event that set the state; null if it was put without one."`
 	Payment   *Payment        `json:"payment,omitzero" doc:"For a source's payment, the shape that all providers share."`
 	Data      json.RawMessage `json:"data" doc:"The whole resource, as it was published or looked up."`
+	Erased    bool            `json:"erased,omitzero" doc:"The data has been erased, and is null."`
 	Hidden    bool            `json:"hidden,omitzero" doc:"The key's scope is support, and data is null."`
 }
 

@@ -1,0 +1,167 @@
+package store
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/ledger"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func (f *fixture) erasePayment(id string, force bool) (int, error) {
+	return f.EraseResource(ctx, act, webhook.PaymentResource, id, nil, force)
+}
+
+func TestErasedEventKeepsItsResultsAndIsNeverSentAgain(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{})
+		claims := f.publishPersonal("gone", "pay1:sent")
+		f.echo(410, claims[0])
+		f.echo(200, claims[1])
+		before := f.outcome("gone")
+		for _, id := range []string{"gone", "pay1:sent", "gone"} {
+			f.want(ok(f.EraseEvent(ctx, act, id, false))(f), 0)
+			f.want(code(f.Replay(ctx, act, id, "")), webhook.CodeConflict)
+		}
+		f.want(f.tablesWith(taxID), "[]")
+		f.want([]string{f.outcome("gone"), f.outcome("pay1:sent")}, []string{before, "succeeded 1"})
+		for _, body := range ok(f.Feed(ctx, shop, webhook.FeedQuery{}))(f).Data {
+			f.want(bytes.HasSuffix(body, []byte(`,"erased":true,"data":null}`)), true)
+		}
+
+		f.want(ok(f.Recover(ctx, act, "ep", webhook.Recovery{}))(f), 0)
+		f.want(len(f.publishPersonal("gone"))+len(f.poll()), 0)
+		other := f.submission(event("gone"))
+		f.commit(ledger.Round{Submissions: []*ledger.Submission{other}})
+		f.want(webhook.CodeOf(other.Err), webhook.CodeConflict)
+
+		f.expire(2 * time.Hour)
+		state := ok(f.State(ctx, shop, "payment", "pay1", nil))(f)
+		f.want(fmt.Sprint(string(state.Data), " ", state.Erased, state.Version), "null true 1")
+	})
+}
+
+func TestErasureOfAPendingDeliveryNeedsForceAndDropsTheAnswerInFlight(t *testing.T) {
+	for _, status := range []int{200, 500} {
+		t.Run(fmt.Sprint(status), func(t *testing.T) {
+			onBoth(t, func(f *fixture) {
+				f.addEndpoint("ep", webhook.EndpointSettings{})
+				claims := f.publishPersonal("pay1:flying", "pay1:waiting")
+				f.echo(500, claims[1])
+				other := f.peer()
+				f.want(code(other.erasePayment("pay1", false)), webhook.CodeConflict)
+				f.want(code(other.EraseEvent(ctx, act, "pay1:waiting", false)), webhook.CodeConflict)
+				f.want(ok(f.Event(ctx, shop, "pay1:waiting"))(f).Erased, false)
+				f.want(f.count("audit WHERE action LIKE '%erase'"), 0)
+
+				f.want(ok(other.erasePayment("pay1", true))(f), 2)
+				ok(other.Dismiss(ctx, act, "pay1:flying", ""))(f)
+				ok(other.Recover(ctx, act, "ep", webhook.Recovery{}))(f)
+				f.echo(status, claims[0])
+				f.want(f.tablesWith(taxID), "[]")
+				f.want(f.outcome("pay1:waiting"), "failed dismissed 1")
+				f.want(f.outcome("pay1:flying") == "succeeded 1", status == 200)
+				f.advance(webhook.Day)
+				f.want(len(f.poll()), 0)
+			})
+		})
+	}
+}
+
+func TestErasingAResourceTakesAllOfItsEventsAndNoOthers(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.publishPersonal("pay1:old")
+		f.expire(2 * time.Hour)
+		var many []webhook.Publication
+		for i := range 250 {
+			p := personal(fmt.Sprint("pay1:", i))
+			p.Resource.Snapshot = false
+			many = append(many, p)
+		}
+		order := event("pay1:order")
+		order.Resource.Type, order.Resource.Snapshot = "order", false
+		f.commit(ledger.Round{Submissions: []*ledger.Submission{f.submission(append(many, order, event("pay2:1"))...)}})
+		f.want(f.tablesWith(taxID), "[events states]")
+
+		f.want(code(f.EraseResource(ctx, act, "invoice", "pay1", nil, false)), webhook.CodeNotFound)
+		ok(f.erasePayment("pay1", false))(f)
+		f.want(f.tablesWith(taxID), "[]")
+		f.want([]any{ok(f.Event(ctx, shop, "pay1:order"))(f).Erased, ok(f.Event(ctx, shop, "pay2:1"))(f).Erased, f.count("jobs")}, "[false false 0]")
+		ok(f.EraseResource(ctx, act, "order", "pay1", nil, false))(f)
+		f.want(ok(f.Event(ctx, shop, "pay1:order"))(f).Erased, true)
+	})
+}
+
+func foundPersonal(q settle.Request, status string) settle.Answer {
+	answer := found(q, status)
+	answer.Finding.Body, answer.Finding.Aliases = personal("").Data, []webhook.Alias{{PaymentID: "session1"}}
+	return answer
+}
+
+func TestErasedPaymentGoesUnderAllItsIDsAndLaterLookupsKeepOnlyItsShape(t *testing.T) {
+	for _, id := range []string{"pay1", "session1"} {
+		t.Run("by "+id, func(t *testing.T) {
+			onBoth(t, func(f *fixture) {
+				source := f.addSource("psp", lookups())
+				webhookOfSession := arrival("1", "session1")
+				webhookOfSession.Body, webhookOfSession.Headers, webhookOfSession.Hint = []byte(taxID), map[string]string{"X-Payer": taxID}, webhook.Hint{PaymentID: "pay1"}
+				entry := webhookOfSession.Entry("psp", "standard")
+				f.commit(ledger.Round{Submissions: []*ledger.Submission{{Tenant: shop, Source: source, Entries: []webhook.Entry{entry}}}})
+				f.ask(source, foundPersonal(f.ask(source)[0], "pending"))
+				f.publish(id + ":published")
+				f.want(code(f.erasePayment(id, false)), webhook.CodeConflict)
+
+				f.advance(time.Minute)
+				inFlight := f.ask(source)
+				ok(f.EraseResource(ctx, act, webhook.PaymentResource, id, &source.ID, false))(f)
+				f.want(code(f.Reprocess(ctx, act, entry.ID)), webhook.CodeConflict)
+				f.ask(source, foundPersonal(inFlight[0], "paid"))
+				f.want(f.tablesWith(taxID), "[]")
+				f.want(f.reconciled(), "[2 paid 1 pending]")
+				state := ok(f.State(ctx, shop, "payment", "pay1", &source.ID))(f)
+				f.want([]any{state.Payment.State, state.Erased, string(state.Data), ok(f.Event(ctx, shop, entry.ID))(f).DataBase64}, "[paid true null []]")
+				f.want(ok(f.Event(ctx, shop, id+":published"))(f).Erased, false)
+			})
+		})
+	}
+}
+
+func TestAfterACleanStopNothingErasedIsInSQLitesFiles(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "chasqui.db")
+	f := &fixture{t: t, db: path, clock: newClock()}
+	f.keys = append(f.keys, f.newKey())
+	f.Store = ok(Open(ctx, path, ledger.Options{Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.DefaultTimeout}, Now: f.now}))(f)
+	ok(f.Unlock(ctx, f.keys))(f)
+	f.addEndpoint("ep", webhook.EndpointSettings{MaxInFlight: new(200)})
+	// Rows of many sizes that come out of order move between pages, and some overflow.
+	random := rand.New(rand.NewPCG(1, 2))
+	var events []webhook.Publication
+	for i := range 200 {
+		p := event(fmt.Sprintf("pay%d:%d", i%2, i))
+		p.Data = fmt.Appendf(nil, "%q", strings.Repeat([]string{taxID, "kept"}[i%2], 1+random.IntN(400)))
+		events = append(events, p)
+	}
+	claims := f.commit(ledger.Round{Submissions: []*ledger.Submission{f.submission(events...)}})
+	random.Shuffle(len(claims), func(i, j int) { claims[i], claims[j] = claims[j], claims[i] })
+	for _, claim := range claims {
+		f.commit(ledger.Round{Results: []ledger.Result{{Claim: claim, Started: claim.NotBefore, Answer: webhook.Answer{StatusCode: 200, Response: string(claim.Body)}}}})
+	}
+	ok(f.erasePayment("pay0", false))(f)
+	f.must(f.CloseAndCompact(path, slog.New(slog.DiscardHandler)))
+
+	for _, file := range ok(filepath.Glob(path + "*"))(f) {
+		f.want(bytes.Count(ok(os.ReadFile(file))(f), []byte(taxID)), 0)
+	}
+	f = f.peer()
+	f.want(ok(f.Event(ctx, shop, "pay1:199"))(f).Data, events[199].Data)
+	f.want(f.count("compaction_due"), 0)
+}
