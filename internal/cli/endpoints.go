@@ -63,6 +63,8 @@ type endpointFlags struct {
 	RateLimit   *float64           `json:"rate_limit,omitzero" placeholder:"N" help:"Attempts a second."`
 	Ordered     *bool              `json:"ordered,omitzero" negatable:"" help:"Send one resource's events one at a time, in order."`
 	Headers     headerLines        `json:"headers,omitzero" name:"header" sep:"none" placeholder:"'NAME: VALUE'" help:"A header to send. Repeat it for each: together they replace the earlier ones."`
+	TLS         tlsFlags           `json:"tls,omitzero" embed:"" prefix:"tls-"`
+	OAuth       oauthFlags         `json:"oauth,omitzero" embed:"" prefix:"oauth-"`
 	Description *string            `json:"description,omitzero" placeholder:"TEXT" help:"A note for people."`
 	Locked      fieldNames         `json:"locked,omitzero" placeholder:"SETTING" help:"What only an operator can change, such as url,secret. They replace the earlier ones."`
 }
@@ -110,6 +112,9 @@ func (c *endpointsCreateCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	if err := c.TLS.load(ctx, s.In); err != nil {
+		return err
+	}
 	return s.showEndpoint(call[webhook.Endpoint](ctx, s, http.MethodPost, path, c))
 }
 
@@ -117,7 +122,7 @@ type endpointsUpdateCommand struct {
 	endpointArgument `json:"-"`
 	EndpointURL      string `json:"url,omitzero" placeholder:"URL" help:"Where its webhooks go."`
 	endpointFlags
-	Reset []string `json:"-" placeholder:"SETTING" enum:"event-types, filter, schedule, timeout, body, max-in-flight, rate-limit, headers, description, locked" help:"Restore the default of: ${enum}."`
+	Reset []string `json:"-" placeholder:"SETTING" enum:"event-types, filter, schedule, timeout, body, max-in-flight, rate-limit, headers, tls, oauth, description, locked" help:"Restore the default of: ${enum}."`
 }
 
 // Validate keeps the key from going to a merchant whose URL was given as --url by mistake.
@@ -134,6 +139,9 @@ func (c *endpointsUpdateCommand) Validate(command *kong.Context) error {
 }
 
 func (c *endpointsUpdateCommand) Run(ctx context.Context, s *session) error {
+	if err := c.TLS.load(ctx, s.In); err != nil {
+		return err
+	}
 	patch, err := patchOf(c, c.Reset)
 	if err != nil {
 		return err

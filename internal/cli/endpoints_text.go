@@ -50,6 +50,8 @@ func (s *session) showEndpoint(e webhook.Endpoint, err error) error {
 			onlyIf(e.RateLimit != nil, fmt.Sprintf(", %g a second", webhook.ZeroIfNull(e.RateLimit)))+onlyIf(e.Ordered, ", each resource in order"))
 		t.field("Body", onlyIf(e.Body == webhook.BodyData, "the event's data alone"))
 		t.field("Headers", strings.Join(slices.Sorted(maps.Keys(e.Headers)), ", "))
+		writeTLS(t, e)
+		writeOAuth(t, e.OAuth)
 		t.field("Locked", strings.Join(e.Locked, ", "))
 		t.field("Deliveries", backlogOf(e.Health))
 		t.field("Missed", onlyIf(e.Health.Missed > 0, count(e.Health.Missed, "delivery")+", which `chasqui recover` sends again"))

@@ -1,7 +1,21 @@
 package cli
 
-import "github.com/chasqui-hooks/chasqui/internal/guard"
+import (
+	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
 
-type egressFlag struct{}
+type egressFlag struct {
+	// It is read as text, because the parser's own errors would repeat the password.
+	EgressProxy string `placeholder:"URL" help:"Make every delivery, token request and lookup through this proxy: http://[USER:PASSWORD@]HOST:PORT for CONNECT, or socks5://…. HTTP_PROXY is ignored."`
+}
 
-func (egressFlag) applyEgress(*guard.Policy) error { return nil }
+func (f egressFlag) applyEgress(policy *guard.Policy) (err error) {
+	if f.EgressProxy == "" {
+		return nil
+	}
+	if policy.Proxy, err = guard.ParseProxy(f.EgressProxy); err != nil {
+		return webhook.Invalid("egress-proxy", "%s", err)
+	}
+	return nil
+}

@@ -53,6 +53,7 @@ type hmacFlags struct {
 
 type reconcileFlags struct {
 	Token         string            `json:"token,omitzero" placeholder:"TOKEN" help:"A key that may read the provider's payments. It turns reconciliation on."`
+	OAuth         oauthFlags        `json:"oauth,omitzero" embed:"" prefix:"oauth-"`
 	BaseURL       *string           `json:"base_url,omitzero" placeholder:"URL" help:"The provider's API; known for stripe and mercadopago."`
 	Every         *webhook.Duration `json:"every,omitzero" placeholder:"DURATION" help:"Between catch-up runs, and before an open payment's next lookup; 5m by default."`
 	RateLimit     *float64          `json:"rate_limit,omitzero" placeholder:"N" help:"Requests a second; 20 by default."`
@@ -91,7 +92,7 @@ func (c *sourcesCreateCommand) Run(ctx context.Context, s *session) error {
 type sourcesUpdateCommand struct {
 	sourceArgument `json:"-"`
 	sourceFlags
-	Reset []string `json:"-" placeholder:"SETTING" enum:"previous-secret, reconcile, description, type-field, payment-id-field, keep-headers, reconcile-headers, reconcile-recheck, reconcile-states" help:"Remove: ${enum}."`
+	Reset []string `json:"-" placeholder:"SETTING" enum:"previous-secret, reconcile, description, type-field, payment-id-field, keep-headers, reconcile-headers, reconcile-oauth, reconcile-recheck, reconcile-states" help:"Remove: ${enum}."`
 }
 
 func (c *sourcesUpdateCommand) Run(ctx context.Context, s *session) error {

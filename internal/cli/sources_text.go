@@ -91,6 +91,7 @@ func writeReconciliation(t *text, source webhook.Source) {
 
 // writeLookupSettings writes how a provider is asked and how its answers are read.
 func writeLookupSettings(t *text, settings webhook.Reconcile) {
+	writeOAuth(t, settings.OAuth)
 	for _, name := range slices.Sorted(maps.Keys(settings.Headers)) {
 		t.field("Lookup header", name+": "+settings.Headers[name])
 	}

@@ -25,13 +25,16 @@ func (e *HandshakeError) Unwrap() error { return e.Err }
 
 // dialer opens connections to the addresses of one reach.
 type dialer struct {
-	tcp net.Dialer
+	judge       func(socket string) error
+	tcp         net.Dialer
+	proxy       *Proxy           // nil connects directly
+	certificate *tls.Certificate // for a server that asks; an empty one is none
 	// A server that fails a handshake under modern is tried once more under compatible.
 	modern, compatible *tls.Config
 }
 
 func newDialer(judge func(socket string) error, roots *x509.CertPool) *dialer {
-	d := &dialer{modern: &tls.Config{
+	d := &dialer{judge: judge, certificate: &tls.Certificate{}, modern: &tls.Config{
 		RootCAs:       roots,
 		NextProtos:    []string{"http/1.1"},
 		Renegotiation: tls.RenegotiateOnceAsClient, // IIS renegotiates to ask for an optional client certificate.
@@ -54,10 +57,14 @@ func newDialer(judge func(socket string) error, roots *x509.CertPool) *dialer {
 	return d
 }
 
-func (d *dialer) connect(ctx context.Context, network, address string) (net.Conn, error) {
-	bounded := d.tcp
-	bounded.Deadline = deadlineOf(ctx)
-	conn, err := bounded.DialContext(ctx, network, address)
+func (d *dialer) connect(ctx context.Context, network, address string) (conn net.Conn, err error) {
+	if d.proxy != nil {
+		conn, err = d.connectByProxy(ctx, address)
+	} else {
+		bounded := d.tcp
+		bounded.Deadline = deadlineOf(ctx)
+		conn, err = bounded.DialContext(ctx, network, address)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +107,7 @@ func (d *dialer) handshake(ctx context.Context, network, address string, config 
 	config.ServerName = host
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 		failure.AskedForCertificate = true
-		return &tls.Certificate{}, nil
+		return d.certificate, nil
 	}
 	secured := tls.Client(conn, config)
 	if failure.Err = secured.HandshakeContext(ctx); failure.Err != nil {

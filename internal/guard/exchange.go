@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptrace"
 	"sync"
@@ -68,4 +69,10 @@ func (e *exchange) awaitWritten(deadline time.Time) {
 
 func isIdleNotice(opening string) bool {
 	return opening == "HTTP/1.1 408 " || opening == "HTTP/1.0 408 "
+}
+
+// opensWith401 reports whether an answer that could not be read had that status.
+func opensWith401(err error) bool {
+	answer, ok := errors.AsType[*AnswerError](err)
+	return ok && (answer.Opening == "HTTP/1.1 401 " || answer.Opening == "HTTP/1.0 401 ")
 }

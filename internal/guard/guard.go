@@ -16,13 +16,15 @@ import (
 type Policy struct {
 	Allowed      []netip.Prefix // --allow-network
 	TrustTenants bool           // --trust-tenants
+	Proxy        *Proxy         // --egress-proxy; nil connects directly
 }
 
 // Target is a URL and the facts that decide what it may reach.
 type Target struct {
 	URL      *url.URL
 	Env      webhook.Environment
-	ByTenant bool // a tenant key set the URL
+	ByTenant bool      // a tenant key set the URL
+	Identity *Identity // nil unless an endpoint has TLS settings of its own
 }
 
 // reach is the set of addresses that one kind of target may call.

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"crypto/x509"
+	"errors"
 	"net"
 	"net/http"
 	"strings"
@@ -9,6 +10,9 @@ import (
 	"unicode"
 
 	"golang.org/x/net/idna"
+
+	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // MaxIdle is how many idle connections each reach keeps, unless the process is short of sockets.
@@ -24,21 +28,36 @@ const (
 // was allowed to open is never reused by a target that would not have been.
 type Transports struct {
 	Policy
-	byReach map[reach]*transport
+	roots      *x509.CertPool
+	byReach    map[reach]*transport
+	identities *recent[identityKey, webhook.TLS, *ownTransport]
+	// kept gives all identities the share of sockets of the reach that has no addresses, and so no connections.
+	kept   places
+	tokens *recent[stamp.Stamp, Grant, *tokenSource]
 }
 
 // NewTransports returns the transports of a policy. With nil roots they trust the system's authorities.
 func NewTransports(policy Policy, roots *x509.CertPool, idle int) *Transports {
-	t := &Transports{Policy: policy, byReach: map[reach]*transport{}}
+	t := &Transports{
+		Policy: policy, roots: roots, byReach: map[reach]*transport{}, kept: make(places, max(idle, 0)),
+		identities: newRecent[identityKey, webhook.TLS](maxIdentities, (*ownTransport).close),
+		tokens:     newRecent[stamp.Stamp, Grant](maxTokens, func(*tokenSource) {}),
+	}
 	for _, r := range []reach{{false, false}, {false, true}, {true, false}, {true, true}} {
-		dial := newDialer(func(socket string) error { return policy.judgeSocket(r, socket) }, roots)
+		dial := t.newDialer(r, roots)
 		// A negative size keeps no connection. DisableKeepAlives would also add a header to the request.
 		t.byReach[r] = &transport{pooled: newPool(dial, idle), fresh: newPool(dial, -1)}
 	}
 	return t
 }
 
-// newPool uses no proxy, or the guard would see only the proxy's address. It uses no HTTP/2,
+func (t *Transports) newDialer(r reach, roots *x509.CertPool) *dialer {
+	dial := newDialer(func(socket string) error { return t.judgeSocket(r, socket) }, roots)
+	dial.proxy = t.Proxy
+	return dial
+}
+
+// newPool leaves proxies to the dialer, or the guard would see only the proxy's address. It uses no HTTP/2,
 // or endpoints that hang could use up the streams of a host that they share with others.
 func newPool(dial *dialer, idle int) *http.Transport {
 	return &http.Transport{
@@ -55,13 +74,19 @@ func newPool(dial *dialer, idle int) *http.Transport {
 
 // For returns the transport that enforces the policy on a target. It follows no redirects.
 // A request that has a body must have GetBody, and must be safe to send twice.
-func (t *Transports) For(target Target) http.RoundTripper { return t.byReach[t.reach(target)] }
+func (t *Transports) For(target Target) http.RoundTripper {
+	if target.Identity != nil && target.URL.Scheme == "https" {
+		return t.own(target.Identity, t.reach(target))
+	}
+	return t.byReach[t.reach(target)]
+}
 
 // Close drops the idle connections.
 func (t *Transports) Close() {
 	for _, transport := range t.byReach {
 		transport.pooled.CloseIdleConnections()
 	}
+	t.identities.clear()
 }
 
 // transport sends a request once more, on a new connection, if the server closed a reused one
@@ -71,7 +96,7 @@ type transport struct{ pooled, fresh *http.Transport }
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = withASCIIHost(request)
 	response, stale, err := new(exchange).run(t.pooled, request)
-	if !stale {
+	if !stale && !errors.Is(err, errNoRoom) {
 		return response, err
 	}
 	if err == nil {

@@ -21,6 +21,11 @@ type endpointRecord struct {
 	DisabledReason webhook.DisabledReason `json:"disabled_reason,omitzero"`
 	Retired        []retiredRecord        `json:"retired,omitzero"`
 	Conditions     []conditionRecord      `json:"filter,omitzero"`
+	TLS            *tlsRecord             `json:"tls,omitzero"`
+	OAuth          *oauthRecord           `json:"oauth_client,omitzero"`
+	TenantKey      bool                   `json:"tenant_key,omitzero"`
+	TenantSecret   bool                   `json:"tenant_secret,omitzero"`
+	TenantTokenURL bool                   `json:"tenant_token_url,omitzero"`
 }
 
 type endpointSettingsRecord struct {
@@ -36,8 +41,23 @@ type endpointSettingsRecord struct {
 	RateLimit   *float64               `json:"rate_limit"`
 	Ordered     bool                   `json:"ordered"`
 	Headers     webhook.Headers        `json:"headers,omitzero"`
+	TLS         *webhook.TLS           `json:"-"` // endpointRecord has these two too
+	OAuth       *webhook.OAuth         `json:"-"`
 	Description string                 `json:"description"`
 	Locked      []string               `json:"locked,omitzero"`
+}
+
+type tlsRecord struct {
+	CA          string `json:"ca,omitzero"`
+	Certificate string `json:"certificate,omitzero"`
+	Key         string `json:"key,omitzero"`
+}
+
+type oauthRecord struct {
+	TokenURL     string `json:"token_url"`
+	ClientID     string `json:"client_id"`
+	ClientSecret string `json:"client_secret"`
+	Scope        string `json:"scope,omitzero"`
 }
 
 type conditionRecord struct {
@@ -61,6 +81,7 @@ func endpointRecordOf(c EndpointConfig) endpointRecord {
 	r := endpointRecord{
 		versioned: versioned{recordVersion}, endpointSettingsRecord: endpointSettingsRecord(c.EndpointSettings),
 		Secret: c.Secret, TenantHeaders: c.TenantHeaders, ByTenant: c.ByTenant, DisabledReason: c.DisabledReason,
+		TLS: (*tlsRecord)(c.TLS), OAuth: (*oauthRecord)(c.OAuth), TenantKey: c.TenantKey, TenantSecret: c.TenantSecret, TenantTokenURL: c.TenantTokenURL,
 	}
 	for _, retired := range c.Retired {
 		r.Retired = append(r.Retired, retiredRecord{retired.Secret, micros.Of(retired.Until)})
@@ -74,8 +95,10 @@ func endpointRecordOf(c EndpointConfig) endpointRecord {
 func (r endpointRecord) config() EndpointConfig {
 	c := EndpointConfig{
 		EndpointChange: webhook.EndpointChange{EndpointSettings: webhook.EndpointSettings(r.endpointSettingsRecord), Secret: r.Secret},
-		Credentials:    webhook.Credentials{TenantHeaders: r.TenantHeaders}, ByTenant: r.ByTenant, DisabledReason: r.DisabledReason,
+		Credentials:    webhook.Credentials{TenantHeaders: r.TenantHeaders, TenantKey: r.TenantKey, TenantSecret: r.TenantSecret, TenantTokenURL: r.TenantTokenURL},
+		ByTenant:       r.ByTenant, DisabledReason: r.DisabledReason,
 	}
+	c.TLS, c.OAuth = (*webhook.TLS)(r.TLS), (*webhook.OAuth)(r.OAuth)
 	for _, retired := range r.Retired {
 		c.Retired = append(c.Retired, RetiredSecret{retired.Secret, micros.Time(retired.Until)})
 	}
@@ -120,11 +143,13 @@ type reconcileRecord struct {
 	reconcileSettingsRecord
 	States *stateMapRecord     `json:"states,omitzero"`
 	Settle webhook.SettleUnder `json:"settle,omitzero"`
+	OAuth  *oauthRecord        `json:"oauth_client,omitzero"`
 }
 
 type reconcileSettingsRecord struct {
 	BaseURL        string              `json:"base_url,omitzero"`
 	Token          string              `json:"token,omitzero"`
+	OAuth          *webhook.OAuth      `json:"-"` // reconcileRecord has it in its stored form
 	Every          webhook.Duration    `json:"every,omitzero"`
 	RateLimit      float64             `json:"rate_limit,omitzero"`
 	LookupPath     string              `json:"lookup_path,omitzero"`
@@ -160,7 +185,7 @@ func reconcileRecordOf(r *webhook.Reconcile) *reconcileRecord {
 	if r == nil {
 		return nil
 	}
-	return &reconcileRecord{reconcileSettingsRecord(*r), (*stateMapRecord)(r.States), r.Settle}
+	return &reconcileRecord{reconcileSettingsRecord(*r), (*stateMapRecord)(r.States), r.Settle, (*oauthRecord)(r.OAuth)}
 }
 
 func (r *reconcileRecord) settings() *webhook.Reconcile {
@@ -168,7 +193,7 @@ func (r *reconcileRecord) settings() *webhook.Reconcile {
 		return nil
 	}
 	settings := webhook.Reconcile(r.reconcileSettingsRecord)
-	settings.States, settings.Settle = (*webhook.StateMap)(r.States), r.Settle
+	settings.States, settings.Settle, settings.OAuth = (*webhook.StateMap)(r.States), r.Settle, (*webhook.OAuth)(r.OAuth)
 	return &settings
 }
 

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"log/slog"
+	"net/url"
 
 	"github.com/chasqui-hooks/chasqui/internal/bug"
 	"github.com/chasqui-hooks/chasqui/internal/guard"
@@ -37,10 +38,11 @@ func (n *Node) attempt(claim ledger.Claim, done func(ledger.Result)) {
 		result.Answer, result.Duration = answer, n.World.Now().Sub(started)
 		level, e := slog.LevelInfo, result.Claim.Endpoint
 		message := "attempt"
-		if webhook.Succeeds(answer.StatusCode) {
-			level = slog.LevelDebug
-		} else if answer.Local {
+		if answer.Local {
 			level, message = slog.LevelWarn, "an attempt could not be made, and does not count"
+		}
+		if webhook.Succeeds(answer.StatusCode) || answer.Repeated {
+			level = slog.LevelDebug
 		}
 		n.Log.LogAttrs(context.Background(), level, message,
 			slog.String("environment", string(e.Tenant.Env)), slog.String("tenant", e.Tenant.ID), slog.String("endpoint", e.ID),
@@ -69,6 +71,9 @@ func (n *Node) requestOf(claim *ledger.Claim) (request send.Request, err error) 
 		request.Target.ByTenant = true
 		request.Target.URL, request.Headers = webhook.AtOwnURL(own, e.URL, e.InForce.Headers)
 	}
+	if (e.InForce.TLS != nil || e.InForce.OAuth != nil) && webhook.SameOrigin(request.Target.URL, e.URL) {
+		request.Target.Identity, request.Grant = accessOf(e)
+	}
 	if request.Format, err = n.ledger.FormatOf(claim); err != nil {
 		return request, err
 	}
@@ -77,4 +82,20 @@ func (n *Node) requestOf(claim *ledger.Claim) (request send.Request, err error) 
 	}
 	request.Content, err = request.Format.Content(claim.Body, e.Tenant.ID, e.InForce.Body)
 	return request, err
+}
+
+// accessOf returns what an endpoint's own host gets of its tls and its oauth. Either can be nil.
+func accessOf(e *ledger.Endpoint) (identity *guard.Identity, grant *guard.Grant) {
+	if e.InForce.TLS != nil {
+		identity = &guard.Identity{Owner: e.Ref, TLS: *e.InForce.TLS}
+	}
+	if e.InForce.OAuth == nil {
+		return identity, nil
+	}
+	grant = &guard.Grant{Owner: e.Ref, OAuth: *e.InForce.OAuth, Env: e.Tenant.Env, ByTenant: e.Config.TenantTokenURL}
+	if server, err := url.Parse(grant.TokenURL); err == nil && identity != nil { // Banks ask for the certificate there too.
+		grant.Identity = *identity
+		grant.Identity.Elsewhere = !webhook.SameOrigin(server, e.URL)
+	}
+	return identity, grant
 }

@@ -48,9 +48,10 @@ func NewAPI(s webhook.SourceSettings) API { return API{Reconcile: webhook.ZeroIf
 
 // Answer is what a provider answered, of any status.
 type Answer struct {
-	Status int
-	Body   []byte
-	header http.Header
+	Status  int
+	Body    []byte
+	header  http.Header
+	byOAuth bool
 }
 
 // Get requests a route under base_url, and reads an answer of up to 4 MiB.
@@ -92,7 +93,7 @@ func (a API) get(ctx context.Context, client Doer, route string, limit int64) (A
 		return Answer{}, err
 	}
 	defer response.Body.Close()
-	got := Answer{Status: response.StatusCode, header: response.Header}
+	got := Answer{Status: response.StatusCode, header: response.Header, byOAuth: a.OAuth != nil}
 	got.Body, err = io.ReadAll(io.LimitReader(response.Body, limit+1))
 	switch {
 	case !got.succeeded(): // the status says more than a broken body does
@@ -108,6 +109,7 @@ func (a API) authorize(request *http.Request) error {
 	switch {
 	case a.Authorize != nil:
 		return a.Authorize(request)
+	case a.OAuth != nil: // The client has the token, which outlives a lookup.
 	case a.TokenHeader != "":
 		request.Header.Set(a.TokenHeader, a.Token)
 	default:
@@ -127,7 +129,7 @@ func (a Answer) Failure(format string, args ...any) error {
 func (a Answer) JSON() (gjson.Result, error) {
 	switch {
 	case !a.succeeded():
-		return gjson.Result{}, a.Failure("the provider answered %d: %s", a.Status, adviceFor(a.Status))
+		return gjson.Result{}, a.Failure("the provider answered %d: %s", a.Status, a.advice())
 	case len(a.Body) == 0:
 		return gjson.Result{}, a.Failure("the provider answered %d with an empty body", a.Status)
 	case !WellFormed(a.Body):
@@ -158,9 +160,12 @@ func (a Answer) lag(now time.Time) time.Duration {
 	return 0
 }
 
-func adviceFor(status int) string {
-	switch {
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+func (a Answer) advice() string {
+	status := a.Status
+	switch refused := status == http.StatusUnauthorized || status == http.StatusForbidden; {
+	case refused && a.byOAuth:
+		return "check reconcile.oauth, its scope and what its client may read"
+	case refused:
 		return "check reconcile.token and what it may read"
 	case status == http.StatusNotFound:
 		return "it does not know this payment or route; check that the token is of the right account and mode"

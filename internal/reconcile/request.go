@@ -38,10 +38,11 @@ func (o Options) Ask(ctx context.Context, request ledger.ProviderRequest) settle
 	ctx, cancel := guard.WithTimeout(ctx, o.Timeout)
 	defer cancel()
 	client := &guardedClient{Options: o, env: request.Source.Tenant.Env}
+	authorized := o.withToken(client, request.Source)
 	if request.IsLookup() {
-		answer.Finding, err = p.Lookup(ctx, client, request.Query)
+		answer.Finding, err = p.Lookup(ctx, authorized, request.Query)
 	} else {
-		answer.Page, err = p.CatchUp(ctx, client, provider.Listing{Position: request.Position, Created: request.Source.CreatedAt.Std(), Now: request.StartAt.Add(-request.Jump)})
+		answer.Page, err = p.CatchUp(ctx, authorized, provider.Listing{Position: request.Position, Created: request.Source.CreatedAt.Std(), Now: request.StartAt.Add(-request.Jump)})
 	}
 	answer.Calls = client.calls
 	if failure, ok := errors.AsType[*provider.Failure](err); ok {
@@ -51,6 +52,25 @@ func (o Options) Ask(ctx context.Context, request ledger.ProviderRequest) settle
 	}
 	return answer
 }
+
+// withToken returns a client that adds the source's OAuth token, if it uses one. All of the source's requests share that.
+func (o Options) withToken(client *guardedClient, source *ledger.Source) provider.Doer {
+	settings := webhook.ZeroIfNull(source.InForce.Reconcile)
+	if settings.OAuth == nil {
+		return client
+	}
+	grant := guard.Grant{Owner: source.Ref, OAuth: *settings.OAuth, Env: client.env, Timeout: o.Timeout, UserAgent: o.UserAgent}
+	bearer := o.Transports.WithToken(grant, exchange(client.Do))
+	bearer.Header = settings.TokenHeader
+	return exchange(bearer.RoundTrip)
+}
+
+// exchange joins a provider.Doer and an http.RoundTripper, which differ only in their method's name.
+type exchange func(*http.Request) (*http.Response, error)
+
+func (e exchange) Do(request *http.Request) (*http.Response, error) { return e(request) }
+
+func (e exchange) RoundTrip(request *http.Request) (*http.Response, error) { return e(request) }
 
 // Client returns a client for one goroutine's requests to the providers of an environment.
 func (o Options) Client(env webhook.Environment) provider.Doer {

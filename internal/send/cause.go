@@ -18,6 +18,12 @@ const closedEarly = "reset: the connection was closed before an answer came"
 // Describe says why a request had no answer, in words that a merchant can act on. It never quotes
 // the error, which can hold the URL, the operator's addresses or whatever the other side sent.
 func Describe(err error, timeout time.Duration) string {
+	if token, ok := errors.AsType[*guard.TokenError](err); ok {
+		return tokenProblem(token, timeout)
+	}
+	if proxy, ok := errors.AsType[*guard.ProxyError](err); ok {
+		return proxyCauses[proxy.Fault] + ": " + proxy.Error()
+	}
 	if blocked, ok := errors.AsType[*guard.BlockedError](err); ok {
 		return "blocked address: " + blocked.Error()
 	}
@@ -49,8 +55,27 @@ func Describe(err error, timeout time.Duration) string {
 	return "protocol: " + httpProblem(err)
 }
 
-// IsLocal reports whether a request never left because this machine had no socket for it.
+func tokenProblem(failure *guard.TokenError, timeout time.Duration) string {
+	if failure.Err == nil {
+		return "OAuth: " + failure.Problem
+	}
+	return "OAuth: the request for a token failed: " + Describe(failure.Err, timeout)
+}
+
+var proxyCauses = map[guard.ProxyFault]string{
+	guard.ProxyUnusable: "unreachable", guard.TargetUnreachable: "unreachable", guard.TargetRefused: "refused", guard.TargetForbidden: "blocked address",
+}
+
+func proxyIsUnusable(err error) bool {
+	proxy, ok := errors.AsType[*guard.ProxyError](err)
+	return ok && proxy.Fault == guard.ProxyUnusable
+}
+
+// IsLocal reports whether a request never left, because this machine had no socket for it or could not use its egress proxy.
 func IsLocal(err error) bool {
+	if proxyIsUnusable(err) {
+		return true
+	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok { // it keeps only the text of its cause
 		return strings.Contains(lookup.Err, syscall.EMFILE.Error())
 	}

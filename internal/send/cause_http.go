@@ -23,7 +23,7 @@ var untidyHeaders = regexp.MustCompile(`^(net/http: HTTP/1.x transport connectio
 // The connection is closed by then, so the headers cannot confuse a later answer.
 func StatusDespite(err error) int {
 	answer, ok := errors.AsType[*guard.AnswerError](err)
-	if !ok || !untidyHeaders.MatchString(err.Error()) {
+	if !ok || is[*guard.TokenError](err) || !untidyHeaders.MatchString(err.Error()) {
 		return 0
 	}
 	line := finalStatusLine.FindStringSubmatch(answer.Opening)

@@ -12,15 +12,20 @@ import (
 )
 
 const (
-	needsCertificate = "the server requires a client certificate, and the sender has none"
-	onlyOldTLS       = "the server offers only TLS 1.1 or older; it must offer TLS 1.2 or later"
-	onlyHTTP2        = "the server does not accept HTTP/1.1; it must offer that beside HTTP/2"
+	needsCertificate   = "the server requires a client certificate, and the sender has none"
+	refusedCertificate = "the server refused the client certificate; check that it knows this one, and that tls.certificate has its chain"
+	onlyOldTLS         = "the server offers only TLS 1.1 or older; it must offer TLS 1.2 or later"
+	onlyHTTP2          = "the server does not accept HTTP/1.1; it must offer that beside HTTP/2"
 )
 
 // tlsFailures go by an error's text, because crypto/tls exports neither these errors nor the alerts that it receives.
 var tlsFailures = []struct{ text, problem string }{
 	{"tls: certificate required", needsCertificate},
 	{"tls: bad certificate", needsCertificate},
+	{"tls: unknown certificate", needsCertificate}, // and "unknown certificate authority"
+	{"tls: unsupported certificate", needsCertificate},
+	{"tls: expired certificate", "the server says that the client certificate, or one in its chain, has expired"},
+	{"tls: revoked certificate", "the server says that the client certificate has been revoked"},
 	{"tls: protocol version not supported", onlyOldTLS},
 	{"tls: server selected unsupported protocol version", onlyOldTLS},
 	{"tls: no application protocol", onlyHTTP2},
@@ -31,6 +36,23 @@ var tlsFailures = []struct{ text, problem string }{
 
 // tlsProblem says what went wrong in TLS, or is "" if the cause lies elsewhere.
 func tlsProblem(err error) string {
+	if expired, ok := errors.AsType[*guard.ExpiredError](err); ok {
+		return expired.Error() + "; give the endpoint a new one"
+	}
+	if errors.Is(err, guard.ErrUnreadableIdentity) {
+		return guard.ErrUnreadableIdentity.Error()
+	}
+	problem := handshakeProblem(err)
+	switch own, ok := errors.AsType[*guard.IdentityError](err); {
+	case ok && own.HasCertificate && problem == needsCertificate:
+		return refusedCertificate
+	case ok && own.HasCA && is[x509.UnknownAuthorityError](err):
+		return "the certificate is not signed by the endpoint's tls.ca, or its chain is incomplete"
+	}
+	return problem
+}
+
+func handshakeProblem(err error) string {
 	if refused, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return certificateProblem(refused)
 	}

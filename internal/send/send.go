@@ -27,6 +27,7 @@ const (
 type Request struct {
 	Target          guard.Target
 	Headers         webhook.Headers
+	Grant           *guard.Grant   // nil sends no token
 	Format          *format.Format // nil means the standard one
 	Keys            [][]byte
 	Timeout         time.Duration
@@ -46,28 +47,44 @@ type Sender struct {
 func (s Sender) Send(r Request) webhook.Answer {
 	ctx, cancel := guard.WithTimeout(context.Background(), r.Timeout)
 	defer cancel()
-	response, err := s.Transports.For(r.Target).RoundTrip(s.request(r).WithContext(ctx))
+	response, tokens, err := s.post(ctx, r)
 	if status := StatusDespite(err); status != 0 {
 		return webhook.Answer{StatusCode: status}
 	}
 	if err != nil {
-		return webhook.Answer{Error: r.describe(err), TimedOut: timedOut(err), Local: IsLocal(err)}
+		return webhook.Answer{
+			Error: r.describe(err), TimedOut: timedOut(err), Local: IsLocal(err), Repeated: proxyIsUnusable(err) && !s.Transports.Proxy.DueForReport(),
+		}
 	}
 	defer response.Body.Close()
 
 	answer := webhook.Answer{StatusCode: response.StatusCode, RetryAfter: response.Header.Get("Retry-After")}
 	if response.StatusCode/100 == 3 {
-		answer.Location = r.secrets().MaskLocation(response.Header.Get("Location"))
+		answer.Location = r.secrets(tokens).MaskLocation(response.Header.Get("Location"))
 	}
 	// After a 101 the body is the bare connection, which no context can interrupt.
 	if response.Body != http.NoBody && response.StatusCode >= http.StatusOK {
 		defer time.AfterFunc(bodyPatience, cancel).Stop()
-		answer.Response = r.secrets().MaskText(ReadText(response), webhook.MaxResponse)
+		answer.Response = r.secrets(tokens).MaskText(ReadText(response), webhook.MaxResponse)
 	}
 	return answer
 }
 
-func (s Sender) request(r Request) *http.Request {
+// post also returns the OAuth tokens that it has sent.
+func (s Sender) post(ctx context.Context, r Request) (response *http.Response, tokens []string, err error) {
+	transport, request := s.Transports.For(r.Target), s.request(ctx, r)
+	if r.Grant == nil {
+		response, err = transport.RoundTrip(request)
+		return response, nil, err
+	}
+	grant := *r.Grant
+	grant.Timeout, grant.UserAgent = r.Timeout, s.UserAgent
+	bearer := s.Transports.WithToken(grant, transport)
+	response, err = bearer.RoundTrip(request)
+	return response, bearer.Sent, err
+}
+
+func (s Sender) request(ctx context.Context, r Request) *http.Request {
 	header := http.Header{
 		"Accept":       {"*/*"}, // Some firewalls refuse a request without it.
 		"Content-Type": {r.ContentType},
@@ -97,11 +114,15 @@ func (s Sender) request(r Request) *http.Request {
 	}
 	request := &http.Request{Method: http.MethodPost, URL: r.Target.URL, Header: header, ContentLength: int64(len(r.Body)), GetBody: body}
 	request.Body, _ = body()
-	return request
+	return request.WithContext(ctx)
 }
 
-func (r Request) secrets() webhook.RequestSecrets {
-	return webhook.RequestSecrets{URL: r.Target.URL.String(), Headers: r.Headers, Keys: r.Keys}
+func (r Request) secrets(tokens []string) webhook.RequestSecrets {
+	secrets := webhook.RequestSecrets{URL: r.Target.URL.String(), Headers: r.Headers, Keys: r.Keys}
+	if r.Grant != nil {
+		secrets.OAuth = append([]string{r.Grant.ClientSecret}, tokens...)
+	}
+	return secrets
 }
 
 // ReadText returns the start of an answer's body, or what came of one that broke off. It reads past

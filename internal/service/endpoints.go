@@ -23,7 +23,7 @@ func (c Caller) CreateEndpoint(ctx context.Context, tenant string, request webho
 	return c.viewEndpoint(c.store.CreateEndpoint(ctx, act, request.ID, config))
 }
 
-// PutEndpoint creates or replaces an endpoint, and reports whether it is new. A secret, a format or a status
+// PutEndpoint creates or replaces an endpoint, and reports whether it is new. A secret, a format, a status, tls or oauth
 // that is left out stays, so that an import can be repeated. A dry run stores nothing.
 func (c Caller) PutEndpoint(ctx context.Context, tenant, id string, given webhook.EndpointChange, dryRun bool) (_ webhook.Endpoint, created bool, err error) {
 	act, err := c.act(Manage, tenant, "")
@@ -40,6 +40,9 @@ func (c Caller) PutEndpoint(ctx context.Context, tenant, id string, given webhoo
 		after.Secret, after.Format, after.Status = cmp.Or(given.Secret, before.Secret), cmp.Or(given.Format, before.Format), cmp.Or(given.Status, before.Status)
 		if act.ByTenant && given.Locked == nil {
 			after.Locked = before.Locked
+		}
+		if err := after.KeepAccess(before.EndpointSettings); err != nil {
+			return after, err
 		}
 		err := c.admit(&after, before)
 		return after, err
@@ -59,7 +62,13 @@ func (c Caller) admit(after *ledger.EndpointConfig, before ledger.EndpointConfig
 		after.Headers = before.Headers // nil and empty must not count as a change
 	}
 	_, invalidFilter := filter.New(after.Filter)
-	if err := cmp.Or(after.Validate(), invalidFilter); err != nil || after.URL == before.URL {
+	if err := cmp.Or(after.Validate(), invalidFilter); err != nil {
+		return err
+	}
+	if after.OAuth != nil && (after.OAuth.TokenURL != webhook.ZeroIfNull(before.OAuth).TokenURL || after.TenantTokenURL != before.TenantTokenURL) {
+		err = c.checkURL("oauth.token_url", after.OAuth.TokenURL)
+	}
+	if err != nil || after.URL == before.URL {
 		return err
 	}
 	after.ByTenant = byTenant

@@ -33,6 +33,11 @@ func (c Caller) resolveSource(after, before webhook.SourceChange) error {
 	if err := catalog.Validate(after.SourceSettings, after.PreviousSecret); err != nil {
 		return webhook.Invalid("previous_secret", "is not a secret that this provider could have given")
 	}
+	if client := webhook.ZeroIfNull(after.Reconcile).OAuth; client != nil && client.TokenURL != webhook.ZeroIfNull(stored.OAuth).TokenURL {
+		if err := c.checkURL("reconcile.oauth.token_url", client.TokenURL); err != nil {
+			return err
+		}
+	}
 	if address := webhook.ZeroIfNull(after.Reconcile).BaseURL; address != "" && address != stored.BaseURL {
 		return c.checkURL("reconcile.base_url", address)
 	}

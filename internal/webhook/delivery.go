@@ -73,6 +73,7 @@ type Answer struct {
 	Error      string // why not; it starts with one word for the cause
 	TimedOut   bool
 	Local      bool // the request never left, through a failure of this node's own
+	Repeated   bool // with Local: the same failure has been reported lately
 	RetryAfter string
 	Location   string
 	Response   string

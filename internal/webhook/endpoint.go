@@ -68,6 +68,8 @@ type EndpointSettings struct {
 	RateLimit   *float64       `json:"rate_limit" required:"false" doc:"Attempts a second, evenly spaced; null means no limit."`
 	Ordered     bool           `json:"ordered" required:"false" doc:"Events of one resource go one at a time, in order."`
 	Headers     Headers        `json:"headers,omitzero" doc:"Sent with each attempt. Values are shown as xxxxx, and sending that back keeps the value."`
+	TLS         *TLS           `json:"tls,omitzero" doc:"A private authority to trust, and a client certificate. A PUT that leaves it out keeps it, and {} removes it."`
+	OAuth       *OAuth         `json:"oauth,omitzero" doc:"With this, each attempt carries a bearer token. A PUT that leaves it out keeps it, and {} removes it."`
 	Description string         `json:"description" required:"false" doc:"A note for people."`
 	Locked      []string       `json:"locked,omitzero" doc:"The fields that only an operator can change; format always is one."`
 }
@@ -89,13 +91,14 @@ type Endpoint struct {
 	ID     string `json:"id" doc:"Unique within the tenant."`
 	Tenant string `json:"tenant" doc:"The id of the tenant that owns the endpoint."`
 	EndpointSettings
-	Secret         string         `json:"secret,omitzero" doc:"What the receiver verifies with. Only in the answer that creates the endpoint."`
-	PublicKey      string         `json:"public_key,omitzero" doc:"whpk_ and the key in base64, if the format signs with ed25519."`
-	DisabledReason DisabledReason `json:"disabled_reason,omitzero" enum:"gone,failing" doc:"The rule that disabled it: five answers of 410 in a row, or five days of nothing but failures."`
-	Health         EndpointHealth `json:"health" doc:"How delivery to the endpoint is going."`
-	CreatedAt      Time           `json:"created_at" doc:"When the endpoint was created."`
-	Warnings       []string       `json:"warnings" doc:"Settings that were accepted but probably cannot work, each as a sentence that starts with its field. Empty if there are none."`
-	URLByTenant    bool           `json:"-"` // A tenant key set the URL, which narrows what it may reach.
+	Secret               string         `json:"secret,omitzero" doc:"What the receiver verifies with. Only in the answer that creates the endpoint."`
+	PublicKey            string         `json:"public_key,omitzero" doc:"whpk_ and the key in base64, if the format signs with ed25519."`
+	CertificateExpiresAt *Time          `json:"certificate_expires_at,omitzero" doc:"When the client certificate of tls expires, if there is one."`
+	DisabledReason       DisabledReason `json:"disabled_reason,omitzero" enum:"gone,failing" doc:"The rule that disabled it: five answers of 410 in a row, or five days of nothing but failures."`
+	Health               EndpointHealth `json:"health" doc:"How delivery to the endpoint is going."`
+	CreatedAt            Time           `json:"created_at" doc:"When the endpoint was created."`
+	Warnings             []string       `json:"warnings" doc:"Settings that were accepted but probably cannot work, each as a sentence that starts with its field. Empty if there are none."`
+	URLByTenant          bool           `json:"-"` // A tenant key set the URL, which narrows what it may reach.
 }
 
 // EndpointHealth is how delivery to an endpoint is going.

@@ -9,13 +9,13 @@ import (
 )
 
 // Validate returns the first fault in the settings. The URL is checked by Resolve and by the address guard,
-// the filter by package filter, and the secret by the format.
+// the filter by package filter, tls by Resolve, and the secret by the format.
 func (s EndpointSettings) Validate() error {
 	if s.Format != "" && !IDSpelling.Allows(s.Format) {
 		return Invalid("format", "must be the name of a format, such as %s", FormatStandard)
 	}
 	return cmp.Or(
-		checkLocked(s.Locked), checkFilters(s.EventTypes), s.Schedule.Validate(), s.checkLimits(), s.Headers.Validate(),
+		checkLocked(s.Locked), checkFilters(s.EventTypes), s.Schedule.Validate(), s.checkLimits(), s.Headers.Validate(), s.checkOAuth(),
 		oneOf("status", s.Status, Active, Paused, Disabled), oneOf("body", s.Body, BodyEvent, BodyData),
 		CheckNote("description", s.Description),
 	)

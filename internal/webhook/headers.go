@@ -78,14 +78,14 @@ func (h Headers) Validate() error {
 	return nil
 }
 
-// Masked hides the URL's password and the headers' values.
+// Masked hides the URL's password, the headers' values, the private key and the client secret.
 func (s EndpointSettings) Masked() EndpointSettings {
 	s.URL = maskPassword(s.URL)
 	masked := make(Headers, len(s.Headers))
 	for name := range s.Headers {
 		masked[name] = Mask
 	}
-	s.Headers = masked
+	s.Headers, s.TLS, s.OAuth = masked, s.TLS.masked(), s.OAuth.masked()
 	return s
 }
 
@@ -102,22 +102,10 @@ func (h Headers) value(name string) (string, bool) {
 // holdsMask reports whether the mask is one of a header value's words, as in "Bearer xxxxx".
 func holdsMask(value string) bool { return slices.Contains(strings.Fields(value), Mask) }
 
-// Credentials records who set an endpoint's credentials. Whatever it does not name counts as the operator's.
-//
-// Only headers need a record, since ResolveURL never takes a stored password or query value to another host.
-type Credentials struct {
-	TenantHeaders []string `json:"tenant_headers,omitzero"` // the canonical names of those whose value a tenant key gave
-}
-
-// Resolve makes settings that a caller gave fit to store in place of stored, which is empty for a new
-// endpoint: it cleans the URL, and puts back the secrets that masks stand for. It returns the new record
-// of who set them. A tenant key cannot take a header of the operator's to another host.
-func (s *EndpointSettings) Resolve(stored EndpointSettings, record Credentials, byTenant bool) (updated Credentials, err error) {
-	if s.URL, err = ResolveURL(s.URL, stored.URL); err != nil {
-		return updated, err
-	}
+// resolveHeaders puts back the values that masks stand for, and returns the names of those that a tenant key gave.
+func (s *EndpointSettings) resolveHeaders(stored EndpointSettings, record Credentials, byTenant bool) (tenants []string, err error) {
 	if err := s.Headers.Validate(); err != nil {
-		return updated, err
+		return nil, err
 	}
 	moved := !sameOrigin(s.URL, stored.URL)
 	s.Headers = maps.Clone(s.Headers)
@@ -128,17 +116,17 @@ func (s *EndpointSettings) Resolve(stored EndpointSettings, record Credentials, 
 			isTenants = slices.Contains(record.TenantHeaders, canonical)
 			switch {
 			case !isStored:
-				return updated, Invalid("headers", "%s has the mask %s, and no value is stored under that name; give the real one", name, Mask)
+				return nil, Invalid("headers", "%s has the mask %s, and no value is stored under that name; give the real one", name, Mask)
 			case moved && byTenant && !isTenants:
-				return updated, Invalid("headers", "%s was set for another host, and does not follow the URL; give its value again, or remove it", name)
+				return nil, Invalid("headers", "%s was set for another host, and does not follow the URL; give its value again, or remove it", name)
 			}
 			s.Headers[name] = secret
 		} else if holdsMask(s.Headers[name]) {
-			return updated, Invalid("headers", "%s has the mask %s beside other text, but a mask stands only for a whole value; give the real one", name, Mask)
+			return nil, Invalid("headers", "%s has the mask %s beside other text, but a mask stands only for a whole value; give the real one", name, Mask)
 		}
 		if isTenants {
-			updated.TenantHeaders = append(updated.TenantHeaders, canonical)
+			tenants = append(tenants, canonical)
 		}
 	}
-	return updated, nil
+	return tenants, nil
 }

@@ -11,7 +11,8 @@ import (
 
 // lockable are the fields of an endpoint that its list locked can name.
 var lockable = []string{
-	"body", "description", "event_types", "filter", "format", "headers", "max_in_flight", "ordered", "rate_limit", "schedule", "secret", "status", "timeout", "url",
+	"body", "description", "event_types", "filter", "format", "headers", "max_in_flight", "oauth", "ordered", "rate_limit", "schedule",
+	"secret", "status", "timeout", "tls", "url",
 }
 
 func checkLocked(fields []string) error {

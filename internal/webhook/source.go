@@ -61,7 +61,8 @@ type HMAC struct {
 // Reconcile says how to ask a provider for the real state of its payments.
 type Reconcile struct {
 	BaseURL       string     `json:"base_url,omitzero" doc:"The provider's API, and the only place that the token goes to."`
-	Token         string     `json:"token,omitzero" doc:"Never shown."`
+	Token         string     `json:"token,omitzero" doc:"Never shown. It is not needed with oauth."`
+	OAuth         *OAuth     `json:"oauth,omitzero" doc:"For a provider whose tokens expire. Setting it replaces a stored token."`
 	Every         Duration   `json:"every,omitzero" doc:"Between catch-up runs, and before an open payment's next lookup; 5m by default."`
 	RateLimit     float64    `json:"rate_limit,omitzero" doc:"Requests a second over all nodes; 20 by default."`
 	LookupPath    string     `json:"lookup_path,omitzero" doc:"The lookup route under base_url, with {id} as one path segment."`
@@ -82,9 +83,9 @@ type Reconcile struct {
 	Settle         SettleUnder `json:"settle,omitzero" enum:"orders,payments" doc:"For mercadopago: settle only orders, or only payments. By default both, joined by reference and amount."`
 }
 
-// Masked leaves out the token, and hides the values of headers other than those that choose a version.
+// Masked leaves out the token, and hides the client secret and the values of headers other than those that choose a version.
 func (r Reconcile) Masked() Reconcile {
-	r.Token, r.Headers = "", maps.Clone(r.Headers)
+	r.Token, r.OAuth, r.Headers = "", r.OAuth.masked(), maps.Clone(r.Headers)
 	for name := range r.Headers {
 		if !strings.HasSuffix(strings.ToLower(name), "-version") {
 			r.Headers[name] = Mask
@@ -94,8 +95,15 @@ func (r Reconcile) Masked() Reconcile {
 }
 
 // Resolve makes settings that a caller gave fit to store in place of stored: it cleans a new base URL,
-// and puts back the header values that masks stand for.
+// and puts back the secrets that masks stand for.
 func (r *Reconcile) Resolve(stored Reconcile) error {
+	client, _, err := ZeroIfNull(r.OAuth).resolved(ZeroIfNull(stored.OAuth))
+	if err != nil {
+		return Within("oauth", err)
+	}
+	if r.OAuth = NullIfZero(client); r.OAuth != nil && r.Token == stored.Token {
+		r.Token = ""
+	}
 	if r.BaseURL != "" && r.BaseURL != stored.BaseURL {
 		parsed, err := ParseURL("base_url", r.BaseURL)
 		if err != nil {

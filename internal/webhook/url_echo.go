@@ -18,6 +18,7 @@ type RequestSecrets struct {
 	URL     string
 	Headers Headers
 	Keys    [][]byte
+	OAuth   []string // tokens and the client secret
 }
 
 // MaskText returns at most limit bytes of a receiver's text, fit to store and with the secrets masked.
@@ -61,7 +62,7 @@ func (s RequestSecrets) MaskLocation(location string) string {
 type echo struct{ label, secret string }
 
 func (s RequestSecrets) echoes() (echoes []echo) {
-	var values []string
+	values := slices.Clone(s.OAuth)
 	if address, err := url.Parse(s.URL); err == nil && address.User != nil {
 		password, _ := address.User.Password()
 		if password == "" {

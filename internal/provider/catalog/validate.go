@@ -95,12 +95,18 @@ var framingHeaders = []string{"host", "content-length", "transfer-encoding", "co
 
 func checkToken(r *webhook.Reconcile) error {
 	switch {
-	case r.Token == "":
-		return webhook.Invalid("token", "is required: give a key that may read the provider's payments")
+	case r.Token == "" && r.OAuth == nil:
+		return webhook.Invalid("token", "is required: give a key that may read the provider's payments, or oauth")
+	case r.Token != "" && r.OAuth != nil:
+		return webhook.Invalid("token", "cannot be used together with oauth; remove one of them")
 	case !webhook.IsLine(r.Token, maxSecret) || strings.TrimSpace(r.Token) != r.Token:
 		return webhook.Invalid("token", "must be one line of at most %d bytes, without spaces around it", maxSecret)
 	case slices.Contains(framingHeaders, strings.ToLower(r.TokenHeader)):
 		return webhook.Invalid("token_header", "cannot be a header that frames the request")
+	case r.OAuth != nil:
+		if err := r.OAuth.Validate(); err != nil {
+			return webhook.Within("oauth", err)
+		}
 	}
 	return webhook.CheckHeaderName("token_header", r.TokenHeader)
 }

@@ -1,0 +1,25 @@
+package console_test
+
+import (
+	"net/http"
+	"path/filepath"
+	"reflect"
+	"testing"
+
+	"github.com/chasqui-hooks/chasqui/internal/testkit/banktest"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func TestEditingKeepsTLSAndOAuthWithTheirHost(t *testing.T) {
+	w, bank, own := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db")), banktest.NewBank(t), banktest.NewAuthority(t).Issue("shop")
+	w.Do(http.MethodPut, "/v1/tenants/north/endpoints/bank", webhook.EndpointSettings{
+		URL: bank.URL, TLS: &webhook.TLS{Certificate: own.Certificate, Key: own.Key}, OAuth: bank.Client(),
+	})
+	const edit = "endpoint/edit?tenant=north&id=bank"
+	merchant, before := w.signedIn(w.key("north", webhook.ScopeFull).Token), w.endpoint("north", "bank")
+	merchant.post(edit, "url", bank.URL, "rate_limit", "5").is(http.StatusOK).lacks("PRIVATE KEY", banktest.ClientSecret)
+	merchant.post(edit, "url", "https://elsewhere.example").is(http.StatusUnprocessableEntity).has("was set for another host")
+	if after := w.endpoint("north", "bank"); after.RateLimit == nil || !reflect.DeepEqual(after.TLS, before.TLS) || !reflect.DeepEqual(after.OAuth, before.OAuth) {
+		t.Errorf("the settings became %+v", after.EndpointSettings)
+	}
+}

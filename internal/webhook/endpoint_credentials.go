@@ -1,0 +1,94 @@
+package webhook
+
+import (
+	"net/url"
+	"time"
+)
+
+// Credentials records who set an endpoint's credentials. Whatever it does not name counts as the operator's.
+//
+// The URL's own need no record, since ResolveURL never takes a stored password or query value to another host.
+type Credentials struct {
+	TenantHeaders  []string `json:"tenant_headers,omitzero"`   // the canonical names of those whose value a tenant key gave
+	TenantKey      bool     `json:"tenant_key,omitzero"`       // of tls
+	TenantSecret   bool     `json:"tenant_secret,omitzero"`    // of oauth
+	TenantTokenURL bool     `json:"tenant_token_url,omitzero"` // which narrows what it may reach
+}
+
+// Resolve makes settings that a caller gave fit to store in place of stored, which is empty for a new
+// endpoint: it cleans them, and puts back the secrets that masks stand for. It returns the new record
+// of who set them. A tenant key cannot take a credential of the operator's to another host.
+func (s *EndpointSettings) Resolve(stored EndpointSettings, record Credentials, byTenant bool) (updated Credentials, err error) {
+	if s.URL, err = ResolveURL(s.URL, stored.URL); err != nil {
+		return updated, err
+	}
+	if updated.TenantHeaders, err = s.resolveHeaders(stored, record, byTenant); err != nil {
+		return updated, err
+	}
+	security, keptKey, err := ZeroIfNull(s.TLS).resolved(ZeroIfNull(stored.TLS), time.Now()) // Handshakes go by this clock too.
+	if err != nil {
+		return updated, Within("tls", err)
+	}
+	client, keptSecret, err := ZeroIfNull(s.OAuth).resolved(ZeroIfNull(stored.OAuth))
+	if err != nil {
+		return updated, Within("oauth", err)
+	}
+	s.TLS, s.OAuth = NullIfZero(security), NullIfZero(client)
+
+	updated.TenantKey = security.Key != "" && (keptKey && record.TenantKey || !keptKey && byTenant)
+	updated.TenantSecret = s.OAuth != nil && (keptSecret && record.TenantSecret || !keptSecret && byTenant)
+	// Whoever chooses where tokens go must not be served by a token server that only the operator may reach.
+	if client.TokenURL != ZeroIfNull(stored.OAuth).TokenURL || byTenant && !sameOrigin(s.URL, stored.URL) {
+		record.TenantTokenURL = byTenant
+	}
+	updated.TenantTokenURL = s.OAuth != nil && record.TenantTokenURL
+	if byTenant {
+		err = s.checkOperatorsStay(stored, updated)
+	}
+	return updated, err
+}
+
+// checkOperatorsStay refuses a tenant key's change that could show the operator's key, secret or token to another server.
+func (s EndpointSettings) checkOperatorsStay(stored EndpointSettings, owners Credentials) error {
+	security, client, storedClient := ZeroIfNull(s.TLS), ZeroIfNull(s.OAuth), ZeroIfNull(stored.OAuth)
+	operatorsKey, operatorsSecret := security.Key != "" && !owners.TenantKey, s.OAuth != nil && !owners.TenantSecret
+	moved := !sameOrigin(s.URL, stored.URL)
+	switch {
+	case operatorsKey && moved:
+		return Invalid("tls.key", "was set for another host, and does not follow the URL; give it again, or remove tls")
+	case operatorsSecret && moved:
+		return Invalid("oauth.client_secret", "was set for another host, and does not follow the URL; give it again, or remove oauth")
+	case operatorsSecret && client != storedClient:
+		return Invalid("oauth.client_secret", "was set for another token URL, client or scope; give it again")
+	case operatorsKey && s.OAuth != nil && !sameOrigin(client.TokenURL, storedClient.TokenURL) && !sameOrigin(client.TokenURL, s.URL):
+		return Invalid("oauth.token_url", "would get the client certificate, which was set for another host; give tls.key again")
+	case security.CA != ZeroIfNull(stored.TLS).CA && (operatorsKey || operatorsSecret || len(s.Headers) > len(owners.TenantHeaders)):
+		return Invalid("tls.ca", "decides which server gets the credentials that the operator set; give those again, or ask the operator")
+	}
+	return nil
+}
+
+// KeepAccess gives settings that replace stored its tls and oauth, where they leave those out. Whoever
+// does not name a credential may not know of it, so it does not follow the URL to another host.
+func (s *EndpointSettings) KeepAccess(stored EndpointSettings) error {
+	const remedy = "is stored for another host; give it again, or give {} to remove it"
+	address, err := ResolveURL(s.URL, stored.URL)
+	switch moved := !sameOrigin(address, stored.URL); {
+	case err != nil:
+		return err
+	case moved && s.TLS == nil && stored.TLS != nil:
+		return Invalid("tls", remedy)
+	case moved && s.OAuth == nil && stored.OAuth != nil:
+		return Invalid("oauth", remedy)
+	}
+	if s.TLS == nil {
+		s.TLS = stored.TLS.masked()
+	}
+	if s.OAuth == nil {
+		s.OAuth = stored.OAuth.masked()
+	}
+	return nil
+}
+
+// SameOrigin reports whether two URLs have one scheme, host and port, and so may get the same credentials.
+func SameOrigin(a, b *url.URL) bool { return sameOrigin(a.String(), b.String()) }

@@ -1,0 +1,105 @@
+package webhook
+
+import (
+	"crypto"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"regexp"
+	"strings"
+)
+
+const (
+	certificateLabel = "CERTIFICATE"
+	privateKeyLabel  = "PRIVATE KEY" // also after RSA, EC or ENCRYPTED
+)
+
+// encoding/pem skips a damaged block without a word, and one that was indented or has lost its line breaks on the way.
+var (
+	pemBlock   = regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]+)-----(.*?)-----END [A-Z0-9 ]+-----`)
+	pemSpacing = regexp.MustCompile(`[\s\p{Z}]|\\[rn]`)
+)
+
+// readPEM returns the contents of the blocks whose label ends as given, and ignores all other text.
+func readPEM(field, text, label string) (contents [][]byte, err error) {
+	blocks := pemBlock.FindAllStringSubmatch(text, -1)
+	if len(blocks) != strings.Count(text, "-----BEGIN ") || len(blocks) != strings.Count(text, "-----END ") {
+		return nil, Invalid(field, "is cut short; each -----BEGIN line needs its -----END line")
+	}
+	for _, block := range blocks {
+		if !strings.HasSuffix(block[1], label) {
+			continue
+		}
+		if strings.HasPrefix(block[1], "ENCRYPTED") || strings.Contains(block[2], ",ENCRYPTED") {
+			return nil, Invalid(field, "is protected by a passphrase; remove that with `openssl pkey -in FILE`")
+		}
+		content, err := base64.StdEncoding.DecodeString(pemSpacing.ReplaceAllString(block[2], ""))
+		if err != nil {
+			return nil, Invalid(field, "has damaged text between -----BEGIN and -----END; copy it again")
+		}
+		contents = append(contents, content)
+	}
+	if len(contents) == 0 {
+		return nil, Invalid(field, "must be PEM, with a line -----BEGIN %s-----; openssl converts DER and PKCS #12 files", label)
+	}
+	return contents, nil
+}
+
+// readCertificates returns none for an empty text.
+func readCertificates(field, text string) (certificates []*x509.Certificate, err error) {
+	if text == "" {
+		return nil, nil
+	}
+	contents, err := readPEM(field, text, certificateLabel)
+	for i, content := range contents {
+		certificate, err := x509.ParseCertificate(content)
+		if err != nil {
+			return nil, Invalid(field, "has a certificate that cannot be read (number %d); copy it again", i+1)
+		}
+		certificates = append(certificates, certificate)
+	}
+	return certificates, err
+}
+
+func writeCertificates(field string, certificates []*x509.Certificate, limit int) (string, error) {
+	var text strings.Builder
+	for _, certificate := range certificates {
+		text.Write(pem.EncodeToMemory(&pem.Block{Type: certificateLabel, Bytes: certificate.Raw}))
+	}
+	return text.String(), checkPEMSize(field, text.String(), limit)
+}
+
+// readKey returns the one private key of a text, and that key as bare PEM.
+func readKey(field, text string) (crypto.Signer, string, error) {
+	contents, err := readPEM(field, text, privateKeyLabel)
+	if err != nil {
+		return nil, "", err
+	}
+	if len(contents) > 1 {
+		return nil, "", Invalid(field, "has %d private keys; give only the certificate's", len(contents))
+	}
+	content := contents[0]
+	if len(content) > MaxKey { // before the arithmetic that checks it
+		return nil, "", checkPEMSize(field, text, MaxKey)
+	}
+	key, err := x509.ParsePKCS8PrivateKey(content)
+	if err != nil {
+		key, err = x509.ParsePKCS1PrivateKey(content)
+	}
+	if err != nil {
+		key, err = x509.ParseECPrivateKey(content)
+	}
+	signer, signs := key.(crypto.Signer)
+	if err != nil || !signs {
+		return nil, "", Invalid(field, "cannot be read as an RSA, ECDSA or Ed25519 key; copy it again")
+	}
+	content, err = x509.MarshalPKCS8PrivateKey(key)
+	return signer, string(pem.EncodeToMemory(&pem.Block{Type: privateKeyLabel, Bytes: content})), err
+}
+
+func checkPEMSize(field, text string, limit int) error {
+	if len(text) > limit {
+		return Invalid(field, "must be at most %d KiB of PEM", limit>>10)
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package webhook
+
+import (
+	"cmp"
+	"crypto"
+	"crypto/rsa"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Limits of an endpoint's tls, in bytes of PEM. Together they fit in one request.
+const (
+	MaxCA          = 32 << 10
+	MaxCertificate = 16 << 10
+	MaxKey         = 8 << 10
+)
+
+const (
+	minRSABits, maxRSABits = 2048, 4096 // A larger key would make every handshake costly.
+	expiryNotice           = 30 * Day
+	issuerSkew             = 5 * time.Minute // by which an authority's clock may be ahead
+)
+
+// TLS is whom an endpoint's connections trust, and who they say that they are.
+type TLS struct {
+	CA          string `json:"ca,omitzero" doc:"In PEM: the authorities that the server's certificate must come from, in place of the public ones."`
+	Certificate string `json:"certificate,omitzero" doc:"In PEM: the client certificate, with its chain."`
+	Key         string `json:"key,omitzero" doc:"In PEM: the certificate's private key. It is shown as xxxxx, and sending that back keeps it."`
+}
+
+func (t *TLS) masked() *TLS {
+	if t == nil || t.Key == "" {
+		return NullIfZero(ZeroIfNull(t))
+	}
+	return &TLS{CA: t.CA, Certificate: t.Certificate, Key: Mask}
+}
+
+// Authorities returns the certificates of ca.
+func (t TLS) Authorities() ([]*x509.Certificate, error) {
+	return readCertificates("ca", t.CA)
+}
+
+// KeyPair returns the client certificate with its key, or nil if there is none.
+func (t TLS) KeyPair() (*tls.Certificate, error) {
+	if t.Certificate == "" {
+		return nil, nil
+	}
+	pair, err := tls.X509KeyPair([]byte(t.Certificate), []byte(t.Key))
+	return &pair, err
+}
+
+// ExpiresAt returns when the client certificate expires, or nil if there is none.
+func (t *TLS) ExpiresAt() *Time {
+	chain, _ := readCertificates("certificate", ZeroIfNull(t).Certificate)
+	if len(chain) == 0 {
+		return nil
+	}
+	return new(Time(chain[0].NotAfter))
+}
+
+// resolved returns the settings as they are stored: bare PEM, with the key's certificate first and the key nowhere but in
+// its own field. What is stored already is not judged again, so an endpoint whose certificate has expired can be changed.
+func (t TLS) resolved(stored TLS, now time.Time) (_ TLS, keptKey bool, err error) {
+	t.Key = strings.TrimSpace(t.Key)
+	if (t.Key == "" || t.Key == Mask) && strings.Contains(t.Certificate, privateKeyLabel+"-----") {
+		t.Key = t.Certificate // One file often holds both.
+	}
+	if keptKey = t.Key == Mask; keptKey {
+		if t.Key = stored.Key; t.Key == "" {
+			return t, false, Invalid("key", "has the mask %s, and no key is stored; give the real one", Mask)
+		}
+	}
+	if t.CA != stored.CA {
+		t.CA, err = cleanCA(t.CA, now)
+	}
+	if err == nil && (t.Certificate != stored.Certificate || t.Key != stored.Key) {
+		t.Certificate, t.Key, err = cleanKeyPair(t.Certificate, t.Key, now)
+	}
+	return t, keptKey, err
+}
+
+func cleanCA(text string, now time.Time) (string, error) {
+	authorities, err := readCertificates("ca", text)
+	if err != nil || len(authorities) == 0 {
+		return "", err
+	}
+	if end := lastExpiry(authorities); now.After(end) {
+		return "", Invalid("ca", "expired at %s", Time(end))
+	}
+	return writeCertificates("ca", authorities, MaxCA)
+}
+
+// lastExpiry is when a bundle is of no more use. It can hold an old authority beside its successor.
+func lastExpiry(authorities []*x509.Certificate) time.Time {
+	return slices.MaxFunc(authorities, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }).NotAfter
+}
+
+func cleanKeyPair(certificateText, keyText string, now time.Time) (certificate, key string, err error) {
+	chain, err := readCertificates("certificate", certificateText)
+	switch {
+	case err != nil, len(chain) == 0 && keyText == "":
+		return "", "", err
+	case len(chain) == 0:
+		return "", "", Invalid("certificate", "is required with a key; to stop using one, remove both")
+	case keyText == "":
+		return "", "", Invalid("key", "is required with a certificate; an authority to trust goes in ca")
+	}
+	signer, key, err := readKey("key", keyText)
+	if err != nil {
+		return "", "", err
+	}
+	if key, isRSA := signer.(*rsa.PrivateKey); isRSA && (key.N.BitLen() < minRSABits || key.N.BitLen() > maxRSABits) {
+		return "", "", Invalid("key", "is an RSA key of %d bits, and must have from %d to %d", key.N.BitLen(), minRSABits, maxRSABits)
+	}
+	public := signer.Public().(interface{ Equal(crypto.PublicKey) bool })
+	own := slices.IndexFunc(chain, func(c *x509.Certificate) bool { return public.Equal(c.PublicKey) })
+	if own < 0 {
+		return "", "", Invalid("key", "does not match the certificate; give the key that the certificate was requested with")
+	}
+	switch leaf := chain[own]; {
+	case now.After(leaf.NotAfter):
+		return "", "", Invalid("certificate", "expired at %s", Time(leaf.NotAfter))
+	case now.Add(issuerSkew).Before(leaf.NotBefore):
+		return "", "", Invalid("certificate", "is not valid until %s", Time(leaf.NotBefore))
+	}
+	certificate, err = writeCertificates("certificate", slices.Concat(chain[own:own+1], chain[:own], chain[own+1:]), MaxCertificate)
+	return certificate, key, cmp.Or(err, checkPEMSize("key", key, MaxKey))
+}
+
+// TLSWarnings names what in an endpoint's tls has expired, is about to, or is never used.
+func (s EndpointSettings) TLSWarnings(now time.Time) (warnings []string) {
+	if s.TLS == nil {
+		return nil
+	}
+	warnOfExpiry := func(field string, end time.Time) {
+		if now.After(end) {
+			warnings = append(warnings, fmt.Sprintf("%s: expired at %s, so attempts fail; give a new one", field, Time(end)))
+		} else if end.Sub(now) < expiryNotice {
+			warnings = append(warnings, fmt.Sprintf("%s: expires at %s; give a new one before then", field, Time(end)))
+		}
+	}
+	if end := s.TLS.ExpiresAt(); end != nil {
+		warnOfExpiry("tls.certificate", end.Std())
+	}
+	if authorities, _ := s.TLS.Authorities(); len(authorities) > 0 {
+		warnOfExpiry("tls.ca", lastExpiry(authorities))
+	}
+	if strings.HasPrefix(s.URL, "http:") {
+		warnings = append(warnings, "tls: is not used for webhooks, since the URL begins with http and not https")
+	}
+	return warnings
+}
