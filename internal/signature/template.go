@@ -153,7 +153,9 @@ func (t *Template) Read(header http.Header) (timestamp string, signatures []stri
 	label := t.Prefix[strings.LastIndexAny(t.Prefix, listSeparators)+1:] // "h1=" in "ts=…;h1=…;h1=…"
 	signatures = strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(listSeparators, r) })
 	for i := 1; i < len(signatures); i++ {
-		signatures[i] = strings.TrimPrefix(signatures[i], label)
+		if len(t.Digest.Digests(signatures[i:i+1])) == 0 { // A bare signature can begin as the label does.
+			signatures[i] = strings.TrimPrefix(signatures[i], label)
+		}
 	}
 	return timestamp, signatures
 }
