@@ -35,10 +35,12 @@ func headerOfLines(lines string) http.Header {
 // macStart leaves out the last letter of base64, which has bits that count for nothing.
 var macStart = regexp.MustCompile(`[0-9a-f]{64}|[A-Za-z0-9+/]{42}`)
 
-// The fuzzer is a forger who has seen one signed request of each provider, and changes it in any way.
+// The fuzzer is a forger who has seen one signed request of a provider, and changes it in any way.
 func FuzzForgedSignatureIsRefused(f *testing.F) {
+	var known []string
 	for i, v := range vectors {
 		lines := headerLines(v.header)
+		known = append(known, macStart.FindAllString(lines, -1)...)
 		f.Add(uint8(i), lines, v.dataID, vectorBody)
 		f.Add(uint8(i), lines, v.dataID+"0", vectorBody+" ")
 		f.Add(uint8(i), macStart.ReplaceAllString(lines, ""), v.dataID, vectorBody)
@@ -47,6 +49,11 @@ func FuzzForgedSignatureIsRefused(f *testing.F) {
 	sources := documented(f)
 	f.Fuzz(func(t *testing.T, which uint8, lines, dataID, body string) {
 		v := vectors[int(which)%len(vectors)]
+		holds := func(mac string) bool { return strings.Contains(strings.ToLower(lines), strings.ToLower(mac)) }
+		own := macStart.FindAllString(headerLines(v.header), -1)
+		if slices.ContainsFunc(known, func(mac string) bool { return holds(mac) && !slices.Contains(own, mac) }) {
+			t.Skip("vectors share secrets, so another one's signature is no forgery")
+		}
 		request := provider.Request{Header: headerOfLines(lines), Query: url.Values{"data.id": {dataID}}, Body: []byte(body)}
 		accepted := func(secret string, now time.Time) bool {
 			_, err := receive(must(catalog.New(sources[v.source], secret)), request, now)
@@ -67,8 +74,7 @@ func FuzzForgedSignatureIsRefused(f *testing.F) {
 			}
 			return
 		}
-		holds := func(mac string) bool { return strings.Contains(strings.ToLower(lines), strings.ToLower(mac)) }
-		if !slices.ContainsFunc(macStart.FindAllString(headerLines(v.header), -1), holds) {
+		if !slices.ContainsFunc(own, holds) {
 			t.Fatalf("%s: accepted without its signature", v.name)
 		}
 		signed := body
