@@ -172,7 +172,7 @@ func TestSupportFindsAPlantedTaxIDNowhere(t *testing.T) {
 	// The same walk with the scope read shows that the tax id is there to be found.
 	reader := w.key("", webhook.ScopeRead).Token
 	found := slices.Concat(w.leakingOperations(reader, reading), w.leakingOperations(w.key("acme", webhook.ScopeRead).Token, reading), w.leakingPages(reader, reading))
-	for _, name := range strings.Fields("getEvent listEvents listAllEvents listAttempts listAllAttempts getFeed getTenantFeed getResource getPayment " +
+	for name := range strings.FieldsSeq("getEvent listEvents listAllEvents listAttempts listAllAttempts getFeed getTenantFeed getResource getPayment " +
 		"getEndpoint listEndpoints event event/payload payment search") {
 		if !slices.Contains(found, name) {
 			t.Errorf("with the scope read, %s does not show the tax id", name)

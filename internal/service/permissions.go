@@ -73,6 +73,8 @@ func (c Caller) act(right Right, tenant, reason string) (ledger.Act, error) {
 }
 
 // actOnAll checks the right to change what belongs to the whole environment.
+//
+//nolint:unparam // it takes a reason as act does
 func (c Caller) actOnAll(reason string) (ledger.Act, error) { return c.actOnEach(Administer, reason) }
 
 // actOnEach is act for every tenant of the environment at once.

@@ -47,11 +47,19 @@ func Write(w io.Writer, rows [][]string) error {
 	safe := make([][]string, len(rows))
 	for i, row := range rows {
 		for _, cell := range row {
-			if bare := strings.TrimSpace(cell); numberOrDate.MatchString(bare) && !keptNumber.MatchString(bare) {
-				cell = "'" + cell
-			}
-			safe[i] = append(safe[i], formulaStart.ReplaceAllString(cell, "$1'$2"))
+			safe[i] = append(safe[i], keepText(cell))
 		}
 	}
 	return csv.NewWriter(w).WriteAll(safe)
+}
+
+func keepText(cell string) string {
+	if bare := strings.TrimSpace(cell); numberOrDate.MatchString(bare) && !keptNumber.MatchString(bare) {
+		cell = "'" + cell
+	}
+	// Most cells have no place at which a formula could begin, and the search is slow over a million rows.
+	if !strings.ContainsAny(cell, ";\t\r\n") && strings.IndexAny(strings.TrimLeft(cell, " \f\""), "=+-@") != 0 {
+		return cell
+	}
+	return formulaStart.ReplaceAllString(cell, "$1'$2")
 }
