@@ -89,6 +89,7 @@ var words = map[string]string{
 	"action.event_type.put":         "Saved an event type",
 	"action.event_type.delete":      "Deleted an event type",
 	"action.tenant.put":             "Saved a tenant’s name and metadata",
+	"action.db.rekey":               "Changed the master key",
 	"action.key.create":             "Created a key",
 	"action.key.revoke":             "Revoked a key",
 	"action.console_link.create":    "Created a console link for a member of staff",
