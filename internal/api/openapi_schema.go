@@ -145,7 +145,7 @@ func (m member) presence(owner reflect.Type, use usage) (required, nullable bool
 	if use == inAnswer {
 		return !m.omitted || rule == alwaysShown, !m.omitted && m.Type.Kind() == reflect.Pointer
 	}
-	needed := !m.omitted && m.Tag.Get("required") != "false" || rule == neverShown || rule == neverRemoved && use == inPatch
+	needed := !m.omitted && m.Tag.Get("required") != "false" || rule == neverRemoved && use == inPatch
 	return needed && use == inRequest, !needed
 }
 
@@ -154,7 +154,7 @@ type rule int
 
 const (
 	alwaysShown  rule = iota + 1 // answers have the value in force, even if it is the default
-	neverShown                   // a request needs it, and answers leave it out
+	neverShown                   // answers leave it out
 	neverRemoved                 // a PATCH can only replace it
 )
 
