@@ -18,7 +18,7 @@ var causes = map[string]explanation{
 	"blocked address": {"Address not allowed", "Webhooks are not sent to this address. Use a public https URL."},
 	"unreachable":     {"Server unreachable", "There was no way through to the host. Check its network and firewall."},
 	"protocol":        {"Invalid answer", "What came back was not valid HTTP. Check the URL’s scheme and port."},
-	"OAuth":           {"Not authorized", "Check its settings"},
+	"OAuth":           {"No access token", "The token server gave no token, so nothing was sent. Check the endpoint’s OAuth settings."},
 	"stored queue":    {"Queue unreadable", "The endpoint’s waiting deliveries cannot be read, so nothing is sent. Tell the operator."},
 	"stored event":    {"Event unreadable", "The stored event is damaged, so nothing was sent. Tell the operator."},
 

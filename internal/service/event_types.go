@@ -25,7 +25,7 @@ func (c Caller) EventType(ctx context.Context, name string) (webhook.EventType, 
 
 // PutEventType creates or replaces an entry of the catalogue, and reports whether it is new.
 func (c Caller) PutEventType(ctx context.Context, entry webhook.EventType) (_ webhook.EventType, created bool, err error) {
-	act, err := c.actOnAll("")
+	act, err := c.actOnAll()
 	if err := cmp.Or(err, entry.Validate()); err != nil {
 		return webhook.EventType{}, false, err
 	}
@@ -34,7 +34,7 @@ func (c Caller) PutEventType(ctx context.Context, entry webhook.EventType) (_ we
 
 // DeleteEventType removes an entry of the catalogue.
 func (c Caller) DeleteEventType(ctx context.Context, name string) error {
-	act, err := c.actOnAll("")
+	act, err := c.actOnAll()
 	if err := cmp.Or(err, webhook.TypeSpelling.Check("name", name)); err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (c Caller) Format(ctx context.Context, name string) (webhook.Format, error)
 
 // PutFormat creates or replaces a format, and reports whether it is new.
 func (c Caller) PutFormat(ctx context.Context, name string, settings webhook.FormatSettings) (_ webhook.Format, created bool, err error) {
-	act, err := c.actOnAll("")
+	act, err := c.actOnAll()
 	isDefault := settings.Default
 	settings.Default = false
 	f, invalid := format.New(settings)
@@ -48,7 +48,7 @@ func (c Caller) PutFormat(ctx context.Context, name string, settings webhook.For
 
 // DeleteFormat removes a format that no endpoint uses.
 func (c Caller) DeleteFormat(ctx context.Context, name string) error {
-	act, err := c.actOnAll("")
+	act, err := c.actOnAll()
 	if err := cmp.Or(err, webhook.IDSpelling.Check("name", name)); err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func (c Caller) CreatePortalLink(ctx context.Context, tenant string, request web
 
 // CreateConsoleLink is CreatePortalLink for a member of staff, whose session has an operator key's rights.
 func (c Caller) CreateConsoleLink(ctx context.Context, request webhook.NewConsoleLink) (token string, expiresAt webhook.Time, err error) {
-	act, err := c.actOnAll("")
+	act, err := c.actOnAll()
 	if err := cmp.Or(err, request.Validate()); err != nil {
 		return "", expiresAt, err
 	}

@@ -73,9 +73,7 @@ func (c Caller) act(right Right, tenant, reason string) (ledger.Act, error) {
 }
 
 // actOnAll checks the right to change what belongs to the whole environment.
-//
-//nolint:unparam // it takes a reason as act does
-func (c Caller) actOnAll(reason string) (ledger.Act, error) { return c.actOnEach(Administer, reason) }
+func (c Caller) actOnAll() (ledger.Act, error) { return c.actOnEach(Administer, "") }
 
 // actOnEach is act for every tenant of the environment at once.
 func (c Caller) actOnEach(right Right, reason string) (ledger.Act, error) {

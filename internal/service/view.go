@@ -12,12 +12,8 @@ func (c Caller) viewEndpoint(e webhook.Endpoint, err error) (webhook.Endpoint, e
 	if err != nil {
 		return webhook.Endpoint{}, err
 	}
-	if address, err := url.Parse(e.URL); err == nil {
-		target := guard.Target{URL: address, Env: c.Key.Environment, ByTenant: e.URLByTenant}
-		for _, warning := range c.service.policy.Warnings("url", target) {
-			e.Warnings = append(e.Warnings, c.reword(warning))
-		}
-	}
+	e.Warnings = append(e.Warnings, c.doubtsAbout("url", e.URL, e.URLByTenant)...)
+	e.Warnings = append(e.Warnings, c.doubtsAbout("oauth.token_url", webhook.ZeroIfNull(e.OAuth).TokenURL, e.TokenURLByTenant)...)
 	if !c.Has(Manage) {
 		e.URL = webhook.MaskURL(e.URL)
 	}
@@ -30,10 +26,20 @@ func (c Caller) viewEndpoint(e webhook.Endpoint, err error) (webhook.Endpoint, e
 
 // viewSource adds the address guard's doubts to a source's warnings.
 func (c Caller) viewSource(s webhook.Source, err error) (webhook.Source, error) {
-	if address, parseErr := url.Parse(webhook.ZeroIfNull(s.Reconcile).BaseURL); s.Reconcile != nil && parseErr == nil {
-		s.Warnings = append(s.Warnings, c.service.policy.Warnings("reconcile.base_url", guard.Target{URL: address, Env: c.Key.Environment})...)
-	}
+	settings := webhook.ZeroIfNull(s.Reconcile)
+	s.Warnings = append(s.Warnings, c.doubtsAbout("reconcile.base_url", settings.BaseURL, false)...)
+	s.Warnings = append(s.Warnings, c.doubtsAbout("reconcile.oauth.token_url", webhook.ZeroIfNull(settings.OAuth).TokenURL, false)...)
 	return s, err
+}
+
+// doubtsAbout returns the address guard's warnings about the URL in a field, if it has one.
+func (c Caller) doubtsAbout(field, given string, byTenant bool) (warnings []string) {
+	if address, err := url.Parse(given); err == nil && given != "" {
+		for _, warning := range c.service.policy.Warnings(field, guard.Target{URL: address, Env: c.Key.Environment, ByTenant: byTenant}) {
+			warnings = append(warnings, c.reword(warning))
+		}
+	}
+	return warnings
 }
 
 func (c Caller) viewWatch(w webhook.Watch, err error) (webhook.Watch, error) {

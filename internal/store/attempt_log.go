@@ -15,8 +15,8 @@ import (
 const (
 	// environmentBit is where attempts_by_time finds the environment in a stamp.
 	environmentBit = 61
-	// endpointsAtOnce is how many endpoints are read before the search narrows to what can still enter the page.
-	endpointsAtOnce = 16
+	// A search reads the log in windows, each twice the last. After the longest it ends the page, full or not.
+	firstWindow, longestWindow = 2_000, 128_000
 	// loggedBytes is about what the names of a logged attempt's further fields take in an answer.
 	loggedBytes = 60
 )
@@ -49,14 +49,10 @@ func parseLogCursor(env webhook.Environment, cursor string) (p logPosition, err 
 	return p, nil
 }
 
-func newestFirst(a, b logPosition) int {
-	return cmp.Or(cmp.Compare(b.startedAt, a.startedAt), cmp.Compare(b.event, a.event), cmp.Compare(b.endpoint, a.endpoint), cmp.Compare(b.number, a.number))
-}
-
 // AttemptLog lists the attempts of an environment by when they began, newest first. It leaves out deleted tenants.
 func (s *Store) AttemptLog(ctx context.Context, env webhook.Environment, filter webhook.AttemptFilter) (page webhook.Page[webhook.LoggedAttempt], err error) {
 	page.Data = []webhook.LoggedAttempt{}
-	q := logSearch{since: filter.Since.Std().UnixMicro(), before: logPosition{startedAt: math.MaxInt64}, limit: filter.Size() + 1}
+	q := logSearch{env: stamp.At(env, 0), since: filter.Since.Std().UnixMicro(), before: logPosition{startedAt: math.MaxInt64}, limit: filter.Size() + 1}
 	if !filter.Until.IsZero() {
 		q.before.startedAt = filter.Until.Std().UnixMicro()
 	}
@@ -70,69 +66,69 @@ func (s *Store) AttemptLog(ctx context.Context, env webhook.Environment, filter 
 		}
 	}
 	err = s.list(ctx, func(r reader) (err error) {
-		if q.reader = r; filter.Tenant == "" {
-			err = q.walkEnvironment(env)
-		} else {
-			err = q.walkTenant(webhook.Tenant{Env: env, ID: filter.Tenant})
+		if q.reader = r; filter.Tenant != "" {
+			if q.tenant, err = r.TenantRef(webhook.Tenant{Env: env, ID: filter.Tenant}); err != nil || q.tenant == 0 {
+				return err
+			}
 		}
+		unread, err := q.run()
 		if err != nil {
 			return err
 		}
 		page.Data, err = r.showLogged(q.found[:min(len(q.found), filter.Size())])
 		if shown := len(page.Data); err == nil && shown < len(q.found) {
 			page.Next = q.found[shown-1].cursor()
+		} else if unread {
+			page.Next = q.before.cursor()
 		}
 		return err
 	})
 	return page, err
 }
 
-// logSearch finds the positions of a page in an index, so that its time follows the size of the page.
+// logSearch finds the positions of a page in the index by time. One by tenant too would cost every event
+// a twentieth of its time, so a tenant's attempts are picked from those of all.
 type logSearch struct {
 	reader
-	since  int64
-	before logPosition
-	limit  int
-	found  []logPosition
+	env, tenant stamp.Stamp // the environment's first stamp; 0 for all tenants
+	since       int64
+	before      logPosition
+	limit       int
+	found       []logPosition
 }
 
-func (q *logSearch) walkEnvironment(env webhook.Environment) error {
-	return q.walk("attempts_by_time", fmt.Sprintf("(a.event >> %d) = $1 AND (SELECT t.deleted %s) = 0", environmentBit, attemptTenant),
-		[]stamp.Stamp{stamp.At(env, 0) >> environmentBit})
-}
+var inLog = fmt.Sprintf("WHERE (a.event >> %d) = $1 AND a.started_at >= $2 AND a.started_at <= $3", environmentBit)
 
-// walkTenant merges the logs of a tenant's endpoints, the deleted ones too.
-func (q *logSearch) walkTenant(name webhook.Tenant) error {
-	var endpoints []stamp.Stamp
-	err := q.Query(database.Collect(&endpoints),
-		"SELECT ref FROM endpoints WHERE tenant = (SELECT t.ref FROM tenants t WHERE t.id = $1 AND t.env = $2 AND t.deleted = 0)", name.ID, name.Env)
-	if err != nil {
-		return err
-	}
-	for some := range slices.Chunk(endpoints, endpointsAtOnce) {
-		if err := q.walk("attempts_by_endpoint", q.AsIndexed("a.endpoint")+" = $1", some); err != nil {
-			return err
+// run moves before past what it has read, and reports whether it has given up with some of the log unread.
+func (q *logSearch) run() (unread bool, err error) {
+	for window := firstWindow; err == nil && len(q.found) < q.limit; window *= 2 {
+		if window > longestWindow {
+			return true, nil
 		}
+		from := q.since
+		err = q.Query(database.Into(&from), "SELECT a.started_at FROM attempts a"+q.IndexedBy("attempts_by_time")+inLog+
+			" ORDER BY a.started_at DESC LIMIT 1 OFFSET $4", q.env>>environmentBit, q.since, q.before.startedAt-1, window)
+		if err = cmp.Or(err, q.walk(from)); from == q.since {
+			break
+		}
+		q.before = logPosition{startedAt: from, event: q.env}
 	}
-	return nil
+	return false, err
 }
 
-// walk reads a page for each value of an index's first column, and keeps the newest of all that it has found.
-func (q *logSearch) walk(index, condition string, values []stamp.Stamp) error {
-	err := q.QueryEach(func(row database.Row) error {
+func (q *logSearch) walk(from int64) error {
+	wanted, args := "(SELECT t.deleted "+attemptTenant+") = 0", []any{q.env >> environmentBit, from, q.before.startedAt, q.before.event, q.before.endpoint, q.before.number, q.limit - len(q.found)}
+	if q.tenant != 0 {
+		wanted, args = "(SELECT p.tenant FROM endpoints p WHERE p.ref = a.endpoint) = $8", append(args, q.tenant)
+	}
+	return q.Query(func(row database.Row) error {
 		var p logPosition
 		err := row.Scan(&p.startedAt, &p.event, &p.endpoint, &p.number)
 		q.found = append(q.found, p)
 		return err
-	}, "SELECT a.started_at, a.event, a.endpoint, a.number FROM attempts a"+q.IndexedBy(index)+"WHERE "+condition+`
-		AND a.started_at >= $2 AND a.started_at <= $3 AND (a.started_at < $3 OR (a.event, a.endpoint, a.number) < ($4, $5, $6))
-		ORDER BY a.started_at DESC, a.event DESC, a.endpoint DESC, a.number DESC LIMIT $7`,
-		database.Each(values).With(q.since, q.before.startedAt, q.before.event, q.before.endpoint, q.before.number, q.limit))
-	slices.SortFunc(q.found, newestFirst)
-	if len(q.found) >= q.limit {
-		q.found, q.since = q.found[:q.limit], q.found[q.limit-1].startedAt
-	}
-	return err
+	}, "SELECT a.started_at, a.event, a.endpoint, a.number FROM attempts a"+q.IndexedBy("attempts_by_time")+inLog+" AND "+wanted+`
+		AND (a.started_at < $3 OR (a.event, a.endpoint, a.number) < ($4, $5, $6))
+		ORDER BY a.started_at DESC, a.event DESC, a.endpoint DESC, a.number DESC LIMIT $7`, args...)
 }
 
 // showLogged returns as many of the attempts as fit in a page, in the order given.

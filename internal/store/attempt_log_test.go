@@ -69,19 +69,16 @@ func TestTheAttemptLogGoesByWhenAttemptsBegan(t *testing.T) {
 			f.want(code(f.AttemptLog(ctx, webhook.Test, webhook.AttemptFilter{Paging: webhook.Paging{After: after}})), webhook.CodeInvalid)
 		}
 
-		f.must(f.Write(ctx, ledger.LaneOfTenant(shop), func(t *ledger.Txn) error {
-			t.Exec("UPDATE tenants SET deleted = 1 WHERE id = 'shop'")
-			return nil
-		}))
+		f.must(f.DeleteTenant(ctx, act))
 		f.want(f.logged(webhook.Live, webhook.AttemptFilter{Paging: webhook.Paging{Limit: 1}}), "[cafe coffee theirs 1]")
 		f.want(f.logged(webhook.Live, webhook.AttemptFilter{Tenant: "shop"}), "[]")
-		f.want(ok(f.SearchAudit(ctx, webhook.Live, webhook.AuditFilter{Tenant: "shop"}))(f).Data[0].Action, "endpoint.delete")
+		f.want(ok(f.SearchAudit(ctx, webhook.Live, webhook.AuditFilter{Tenant: "shop"}))(f).Data[0].Action, "tenant.delete")
 	})
 }
 
 func TestTheAttemptLogHasEachAttemptOnceOverManyEndpoints(t *testing.T) {
 	onBoth(t, func(f *fixture) {
-		const endpoints, events = 2*endpointsAtOnce + 1, 4
+		const endpoints, events = 33, 4
 		for _, id := range numbered(endpoints) {
 			f.addEndpoint(id, webhook.EndpointSettings{})
 		}
@@ -94,6 +91,22 @@ func TestTheAttemptLogHasEachAttemptOnceOverManyEndpoints(t *testing.T) {
 		for _, tenant := range []string{"", "shop"} {
 			f.want(f.logged(webhook.Live, webhook.AttemptFilter{Tenant: tenant, Paging: webhook.Paging{Limit: 7}}), whole)
 		}
+	})
+}
+
+func TestAQuietTenantsAttemptsAreFoundBehindManyOthers(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		cafe := webhook.AttemptFilter{Tenant: "cafe"}
+		f.deliverFor(webhook.Tenant{Env: webhook.Live, ID: "cafe"}, "coffee")
+		f.addEndpoint("ep", webhook.EndpointSettings{})
+		f.answer(200, f.publish("busy")...)
+		f.tamper(`WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < $1)
+			INSERT INTO attempts (event, endpoint, number, triggered, url, started_at, duration, status_code, error, location, response)
+			SELECT event, endpoint, n, '', '', started_at + n / 3, 0, 200, '', '', '' FROM attempts, numbers
+			WHERE event = (SELECT seq FROM events WHERE id = 'busy')`, 2*longestWindow)
+		first := ok(f.AttemptLog(ctx, webhook.Live, cafe))(f)
+		f.want(len(first.Data) == 0 && first.Next != "", true)
+		f.want(f.logged(webhook.Live, cafe), "[cafe coffee theirs 1]")
 	})
 }
 

@@ -74,7 +74,7 @@ func (s *Store) Endpoints(ctx context.Context, name webhook.Tenant, filter webho
 func describe(e *ledger.Endpoint) webhook.Endpoint {
 	return webhook.Endpoint{
 		ID: e.ID, Tenant: e.Tenant.ID, EndpointSettings: e.InForce.Masked(), DisabledReason: e.Config.DisabledReason,
-		CreatedAt: e.CreatedAt, URLByTenant: e.Config.ByTenant, PublicKey: format.PublicKey(e.Config.Secret),
+		CreatedAt: e.CreatedAt, URLByTenant: e.Config.ByTenant, TokenURLByTenant: e.Config.TenantTokenURL, PublicKey: format.PublicKey(e.Config.Secret),
 		CertificateExpiresAt: e.Config.TLS.ExpiresAt(), Warnings: append(e.Config.Warnings(), e.Config.TLSWarnings(time.Now())...),
 	}
 }

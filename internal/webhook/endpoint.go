@@ -99,6 +99,7 @@ type Endpoint struct {
 	CreatedAt            Time           `json:"created_at" doc:"When the endpoint was created."`
 	Warnings             []string       `json:"warnings" doc:"Settings that were accepted but probably cannot work, each as a sentence that starts with its field. Empty if there are none."`
 	URLByTenant          bool           `json:"-"` // A tenant key set the URL, which narrows what it may reach.
+	TokenURLByTenant     bool           `json:"-"`
 }
 
 // EndpointHealth is how delivery to an endpoint is going.

@@ -31,7 +31,6 @@ var migrations = [...]migration{
 	{file: "0005_fair_shares.sql"},
 	{file: "0006_platform.sql"},
 	{file: "0007_protection.sql"},
-	{file: "0008_staff.sql"},
 }
 
 // Version is the schema that this binary reads and writes.

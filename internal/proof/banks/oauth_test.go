@@ -52,11 +52,9 @@ func TestTokenURLHasTheReachOfWhoeverSetIt(t *testing.T) {
 	}
 }
 
-// addSource goes round the API's description, which asks for a token even beside oauth.
 func (n node) addSource(bank *banktest.Bank, client *webhook.OAuth) {
-	n.Do(http.MethodPost, shop+"/sources", `{"id":"psp","provider":"standard","reconcile":{"token":"first","base_url":"`+bank.URL+
+	n.Do(http.MethodPost, shop+"/sources", `{"id":"psp","provider":"standard","reconcile":{"oauth":`+asJSON(client)+`,"base_url":"`+bank.URL+
 		`","lookup_path":"/payments/{id}","final_statuses":["paid"]}}`)
-	n.Do(http.MethodPatch, shop+"/sources/psp", `{"reconcile":{"oauth":`+asJSON(client)+`}}`)
 }
 
 func (n node) lookUp() webhook.LookupResult {

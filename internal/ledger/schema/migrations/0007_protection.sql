@@ -24,3 +24,6 @@ CREATE INDEX payments_by_same_as ON payments (tenant, source_id, same_as) WHERE 
 CREATE TABLE compaction_due (id {{.Serial}});
 
 ALTER TABLE jobs RENAME COLUMN payment_id TO name; -- of a resource, or the id that a walk has reached
+
+-- The log of attempts, by when they began. Bit 61 of a stamp is its environment.
+CREATE INDEX attempts_by_time ON attempts ((event >> 61), started_at);
