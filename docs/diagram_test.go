@@ -50,6 +50,7 @@ var rules = []rule{
 	{"Replay", isOpen, (*engine.Step).Replay},
 	{"Resend", isOpen, func(s *engine.Step, d *engine.Delivery) { s.Resend(d, engine.CommandRecover) }},
 	{"Dismiss", isStored, func(s *engine.Step, d *engine.Delivery) { s.Dismiss(d) }},
+	{"Erase", isStored, func(s *engine.Step, d *engine.Delivery) { s.Erase(d) }},
 	{"Release", isStored, (*engine.Step).Release},
 	{"Close", func(d engine.Delivery) bool { return d.State.Queued() && !isOpen(d) }, (*engine.Step).Close},
 }

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -98,5 +100,17 @@ func TestMercadoPagoTopicsAsHints(t *testing.T) {
 	api := &table{answers: map[string]string{"/merchant_orders/5": `{"id":5,"payments":[{"id":11},{"id":12}]}`}}
 	if found := must(lookUp(reconciling(t, "mercadopago"), api, "merchant_order:5")); fmt.Sprint(found.Leads) != "[11 12]" || found.Payment != nil {
 		t.Errorf("a merchant order gave %+v", found)
+	}
+}
+
+func TestMercadoPagoSignatureDoesNotHoldForAnIDThatTakesInTheRequestID(t *testing.T) {
+	mock := providertest.MercadoPago(providertest.Options{})
+	n := mock.Create(100)
+	header := n.Header(epoch)
+	n.Query.Set("data.id", n.Query.Get("data.id")+";request-id:"+header.Get("X-Request-Id"))
+	header.Del("X-Request-Id")
+	_, err := valid(t, mock.Settings("https://api.example"), providertest.Secret).Receive(t.Context(), provider.Request{Header: header, Query: n.Query, Body: n.Body})
+	if causeOf(err) == "" {
+		t.Error("it was accepted")
 	}
 }

@@ -87,6 +87,9 @@ func verify(r provider.Request, secrets []string, dataID string) error {
 	if timestamp == "" || len(signatures) == 0 {
 		return provider.Unsigned("the header x-signature with ts and v1")
 	}
+	if strings.Contains(dataID, ";") { // It would take in the next part of another notification's signed text.
+		return provider.ErrWrongSecret
+	}
 	signs := func(id string) error {
 		manifest := labelled("id", id) + labelled("request-id", strings.TrimSpace(r.Header.Get("X-Request-Id"))) + labelled("ts", timestamp)
 		return provider.VerifyHMAC(secrets, signatures, provider.Hex, []byte(manifest))
