@@ -54,6 +54,8 @@ func (s *schemaSet) of(t reflect.Type, use usage) *huma.Schema {
 		return nil
 	case t == reflect.TypeFor[webhook.Time]():
 		return &huma.Schema{Type: huma.TypeString, Format: "date-time"}
+	case t == reflect.TypeFor[webhook.FieldPaths]():
+		return &huma.Schema{OneOf: []*huma.Schema{{Type: huma.TypeString}, {Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString}}}}
 	case t.Kind() == reflect.Pointer:
 		return s.of(t.Elem(), use)
 	case t.Kind() == reflect.Struct:
@@ -109,6 +111,9 @@ func (s *schemaSet) register(t reflect.Type, use usage) string {
 func orNull(schema *huma.Schema) *huma.Schema {
 	if schema.Ref != "" {
 		return &huma.Schema{Description: schema.Description, OneOf: []*huma.Schema{{Ref: schema.Ref}, {Type: "null"}}}
+	}
+	if schema.OneOf != nil {
+		schema.OneOf = append(schema.OneOf, &huma.Schema{Type: "null"})
 	}
 	schema.Nullable = schema.Type != "" // a schema without a type allows null already
 	if schema.Enum != nil {

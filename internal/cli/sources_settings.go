@@ -9,6 +9,20 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
+// fieldPaths are paths with commas between them.
+type fieldPaths []string
+
+func (paths *fieldPaths) UnmarshalText(given []byte) error {
+	*paths = fieldPaths{}
+	for path := range strings.FieldsFuncSeq(string(given), func(r rune) bool { return r == ',' }) {
+		*paths = append(*paths, strings.TrimSpace(path))
+	}
+	return nil
+}
+
+// MarshalJSON writes one path as a string, which is all that older servers take.
+func (paths fieldPaths) MarshalJSON() ([]byte, error) { return webhook.FieldPaths(paths).MarshalJSON() }
+
 // recheckAges are durations with commas between them, or "never".
 type recheckAges []webhook.Duration
 

@@ -56,7 +56,11 @@ func (s *session) showSource(source webhook.Source, err error) error {
 		t.field("Webhook URL", strings.TrimSuffix(s.server, "/")+source.Path)
 		t.field("Secret", secretOf(source)+onlyIf(!source.HasSecret, ": it answers 503 until `chasqui sources update "+source.ID+" --secret`"))
 		t.field("Type field", source.TypeField)
-		t.field("Payment id field", source.PaymentIDField)
+		t.field("Payment id field", strings.Join(source.PaymentIDField, ", "))
+		t.field("Unsigned hints", onlyIf(source.UnsignedHints, "cause lookups"))
+		t.field("Capture", string(source.Capture))
+		t.field("Registered URL", source.NotificationURL)
+		t.field("Certificates from", source.CertificateURL)
 		t.field("Kept headers", strings.Join(source.KeepHeaders, ", "))
 		if h := source.HMAC; h != nil {
 			t.field("Signature", fmt.Sprintf("%s: %s<%s HMAC of %s>", h.Header, h.Prefix, h.Encoding, h.SignedText))

@@ -119,13 +119,17 @@ type sourceRecord struct {
 }
 
 type sourceSettingsRecord struct {
-	Provider       string             `json:"provider"`
-	Description    string             `json:"description,omitzero"`
-	TypeField      string             `json:"type_field,omitzero"`
-	PaymentIDField string             `json:"payment_id_field,omitzero"`
-	KeepHeaders    []string           `json:"keep_headers,omitzero"`
-	HMAC           *webhook.HMAC      `json:"-"` // sourceRecord has these two in their stored forms
-	Reconcile      *webhook.Reconcile `json:"-"`
+	Provider        string             `json:"provider"`
+	Description     string             `json:"description,omitzero"`
+	TypeField       string             `json:"type_field,omitzero"`
+	PaymentIDField  webhook.FieldPaths `json:"payment_id_field,omitzero"`
+	KeepHeaders     []string           `json:"keep_headers,omitzero"`
+	UnsignedHints   bool               `json:"unsigned_hints,omitzero"`
+	Capture         webhook.Capture    `json:"capture,omitzero"`
+	NotificationURL string             `json:"notification_url,omitzero"`
+	CertificateURL  string             `json:"certificate_url,omitzero"`
+	HMAC            *webhook.HMAC      `json:"-"` // sourceRecord has these two in their stored forms
+	Reconcile       *webhook.Reconcile `json:"-"`
 }
 
 type hmacRecord struct {

@@ -34,6 +34,13 @@ type Lister interface {
 	CatchUp(ctx context.Context, client Doer, from Listing) (webhook.CatchUpPage, error)
 }
 
+// Hinter is a Provider that also sends webhooks without a signature. A source with unsigned_hints takes them.
+type Hinter interface {
+	// UnsignedHint reports whether a request has the form of such a webhook, and returns the id to look up.
+	// That is "" if the request names nothing that could be one of the provider's payments.
+	UnsignedHint(r Request) (paymentID string, isUnsigned bool)
+}
+
 // Kind describes a provider to the catalog.
 type Kind struct {
 	Name string

@@ -208,16 +208,18 @@ func TestPatchTakesNullWhereDescribed(t *testing.T) {
 			continue
 		}
 		eachField(o, func(path string, field *apitest.Schema) {
-			target := *o
+			target, body := *o, ""
 			switch parent, _, nested := strings.Cut(path, "."); {
 			case path == "reconcile.base_url": // its default is the real provider, which no test may call
 				return
+			case path == "reconcile.token": // something must take its place
+				target.Path, body = shop+"/sources/stripe", `{"reconcile":{"oauth":{"token_url":"`+unanswering+`","client_id":"c","client_secret":"s"}}}`
 			case nested && parent == "hmac":
 				target.Path = shop + "/sources/custom"
 			case nested && parent == "reconcile":
 				target.Path = shop + "/sources/stripe"
 			}
-			if refusal := s.try(&target, "", withField(t, "", path, "null")); (refusal == nil) != field.Nullable() {
+			if refusal := s.try(&target, "", withField(t, body, path, "null")); (refusal == nil) != field.Nullable() {
 				t.Errorf("%s with %s = null: described as allowed: %t; got %v", o.OperationID, path, field.Nullable(), refusal)
 			}
 		})

@@ -35,18 +35,31 @@ const (
 	SettlePayments SettleUnder = "payments"
 )
 
+// Capture says whether a provider takes the money when it authorises a payment.
+type Capture string
+
+// The kinds of capture.
+const (
+	AutomaticCapture Capture = "automatic"
+	ManualCapture    Capture = "manual"
+)
+
 // SourceSettings say how a provider's webhooks are read and its payments looked up.
 type SourceSettings struct {
-	Provider       string     `json:"provider" enum:"chasqui,standard,stripe,mercadopago,github,shopify,hmac" doc:"Says how webhooks are verified and payments looked up. It cannot be changed."`
-	Description    string     `json:"description,omitzero" doc:"A note for people."`
-	TypeField      string     `json:"type_field,omitzero" doc:"For standard and hmac: the path of the event's type in the body."`
-	PaymentIDField string     `json:"payment_id_field,omitzero" doc:"For standard and hmac: the path of the payment's id in the body."`
-	KeepHeaders    []string   `json:"keep_headers,omitzero" doc:"Further headers of the provider's to pass on in source.headers."`
-	HMAC           *HMAC      `json:"hmac,omitzero" doc:"The signature of the provider hmac."`
-	Reconcile      *Reconcile `json:"reconcile,omitzero" doc:"With this, payments are looked up and payment.reconciled is sent."`
+	Provider        string     `json:"provider" enum:"chasqui,standard,stripe,mercadopago,github,shopify,hmac" doc:"Says how webhooks are verified and payments looked up. It cannot be changed."`
+	Description     string     `json:"description,omitzero" doc:"A note for people."`
+	TypeField       string     `json:"type_field,omitzero" doc:"For standard and hmac: the path of the event's type in the body."`
+	PaymentIDField  FieldPaths `json:"payment_id_field,omitzero" doc:"For standard and hmac: the path of the payment's id in the body, or a list of which the first that has a value counts."`
+	KeepHeaders     []string   `json:"keep_headers,omitzero" doc:"Further headers of the provider's to pass on in source.headers."`
+	UnsignedHints   bool       `json:"unsigned_hints,omitzero" doc:"For mollie and mercadopago: take their unsigned webhooks as reasons to look a payment up. They never become events."`
+	Capture         Capture    `json:"capture,omitzero" enum:"automatic,manual" doc:"Required for adyen: with automatic an authorisation is paid, and with manual only a capture is."`
+	NotificationURL string     `json:"notification_url,omitzero" doc:"Required for square: the URL exactly as it is registered there, since Square signs it."`
+	CertificateURL  string     `json:"certificate_url,omitzero" doc:"For paypal in tests: the origin from which certificates are fetched, in place of PayPal's hosts."`
+	HMAC            *HMAC      `json:"hmac,omitzero" doc:"The signature of the provider hmac."`
+	Reconcile       *Reconcile `json:"reconcile,omitzero" doc:"With this, payments are looked up and payment.reconciled is sent."`
 }
 
-// HMAC describes the HMAC-SHA256 signature of a provider that Chasqui does not know by name.
+// HMAC describes the HMAC signature of a provider that Chasqui does not know by name.
 type HMAC struct {
 	Header          string `json:"header" doc:"The header that holds the signature."`
 	Prefix          string `json:"prefix,omitzero" doc:"Text before the signature in that header, such as sha256=; it can hold {timestamp}."`
@@ -65,7 +78,7 @@ type Reconcile struct {
 	OAuth         *OAuth     `json:"oauth,omitzero" doc:"For a provider whose tokens expire. Setting it replaces a stored token."`
 	Every         Duration   `json:"every,omitzero" doc:"Between catch-up runs, and before an open payment's next lookup; 5m by default."`
 	RateLimit     float64    `json:"rate_limit,omitzero" doc:"Requests a second over all nodes; 20 by default."`
-	LookupPath    string     `json:"lookup_path,omitzero" doc:"The lookup route under base_url, with {id} as one path segment."`
+	LookupPath    string     `json:"lookup_path,omitzero" doc:"The lookup route under base_url, with {id} once in its path."`
 	TokenHeader   string     `json:"token_header,omitzero" doc:"A header that takes the bare token, in place of Authorization: Bearer."`
 	StatusField   string     `json:"status_field,omitzero" doc:"The path of the status in the lookup's answer."`
 	FinalStatuses []string   `json:"final_statuses,omitzero" doc:"The statuses after which a payment is no longer open."`

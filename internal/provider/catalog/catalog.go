@@ -9,17 +9,8 @@ import (
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/provider"
-	"github.com/chasqui-hooks/chasqui/internal/provider/chasqui"
-	"github.com/chasqui-hooks/chasqui/internal/provider/github"
-	"github.com/chasqui-hooks/chasqui/internal/provider/hmac"
-	"github.com/chasqui-hooks/chasqui/internal/provider/mercadopago"
-	"github.com/chasqui-hooks/chasqui/internal/provider/shopify"
-	"github.com/chasqui-hooks/chasqui/internal/provider/standard"
-	"github.com/chasqui-hooks/chasqui/internal/provider/stripe"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
-
-var kinds = []provider.Kind{chasqui.Kind, standard.Kind, stripe.Kind, mercadopago.Kind, github.Kind, shopify.Kind, hmac.Kind}
 
 func kindOf(name string) (provider.Kind, error) {
 	var names []string

@@ -14,7 +14,7 @@ func WithDefaults(s webhook.SourceSettings) webhook.SourceSettings {
 	if k.FieldsAreSettings {
 		s.TypeField = cmp.Or(s.TypeField, "type")
 	}
-	s.KeepHeaders = slices.Clone(s.KeepHeaders)
+	s.KeepHeaders, s.PaymentIDField = slices.Clone(s.KeepHeaders), slices.Clone(s.PaymentIDField)
 	if s.HMAC != nil {
 		h := *s.HMAC
 		h.Encoding = cmp.Or(h.Encoding, "hex")

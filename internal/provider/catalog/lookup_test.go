@@ -164,6 +164,14 @@ func TestPaymentIDIsOneSegment(t *testing.T) {
 	}
 }
 
+func TestPaymentIDCanBePartOfASegment(t *testing.T) {
+	echo := direct{http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, `{"status":%q}`, r.URL.EscapedPath()) })}
+	p := valid(t, settings(`{"provider":"shopify","reconcile":{"base_url":"https://shop.example","lookup_path":"/orders/{id}.json","token":"k","final_statuses":["paid"]}}`))
+	if found, err := lookUp(p, echo, "a/7"); err != nil || found.Status != "/orders/a%2F7.json" {
+		t.Errorf("the provider saw %q, %v", found.Status, err)
+	}
+}
+
 func TestMarks(t *testing.T) {
 	big := strings.Repeat("x", 1000)
 	for _, c := range []struct {

@@ -96,6 +96,15 @@ func wantKept(t *testing.T, body string) {
 	}
 }
 
+func TestFirstOfSeveralPaymentIDFieldsCounts(t *testing.T) {
+	p := valid(t, settings(`{"provider":"hmac","payment_id_field":["refund.payment","id"],"hmac":{"header":"Sig"}}`), textSecret)
+	for body, want := range map[string]string{`{"id":"p1"}`: "p1", `{"id":"r1","refund":{"payment":"p2"}}`: "p2", `{"id":7,"refund":{"payment":null}}`: "7", `{}`: ""} {
+		if got := must(p.Receive(t.Context(), signedForAll(body, "")))[0].PaymentID; got != want {
+			t.Errorf("%s: got %q", body, got)
+		}
+	}
+}
+
 func TestDeepNestingIsKept(t *testing.T) {
 	for _, opening := range []string{"[", `{"data":`, `{"id":[`} {
 		wantKept(t, strings.Repeat(opening, 100_000))

@@ -54,12 +54,30 @@ func checkReading(k provider.Kind, s webhook.SourceSettings) error {
 	switch {
 	case !k.FieldsAreSettings && s.TypeField != "":
 		return webhook.Invalid("type_field", "applies only to the providers standard and hmac")
-	case !k.FieldsAreSettings && s.PaymentIDField != "":
+	case !k.FieldsAreSettings && len(s.PaymentIDField) > 0:
 		return webhook.Invalid("payment_id_field", "applies only to the providers standard and hmac")
 	case s.HMAC != nil && k.Name != hmac.Kind.Name:
 		return webhook.Invalid("hmac", "applies only to the provider hmac")
+	case s.UnsignedHints && k.Name != "mollie" && k.Name != mercadopago.Kind.Name:
+		return webhook.Invalid("unsigned_hints", "applies only to the providers mollie and mercadopago")
+	case s.UnsignedHints && s.Reconcile == nil:
+		return webhook.Invalid("unsigned_hints", "needs reconcile, since such a request only causes a lookup")
+	case s.Capture != "" && s.Capture != webhook.AutomaticCapture && s.Capture != webhook.ManualCapture:
+		return webhook.Invalid("capture", "must be automatic or manual")
+	case s.Capture != "" && k.Name != "adyen":
+		return webhook.Invalid("capture", "applies only to the provider adyen")
+	case s.NotificationURL != "" && k.Name != "square":
+		return webhook.Invalid("notification_url", "applies only to the provider square")
+	case s.CertificateURL != "" && k.Name != "paypal":
+		return webhook.Invalid("certificate_url", "applies only to the provider paypal")
+	case len(s.PaymentIDField) > MaxList:
+		return webhook.Invalid("payment_id_field", "must list at most %d paths", MaxList)
 	}
-	return cmp.Or(provider.CheckPath("type_field", s.TypeField), provider.CheckPath("payment_id_field", s.PaymentIDField))
+	err := provider.CheckPath("type_field", s.TypeField)
+	for _, path := range s.PaymentIDField {
+		err = cmp.Or(err, provider.CheckPath("payment_id_field", cmp.Or(path, ".")))
+	}
+	return err
 }
 
 func checkReconcile(r *webhook.Reconcile) error {
@@ -128,8 +146,8 @@ func checkLookupPath(route string) error {
 	path, _, _ := strings.Cut(route, "?")
 	segments := strings.Split(path, "/")
 	filled := strings.Replace(route, provider.IDPlaceholder, "id", 1)
-	if !slices.Contains(segments, provider.IDPlaceholder) || strings.ContainsAny(filled, "{}") {
-		return webhook.Invalid("lookup_path", "must have {id} once, as a whole path segment, as in /v1/payments/{id}")
+	if !strings.Contains(path, provider.IDPlaceholder) || strings.ContainsAny(filled, "{}") {
+		return webhook.Invalid("lookup_path", "must have {id} once in its path, as in /v1/payments/{id} or /orders/{id}.json")
 	}
 	_, err := url.ParseRequestURI(filled)
 	if err != nil || len(route) > webhook.MaxURL || !routeText.MatchString(filled) ||

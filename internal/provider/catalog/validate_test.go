@@ -50,7 +50,7 @@ func TestValidateNamesTheField(t *testing.T) {
 		"reconcile.token_header": each(stripe, "token_header", "A: b", "Host"),
 		"reconcile.every":        each(stripe, "every", "99ms", "-1s", "25h"),
 		"reconcile.rate_limit":   {stripe(`"rate_limit":-1`), stripe(`"rate_limit":1e9`), stripe(`"rate_limit":1e-300`)},
-		"reconcile.lookup_path": append(each(stripe, "lookup_path", "/p", "p/{id}", "{id}", "/p{id}", "/{id}.json", "/{id}/{id}", "/p?id={id}", "/{id}?id={id}",
+		"reconcile.lookup_path": append(each(stripe, "lookup_path", "/p", "p/{id}", "{id}", "/{id}/{id}", "/p?id={id}", "/{id}?id={id}",
 			"//other/{id}", "@other/{id}", "/../{id}", "/{id}#a", "/a b/{id}", "/é/{id}", "/%zz/{id}", "/{x}/{id}", "/{id}/"+long),
 			`{"provider":"github","reconcile":{"token":"hush","base_url":"https://example.com"}}`),
 		"reconcile.status_field":      each(stripe, "status_field", "@this"),

@@ -17,7 +17,7 @@ var ed25519Key = regexp.MustCompile(`^wh[ps]k_`)
 func Warnings(s webhook.SourceChange, env webhook.Environment) []string {
 	warnings := []string{}
 	k, _ := kindOf(s.Provider)
-	if k.FieldsAreSettings && s.Reconcile != nil && s.PaymentIDField == "" {
+	if k.FieldsAreSettings && s.Reconcile != nil && len(s.PaymentIDField) == 0 {
 		warnings = append(warnings, "payment_id_field: is not set, so no webhook leads to a lookup")
 	}
 	if ed25519Key.MatchString(s.Secret) && !k.TakesPublicKey {

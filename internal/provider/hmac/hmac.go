@@ -23,9 +23,10 @@ var Kind = provider.Kind{
 
 type custom struct {
 	provider.API
-	scheme                    *scheme
-	secrets                   []string
-	typeField, paymentIDField string
+	scheme         *scheme
+	secrets        []string
+	typeField      string
+	paymentIDField webhook.FieldPaths
 }
 
 func (p custom) Verify(_ context.Context, r provider.Request) ([]webhook.Arrival, error) {
@@ -35,7 +36,7 @@ func (p custom) Verify(_ context.Context, r provider.Request) ([]webhook.Arrival
 	arrival := webhook.Arrival{
 		EventID:   provider.Field(r.Body, p.scheme.idField),
 		Type:      provider.Field(r.Body, p.typeField),
-		PaymentID: provider.Field(r.Body, p.paymentIDField),
+		PaymentID: provider.FirstAt(r.Body, p.paymentIDField...),
 	}
 	if p.scheme.idHeader != "" {
 		arrival.EventID = r.Header.Get(p.scheme.idHeader)

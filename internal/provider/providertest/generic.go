@@ -34,7 +34,7 @@ func (*generic) settings() webhook.SourceSettings {
 	return webhook.SourceSettings{
 		Provider:       "hmac",
 		TypeField:      "event",
-		PaymentIDField: "charge.id",
+		PaymentIDField: webhook.FieldPaths{"charge.id"},
 		HMAC: &webhook.HMAC{
 			Header: "X-Acme-Signature", Prefix: "sha256=", Encoding: "base64",
 			SignedText: "{timestamp}.{body}", TimestampHeader: "X-Acme-Timestamp", IDField: "event_id",

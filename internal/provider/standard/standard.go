@@ -28,8 +28,9 @@ var Kind = provider.Kind{
 
 type standard struct {
 	provider.API
-	verifier                  Verifier
-	typeField, paymentIDField string
+	verifier       Verifier
+	typeField      string
+	paymentIDField webhook.FieldPaths
 }
 
 // Verify leaves the shape of the body to the source's settings, as the standard does.
@@ -38,7 +39,7 @@ func (p standard) Verify(_ context.Context, r provider.Request) ([]webhook.Arriv
 	if err != nil {
 		return nil, err
 	}
-	return []webhook.Arrival{{EventID: eventID, Type: provider.Field(r.Body, p.typeField), PaymentID: provider.Field(r.Body, p.paymentIDField)}}, nil
+	return []webhook.Arrival{{EventID: eventID, Type: provider.Field(r.Body, p.typeField), PaymentID: provider.FirstAt(r.Body, p.paymentIDField...)}}, nil
 }
 
 // Verifier checks signatures, for any provider that signs by the standard.

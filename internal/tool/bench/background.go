@@ -67,7 +67,7 @@ func (r *rig) hang(ctx context.Context, url string, i int) error {
 // Then it makes them all due at the default rate limit: a source with this many is never done looking up.
 func (r *rig) openWatches(ctx context.Context, providerURL string) error {
 	var source webhook.NewSource
-	source.ID, source.Provider, source.Secret, source.PaymentIDField = watched, "standard", r.secret, "id"
+	source.ID, source.Provider, source.Secret, source.PaymentIDField = watched, "standard", r.secret, webhook.FieldPaths{"id"}
 	source.Reconcile = &webhook.Reconcile{
 		BaseURL: providerURL, Token: "benchmark", LookupPath: "/payments/{id}", FinalStatuses: []string{"approved"},
 		Every: webhook.Duration(webhook.Day), RateLimit: webhook.MaxRate,

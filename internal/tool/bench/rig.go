@@ -67,7 +67,7 @@ func (r *rig) setUp(ctx context.Context, db string) (err error) {
 		var source webhook.NewSource
 		source.ID, source.Provider, source.Secret = tenantName(i), "standard", r.secret
 		if r.Payments {
-			source.PaymentIDField = "id"
+			source.PaymentIDField = webhook.FieldPaths{"id"}
 		}
 		if _, err := client.Call[webhook.Source](ctx, r.api, http.MethodPost, client.Tenant(tenantName(i), "sources"), source); err != nil {
 			return err

@@ -79,6 +79,6 @@ func (s *story) webhookNeverComes(ctx context.Context) error {
 
 func (s *story) addSource(ctx context.Context, reconcile *webhook.Reconcile) (webhook.Source, error) {
 	var source webhook.NewSource
-	source.Provider, source.Secret, source.PaymentIDField, source.Reconcile = "standard", s.provider.secret, "id", reconcile
+	source.Provider, source.Secret, source.PaymentIDField, source.Reconcile = "standard", s.provider.secret, webhook.FieldPaths{"id"}, reconcile
 	return client.Call[webhook.Source](ctx, s.api, http.MethodPost, client.Tenant(tenant, "sources"), source)
 }

@@ -1,0 +1,14 @@
+package catalog
+
+import (
+	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/provider/chasqui"
+	"github.com/chasqui-hooks/chasqui/internal/provider/github"
+	"github.com/chasqui-hooks/chasqui/internal/provider/hmac"
+	"github.com/chasqui-hooks/chasqui/internal/provider/mercadopago"
+	"github.com/chasqui-hooks/chasqui/internal/provider/shopify"
+	"github.com/chasqui-hooks/chasqui/internal/provider/standard"
+	"github.com/chasqui-hooks/chasqui/internal/provider/stripe"
+)
+
+var kinds = []provider.Kind{chasqui.Kind, standard.Kind, stripe.Kind, mercadopago.Kind, github.Kind, shopify.Kind, hmac.Kind}
