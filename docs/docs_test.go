@@ -18,6 +18,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/format"
 	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/server"
+	"github.com/chasqui-hooks/chasqui/internal/settle"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -97,7 +98,7 @@ func TestLimitsPageHasTheLimitsInForce(t *testing.T) {
 		webhook.MaxTimeout.String(), fmt.Sprint(webhook.MaxInFlight), fmt.Sprintf("%v to %v a second", webhook.MinRate, webhook.MaxRate),
 		days(webhook.MaxOverlap.Std()), webhook.MaxLinkLife.String(), fmt.Sprintf("%s to %s", webhook.MinEvery, catalog.MaxEvery),
 		fmt.Sprintf("%d rising ages, each from %s to %s", catalog.MaxList, webhook.MinEvery, days(catalog.MaxRecheck.Std())), fmt.Sprint(webhook.MaxReference, " bytes"),
-		webhook.Duration(webhook.MaxRetryAfter).String(), fmt.Sprint(webhook.MaxResponse, " bytes"), days(webhook.MaxWatch),
+		webhook.Duration(webhook.MaxRetryAfter).String(), fmt.Sprint(webhook.MaxResponse, " bytes"), fmt.Sprint(settle.MaxUnconfirmed), days(webhook.MaxWatch),
 	}
 	if listed := captures(`(?m)\| (\d[^|]*) \|$`, read(t, "limits.md")); !slices.Equal(listed, want) {
 		t.Errorf("the page has\n%q\nand the code\n%q", listed, want)

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"io"
 	"net/http"
 	"path"
 	"reflect"
@@ -95,11 +96,16 @@ func (a *api) receive(w http.ResponseWriter, r *http.Request) error {
 	held := a.webhooks.hold(w, r)
 	defer held.release()
 	owner := fair.Owner{Source: r.PathValue("source_id")}
-	receipt, err := a.Inbox.Receive(r.Context(), inbox.Request{
+	answer, err := a.Inbox.Receive(r.Context(), inbox.Request{
 		SourceID: owner.Source, Header: r.Header, Query: r.URL.Query(), ReadBody: func() ([]byte, error) { return held.read(owner) },
 	})
 	if err != nil {
 		return err
 	}
-	return writeAnswer(w, a.reply(owner), http.StatusOK, receipt)
+	if answer.Text == "" {
+		return writeAnswer(w, a.reply(owner), http.StatusOK, answer.Receipt)
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, _ = io.WriteString(w, answer.Text) // a provider that has gone sends the webhook again
+	return nil
 }

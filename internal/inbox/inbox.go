@@ -44,6 +44,12 @@ type Request struct {
 	ReadBody func() ([]byte, error)
 }
 
+// Answer is what a webhook that has been taken is answered with: its Text or, without one, its Receipt.
+type Answer struct {
+	Receipt webhook.Receipt
+	Text    string
+}
+
 // verifier is a source with its provider.
 type verifier struct {
 	*ledger.Source
@@ -52,32 +58,32 @@ type verifier struct {
 }
 
 // Receive returns once the webhook is on disk, or says why it was refused.
-func (in *Inbox) Receive(ctx context.Context, r Request) (webhook.Receipt, error) {
+func (in *Inbox) Receive(ctx context.Context, r Request) (Answer, error) {
 	v, err := in.cached(ctx, r.SourceID)
 	if err != nil {
-		return webhook.Receipt{}, err
+		return Answer{}, err
 	}
 	body, err := r.ReadBody()
 	if webhook.CodeOf(err) == webhook.CodeTooLarge {
 		in.count(v, &provider.Refusal{Cause: webhook.RefusedTooLarge, Message: err.Error()})
 	}
 	if err != nil {
-		return webhook.Receipt{}, err
+		return Answer{}, err
 	}
 
 	for {
-		receipt, err := in.accept(ctx, v, provider.Request{Header: r.Header, Query: r.Query, Body: body})
+		answer, err := in.accept(ctx, v, provider.Request{Header: r.Header, Query: r.Query, Body: body})
 		refusal, refused := errors.AsType[*provider.Refusal](err)
 		if !refused && !errors.Is(err, ledger.ErrStaleSource) {
-			return receipt, err
+			return answer, err
 		}
 		fresh, err := in.load(ctx, r.SourceID)
 		if err != nil {
-			return webhook.Receipt{}, err
+			return Answer{}, err
 		}
 		if refused && fresh.SameRevision(v.Source) {
 			in.count(v, refusal)
-			return webhook.Receipt{}, answerTo(refusal)
+			return Answer{}, answerTo(refusal)
 		}
 		v = fresh
 	}
@@ -89,12 +95,18 @@ func (in *Inbox) Probe(ctx context.Context, sourceID string) error {
 	return err
 }
 
-// accept stores all the events of a webhook in one commit, and returns the first one's receipt.
-func (in *Inbox) accept(ctx context.Context, v *verifier, r provider.Request) (webhook.Receipt, error) {
+// accept stores all the events of a webhook in one commit, and answers with the first one's receipt.
+func (in *Inbox) accept(ctx context.Context, v *verifier, r provider.Request) (Answer, error) {
 	r.Now, r.Live, r.Client = in.Now(), v.Tenant.Env == webhook.Live, in.Client(v.Tenant.Env)
+	if paymentID, isUnsigned := v.provider.UnsignedHint(r); isUnsigned { // It is no event, so it has no receipt.
+		if webhook.CheckPaymentID("", paymentID) != nil {
+			return Answer{Text: "ok"}, nil
+		}
+		return Answer{Text: "ok"}, in.Store.HintUnsigned(ctx, v.Source, paymentID)
+	}
 	arrivals, err := v.provider.Receive(ctx, r)
 	if err != nil {
-		return webhook.Receipt{}, err
+		return Answer{}, err
 	}
 	submission := &ledger.Submission{Tenant: v.Tenant, Source: v.Source}
 	for _, arrival := range arrivals {
@@ -106,9 +118,9 @@ func (in *Inbox) accept(ctx context.Context, v *verifier, r provider.Request) (w
 		intake.End(receipts, err)
 	}
 	if err != nil {
-		return webhook.Receipt{}, err
+		return Answer{}, err
 	}
-	return receipts[0], nil
+	return Answer{receipts[0], v.provider.Acknowledgement()}, nil
 }
 
 func (in *Inbox) count(v *verifier, refusal *provider.Refusal) {

@@ -163,10 +163,11 @@ func (b *Book) save(t *Txn) {
 	}
 	t.ExecEach("DELETE FROM watches WHERE source = $1 AND payment_id = $2", goneWatches)
 	t.ExecEach("INSERT INTO watches (source, payment_id, "+watchColumns+`)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)`, newWatches)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)`, newWatches)
 	t.ExecEach(`UPDATE watches SET seq = $3, since = $4, open = $5, due_at = $6, priority = $7, cause = $8, account = $9, signed = $10,
 		lease = $11, hinted_during_lookup = $12, checked_at = $13, final_at = $14, unchanged = $15, found_by = $16, silent_changes = $17,
-		failures = $18, failing_since = $19, last_error = $20, blames_source = $21, ended_at = $22 WHERE source = $1 AND payment_id = $2`, changedWatches)
+		failures = $18, failing_since = $19, last_error = $20, blames_source = $21, ended_at = $22, unconfirmed = $23
+		WHERE source = $1 AND payment_id = $2`, changedWatches)
 	t.ExecEach("INSERT INTO payments (id, tenant, source_id, "+paymentColumns+`)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)`, newPayments)
 	t.ExecEach(`UPDATE payments SET seq = $4, changed_at = $5, version = $6, announced = $7, state = $8, amount = $9, refunded = $10,

@@ -180,6 +180,11 @@ func (in *intake) accept() error {
 	in.apply(insertKeptEvents, in.keptEvents)
 	in.apply(insertFanOuts, in.fanOuts)
 	in.snapshots.save(in.Txn)
+	for _, s := range in.submissions {
+		if err := in.foldNew(s); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

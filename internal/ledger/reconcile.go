@@ -165,7 +165,7 @@ func (r *reconciler) record(answers []settle.Answer) error {
 	changes := &Submission{Tenant: r.source.Tenant}
 	for _, update := range r.Updates {
 		if update.Announce {
-			changes.Entries = append(changes.Entries, r.reconciledEvent(update))
+			changes.Entries = append(changes.Entries, reconciledEvent(r.source, update))
 			continue
 		}
 		key := ResourceKey{r.source.TenantRef, webhook.PaymentResource, update.PaymentID, r.source.ID}
@@ -216,13 +216,13 @@ func (r *reconciler) loadFor(answers []settle.Answer) error {
 	return r.book.Load(&r.t.Reader, others...)
 }
 
-func (r *reconciler) reconciledEvent(update settle.Update) webhook.Entry {
+func reconciledEvent(source *Source, update settle.Update) webhook.Entry {
 	return webhook.Entry{Snapshot: true, Envelope: webhook.Envelope{Data: update.Body, Head: webhook.Head{
 		Type:     webhook.TypeReconciled,
 		Resource: &webhook.Resource{Type: webhook.PaymentResource, ID: update.PaymentID, Version: &update.Version, Status: update.Status},
 		Payment:  &update.Payment,
 		Erased:   update.Erased,
-		Source:   &webhook.Origin{ID: r.source.ID, Provider: r.source.Config.Provider, ContentType: "application/json", Account: update.Account},
+		Source:   &webhook.Origin{ID: source.ID, Provider: source.Config.Provider, ContentType: "application/json", Account: update.Account},
 	}}}
 }
 

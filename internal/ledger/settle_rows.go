@@ -21,7 +21,7 @@ type watchRow struct {
 	open, priority           int
 	cause                    webhook.LookupCause
 	account                  string
-	signed                   int
+	signed, unconfirmed      int
 	lease                    settle.Lease
 	hintedDuringLookup       int
 	checkedAt, finalAt       int64
@@ -34,17 +34,17 @@ type watchRow struct {
 }
 
 const watchColumns = `seq, since, open, due_at, priority, cause, account, signed, lease, hinted_during_lookup, checked_at, final_at,
-	unchanged, found_by, silent_changes, failures, failing_since, last_error, blames_source, ended_at`
+	unchanged, found_by, silent_changes, failures, failing_since, last_error, blames_source, ended_at, unconfirmed`
 
 func (r *watchRow) fields() []any {
 	return []any{&r.seq, &r.since, &r.open, &r.dueAt, &r.priority, &r.cause, &r.account, &r.signed, &r.lease, &r.hintedDuringLookup,
-		&r.checkedAt, &r.finalAt, &r.unchanged, &r.foundBy, &r.silentChanges, &r.failures, &r.failingSince, &r.lastError, &r.blamesSource, &r.endedAt}
+		&r.checkedAt, &r.finalAt, &r.unchanged, &r.foundBy, &r.silentChanges, &r.failures, &r.failingSince, &r.lastError, &r.blamesSource, &r.endedAt, &r.unconfirmed}
 }
 
 func (r watchRow) watch() *settle.Watch {
 	return &settle.Watch{
 		Since: micros.Time(r.since), Open: r.open == 1, DueAt: micros.Time(r.dueAt), Priority: settle.Priority(r.priority), Cause: r.cause,
-		Account: r.account, Signed: r.signed == 1, Lease: r.lease, HintedDuringLookup: r.hintedDuringLookup == 1,
+		Account: r.account, Signed: r.signed == 1, Unconfirmed: r.unconfirmed == 1, Lease: r.lease, HintedDuringLookup: r.hintedDuringLookup == 1,
 		CheckedAt: micros.Time(r.checkedAt), FinalAt: micros.Time(r.finalAt), Unchanged: r.unchanged, FoundBy: r.foundBy, SilentChanges: r.silentChanges,
 		Failures: r.failures, FailingSince: micros.Time(r.failingSince), LastError: r.lastError, BlamesSource: r.blamesSource == 1,
 	}
@@ -53,7 +53,7 @@ func (r watchRow) watch() *settle.Watch {
 func watchRowOf(w *settle.Watch, seq stamp.Stamp) watchRow {
 	return watchRow{
 		seq: seq, since: micros.Of(w.Since), open: oneIf(w.Open), dueAt: micros.OfPlan(w.DueAt), priority: int(w.Priority), cause: w.Cause,
-		account: w.Account, signed: oneIf(w.Signed), lease: w.Lease, hintedDuringLookup: oneIf(w.HintedDuringLookup),
+		account: w.Account, signed: oneIf(w.Signed), unconfirmed: oneIf(w.Unconfirmed), lease: w.Lease, hintedDuringLookup: oneIf(w.HintedDuringLookup),
 		checkedAt: micros.Of(w.CheckedAt), finalAt: micros.Of(w.FinalAt), unchanged: w.Unchanged, foundBy: w.FoundBy, silentChanges: w.SilentChanges,
 		failures: w.Failures, failingSince: micros.Of(w.FailingSince), lastError: w.LastError, blamesSource: oneIf(w.BlamesSource),
 	}

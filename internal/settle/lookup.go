@@ -34,6 +34,15 @@ type Update struct {
 	Announce bool
 }
 
+func (r *Record) update(shape webhook.Payment, found webhook.Finding) Update {
+	p := r.Payment
+	update := Update{PaymentID: r.ID, Account: p.Account, Status: found.Status, Version: p.Version, Payment: shape, Body: found.Body, Announce: p.Announced}
+	if p.Erased {
+		update.Body, update.Erased = webhook.NoData(), true
+	}
+	return update
+}
+
 // Related returns the other ids whose records RecordLookup can need for a finding. It also needs the
 // record's own SameAs, and any record whose JoinKey is the finding's JoinsWith.
 func Related(found webhook.Finding) []string {
@@ -61,10 +70,14 @@ func (s *Step) RecordLookup(answer Answer) {
 		s.found(record, answer.Request.Query.Account, answer.Finding)
 	case failure.Local:
 		w.DueAt = s.Now.Add(time.Second)
+	case w.Unconfirmed && !failure.concernsAll():
+		s.failedUnconfirmed(record, *failure)
 	default:
 		s.failed(record, answer)
 	}
-	if w.expire(s.Skip, s.Now) && record.Watch != nil {
+	if expired := w.expire(s.Skip, s.Now); expired && w.Unconfirmed {
+		record.Watch = nil
+	} else if expired && record.Watch != nil {
 		s.Notices = append(s.Notices, Notice{Type: webhook.TypeWatchExpired, PaymentID: record.ID, Reason: "no final status in 30 days"})
 	}
 	w.release(s.Now)
@@ -146,11 +159,7 @@ func (s *Step) foundPayment(record *Record, cause webhook.LookupCause, found web
 	announce := p.Announced || moved || cause != webhook.CauseBackfill && (first || cause != webhook.CauseSchedule)
 	if changed || announce && !p.Announced {
 		p.Version, p.Announced = p.Version+1, announce
-		update := Update{PaymentID: record.ID, Account: p.Account, Status: found.Status, Version: p.Version, Payment: shape, Body: found.Body, Announce: announce}
-		if p.Erased {
-			update.Body, update.Erased = webhook.NoData(), true
-		}
-		s.Updates = append(s.Updates, update)
+		s.Updates = append(s.Updates, record.update(shape, found))
 	}
 	if w.Unchanged++; changed {
 		p.ChangedAt, w.FoundBy, w.Unchanged = s.Now, cause, 0

@@ -32,6 +32,8 @@ type Watch struct {
 	Cause    webhook.LookupCause // of the next lookup
 	Account  string              // to ask, until a lookup has confirmed it
 	Signed   bool                // a signed webhook has named the payment, so the provider must know it
+	// Unconfirmed is set while only unsigned requests have named the id, and no lookup has found it.
+	Unconfirmed bool
 
 	Lease              Lease
 	HintedDuringLookup bool
@@ -53,7 +55,7 @@ var causeRank = []webhook.LookupCause{webhook.CauseSchedule, webhook.CauseBackfi
 
 // hint makes the lookup due. During a lookup it causes another, since that one may have read the payment before its change.
 func (w *Watch) hint(h webhook.Hint, cause webhook.LookupCause, now time.Time) {
-	w.Account, w.Signed = cmp.Or(h.Account, w.Account), w.Signed || h.Signed
+	w.Account, w.Signed, w.Unconfirmed = cmp.Or(h.Account, w.Account), w.Signed || h.Signed, false
 	if cause == webhook.CauseBackfill && w.Open {
 		return // a backfill must neither hold back nor silence a payment that is being watched
 	}
@@ -79,7 +81,7 @@ func (w *Watch) hint(h webhook.Hint, cause webhook.LookupCause, now time.Time) {
 func (w *Watch) release(now time.Time) {
 	if w.HintedDuringLookup {
 		w.Open, w.Priority, w.DueAt = true, Hinted, now
-		if w.Cause == webhook.CauseBackfill {
+		if w.Cause == webhook.CauseBackfill || w.Unconfirmed {
 			w.Priority = Background
 		}
 	}
@@ -89,6 +91,7 @@ func (w *Watch) release(now time.Time) {
 // answered notes a lookup that had an answer.
 func (w *Watch) answered(now time.Time) {
 	w.CheckedAt, w.Failures, w.FailingSince, w.LastError, w.BlamesSource = now, 0, time.Time{}, "", false
+	w.Unconfirmed = false
 	if !w.HintedDuringLookup {
 		w.Cause = webhook.CauseSchedule
 	}

@@ -32,6 +32,10 @@ func (s *Store) PutWatch(ctx context.Context, name webhook.Tenant, sourceID, pay
 				return err
 			}
 		}
+		if catalog.FolderOf(source.InForce) != nil {
+			shown, err = putReference(t, source, record, request.Reference)
+			return err
+		}
 		if source.Config.Reconcile == nil {
 			shown = webhook.Watch{PaymentID: paymentID, Since: webhook.Time(t.Now), Warnings: []string{"the source has no reconcile settings, so the payment is not looked up"}}
 			return nil
@@ -42,6 +46,17 @@ func (s *Store) PutWatch(ctx context.Context, name webhook.Tenant, sourceID, pay
 		return nil
 	})
 	return shown, err
+}
+
+// putReference is all that a watch can do for a payment that cannot be looked up.
+func putReference(t *ledger.Txn, source *ledger.Source, record *settle.Record, reference string) (webhook.Watch, error) {
+	p := &record.Payment
+	p.Reference = cmp.Or(reference, p.Reference)
+	err := t.Fold(source, ledger.Fact{PaymentID: record.ID})
+	return webhook.Watch{
+		PaymentID: record.ID, Account: p.Account, Status: webhook.NullIfZero(p.Status), Payment: p.Shape, Since: webhook.Time(t.Now), ChangedAt: timeOrNull(p.ChangedAt),
+		Warnings: append(slices.Clone(p.Warnings), "the provider has no lookup, so the payment follows from its webhooks alone"),
+	}, err
 }
 
 // watched returns the record of a payment that has a watch, by any of its ids.

@@ -23,6 +23,7 @@ type Arrival struct {
 	// Hint is the payment to look up. It need not be PaymentID, which the application is told.
 	Hint        Hint
 	PaymentID   string            // the payment that it names, if any
+	Fact        string            // what it says of that payment, for a provider.Folder
 	Account     string            // the provider's account that it belongs to, if it says
 	Headers     map[string]string // those that an application may need, by canonical name
 	ContentType string
@@ -57,6 +58,9 @@ func (a Arrival) Entry(sourceID, provider string) Entry {
 		e.DataBase64 = a.Body
 	}
 	entry := Entry{Envelope: e, TestMode: a.TestMode}
+	if e.Resource != nil {
+		entry.Fact = a.Fact
+	}
 	if CheckPaymentID("", a.Hint.PaymentID) == nil && checkAccount(a.Hint.Account) == nil {
 		entry.Hint = a.Hint
 	}

@@ -52,6 +52,7 @@ type Entry struct {
 	Snapshot bool    // Data becomes the resource's state
 	Digest   []byte  // an event with the same id must have the same digest
 	Hint     Hint    // the payment to look up, if any
+	Fact     string  // as in Arrival
 	To       *Target // the one endpoint that it goes to, if any
 	TestMode bool    // in live, the event is stored and nothing follows from it
 	// TraceParent is the W3C trace context of its publish, or "".

@@ -31,6 +31,7 @@ var migrations = [...]migration{
 	{file: "0005_fair_shares.sql"},
 	{file: "0006_platform.sql"},
 	{file: "0007_protection.sql"},
+	{file: "0008_unsigned_hints.sql"},
 }
 
 // Version is the schema that this binary reads and writes.

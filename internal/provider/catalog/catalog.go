@@ -60,8 +60,8 @@ func New(s webhook.SourceSettings, secrets ...string) (*Source, error) {
 	return p, nil
 }
 
-// Receive verifies a webhook and returns its events, of which there is at least one. Its only error
-// is a *provider.Refusal, and a correctly signed request gets none, whatever it holds.
+// Receive verifies a webhook and returns its events, of which there is at least one. Its error is a
+// *provider.Refusal, which no correctly signed request gets, or says that a key could not be fetched.
 func (p *Source) Receive(ctx context.Context, r provider.Request) ([]webhook.Arrival, error) {
 	if !p.hasSecret {
 		return nil, provider.Refuse(webhook.RefusedNoSecret, "the source has no secret yet; set it, and the provider's retry is accepted")

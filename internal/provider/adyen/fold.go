@@ -1,0 +1,203 @@
+package adyen
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/chasqui-hooks/chasqui/internal/money"
+	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// No time is signed and no order is promised, so a payment follows from which notifications it has, and never from which came last.
+
+// The event codes that move money.
+const (
+	pending         = "PENDING"
+	offerClosed     = "OFFER_CLOSED"
+	authorisation   = "AUTHORISATION"
+	expire          = "EXPIRE"
+	cancellation    = "CANCELLATION"
+	technicalCancel = "TECHNICAL_CANCEL"
+	cancelOrRefund  = "CANCEL_OR_REFUND"
+	capture         = "CAPTURE"
+	captureFailed   = "CAPTURE_FAILED"
+	refund          = "REFUND"
+	refundFailed    = "REFUND_FAILED"
+	refundReversed  = "REFUNDED_REVERSED"
+)
+
+var moneyCodes = []string{
+	pending, offerClosed, authorisation, expire, cancellation, technicalCancel, cancelOrRefund, capture, captureFailed, refund, refundFailed, refundReversed,
+}
+
+type disputeStage struct {
+	code    string
+	outcome webhook.Dispute
+}
+
+// disputeStages go from the last to the first, and the furthest that a payment has reached counts.
+var disputeStages = []disputeStage{
+	{"SCHEME_ARBITRATION_LOST", webhook.DisputeLost}, {"SCHEME_ARBITRATION_WON", webhook.DisputeWon},
+	{"PREARBITRATION_LOST", webhook.DisputeLost}, {"PREARBITRATION_WON", webhook.DisputeWon},
+	{"SECOND_CHARGEBACK", webhook.DisputeLost},
+	{"ISSUER_RESPONSE_TIMEFRAME_EXPIRED", webhook.DisputeWon}, {"CHARGEBACK_REVERSED", webhook.DisputeWon},
+	{"DISPUTE_DEFENSE_PERIOD_ENDED", webhook.DisputeLost}, {"CHARGEBACK", webhook.DisputeLost},
+	{"NOTIFICATION_OF_CHARGEBACK", webhook.DisputeOpen},
+}
+
+func decides(code string) bool {
+	return slices.Contains(moneyCodes, code) || slices.ContainsFunc(disputeStages, func(s disputeStage) bool { return s.code == code })
+}
+
+// history is all that is known of a payment. It is the memo, and the data of payment.reconciled.
+type history struct {
+	Notifications []notification `json:"notifications"`
+}
+
+// Fold implements provider.Folder.
+func (p adyen) Fold(memo string, facts ...string) (webhook.Finding, error) {
+	var h history
+	err := json.Unmarshal([]byte(cmp.Or(memo, "{}")), &h)
+	for _, fact := range facts {
+		var n notification
+		err = cmp.Or(err, json.Unmarshal([]byte(fact), &n))
+		h.Notifications = append(h.Notifications, n)
+	}
+	if err != nil {
+		return webhook.Finding{}, err
+	}
+	slices.SortFunc(h.Notifications, func(a, b notification) int {
+		return cmp.Or(cmp.Compare(a.EventCode, b.EventCode), cmp.Compare(a.PSPReference, b.PSPReference), cmp.Compare(a.Success, b.Success), cmp.Compare(a.signedText(), b.signedText()))
+	})
+	h.Notifications = slices.CompactFunc(h.Notifications, func(a, b notification) bool {
+		return a.EventCode == b.EventCode && a.PSPReference == b.PSPReference && a.Success == b.Success
+	})
+	body, err := json.Marshal(h)
+	finding := webhook.Finding{Body: body, Memo: string(body)}
+	p.shape(&finding, h)
+	return finding, err
+}
+
+// succeeded returns the successful notifications with one of the codes.
+func (h history) succeeded(codes ...string) []notification {
+	return slices.DeleteFunc(slices.Clone(h.Notifications), func(n notification) bool { return n.Success != "true" || !slices.Contains(codes, n.EventCode) })
+}
+
+// standing is succeeded without those that a notification of the same reference has undone.
+func (h history) standing(code string, undoneBy ...string) []notification {
+	undone := h.succeeded(undoneBy...)
+	return slices.DeleteFunc(h.succeeded(code), func(n notification) bool {
+		return slices.ContainsFunc(undone, func(other notification) bool { return other.PSPReference == n.PSPReference })
+	})
+}
+
+func (h history) dispute() disputeStage {
+	for _, stage := range disputeStages {
+		if len(h.succeeded(stage.code)) > 0 {
+			return stage
+		}
+	}
+	return disputeStage{}
+}
+
+// sale returns the notification that has the order's own amount and reference. Those of a modification are its own.
+func (h history) sale() notification {
+	candidates := h.succeeded(authorisation)
+	for _, n := range h.Notifications {
+		if n.EventCode == authorisation || n.EventCode == pending || n.EventCode == offerClosed {
+			candidates = append(candidates, n)
+		}
+	}
+	return append(candidates, notification{})[0]
+}
+
+// state returns where the payment stands, and the event code that says so.
+func (h history) state(mode webhook.Capture) (webhook.PaymentState, string) {
+	has := func(codes ...string) bool { return len(h.succeeded(codes...)) > 0 }
+	dispute, captured := h.dispute(), len(h.standing(capture, captureFailed)) > 0
+	taken := captured || has(refund) || dispute.code != "" // only money that was taken can go back
+	reversed := len(h.standing(cancelOrRefund, refundFailed, refundReversed)) > 0
+	switch {
+	case dispute.outcome == webhook.DisputeLost:
+		return webhook.PaymentChargedBack, dispute.code
+	case reversed && (taken || mode == webhook.AutomaticCapture):
+		return webhook.PaymentRefunded, cancelOrRefund
+	case reversed:
+		return webhook.PaymentCancelled, cancelOrRefund
+	case taken && !captured && !has(authorisation): // without the amount, a full refund would look like a partial one
+		return webhook.PaymentUnknown, cmp.Or(dispute.code, refund)
+	case dispute.code != "":
+		return webhook.PaymentPaid, dispute.code
+	case len(h.standing(refund, refundFailed, refundReversed)) > 0:
+		return webhook.PaymentPaid, refund
+	case captured:
+		return webhook.PaymentPaid, capture
+	case taken:
+		return webhook.PaymentPaid, authorisation
+	case has(cancellation, technicalCancel):
+		return webhook.PaymentCancelled, cancellation
+	case has(expire):
+		return webhook.PaymentExpired, expire
+	case has(captureFailed):
+		return webhook.PaymentFailed, captureFailed
+	case has(authorisation) && mode == webhook.AutomaticCapture:
+		return webhook.PaymentPaid, authorisation
+	case has(authorisation):
+		return webhook.PaymentAuthorized, authorisation
+	case h.sale().EventCode == authorisation:
+		return webhook.PaymentFailed, authorisation
+	case has(offerClosed):
+		return webhook.PaymentExpired, offerClosed
+	case h.sale().EventCode == pending:
+		return webhook.PaymentPending, pending
+	case has(moneyCodes...): // something has been undone whose beginning has not come
+		return webhook.PaymentUnknown, h.succeeded(moneyCodes...)[0].EventCode
+	}
+	return "", ""
+}
+
+func (p adyen) shape(finding *webhook.Finding, h history) {
+	sale := h.sale()
+	fields := provider.Fields{Dispute: h.dispute().outcome, Amount: sale.Value, Currency: sale.Currency, Reference: sale.MerchantReference, Refunded: "0", Decimals: decimals}
+	if fields.State, finding.Status = h.state(p.capture); fields.State == "" { // as after a refused modification alone
+		return
+	}
+	captures, refunds := h.standing(capture, captureFailed), h.standing(refund, refundFailed, refundReversed)
+	if len(captures) > 0 {
+		fields.Amount, fields.Currency = total(captures), captures[0].Currency
+	}
+	if len(refunds) > 0 {
+		fields.Refunded, fields.Currency = total(refunds), cmp.Or(fields.Currency, refunds[0].Currency)
+	}
+	p.Shape(finding, fields)
+	if sale.EventCode == "" { // The usual warnings would name settings, and none helps here.
+		finding.Warnings = []string{"the payment's AUTHORISATION has not come, and Adyen cannot be asked for it"}
+	}
+}
+
+// total adds up amounts, and returns "" if one cannot be read.
+func total(list []notification) string {
+	var sum int64
+	for _, n := range list {
+		value, err := money.Shift(n.Value, 0)
+		if sum += value; err != nil || sum > money.Max || n.Currency != list[0].Currency {
+			return ""
+		}
+	}
+	return strconv.FormatInt(sum, 10)
+}
+
+// decimals are Adyen's, which for four currencies are not those of ISO 4217.
+func decimals(currency string) (int, error) {
+	switch currency {
+	case "CLP", "ISK":
+		return 2, nil
+	case "CVE", "IDR":
+		return 0, nil
+	}
+	places, _ := money.Decimals(currency)
+	return places, nil
+}

@@ -1,0 +1,35 @@
+package catalog
+
+import (
+	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/provider/adyen"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// UnsignedHint reports whether a request is one that the source takes without a signature, and returns the id to look up, if any.
+func (p *Source) UnsignedHint(r provider.Request) (paymentID string, isUnsigned bool) {
+	if hinter, ok := p.provider.(provider.Hinter); ok && p.settings.UnsignedHints {
+		return hinter.UnsignedHint(r)
+	}
+	return "", false
+}
+
+// Acknowledgement returns the text with which the provider wants its webhooks answered, or "" if any will do.
+func (p *Source) Acknowledgement() string {
+	if particular, ok := p.provider.(interface{ Acknowledgement() string }); ok {
+		return particular.Acknowledgement()
+	}
+	return ""
+}
+
+// FolderOf returns nil unless the source's payments are folded from its webhooks.
+func FolderOf(s webhook.SourceSettings) provider.Folder {
+	p, err := New(s)
+	if err != nil {
+		return nil
+	}
+	folder, _ := p.provider.(provider.Folder)
+	return folder
+}
+
+func init() { kinds = append(kinds, adyen.Kind) }

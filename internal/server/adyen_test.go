@@ -1,0 +1,73 @@
+package server_test
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func adyenItem(code, reference, original string, value int) string {
+	mac := hmac.New(sha256.New, []byte{0xAB, 0xCD})
+	fmt.Fprintf(mac, "%s:%s:Shop:order-1:%d:EUR:%s:true", reference, original, value, code)
+	return fmt.Sprintf(`{"NotificationRequestItem":{"eventCode":%q,"pspReference":%q,"originalReference":%q,"amount":{"value":%d,"currency":"EUR"},
+		"merchantAccountCode":"Shop","merchantReference":"order-1","success":"true","additionalData":{"hmacSignature":%q}}}`,
+		code, reference, original, value, base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+}
+
+// postTo sends a body to the source psp, and returns the status and the text of the answer.
+func postTo(n *servertest.Node, contentType, body string) string {
+	n.TB.Helper()
+	response, err := http.Post(n.URL+"/in/psp", contentType, strings.NewReader(body))
+	servertest.Must(n.TB, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	servertest.Must(n.TB, err)
+	return fmt.Sprint(response.StatusCode, " ", string(text))
+}
+
+func TestAdyensPaymentIsFoldedBeforeItsWebhookIsAnswered(t *testing.T) {
+	onBoth(t, func(t *testing.T, db string) {
+		n, application := servertest.Start(t, db), servertest.Receive(t, http.StatusOK)
+		n.Do(http.MethodPost, shop+"/endpoints", `{"url":"`+application.URL+`","event_types":["payment.reconciled"]}`)
+		n.API.HTTP = http.DefaultClient // TEMP
+		n.Refused(http.StatusUnprocessableEntity, http.MethodPost, shop+"/sources", `{"provider":"adyen","secret":"abcd"}`)
+		n.Do(http.MethodPost, shop+"/sources", `{"id":"psp","provider":"adyen","capture":"manual","secret":"abcd"}`)
+		send := func(live bool, items ...string) string {
+			return postTo(n, "application/json", fmt.Sprintf(`{"live":"%t","notificationItems":[%s]}`, live, strings.Join(items, ",")))
+		}
+		expect := func(answer, want string) {
+			t.Helper()
+			state := servertest.Call[webhook.State](n, http.MethodGet, shop+"/resources/payment/P1", nil)
+			events := servertest.Call[webhook.Page[webhook.Event]](n, http.MethodGet, shop+"/events", nil).Data
+			p := state.Payment
+			if got := fmt.Sprintln(answer[:min(len(answer), 14)], len(events), state.Version, p.State, *p.Refunded, webhook.ZeroIfNull(p.Reference)); got != want+"\n" {
+				t.Errorf("got  %swant %s", got, want)
+			}
+		}
+		authorised, captured, refunded := adyenItem("AUTHORISATION", "P1", "", 1000), adyenItem("CAPTURE", "C1", "P1", 1000), adyenItem("REFUND", "R1", "P1", 250)
+
+		expect(send(true, authorised), "200 [accepted] 2 1 authorized 0 order-1")
+		if got := application.Next(); !strings.Contains(string(got.Body), `"payment":{"state":"authorized","amount":1000,`) {
+			t.Errorf("the application got %s", got.Body)
+		}
+		expect(send(true, refunded, strings.Replace(captured, "1000", "1", 1))[:3], "401 2 1 authorized 0 order-1")
+		expect(send(true, refunded, authorised, captured, refunded), "200 [accepted] 5 2 paid 250 order-1")
+		expect(send(true, captured), "200 [accepted] 5 2 paid 250 order-1")
+		expect(send(false, adyenItem("REFUND", "R2", "P1", 750)), "200 [accepted] 6 2 paid 250 order-1")
+
+		for range 2 {
+			n.Do(http.MethodPut, shop+"/sources/psp/watches/P1", `{"reference":"mine"}`)
+			expect("", " 7 3 paid 250 mine")
+		}
+		n.Do(http.MethodPost, shop+"/resources/payment/P1/erase", `{"reason":"asked","force":true}`)
+		expect(send(true, adyenItem("REFUND", "R3", "P1", 750)), "200 [accepted] 9 4 refunded 1000 mine")
+	})
+}
