@@ -4,14 +4,12 @@ package check
 import (
 	"cmp"
 	"context"
-	"net/netip"
-	"net/url"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/format"
-	"github.com/chasqui-hooks/chasqui/internal/guard"
+	"github.com/chasqui-hooks/chasqui/internal/tool/courier"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -41,7 +39,7 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	defer p.transports.Close()
+	defer p.courier.Close()
 
 	// Nothing that the receiver knows can be sent, so the later duties are tried with whichever
 	// kind of event it takes. One that refuses a kind then fails that duty alone.
@@ -63,10 +61,13 @@ func Run(ctx context.Context, options Options) (Report, error) {
 		}
 	}
 	p.judgeAllAnswers(found)
+	if found[validEvent].result == Met { // These come last, so that their answers count for no other duty.
+		found[refundFirst], found[versionTwice] = p.refundFirst(ctx), p.versionTwice(ctx)
+	}
 	if err := ctx.Err(); err != nil {
 		return Report{}, err
 	}
-	report := found.report(withoutCredentials(p.url))
+	report := found.report(p.courier.Address())
 	report.PublicKey = format.PublicKey(options.Secret)
 	return report, nil
 }
@@ -76,7 +77,7 @@ func newProber(options Options) (*prober, error) {
 	if err != nil {
 		return nil, err
 	}
-	signer, err := newSigner(options.Secret)
+	signer, err := courier.NewSigner(options.Secret)
 	if err != nil {
 		return nil, err
 	}
@@ -86,14 +87,9 @@ func newProber(options Options) (*prober, error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	// The check connects as the server does, but to any address, since its user chooses the URL.
-	anywhere := guard.Policy{Allowed: []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}}
-	transports := guard.NewTransports(anywhere, nil, guard.MaxIdle)
-	return &prober{url: address, signer: signer, timeout: cmp.Or(options.Timeout, DefaultTimeout), now: options.Now, transports: transports}, nil
-}
-
-func withoutCredentials(address *url.URL) string {
-	return (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path, RawPath: address.RawPath}).String()
+	c := courier.New(address, cmp.Or(options.Timeout, DefaultTimeout), "Chasqui-Check")
+	c.Now = options.Now
+	return &prober{courier: c, signer: signer, now: options.Now}, nil
 }
 
 // unknownPayments tries several types, since a receiver looks for the payment only in those it handles.
@@ -101,7 +97,7 @@ func (p *prober) unknownPayments(ctx context.Context) []answer {
 	var answers []answer
 	for _, kind := range []string{webhook.TypeReconciled, "payment.updated", "payment.succeeded"} {
 		got := p.send(ctx, "a "+kind+" for an unknown payment", p.sign(p.event(kind, 0), 0))
-		if answers = append(answers, got); got.status == 0 {
+		if answers = append(answers, got); got.Status == 0 {
 			break
 		}
 	}
@@ -145,9 +141,9 @@ func (p *prober) replay(ctx context.Context, kind string) finding {
 // wrongSignature gives each forgery a new id, or it could be turned away as a duplicate.
 func (p *prober) wrongSignature(ctx context.Context, kind string) finding {
 	otherKey, changed, unsigned := p.sign(p.event(kind, 0), 0), p.sign(p.event(kind, 0), 0), p.sign(p.event(kind, 0), 0)
-	otherKey.signature = p.signer.stranger().sign(otherKey)
-	changed.body = append(changed.body, ' ') // the same JSON, so only a check of the raw bytes sees it
-	unsigned.signature = ""
+	otherKey.Header = p.signer.Stranger().Sign(otherKey.id, otherKey.Body, p.now()).Header
+	changed.Body = append(changed.Body, ' ') // the same JSON, so only a check of the raw bytes sees it
+	unsigned.Header.Del("Webhook-Signature")
 	return require(refused,
 		p.send(ctx, "an event signed with another secret", otherKey),
 		p.send(ctx, "an event whose bytes changed after signing", changed),
@@ -168,12 +164,12 @@ func (p *prober) judgeAllAnswers(found findings) {
 		found[redirect] = met("no answer was a redirect")
 	}
 
-	slowest := slices.MaxFunc(p.answers, func(a, b answer) int { return cmp.Compare(a.took, b.took) })
-	took := slowest.took.Round(time.Millisecond).String()
+	slowest := slices.MaxFunc(p.answers, func(a, b answer) int { return cmp.Compare(a.Took, b.Took) })
+	took := slowest.Took.Round(time.Millisecond).String()
 	switch i := slices.IndexFunc(p.answers, timedOut); {
 	case i >= 0:
 		found[answerTime] = notMet(p.answers[i])
-	case slowest.took > fastEnough:
+	case slowest.Took > fastEnough:
 		found[answerTime] = finding{NotMet, slowest.what + " took " + took}
 	case found[validEvent].result == Met: // a quick refusal says nothing about the real work
 		found[answerTime] = met("the slowest answer took " + took)

@@ -145,13 +145,13 @@ func TestTheReceiverPackagePasses(t *testing.T) {
 
 	runs := 0
 	err = inbox.RunDue(t.Context(), func(_ context.Context, _ *sql.Tx, event receiver.Event) error {
-		if runs++; event.Environment != "test" || event.Type == webhook.TypeReconciled && event.Resource.Status != "pending" {
+		if runs++; event.Environment != "test" || event.Type == webhook.TypeReconciled && event.Payment == nil && event.Resource.Status != "pending" {
 			t.Errorf("the package misread %s as %+v", event.Body, event)
 		}
 		return nil
 	})
-	if err != nil || runs != 7 {
-		t.Errorf("%d events ran (%v), want the 7 genuine ones once each", runs, err)
+	if err != nil || runs != 11 {
+		t.Errorf("%d events ran (%v), want the 11 genuine ones once each", runs, err)
 	}
 }
 

@@ -18,6 +18,9 @@ const (
 	unknownPayment = "unknown_payment"
 	answerTime     = "answer_time"
 	redirect       = "redirect"
+
+	refundFirst  = "refund_before_payment"
+	versionTwice = "version_twice"
 )
 
 var duties = []Duty{
@@ -43,6 +46,13 @@ var duties = []Duty{
 		Remedy: "Store the event and answer. Do slow work afterwards, from what you stored."},
 	{ID: redirect, Title: "Does not redirect",
 		Remedy: "Give the sender the final URL, with its scheme, host and any trailing slash. Redirects are never followed."},
+}
+
+var paymentDuties = []Duty{
+	{ID: refundFirst, Title: "Accepts a refund before its payment",
+		Remedy: "Each version is the whole payment, so store any that is higher than the one you have, and answer 2xx to a lower one without applying it."},
+	{ID: versionTwice, Title: "Accepts a version that comes twice",
+		Remedy: "Answer 2xx to a version that you already have, also under a new webhook-id, and ship only when the order first becomes paid."},
 }
 
 var unseen = []string{
@@ -74,15 +84,19 @@ func require(good func(answer) bool, answers ...answer) finding {
 		if !good(a) {
 			return notMet(a)
 		}
-		statuses = append(statuses, strconv.Itoa(a.status))
+		statuses = append(statuses, strconv.Itoa(a.Status))
 	}
 	return met("answered " + strings.Join(statuses, ", "))
 }
 
 func (f findings) report(address string) Report {
-	report := Report{URL: address, Duties: slices.Clone(duties), Unseen: slices.Clone(unseen)}
-	for i := range report.Duties {
-		duty := &report.Duties[i]
+	return Report{URL: address, Duties: f.judge(duties), PaymentDuties: f.judge(paymentDuties), Unseen: slices.Clone(unseen)}
+}
+
+func (f findings) judge(list []Duty) []Duty {
+	list = slices.Clone(list)
+	for i := range list {
+		duty := &list[i]
 		found, tried := f[duty.ID]
 		if !tried {
 			found = finding{NotChecked, "no valid event was accepted"}
@@ -91,5 +105,5 @@ func (f findings) report(address string) Report {
 			duty.Remedy = ""
 		}
 	}
-	return report
+	return list
 }

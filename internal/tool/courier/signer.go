@@ -1,0 +1,50 @@
+package courier
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/format"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// A Signer signs as the server does, by the scheme of Standard Webhooks that its secret is for.
+type Signer struct {
+	format *format.Format
+	key    []byte
+}
+
+// NewSigner takes a whsec_ secret or a whsk_ private key.
+func NewSigner(secret string) (Signer, error) {
+	if strings.HasPrefix(secret, "whpk_") {
+		return Signer{}, webhook.Invalid("secret", "is an Ed25519 public key, which can verify but not sign; give its whsk_ private key, "+
+			"or make one up from whsk_ and 32 random bytes in base64, and give the receiver the public key that `chasqui check` shows for it")
+	}
+	if !strings.HasPrefix(secret, "whsk_") {
+		key, err := format.Standard.Key(secret)
+		return Signer{format.Standard, key}, err
+	}
+	ed25519, err := format.New(webhook.FormatSettings{Signature: webhook.Signature{Scheme: webhook.SchemeEd25519}})
+	if err != nil {
+		return Signer{}, err
+	}
+	key, err := ed25519.Key(secret)
+	if err != nil {
+		return Signer{}, webhook.Invalid("secret", "must be whsk_ and, in base64, an Ed25519 private key's 64 bytes or its 32-byte seed")
+	}
+	return Signer{ed25519, key}, nil
+}
+
+// Stranger has another key of the same scheme, so that a receiver cannot refuse it by its version alone.
+func (s Signer) Stranger() Signer {
+	s.key, _ = s.format.Key(s.format.NewSecret()) // A format takes its own secrets.
+	return s
+}
+
+// Sign returns the request that carries an event's body at that time.
+func (s Signer) Sign(eventID string, body []byte, at time.Time) Request {
+	header := http.Header{}
+	s.format.Sign(header, format.Attempt{EventID: eventID, At: at}, body, [][]byte{s.key})
+	return Request{Header: header, Body: body, Key: s.key}
+}

@@ -1,0 +1,68 @@
+package sample
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+var imitations = map[string]imitation{
+	"stripe": {
+		mock: providertest.Stripe, plan: planStripe, counted: regexp.MustCompile(`Mock\d+`), typeField: "type",
+		modes: [][2]string{{`"livemode":true`, `"livemode":false`}, {"cs_live_", "cs_test_"}},
+		sign: func(n Native, a Attempt) http.Header {
+			return http.Header{"Stripe-Signature": {fmt.Sprintf("t=%d,v1=%x", a.At.Unix(), mac(a.Secret, "%d.%s", a.At.Unix(), n.Body))}}
+		},
+	},
+	"mercadopago": {
+		mock: providertest.MercadoPago, plan: planMercadoPago, counted: regexp.MustCompile(`\d{16,}`), typeField: "type",
+		modes: [][2]string{{`"live_mode":true`, `"live_mode":false`}},
+		sign: func(n Native, a Attempt) http.Header {
+			requestID, at := strings.ToLower(rand.Text()), a.At.UnixMilli()
+			signature := mac(a.Secret, "id:%s;request-id:%s;ts:%d;", n.Query.Get("data.id"), requestID, at)
+			return http.Header{"X-Request-Id": {requestID}, "X-Signature": {fmt.Sprintf("ts=%d,v1=%x", at, signature)}}
+		},
+	},
+}
+
+func mac(secret, format string, args ...any) []byte {
+	hash := hmac.New(sha256.New, []byte(secret))
+	fmt.Fprintf(hash, format, args...)
+	return hash.Sum(nil)
+}
+
+// planStripe uses Checkout where it must: a bare PaymentIntent neither fails for good nor expires.
+func planStripe(story Story, sale Sale, s *script) error {
+	if sale.Currency == "MGA" {
+		return webhook.Invalid("currency", "has other decimals at Stripe than in ISO 4217, which its sample cannot write")
+	}
+	end := story.ending().state
+	s.namesFirstID = strings.HasPrefix(sale.PaymentID, "cs_")
+	if s.namesFirstID || end == webhook.PaymentFailed || end == webhook.PaymentExpired {
+		s.Flow = providertest.Checkout
+	}
+	switch {
+	case end == webhook.PaymentFailed:
+		s.steps = slices.Insert(s.steps, 0, providertest.Step{To: providertest.Processing})
+	case end == webhook.PaymentExpired && sale.PaymentID != "" && !s.namesFirstID:
+		s.steps = slices.Insert(s.steps, 0, providertest.Step{To: providertest.Declined}) // Only an attempt gives a Session an intent.
+	}
+	return nil
+}
+
+var isNumber = regexp.MustCompile(`^[1-9]\d{0,18}$`).MatchString
+
+func planMercadoPago(_ Story, sale Sale, _ *script) error {
+	if sale.PaymentID != "" && !isNumber(sale.PaymentID) {
+		return webhook.Invalid("payment", "must be a number, as the ids of Mercado Pago's payments are")
+	}
+	return nil
+}
