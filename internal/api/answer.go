@@ -101,11 +101,19 @@ func writeAnswer[T any](w http.ResponseWriter, reply *Reply, status int, answer 
 	return err
 }
 
+// webhookBody is described as an envelope, and written as it is stored.
+type webhookBody struct {
+	webhook.Envelope
+	stored []byte
+}
+
 // encode returns an answer in parts, so that what is JSON already is neither copied nor reformatted.
 func encode(answer any) ([][]byte, error) {
 	switch answer := answer.(type) {
 	case json.RawMessage:
 		return [][]byte{answer, []byte("\n")}, nil
+	case webhookBody:
+		return [][]byte{answer.stored}, nil
 	case webhook.Feed:
 		body, comma := [][]byte{[]byte(`{"data":[`)}, []byte(",")
 		for i, event := range answer.Data {

@@ -72,6 +72,7 @@ var operationDescriptions = map[string]string{
 	"listEvents":      "Lists the events that meet all the given conditions, newest first, with their deliveries but without attempts.",
 	"listAllEvents":   "Takes the same filters as a tenant's list, over the whole environment. Needs an operator key.",
 	"getEvent":        "Shows what was sent, where it went, and what the newest attempts were answered.",
+	"getEventBody":    "The bytes that an endpoint of the standard format gets, as the feed has them. A key of the scope support is refused.",
 	"listAttempts":    "Has every attempt, newest first, also those that the event leaves out. An attempt's number serves as after, for the attempts before it.",
 	"listAllAttempts": "Lists attempts by when they began, newest first, each with its tenant, event and endpoint. One appears when it has ended. Needs an operator key.",
 	"getReport":       "Holds the facts of the event's deliveries, with no secret, payload, answer, or URL beyond its origin.",
@@ -97,6 +98,7 @@ var operationDescriptions = map[string]string{
 	"getWatch":           "Shows the payment's status at the provider, and when it was and will be looked up. Gives 404 once retention has removed a watch that had ended; the payment stays.",
 	"deleteWatch":        "The next hint starts the watch again. What was last sent is remembered, so nothing is announced twice.",
 	"lookUpPayment":      "It waits for room in the source's rate limit, behind any hints, and gets 503 if there is none for 10 seconds. No event is sent.",
+	"testSource":         "Reads one page of the provider's list or makes one lookup, within the source's rate limit, and gets 503 if that has no room for 10 seconds. Needs an operator key.",
 	"listPayments":       "Each is in the shape that all providers share, and the last to change comes first.",
 	"putWatch":           "Call it when an order is created: the payment is looked up in the background, and its waiting and failed deliveries become due.",
 

@@ -97,6 +97,10 @@ func eventRoutes() []route {
 		get("/v1/events", "listAllEvents", "Search the events of all tenants", list),
 		get(eventPath, "getEvent", "Read an event with its deliveries and their newest attempts",
 			func(c call, _ none) (webhook.Event, error) { return c.Event(c.ctx, c.tenant, c.id) }),
+		get(eventPath+"/body", "getEventBody", "Read an event's webhook body, byte for byte", func(c call, _ none) (webhookBody, error) {
+			stored, err := c.EventBody(c.ctx, c.tenant, c.id)
+			return webhookBody{stored: stored}, err
+		}),
 		get(eventPath+"/deliveries/{endpoint_id}/attempts", "listAttempts", "List the attempts of an event's delivery to one endpoint",
 			func(c call, paging webhook.Paging) (webhook.Page[webhook.Attempt], error) {
 				return c.Attempts(c.ctx, c.tenant, c.id, c.request.PathValue("endpoint_id"), paging)
@@ -198,6 +202,10 @@ func sourceRoutes() []route {
 		change("POST "+sourcePath+"/lookups", "lookUpPayment", "Ask the provider about a payment, and store nothing", http.StatusOK,
 			func(c call, body webhook.LookupRequest) (webhook.LookupResult, error) {
 				return c.LookUp(c.ctx, c.tenant, c.id, body)
+			}),
+		change("POST "+sourcePath+"/test", "testSource", "Try a source's token with one real request, and store nothing", http.StatusOK,
+			func(c call, body webhook.TrialRequest) (webhook.Trial, error) {
+				return c.TrySource(c.ctx, c.tenant, c.id, body)
 			}),
 		get(tenantPath+"/payments", "listPayments", "List the payments that a tenant's sources have found",
 			func(c call, filter webhook.PaymentFilter) (webhook.Page[webhook.PaymentEntry], error) {

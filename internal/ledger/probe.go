@@ -12,7 +12,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// Probe is a lookup that a caller waits for, and that stores nothing.
+// Probe is a request that a caller waits for, and that stores nothing.
 type Probe struct {
 	ProviderRequest
 	Known settle.Payment
@@ -21,6 +21,7 @@ type Probe struct {
 }
 
 // ReserveProbe takes one request from a source's rate limit, unless a hint is waiting for it.
+// Without a payment, the request is for the first page of the provider's list.
 func (l *Ledger) ReserveProbe(ctx context.Context, name webhook.Tenant, sourceID string, request webhook.LookupRequest) (probe Probe, err error) {
 	err = l.WithSource(ctx, name, sourceID, func(t *Txn, source *Source) error {
 		if err := cmp.Or(source.CheckReconciles(), catalog.CheckAccount(source.InForce, request.Account)); err != nil {
@@ -39,14 +40,17 @@ func (l *Ledger) ReserveProbe(ctx context.Context, name webhook.Tenant, sourceID
 		if probe.Wait = r.Source.ProbeWait(hinted != 0, r.Now); probe.Wait > 0 {
 			return nil
 		}
-		record, err := r.book.Resolve(&t.Reader, request.PaymentID)
-		if err != nil {
-			return err
+		var asked settle.Request
+		if request.PaymentID != "" {
+			record, err := r.book.Resolve(&t.Reader, request.PaymentID)
+			if err != nil {
+				return err
+			}
+			asked.Query, probe.Known = record.Query(), record.Payment
+			asked.Query.Account = cmp.Or(request.Account, asked.Query.Account)
 		}
-		lookup := settle.Request{Query: record.Query()}
-		lookup.Query.Account = cmp.Or(request.Account, lookup.Query.Account)
-		lookup.StartAt = r.Source.Reserve(r.Policy, r.Now)
-		probe = Probe{ProviderRequest: r.onThisNode(lookup), Known: record.Payment}
+		asked.StartAt = r.Source.Reserve(r.Policy, r.Now)
+		probe.ProviderRequest = r.onThisNode(asked)
 		return r.save()
 	})
 	return probe, err

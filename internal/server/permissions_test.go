@@ -54,11 +54,12 @@ var allowed = map[string]string{
 		"getTenantOverview listAttempts",
 	"full own": "createEndpoint putEndpoint updateEndpoint deleteEndpoint getEndpointSecret rotateEndpointSecret testEndpoint " +
 		"putWatch deleteWatch lookUpPayment",
+	"full read own own-read":       "getEventBody",
 	"full support own own-support": "replayEvent dismissEvent recoverEndpoint",
 	"full support":                 "recoverAll",
 	"full read support": "listAllAttempts listAllEndpoints listAllEvents listSources listAllSources getSource listKeys listTenants listAudit getOverview " +
 		"listFormats getFormat getTenant getRecoveryProgress",
-	"full": "reprocessEvent createSource updateSource deleteSource rotateSourceSecret reconcileSource createKey revokeKey " +
+	"full": "reprocessEvent createSource updateSource deleteSource rotateSourceSecret reconcileSource testSource createKey revokeKey " +
 		"createPortalLink createConsoleLink putFormat deleteFormat putEventType deleteEventType putTenant eraseEvent eraseResource deleteTenant",
 }
 
