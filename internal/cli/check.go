@@ -13,6 +13,7 @@ type checkCommand struct {
 	URL     string           `arg:"" help:"The receiver. Use a development one: it gets made-up events."`
 	Secret  string           `required:"" placeholder:"SECRET" help:"The whsec_ secret that the receiver verifies with, or the whsk_ private key of its whpk_ key."`
 	Timeout webhook.Duration `default:"15s" help:"For each request."`
+	Strict  bool             `help:"Also fail unless the two duties of a receiver of payment.reconciled are met."`
 	jsonFlag
 }
 
@@ -24,7 +25,7 @@ func (c *checkCommand) Run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
-	if err := c.printer(streams).report(report); err != nil || report.Passed() {
+	if err := c.printer(streams).report(report); err != nil || report.PassedStrictly() || report.Passed() && !c.Strict {
 		return err
 	}
 	return errors.New("the receiver does not meet every duty")

@@ -40,7 +40,7 @@ func explain(err error, server string) error {
 }
 
 // flagOfField has the flags that are not named after their field.
-var flagOfField = map[string]string{"reconcile-headers": "reconcile-header"}
+var flagOfField = map[string]string{"reconcile-headers": "reconcile-header", "payment-id": "payment"}
 
 // inTermsOfFlags names the flag, if there is one, in place of the field that an error is about.
 func inTermsOfFlags(err error, flags []*kong.Flag) error {

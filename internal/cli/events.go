@@ -11,8 +11,8 @@ type eventsCommand struct {
 	connectionFlags
 	List      eventsListCommand      `cmd:"" help:"List events, newest first." example:"chasqui events list --status failed --since 2d"`
 	Show      eventsShowCommand      `cmd:"" help:"Show an event, why each attempt failed and when the next one is." example:"chasqui events show evt_1042"`
-	Tail      eventsTailCommand      `cmd:"" help:"Print a tenant's last events, then each new one, until interrupted." example:"chasqui events tail --tenant acme"`
-	Replay    eventsReplayCommand    `cmd:"" help:"Send an event again under the same id, with a whole new schedule." example:"chasqui events replay evt_1042 --reason 'ticket 311'"`
+	Tail      eventsTailCommand      `cmd:"" help:"Print a tenant's last events, then each new one, until interrupted; or forward them to this machine." example:"chasqui events tail --tenant acme"`
+	Replay    eventsReplayCommand    `cmd:"" help:"Send an event again under the same id, with a whole new schedule; or forward it to this machine." example:"chasqui events replay evt_1042 --reason 'ticket 311'"`
 	Dismiss   eventsDismissCommand   `cmd:"" help:"Give up on an event's waiting and failed deliveries, so that recover skips them." example:"chasqui events dismiss evt_1042 --reason 'settled by hand'"`
 	Reprocess eventsReprocessCommand `cmd:"" help:"Send an event from a source again under a new id, so that its effects run again." example:"chasqui events reprocess evt_1042 --reason 'the handler had a bug'"`
 	Erase     eventsEraseCommand     `cmd:"" help:"Erase an event's payload and its receivers' answers, for good." example:"chasqui events erase evt_1042 --reason 'published by mistake'"`
@@ -53,9 +53,18 @@ type eventsReplayCommand struct {
 	eventArgument
 	Endpoint string `placeholder:"ID" help:"Only to this endpoint, which need not have had the event."`
 	Reason   string `placeholder:"TEXT" help:"Why, for the audit log."`
+	forwardFlags
 }
 
 func (c *eventsReplayCommand) Run(ctx context.Context, s *session) error {
+	if c.Forward != "" && (c.Endpoint != "" || c.Reason != "") {
+		return webhook.Invalid("forward", "reaches no endpoint and no audit log, so it takes neither --endpoint nor --reason")
+	}
+	if handler, err := c.forwarder(ctx, s); err != nil {
+		return err
+	} else if handler != nil {
+		return s.forwardOne(ctx, &c.eventArgument, handler)
+	}
 	affected, err := callAt[webhook.Affected](ctx, s, http.MethodPost, c, "/replay", webhook.Replay{EndpointID: c.Endpoint, Reason: c.Reason})
 	if err != nil {
 		return err

@@ -37,12 +37,7 @@ type lookups struct {
 }
 
 func newLookups(s *session, sourcePath string) *lookups {
-	return &lookups{session: s, path: sourcePath + "/lookups", wait: func(ctx context.Context, gap time.Duration) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(gap):
-		}
-	}}
+	return &lookups{session: s, path: sourcePath + "/lookups", wait: waitFor}
 }
 
 // askAll asks once for each payment. After an error, those that were not reached have no outcome.

@@ -148,3 +148,11 @@ func pause(ctx context.Context) bool {
 		return true
 	}
 }
+
+// waitFor returns after the gap, or once ctx has ended.
+func waitFor(ctx context.Context, gap time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(gap):
+	}
+}

@@ -13,6 +13,7 @@ type sourcesCommand struct {
 	Show   sourcesShowCommand   `cmd:"" help:"Show a source, what it has refused and why." example:"chasqui sources show stripe-acme"`
 	Create sourcesCreateCommand `cmd:"" help:"Create a source, and print the URL to give to the provider." example:"chasqui sources create stripe --tenant acme --id stripe-acme --secret \"$SECRET\" --reconcile-token \"$TOKEN\""`
 	Update sourcesUpdateCommand `cmd:"" help:"Change a source." example:"chasqui sources update stripe-acme --reconcile-every 1m"`
+	Test   sourcesTestCommand   `cmd:"" help:"Have the server ask the provider once, and say what that shows of the token. It exits 0 only if that worked." example:"chasqui sources test stripe-acme --payment pi_3Nk1"`
 	Rotate sourcesRotateCommand `cmd:"" help:"Set a source's new secret, and accept the old one for a while too." example:"chasqui sources rotate stripe-acme --secret \"$SECRET\""`
 	Delete sourcesDeleteCommand `cmd:"" help:"Delete a source and its watches." example:"chasqui sources delete stripe-acme"`
 }

@@ -3,11 +3,8 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"net/http"
 	"strings"
 
-	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -15,55 +12,33 @@ import (
 const tailLength = 10
 
 type eventsTailCommand struct {
-	Since moment `placeholder:"TIME" help:"Begin then, not with the last 10: 2d, 2026-01-31 or an RFC 3339 time."`
+	Since moment `xor:"start" placeholder:"TIME" help:"Begin then, not with the last 10 or, with --forward, the next one: 2d, 2026-01-31 or an RFC 3339 time."`
+	After string `xor:"start" placeholder:"CURSOR" help:"Go on where an earlier --forward ended."`
+	forwardFlags
+	Tries uint `placeholder:"N" help:"With --forward: pass over an event that the handler has refused N times. By default it is sent until it is taken, and later ones wait."`
 }
 
-// Run follows the feed, whose cursor misses nothing even if the server is away for a while.
 func (c *eventsTailCommand) Run(ctx context.Context, s *session) error {
 	path, err := s.ownPath("feed")
 	if err != nil {
 		return err
 	}
-	position, err := c.start(ctx, s)
+	handler, err := c.forwarder(ctx, s)
 	if err != nil {
 		return err
 	}
-	for away := false; ; {
-		feed, err := get[webhook.Feed](ctx, s, path, position)
-		refusal, _ := errors.AsType[*client.Error](err)
-		switch {
-		case ctx.Err() != nil:
-			return nil //nolint:nilerr // an interrupt is how a tail ends
-		case statusOf(err) == http.StatusGone && refusal.Next != "":
-			s.remark("Retention has removed some events from here on; going on with those that are left.")
-			position = query{"after": refusal.Next}
-		case temporary(err):
-			if !away {
-				s.remark("Waiting for the server: %v", err)
-			}
-		case err != nil:
+	feed := &follower{session: s, path: path, after: c.After, since: c.Since.parameter()}
+	hasStart := feed.after != "" || feed.since != ""
+	if handler != nil {
+		defer handler.Close()
+		return (&relay{feed: feed, handler: handler, tries: c.Tries, wait: waitFor}).run(ctx, hasStart)
+	}
+	if !hasStart {
+		if err := feed.backUp(ctx, tailLength); err != nil {
 			return err
-		default:
-			if err := s.showBodies(feed.Data); err != nil {
-				return err
-			}
-			position = query{"after": feed.Next}
-		}
-		if away = temporary(err); !feed.More {
-			pause(ctx)
 		}
 	}
-}
-
-func (c *eventsTailCommand) start(ctx context.Context, s *session) (query, error) {
-	if !c.Since.IsZero() {
-		return query{"since": c.Since.String()}, nil
-	}
-	last, err := list[webhook.Event](ctx, s, s.listPath("events"), nil, pagingFlags{Limit: tailLength})
-	if err != nil || last.Next == "" {
-		return nil, err
-	}
-	return query{"since": last.Data[len(last.Data)-1].AcceptedAt.String()}, nil
+	return feed.follow(ctx, webhook.MaxLimit, func(page webhook.Feed) error { return s.showBodies(page.Data) })
 }
 
 func (s *session) showBodies(bodies []json.RawMessage) error {
@@ -72,10 +47,13 @@ func (s *session) showBodies(bodies []json.RawMessage) error {
 		if err := json.Unmarshal(body, &head); err != nil {
 			return err
 		}
-		line := strings.Join([]string{head.Timestamp.String(), head.ID, head.Type, resourceOf(head), onlyIf(head.Erased, "(erased)")}, "  ")
-		if err := s.say(body, "%s", strings.TrimSpace(line)); err != nil {
+		if err := s.say(body, "%s", headline(head)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func headline(head webhook.Head) string {
+	return strings.TrimSpace(strings.Join([]string{head.Timestamp.String(), head.ID, head.Type, resourceOf(head), onlyIf(head.Erased, "(erased)")}, "  "))
 }

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+
+	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// A follower reads a tenant's feed, whose cursor misses nothing even if the server is away for a while.
+type follower struct {
+	*session
+	path string
+	// after is the cursor behind all that has been dealt with. Until there is one, since says where to begin.
+	after, since string
+}
+
+// read returns the page at the follower's position, and waits for the server as long as that takes.
+// It moves only past what can never be read, and says so. Its error is ctx's once that has ended.
+func (f *follower) read(ctx context.Context, limit int) (webhook.Feed, error) {
+	for away := false; ; {
+		feed, err := get[webhook.Feed](ctx, f.session, f.path, query{"after": f.after, "since": onlyIf(f.after == "", f.since), "limit": strconv.Itoa(limit)})
+		refusal, refused := errors.AsType[*client.Error](err)
+		switch {
+		case ctx.Err() != nil:
+			return feed, ctx.Err()
+		case refused && refusal.Next != "" && refusal.Status == http.StatusGone:
+			f.remark("Retention has removed some events from here on; going on with those that are left.")
+			f.after = refusal.Next
+		case refused && refusal.Next != "":
+			f.remark("Going past an event: %s", refusal.Detail)
+			f.after = refusal.Next
+		case temporary(err):
+			if !away {
+				f.remark("Waiting for the server: %v", err)
+			}
+			away = true
+			pause(ctx)
+		default:
+			if away && err == nil {
+				f.remark("The server is back.")
+			}
+			return feed, err
+		}
+	}
+}
+
+// follow hands each page to take, and moves on only once that has succeeded. An interrupt is how it ends.
+func (f *follower) follow(ctx context.Context, limit int, take func(webhook.Feed) error) error {
+	for {
+		feed, err := f.read(ctx, limit)
+		if err == nil {
+			err = take(feed)
+		}
+		if err != nil {
+			return onlyIf(ctx.Err() == nil, err)
+		}
+		if f.after = feed.Next; !feed.More {
+			pause(ctx)
+		}
+	}
+}
+
+// backUp moves to so many events before the end, by the server's times, since this machine's clock may differ.
+func (f *follower) backUp(ctx context.Context, events uint) error {
+	last, err := list[webhook.Event](ctx, f.session, f.listPath("events"), nil, pagingFlags{Limit: events})
+	if err == nil && last.Next != "" {
+		f.since = last.Data[len(last.Data)-1].AcceptedAt.String()
+	}
+	return err
+}
+
+// skipToEnd moves behind the newest event.
+func (f *follower) skipToEnd(ctx context.Context) error {
+	if err := f.backUp(ctx, 1); err != nil {
+		return err
+	}
+	for {
+		feed, err := f.read(ctx, webhook.MaxLimit)
+		if err != nil {
+			return err
+		}
+		if f.after = feed.Next; !feed.More {
+			return nil
+		}
+	}
+}
+
+// resumption is the flag that makes another run begin at the follower's position.
+func (f *follower) resumption() string {
+	if f.after == "" {
+		return "--since " + f.since
+	}
+	return "--after " + f.after
+}

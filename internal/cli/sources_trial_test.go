@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
+)
+
+// tries runs sources test, and wants that exit code and those words.
+func (p platform) tries(arguments string, wantCode int, parts ...string) {
+	p.t.Helper()
+	code, stdout, stderr := p.run("sources test " + arguments)
+	equal(p.t, "exit code of "+arguments, code, wantCode)
+	has(p.t, stdout+stderr, parts...)
+}
+
+func TestTryingATokenOfStripe(t *testing.T) {
+	p, stripe := newPlatform(t), providertest.Stripe(providertest.Options{})
+	var forbidden atomic.Value
+	forbidden.Store("nothing")
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, forbidden.Load().(string)) {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		stripe.ServeHTTP(w, r)
+	}))
+	defer api.Close()
+	p.ok("sources create stripe --tenant acme --id s --reconcile-token " + providertest.Token + " --reconcile-base-url " + api.URL)
+	id := stripe.Create(5000).PaymentID
+	stripe.Move(id, providertest.Paid)
+
+	p.tries("s", 0, "Outcome worked Request list", "Not shown That the token can look a payment up", "restricted key")
+	p.tries("s --payment "+id, 0, "Request lookup of "+id, "Not shown That the token can read the list")
+	p.tries("s --payment pi_other", 1, "inconclusive", "another account or mode")
+	for _, list := range []string{"events list", "watches list s", "payments list"} {
+		has(t, p.ok(list+" --tenant acme --json"), `"data":[]`)
+	}
+
+	p.ok("watches add s " + id)
+	p.until("payments list --tenant acme", id)
+	p.ok("watches add s " + id)
+	forbidden.Store("/v1/checkout/sessions")
+	p.tries("s --payment "+id, 1, "refused", "checkout_session_read")
+	forbidden.Store("/v1/events")
+	p.tries("s", 1, "refused", "answered 403")
+	p.ok("sources update s --reconcile-token sk_test_expired")
+	p.tries("s --payment "+id, 1, "refused", "answered 401")
+	p.tries("s --account acct_1", 1, "--account: applies only")
+}
+
+func TestTryingATokenWithoutAList(t *testing.T) {
+	p := newPlatform(t)
+	provider := p.withBank()
+	p.tries("pay", 1, "inconclusive", "the id was invented", "proves little")
+	equal(t, "requests", provider.requests, 1)
+	provider.status = http.StatusUnauthorized
+	p.tries("pay", 1, "refused")
+	provider.status = http.StatusBadGateway
+	p.tries("pay", 1, "failed", "does not show whether the token is right")
+
+	provider.status, provider.payments["p1"] = 0, `{"id":"p1","status":"approved"}`
+	p.ok("watches add pay p1")
+	p.until("payments list --tenant acme", "p1")
+	p.tries("pay", 0, "worked", "lookup of p1")
+
+	tokens := newShop(t, http.StatusUnauthorized)
+	p.ok("sources create standard --tenant acme --id oauth --reconcile-lookup-path /p/{id} --reconcile-final-statuses paid --reconcile-base-url " + tokens.url +
+		" --reconcile-oauth-client-id a --reconcile-oauth-client-secret b --reconcile-oauth-token-url " + tokens.url)
+	p.tries("oauth", 1, "refused", "gives no token")
+
+	p.ok("sources create github --tenant acme --id plain")
+	p.tries("plain", 1, "nothing to ask", "has no reconcile settings")
+	p.ok("sources create adyen --tenant acme --id adyen --capture automatic")
+	p.tries("adyen", 1, "nothing to ask", "Adyen has no API")
+}
