@@ -42,6 +42,9 @@ func openExisting(ctx context.Context, location string) (*store.Store, error) {
 
 // masterKeyOf says where a SQLite database's master key is.
 func masterKeyOf(path string) string {
+	if _, err := os.Stat(vault.NextKeyFile(path)); err == nil {
+		return "the contents of both " + vault.KeyFile(path) + " and " + vault.NextKeyFile(path) + ", since a change of key is unfinished"
+	}
 	if _, err := os.Stat(vault.KeyFile(path)); err == nil {
 		return "the contents of " + vault.KeyFile(path)
 	}

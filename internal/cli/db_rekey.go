@@ -50,13 +50,14 @@ func (c *dbRekeyCommand) Run(ctx context.Context, streams Streams) error {
 
 	out := printer{Streams: streams}
 	newDataKey, err := s.Rekey(ctx, commandLine, func() error { return c.awaitNodes(ctx, out) })
+	var retired string
 	if err == nil && inKeyFile {
-		err = vault.ReplaceKeyFile(c.DB)
+		retired, err = c.replaceKeyFile(ctx, s)
 	}
 	if err != nil {
 		return fmt.Errorf("the change is unfinished, so keep both keys and run this again: %w", err)
 	}
-	return out.show(nil, func(t *text) { c.report(t, inKeyFile, underPrevious, newDataKey) })
+	return out.show(nil, func(t *text) { c.report(t, retired, inKeyFile, underPrevious, newDataKey) })
 }
 
 // nextKeyFile makes the key that is to replace the one in the key file, unless an interrupted run has, and returns both.
@@ -74,10 +75,26 @@ func (c *dbRekeyCommand) nextKeyFile(ctx context.Context, s *store.Store) (vault
 	if _, err := s.Unlock(ctx, keys); err != nil {
 		return nil, fmt.Errorf("%s: %w", vault.KeyFile(c.DB), err)
 	}
-	if err := vault.CreateKeyFile(vault.NextKeyFile(c.DB)); err != nil {
+	if err := vault.CreateNextKeyFile(c.DB); err != nil {
 		return nil, err
 	}
 	return vault.ReadKeyFiles(c.DB)
+}
+
+// replaceKeyFile returns where the old key is now, or "" if another run has replaced the file first.
+// Yet another may have made a next key since, so the one that takes the file's place must open the database.
+func (c *dbRekeyCommand) replaceKeyFile(ctx context.Context, s *store.Store) (retired string, err error) {
+	keys, err := vault.ReadKeyFiles(c.DB)
+	if err != nil {
+		return "", err
+	}
+	if _, err = s.Unlock(ctx, keys[:1]); errors.Is(err, vault.ErrWrongKey) {
+		return "", errors.New("another change has begun meanwhile")
+	}
+	if err != nil || len(keys) == 1 {
+		return "", err
+	}
+	return vault.ReplaceKeyFile(c.DB, time.Now())
 }
 
 func (c *dbRekeyCommand) awaitNodes(ctx context.Context, out printer) error {
@@ -95,7 +112,7 @@ func (c *dbRekeyCommand) awaitNodes(ctx context.Context, out printer) error {
 	}
 }
 
-func (c *dbRekeyCommand) report(t *text, inKeyFile, underPrevious, newDataKey bool) {
+func (c *dbRekeyCommand) report(t *text, retired string, inKeyFile, underPrevious, newDataKey bool) {
 	switch {
 	case inKeyFile:
 		t.line("The database is under the new key in %s. Keep a copy of that file, apart from the backups.", vault.KeyFile(c.DB))
@@ -104,7 +121,9 @@ func (c *dbRekeyCommand) report(t *text, inKeyFile, underPrevious, newDataKey bo
 	default:
 		t.line("The database was under %s already, so the master key has not changed.", vault.KeyVariable)
 	}
-	if inKeyFile || underPrevious {
+	if retired != "" {
+		t.line("The old key can go now. It is in %s; move that away, and keep it as long as the backups that were made under it.", retired)
+	} else if underPrevious {
 		t.line("The old key can go now. Only the backups that were made under it still need it.")
 	}
 	switch {
@@ -113,7 +132,7 @@ func (c *dbRekeyCommand) report(t *text, inKeyFile, underPrevious, newDataKey bo
 	case inKeyFile:
 		t.line("The running server goes on under the same data key. If the old key may have leaked, stop the server and run this again.")
 	default:
-		t.line("A running node has only an old master key, so the data key stays. That node goes on working, but needs the new key at its next start.")
+		t.line("A running node does not have this %s, so the data key stays. That node goes on working, but needs this very key at its next start.", vault.KeyVariable)
 		t.line("If the old key may have leaked, restart that node and run this again.")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // KeyFile is the path of the file that holds the master key of a SQLite database.
@@ -41,15 +42,49 @@ func ReadKeyFiles(database string) (keys MasterKeys, err error) {
 	return keys, err
 }
 
-// CreateKeyFile writes a new master key to a file that only its owner can read, and waits for the disk.
-// The file gets its name only when it is whole, and never replaces another.
-func CreateKeyFile(path string) error {
+// CreateKeyFile writes a new master key to a file that only its owner can read.
+func CreateKeyFile(path string) error { return writeKeyFile(path, NewKey()+"\n", nil) }
+
+// CreateNextKeyFile begins a change of key. Whoever can read the key file can read the next one.
+func CreateNextKeyFile(database string) error {
+	current, err := os.Lstat(KeyFile(database))
+	if err != nil {
+		return err
+	}
+	if !current.Mode().IsRegular() { // a rename would replace the link, and leave the old key where it leads
+		return fmt.Errorf("%s is a link, which this does not replace; name it in %s_FILE, and a new key's file in %s_FILE", KeyFile(database), PreviousKeyVariable, KeyVariable)
+	}
+	return writeKeyFile(NextKeyFile(database), NewKey()+"\n", current)
+}
+
+// ReplaceKeyFile ends a change of key. Older backups need the old one, which goes to the file that it returns.
+func ReplaceKeyFile(database string, now time.Time) (retired string, err error) {
+	current, err := os.Stat(KeyFile(database))
+	if err != nil {
+		return "", err
+	}
+	old, err := os.ReadFile(KeyFile(database))
+	if err != nil {
+		return "", err
+	}
+	retired = KeyFile(database) + ".until-" + now.UTC().Format("20060102T150405.000Z")
+	if err := writeKeyFile(retired, string(old), current); err != nil {
+		return "", err
+	}
+	return retired, rename(NextKeyFile(database), KeyFile(database))
+}
+
+// writeKeyFile waits for the disk. The file gets its name only when it is whole, and never replaces another.
+// It has the owner and the mode of like, unless that is nil.
+func writeKeyFile(path, text string, like fs.FileInfo) error {
 	partial, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-*")
 	if err != nil {
 		return fmt.Errorf("create the master key: %w", err)
 	}
 	defer os.Remove(partial.Name())
-	_, err = fmt.Fprintln(partial, NewKey())
+	if _, err = partial.WriteString(text); err == nil && like != nil {
+		err = copyAccess(partial, like)
+	}
 	if err = errors.Join(err, partial.Sync(), partial.Close()); err != nil {
 		return fmt.Errorf("write the master key: %w", err)
 	}
@@ -58,9 +93,6 @@ func CreateKeyFile(path string) error {
 	}
 	return rename(partial.Name(), path)
 }
-
-// ReplaceKeyFile ends a change of key: the next key becomes the only one.
-func ReplaceKeyFile(database string) error { return rename(NextKeyFile(database), KeyFile(database)) }
 
 func rename(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
