@@ -30,8 +30,12 @@ func (t *Txn) AuditErasure(act Act, action, target, detail string, pending int, 
 
 // EraseEvent erases one event, and returns how many pending deliveries it has ended.
 func (l *Ledger) EraseEvent(ctx context.Context, act Act, id string, force bool) (pending int, err error) {
-	err = l.withEvent(ctx, act.Tenant, id, func(t *Txn, event StoredEvent) (err error) {
-		if event.Type == webhook.TypeReconciled { // a payment of schema 1 must get its shape while its answer is there
+	err = l.Write(ctx, LaneOfTenant(act.Tenant), func(t *Txn) error {
+		event, err := t.Event(act.Tenant, id)
+		if err == nil || event.Seq.Stamp != 0 && IsUnreadable(err) {
+			err = t.checkFannedOut(act.Tenant, event.Seq.Stamp)
+		}
+		if err == nil && event.Type == webhook.TypeReconciled && event.Resource != nil { // a payment of schema 1 must get its shape while its answer is there
 			var tenant stamp.Stamp
 			if tenant, err = t.TenantRef(act.Tenant); err == nil {
 				_, err = t.PaymentIDs(ResourceKey{tenant, webhook.PaymentResource, event.PaymentID(), event.SourceID()})
@@ -65,6 +69,9 @@ func (t *Txn) Erase(seq stamp.Stamp, kind string) (done ErasedEvent, err error) 
 	}
 	done.Rows = 1 + len(stored)/erasedRowBytes
 	event, err := t.Envelope(seq, stored)
+	if IsUnreadable(err) { // what is left of it can still hold the payer's data
+		event, err = t.envelopeOfRow(seq, kind)
+	}
 	if err != nil || kind != "" && kind != webhook.ZeroIfNull(event.Resource).Type {
 		return done, err
 	}
@@ -83,6 +90,26 @@ func (t *Txn) Erase(seq stamp.Stamp, kind string) (done ErasedEvent, err error) 
 	t.Exec("UPDATE attempts SET location = '', response = '', sealed_answer = $2 WHERE event = $1", seq, []byte{})
 	t.PlanCompaction()
 	return done, err
+}
+
+// IsUnreadable tells, among the errors of Envelope, a damaged body from one whose key the node has yet to get.
+func IsUnreadable(err error) bool {
+	return err != nil && webhook.CodeOf(err) != webhook.CodeUnavailable
+}
+
+// envelopeOfRow returns what the other columns say of an event whose body is damaged. None has its resource's kind, which may be "".
+func (t *Txn) envelopeOfRow(seq stamp.Stamp, kind string) (event webhook.Envelope, err error) {
+	var resourceID, sourceID string
+	var ahead stamp.Stamp
+	err = t.Query(database.Into(&event.ID, &event.Type, &resourceID, &sourceID, &ahead), "SELECT id, type, resource_id, source_id, ahead FROM events WHERE seq = $1", seq)
+	event.Timestamp, event.Environment = (seq - ahead).Time(), seq.Env()
+	if sourceID != "" {
+		event.Source, kind = &webhook.Origin{ID: sourceID}, webhook.PaymentResource
+	}
+	if resourceID != "" && kind != "" {
+		event.Resource = &webhook.Resource{Type: kind, ID: resourceID}
+	}
+	return event, err
 }
 
 // EventsAbout returns the first events in a span that name a resource's id at its source. A published one can be about another kind.

@@ -44,7 +44,7 @@ func (t *Txn) Reseal(table string, lane int, from stamp.Stamp) (next stamp.Stamp
 		return 0, err
 	}
 	var resealed database.Args
-	v, count := t.ledger.vault, 0
+	v, count, underMasterKey := t.ledger.vault, 0, false
 	err = t.Query(func(row database.Row) error {
 		var ref stamp.Stamp
 		var sealed []byte
@@ -56,12 +56,16 @@ func (t *Txn) Reseal(table string, lane int, from stamp.Stamp) (next stamp.Stamp
 		}
 		if text, err := v.Open(sealLabel(ref), sealed); err == nil {
 			resealed.Add(ref, v.Seal(sealLabel(ref), text))
+			underMasterKey = underMasterKey || !vault.IsSealed(sealed)
 		} else { // no key opened it before either, and it must not keep the old one in use
 			t.ledger.options.Log.Warn("damaged settings are left as they are", "table", table, "ref", int64(ref))
 		}
 		return nil
 	}, "SELECT ref, config FROM "+table+" WHERE ref >= $1 AND ref % 16 = $2 ORDER BY ref LIMIT $3", from, lane, StepSize)
 	t.ExecEach("UPDATE "+table+" SET config = $2 WHERE ref = $1", resealed)
+	if underMasterKey { // as schema 1 left them, so the old key alone would open their remains
+		t.PlanCompaction()
+	}
 	if count < StepSize {
 		next = 0
 	}

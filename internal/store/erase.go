@@ -104,7 +104,7 @@ func (r reader) sourcesStoring(key ledger.ResourceKey) (sources []string, err er
 	return slices.Compact(sources), err
 }
 
-// hasPublishedEvent reads bodies, since only they say what kind of resource an event is about.
+// hasPublishedEvent reads bodies, since only they say what kind of resource an event is about. A damaged one may be about any.
 func (r reader) hasPublishedEvent(key ledger.ResourceKey) (found bool, err error) {
 	for within := stamp.All(key.Tenant.Env()); err == nil && !found; {
 		var seqs []stamp.Stamp
@@ -112,7 +112,18 @@ func (r reader) hasPublishedEvent(key ledger.ResourceKey) (found bool, err error
 			break
 		}
 		within.Low = seqs[len(seqs)-1] + 1
-		err = r.eachEnvelope(seqs, func(event webhook.Envelope) { found = found || webhook.ZeroIfNull(event.Resource).Type == key.Kind })
+		err = r.QueryEach(func(row database.Row) error {
+			var seq stamp.Stamp
+			var body []byte
+			if err := row.Scan(&seq, &body); err != nil {
+				return err
+			}
+			event, err := r.Envelope(seq, body)
+			if ledger.IsUnreadable(err) || webhook.ZeroIfNull(event.Resource).Type == key.Kind {
+				found, err = true, nil
+			}
+			return err
+		}, "SELECT seq, body FROM events WHERE seq = $1", database.Each(seqs))
 	}
 	return found, err
 }

@@ -7,12 +7,15 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/settle"
+	"github.com/chasqui-hooks/chasqui/internal/vault"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -100,6 +103,22 @@ func TestErasingAResourceTakesAllOfItsEventsAndNoOthers(t *testing.T) {
 	})
 }
 
+func TestDamagedEventIsErasedAndStopsNoOtherErasure(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		stateless := personal("pay2:broken")
+		stateless.Resource.Snapshot = false
+		f.commit(ledger.Round{Submissions: []*ledger.Submission{f.submission(personal("pay1:broken"), personal("pay1:whole"), stateless, personal("broken"))}})
+		f.tamper("UPDATE events SET body = $1 WHERE id LIKE '%broken'", []byte("noise "+taxID))
+
+		ok(f.erasePayment("pay1", false))(f)
+		ok(f.erasePayment("pay2", false))(f)
+		ok(f.EraseEvent(ctx, act, "broken", false))(f)
+		f.want([]any{f.tablesWith(taxID), f.count("jobs")}, "[[] 0]")
+		events := ok(f.Events(ctx, shop, webhook.EventFilter{}))(f).Data
+		f.want([]any{len(events), events[0].ID, events[0].Erased, events[1].Resource.ID}, "[4 broken true pay2]")
+	})
+}
+
 func foundPersonal(q settle.Request, status string) settle.Answer {
 	answer := found(q, status)
 	answer.Finding.Body, answer.Finding.Aliases = personal("").Data, []webhook.Alias{{PaymentID: "session1"}}
@@ -134,13 +153,50 @@ func TestErasedPaymentGoesUnderAllItsIDsAndLaterLookupsKeepOnlyItsShape(t *testi
 	}
 }
 
-func TestAfterACleanStopNothingErasedIsInSQLitesFiles(t *testing.T) {
+// onSQLiteFile returns a fixture that the test must close.
+func onSQLiteFile(t *testing.T) *fixture {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "chasqui.db")
 	f := &fixture{t: t, db: path, clock: newClock()}
 	f.keys = append(f.keys, f.newKey())
-	f.Store = ok(Open(ctx, path, ledger.Options{Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.DefaultTimeout}, Now: f.now}))(f)
+	f.reopen()
+	return f
+}
+
+func (f *fixture) reopen() {
+	f.Store = ok(Open(ctx, f.db, ledger.Options{Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.DefaultTimeout}, Now: f.now}))(f)
 	ok(f.Unlock(ctx, f.keys))(f)
+}
+
+// filesAfterStop returns the bytes that a clean stop leaves.
+func (f *fixture) filesAfterStop() (all []byte) {
+	f.must(f.CloseAndCompact(f.db, slog.New(slog.DiscardHandler)))
+	for _, file := range ok(filepath.Glob(f.db + "*"))(f) {
+		all = append(all, ok(os.ReadFile(file))(f)...)
+	}
+	return all
+}
+
+func TestAfterARekeyAndACleanStopTheOldKeyOpensNothingInSQLitesFiles(t *testing.T) {
+	f := onSQLiteFile(t)
+	for _, id := range numbered(200) {
+		f.addEndpoint(id, webhook.EndpointSettings{})
+	}
+	f.sealAsSchema1()
+	var old [][]byte
+	f.must(f.Read(ctx, func(r *ledger.Reader) error { return r.Query(database.Collect(&old), "SELECT config FROM endpoints") }))
+	f.tamper("INSERT INTO compaction_due (id) VALUES (0)") // which fills the pages, so that rows that grow must move
+	f.filesAfterStop()
+	f.keys = append(vault.MasterKeys{f.newKey()}, f.keys...)
+	f.reopen()
+	ok(f.Rekey(ctx, act.Actor, func() error { return nil }))(f)
+
+	files := f.filesAfterStop()
+	f.want(slices.ContainsFunc(old, func(sealed []byte) bool { return bytes.Contains(files, sealed) }), false)
+}
+
+func TestAfterACleanStopNothingErasedIsInSQLitesFiles(t *testing.T) {
+	f := onSQLiteFile(t)
 	f.addEndpoint("ep", webhook.EndpointSettings{MaxInFlight: new(200)})
 	// Rows of many sizes that come out of order move between pages, and some overflow.
 	random := rand.New(rand.NewPCG(1, 2))
@@ -156,11 +212,7 @@ func TestAfterACleanStopNothingErasedIsInSQLitesFiles(t *testing.T) {
 		f.commit(ledger.Round{Results: []ledger.Result{{Claim: claim, Started: claim.NotBefore, Answer: webhook.Answer{StatusCode: 200, Response: string(claim.Body)}}}})
 	}
 	ok(f.erasePayment("pay0", false))(f)
-	f.must(f.CloseAndCompact(path, slog.New(slog.DiscardHandler)))
-
-	for _, file := range ok(filepath.Glob(path + "*"))(f) {
-		f.want(bytes.Count(ok(os.ReadFile(file))(f), []byte(taxID)), 0)
-	}
+	f.want(bytes.Count(f.filesAfterStop(), []byte(taxID)), 0)
 	f = f.peer()
 	f.want(ok(f.Event(ctx, shop, "pay1:199"))(f).Data, events[199].Data)
 	f.want(f.count("compaction_due"), 0)

@@ -79,12 +79,20 @@ func (s *Store) PutTenant(ctx context.Context, act ledger.Act, profile webhook.T
 func (s *Store) DeleteTenant(ctx context.Context, act ledger.Act) error {
 	return s.Write(ctx, ledger.LaneOfTenant(act.Tenant), func(t *ledger.Txn) error {
 		tenant, err := t.TenantRef(act.Tenant)
-		if err != nil || tenant == 0 {
-			return cmp.Or(err, ledger.NotFound("tenant", act.Tenant.ID))
+		if err != nil {
+			return err
 		}
 		// Both tables name a tenant by its id alone. The environment is that of the key's stamp.
 		all := stamp.All(act.Tenant.Env)
-		t.Exec("DELETE FROM sessions WHERE tenant_id = $1 AND (SELECT k.ref FROM keys k WHERE k.id = sessions.key_id) BETWEEN $2 AND $3", act.Tenant.ID, all.Low, all.High)
+		var sessions []string
+		err = t.Query(database.Collect(&sessions), `DELETE FROM sessions WHERE tenant_id = $1
+			AND (SELECT k.ref FROM keys k WHERE k.id = sessions.key_id) BETWEEN $2 AND $3 RETURNING key_id`, act.Tenant.ID, all.Low, all.High)
+		if err == nil && len(sessions) > 0 { // a portal link can be all that there is of a tenant
+			tenant, err = t.EnsureTenant(act.Tenant)
+		}
+		if err != nil || tenant == 0 {
+			return cmp.Or(err, ledger.NotFound("tenant", act.Tenant.ID))
+		}
 		t.Exec("DELETE FROM keys WHERE tenant_id = $1 AND ref >= $2 AND ref < $3", act.Tenant.ID, all.Low, all.High)
 
 		var sources []stamp.Stamp

@@ -72,3 +72,13 @@ func TestIDOfADeletedTenantBeginsAnewOnEveryNode(t *testing.T) {
 		})
 	}
 }
+
+func TestDeletingATenantThatHasOnlyAPortalSessionEndsThat(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		portal := ok(f.CreateKey(ctx, ledger.Act{Tenant: webhook.Tenant{Env: webhook.Live}}, webhook.NewKey{}))(f)
+		portal.Tenant = shop.ID
+		session := ok(f.CreateSession(ctx, portal, time.Hour))(f)
+		f.must(f.DeleteTenant(ctx, act))
+		f.want([]webhook.Code{code(f.Session(ctx, session)), code(f.Tenant(ctx, shop))}, "[unauthorized not_found]")
+	})
+}
