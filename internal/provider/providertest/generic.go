@@ -30,7 +30,7 @@ type genericAnswer struct {
 	Charge genericCharge `json:"charge"`
 }
 
-func (*generic) settings() webhook.SourceSettings {
+func (*generic) settings(string) webhook.SourceSettings {
 	return webhook.SourceSettings{
 		Provider:       "hmac",
 		TypeField:      "event",
@@ -56,7 +56,7 @@ func (*generic) ids(s Sale, number int) []string {
 	return []string{fmt.Sprintf("chg_%d", number)}
 }
 
-func (*generic) allows(_ payment, to Stage) bool { return to != Declined }
+func (*generic) allows(_ payment, to Stage) bool { return to != Declined && to != Authorized }
 
 func (*generic) status(p payment) string {
 	if p.fullyRefunded() {
@@ -87,7 +87,7 @@ func (g *generic) publish(c change) []Notification {
 	body := fmt.Appendf(nil, `{"event_id":"ev_%d","event":"charge.%s","charge":%s}`, g.events, g.status(c.payment), encode(g.charge(c.payment)))
 	return []Notification{{Body: body, sign: func(at time.Time) http.Header {
 		timestamp := strconv.FormatInt(at.Unix(), 10)
-		signature := base64.StdEncoding.EncodeToString(mac(timestamp + "." + string(body)))
+		signature := base64.StdEncoding.EncodeToString(c.mac(timestamp + "." + string(body)))
 		return http.Header{"X-Acme-Timestamp": {timestamp}, "X-Acme-Signature": {"sha256=" + signature}}
 	}}}
 }

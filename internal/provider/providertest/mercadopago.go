@@ -32,7 +32,7 @@ const (
 
 func numericID(first int64, number int) string { return strconv.FormatInt(first+int64(number), 10) }
 
-func (*mercadoPago) settings() webhook.SourceSettings {
+func (*mercadoPago) settings(string) webhook.SourceSettings {
 	return webhook.SourceSettings{Provider: "mercadopago", Reconcile: &webhook.Reconcile{}}
 }
 
@@ -53,7 +53,7 @@ func (*mercadoPago) ids(s Sale, number int) []string {
 
 // allows leaves out the mediation of an order, for which no document gives a status.
 func (*mercadoPago) allows(p payment, to Stage) bool {
-	return to != Declined && (to != Disputed || p.Flow != Order)
+	return to != Declined && to != Authorized && (to != Disputed || p.Flow != Order)
 }
 
 func (*mercadoPago) status(p payment) string {
@@ -91,7 +91,7 @@ func (mp *mercadoPago) publish(c change) (news []Notification) {
 				action, id, moreData, mercadoPagoDate(c.updated), serial, topic),
 			sign: func(at time.Time) http.Header {
 				requestID := fmt.Sprintf("%x-%x", serial, at.UnixMilli())
-				signature := mac(fmt.Sprintf("id:%s;request-id:%s;ts:%d;", id, requestID, at.UnixMilli()))
+				signature := c.mac(fmt.Sprintf("id:%s;request-id:%s;ts:%d;", id, requestID, at.UnixMilli()))
 				return http.Header{"X-Request-Id": {requestID}, "X-Signature": {fmt.Sprintf("ts=%d,v1=%x", at.UnixMilli(), signature)}}
 			},
 		})
@@ -113,9 +113,7 @@ func (mp *mercadoPago) publish(c change) (news []Notification) {
 	return news
 }
 
-func (*mercadoPago) authorized(r *http.Request) bool {
-	return r.Header.Get("Authorization") == "Bearer "+Token
-}
+func (*mercadoPago) authorized(r *http.Request) bool { return hasBearer(r) }
 
 func (*mercadoPago) refuse(w http.ResponseWriter, status int, message string) {
 	code := strings.ToLower(strings.ReplaceAll(http.StatusText(status), " ", "_"))

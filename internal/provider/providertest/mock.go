@@ -1,8 +1,9 @@
 // Package providertest has in-memory payment providers for tests. Their routes and bodies follow the
-// providers' official libraries, which drive them in the module ../oracle; they share no code with
-// package provider.
+// providers' specifications and official libraries, some of which drive them in the module ../oracle;
+// they share no code with package provider.
 //
-// Given Options.Now, a mock is deterministic: the same calls give the same bytes. It starts no goroutine.
+// Given Options.Now, a mock is deterministic: the same calls give the same bytes, but for PayPal's key,
+// which each process makes anew. It starts no goroutine.
 package providertest
 
 import (
@@ -18,8 +19,9 @@ import (
 
 // The credentials of every mock.
 const (
-	Secret = "whsec_mock_signing_secret"
-	Token  = "sk_test_mock_token"
+	Secret   = "whsec_mock_signing_secret"
+	Token    = "sk_test_mock_token"
+	ClientID = "mock_client_id" // goes with Token, where a provider takes a pair
 )
 
 // Options adjust a mock. The zero value is a prompt provider on the real clock.
@@ -27,18 +29,21 @@ type Options struct {
 	Now       func() time.Time // the provider's clock, which must not go back
 	ListDelay time.Duration    // until a change shows in lists; a lookup shows it at once
 	PageSize  int              // the most entries in a page, whatever is asked for; 100 by default
+	Secret    string           // what signs the webhooks, or at PayPal the webhook's id; Secret by default
+
+	NotificationURL string        // the one that is registered at Square, which it signs
+	TokenLife       time.Duration // of PayPal's access tokens; 9 hours by default
 }
 
 // dialect is what sets one provider apart. It runs under the mock's lock.
 type dialect interface {
-	settings() webhook.SourceSettings
+	settings(baseURL string) webhook.SourceSettings
 	currency() string
 	// ids returns those that a new payment has or can get, the merchant's first, or none if there is no such sale.
 	ids(s Sale, number int) []string
 	allows(p payment, to Stage) bool
 	status(payment) string
 	truth(payment) Truth
-	read(paymentJSON []byte) (State, error)
 	// publish enters a change in the provider's list, and returns its notifications.
 	publish(change) []Notification
 	authorized(*http.Request) bool
@@ -46,10 +51,16 @@ type dialect interface {
 	route(*http.ServeMux, *Mock)
 }
 
+// reader is a dialect whose lookup has all of a State in one answer.
+type reader interface {
+	read(paymentJSON []byte) (State, error)
+}
+
 // change is a payment just after a step.
 type change struct {
 	payment
 	isRefund, isFirstAttempt bool
+	secret                   string
 }
 
 // Mock is a provider: an http.Handler for its API, and the payments behind it. It is safe for
@@ -74,15 +85,19 @@ func newMock(d dialect, options Options) *Mock {
 	if options.PageSize == 0 {
 		options.PageSize = 100
 	}
+	options.Secret = cmp.Or(options.Secret, Secret)
 	m := &Mock{dialect: d, options: options, routes: http.NewServeMux(), numbers: map[string]int{}}
 	d.route(m.routes, m)
 	return m
 }
 
-// Settings returns those of a source for the mock, served at baseURL. The source's secret is Secret.
+// Settings returns those of a source for the mock, served at baseURL. The source's secret is the mock's.
+// From then on, PayPal's webhooks name a certificate under baseURL.
 func (m *Mock) Settings(baseURL string) webhook.SourceSettings {
-	s := m.dialect.settings()
-	s.Reconcile.BaseURL, s.Reconcile.Token = baseURL, Token
+	s := m.dialect.settings(baseURL)
+	if s.Reconcile.BaseURL = baseURL; s.Reconcile.OAuth == nil {
+		s.Reconcile.Token = cmp.Or(s.Reconcile.Token, Token)
+	}
 	return s
 }
 
@@ -104,41 +119,64 @@ func (m *Mock) Begin(s Sale) (paymentID string, news []Notification) {
 	return ids[0], m.record(change{payment: payment{sale: &sale{Sale: s, number: number, id: ids[0], created: now}, updated: now}})
 }
 
-// Apply takes a payment one step on, and returns the notifications, of which there is at least one.
+// Allows reports whether a payment can take that step now. No provider has every stage.
+func (m *Mock) Allows(paymentID string, step Step) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.allows(m.mustFind(paymentID), step)
+}
+
+func (m *Mock) allows(p payment, step Step) bool {
+	if step.Refund != 0 {
+		return p.stage == Paid && step.Refund > 0 && p.refunded+step.Refund <= p.Amount
+	}
+	return slices.Contains(nextStages[p.stage], step.To) && !p.fullyRefunded() && m.dialect.allows(p, step.To)
+}
+
+// Apply takes a payment one step on, and returns the notifications. Some steps have none at some providers.
 func (m *Mock) Apply(paymentID string, step Step) []Notification {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	c := change{payment: m.mustFind(paymentID), isRefund: step.Refund != 0}
-	possible := c.stage == Paid && step.Refund > 0 && c.refunded+step.Refund <= c.Amount
-	if !c.isRefund {
-		possible = slices.Contains(nextStages[c.stage], step.To) && !c.fullyRefunded() && m.dialect.allows(c.payment, step.To)
-	}
-	if !possible {
+	if !m.allows(c.payment, step) {
 		panic(fmt.Sprintf("payment %s at stage %d cannot take the step %+v", paymentID, c.stage, step))
 	}
-	if c.refunded += step.Refund; !c.isRefund {
+	c.updated = m.timeOfChange()
+	if c.isRefund {
+		c.refunded, c.refunds = c.refunded+step.Refund, append(slices.Clip(c.refunds), refund{step.Refund, c.updated})
+	} else {
 		c.stage, c.before = step.To, c.stage
 		c.isFirstAttempt = !c.attempted && step.To != Expired && c.Amount > 0
 		c.attempted = c.attempted || c.isFirstAttempt
+		c.authorized = c.authorized || step.To == Authorized
+		if c.dispute() == "open" {
+			c.disputedAt = c.updated
+		}
 	}
-	c.updated = m.timeOfChange()
 	return m.record(c)
 }
 
 // Create begins a Direct payment of so many cents. Its id is the notification's PaymentID.
 func (m *Mock) Create(amount int64) Notification {
-	_, news := m.Begin(Sale{Amount: amount})
-	return news[0]
+	return m.first(m.Begin(Sale{Amount: amount}))
 }
 
 // Move takes a payment to a later stage, and returns the first notification of that.
 func (m *Mock) Move(paymentID string, to Stage) Notification {
-	return m.Apply(paymentID, Step{To: to})[0]
+	return m.first(paymentID, m.Apply(paymentID, Step{To: to}))
 }
 
 // Refund gives back so many more cents of a Paid payment, and returns the first notification of that.
 func (m *Mock) Refund(paymentID string, amount int64) Notification {
-	return m.Apply(paymentID, Step{Refund: amount})[0]
+	return m.first(paymentID, m.Apply(paymentID, Step{Refund: amount}))
+}
+
+// first returns a notification without a body, which cannot be sent, for a change that had none.
+func (m *Mock) first(paymentID string, news []Notification) Notification {
+	if len(news) == 0 {
+		return Notification{PaymentID: paymentID, State: m.State(paymentID), Shape: m.Truth(paymentID).Shape}
+	}
+	return news[0]
 }
 
 // State returns a payment in the provider's words.
@@ -156,7 +194,8 @@ func (m *Mock) Truth(paymentID string) Truth {
 }
 
 // Read reads an answer to the lookup of a Direct payment, such as the data of a payment.reconciled.
-func (m *Mock) Read(answer []byte) (State, error) { return m.dialect.read(answer) }
+// It is for Stripe, MercadoPago and Generic.
+func (m *Mock) Read(answer []byte) (State, error) { return m.dialect.(reader).read(answer) }
 
 // Status returns the provider's status for a Direct payment at that stage with nothing refunded.
 func (m *Mock) Status(stage Stage) string {
@@ -192,7 +231,7 @@ func (m *Mock) timeOfChange() time.Time {
 }
 
 func (m *Mock) record(c change) []Notification {
-	m.payments[c.number] = c.payment
+	m.payments[c.number], c.secret = c.payment, m.options.Secret
 	news := m.dialect.publish(c)
 	state, shape := m.stateOf(c.payment), m.dialect.truth(c.payment).Shape
 	for i := range news {

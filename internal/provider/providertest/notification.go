@@ -21,10 +21,12 @@ type Notification struct {
 	sign      func(at time.Time) http.Header
 }
 
-// Header returns the headers of an attempt at that time, signed with Secret.
+// Header returns the headers of an attempt at that time, signed with the mock's secret.
 func (n Notification) Header(at time.Time) http.Header {
 	header := n.sign(at)
-	header.Set("Content-Type", "application/json")
+	if header.Get("Content-Type") == "" {
+		header.Set("Content-Type", "application/json")
+	}
 	return header
 }
 
@@ -38,8 +40,8 @@ func (n Notification) Request(ctx context.Context, target string, at time.Time) 
 	return request, nil
 }
 
-func mac(text string) []byte {
-	hash := hmac.New(sha256.New, []byte(Secret))
+func (c change) mac(text string) []byte {
+	hash := hmac.New(sha256.New, []byte(c.secret))
 	hash.Write([]byte(text))
 	return hash.Sum(nil)
 }

@@ -13,7 +13,7 @@ type Flow int
 const (
 	Direct        Flow = iota
 	Checkout           // Stripe's Session, which gets its PaymentIntent at the payer's first attempt
-	Order              // Mercado Pago's order, whose payment also shows under a number of its own
+	Order              // an order of Mercado Pago or PayPal, whose payment or capture also shows under an id of its own
 	MerchantOrder      // Mercado Pago's payment with a merchant order, which has notifications of its own
 )
 
@@ -21,16 +21,17 @@ const (
 type Sale struct {
 	Flow      Flow
 	Amount    int64  // in the minor units of ISO 4217; 0 is a free Checkout Session
-	Currency  string // one of Currencies; by default PEN at Mercado Pago, and USD elsewhere
+	Currency  string // one of Currencies; by default a usual one at that provider
 	Reference string // the merchant's order, if the provider is told of it
 	Account   string // a connected account at Stripe
+	Branch    bool   // at Square, it is taken at another location than the main one
 }
 
-// Currencies lists those that the mocks know: two with 2 decimals, two with none and one with 3.
-var Currencies = []string{"USD", "PEN", "CLP", "ISK", "KWD"}
+// Currencies lists those that the mocks know: four with 2 decimals, three with none and one with 3.
+var Currencies = []string{"USD", "PEN", "CLP", "ISK", "KWD", "EUR", "INR", "JPY"}
 
 // decimals is by ISO 4217.
-var decimals = map[string]int{"USD": 2, "PEN": 2, "CLP": 0, "ISK": 0, "KWD": 3}
+var decimals = map[string]int{"USD": 2, "PEN": 2, "CLP": 0, "ISK": 0, "KWD": 3, "EUR": 2, "INR": 2, "JPY": 0}
 
 // Stage is a step in a payment's life. Each provider has its own status for it.
 type Stage int
@@ -47,10 +48,14 @@ const (
 	Lost
 	Declined // an attempt has failed, and the payer can try again
 	Expired
+	Authorized // the money is held, and not yet captured
+	Cancelled  // an authorization was let go
+	stages
 )
 
 var nextStages = map[Stage][]Stage{
-	Pending:    {Declined, Processing, Paid, Failed, Expired},
+	Pending:    {Declined, Processing, Authorized, Paid, Failed, Expired},
+	Authorized: {Paid, Cancelled},
 	Declined:   {Processing, Paid, Failed, Expired},
 	Processing: {Paid, Failed},
 	Paid:       {Disputed, Chargeback},
@@ -102,8 +107,16 @@ type payment struct {
 	*sale
 	stage, before Stage // before is the stage that it left last
 	attempted     bool  // the payer has tried to pay
+	authorized    bool  // it has been at that stage
 	refunded      int64
+	refunds       []refund // which add up to refunded
+	disputedAt    time.Time
 	updated       time.Time
+}
+
+type refund struct {
+	amount int64
+	at     time.Time
 }
 
 func (p payment) changedAt() time.Time { return p.updated }
@@ -113,19 +126,28 @@ func (p payment) fullyRefunded() bool { return p.refunded > 0 && p.refunded == p
 func (p payment) wasPaid() bool { return p.stage == Paid || p.dispute() != "" }
 
 func (p payment) dispute() string {
-	return [Expired + 1]string{Disputed: "open", Chargeback: "open", Won: "won", Lost: "lost"}[p.stage]
+	return [stages]string{Disputed: "open", Chargeback: "open", Won: "won", Lost: "lost"}[p.stage]
 }
 
 // shape is right for most payments. A dialect corrects it where its provider differs.
 func (p payment) shape() Shape {
-	state := [Expired + 1]string{
+	state := [stages]string{
 		Pending: "pending", Declined: "pending", Processing: "pending", Failed: "failed", Expired: "expired",
 		Paid: "paid", Disputed: "paid", Chargeback: "paid", Won: "paid", Lost: "charged_back",
+		Authorized: "authorized", Cancelled: "cancelled",
 	}[p.stage]
 	if p.fullyRefunded() {
 		state = "refunded"
 	}
 	return Shape{State: state, Amount: p.Amount, Refunded: p.refunded, Currency: p.Currency, Reference: p.Reference, Dispute: p.dispute()}
+}
+
+// takenAtOnce is the shape at a provider that knows no open dispute: the bank takes the money, and may later return it.
+func (p payment) takenAtOnce() Shape {
+	if p.dispute() == "open" {
+		p.stage = Lost
+	}
+	return p.shape()
 }
 
 // major spells an amount with all the decimals of the payment's currency.

@@ -2,11 +2,15 @@ package providertest
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
+	"strings"
+	"time"
 )
 
 // Fault is a way in which a provider's API fails.
@@ -117,12 +121,37 @@ func number(r *http.Request, name string, fallback int) (int, bool) {
 	return n, err == nil && n >= 0
 }
 
-func encode[T any](value T) []byte {
-	body, err := json.Marshal(value)
+// moment reads an optional query parameter that is a time of RFC 3339.
+func moment(r *http.Request, name string, fallback time.Time) (time.Time, bool) {
+	if !r.URL.Query().Has(name) {
+		return fallback, true
+	}
+	at, err := time.Parse(time.RFC3339, r.URL.Query().Get(name))
+	return at, err == nil
+}
+
+// includes reports whether a query parameter with commas between its values has this one.
+func includes(r *http.Request, name, value string) bool {
+	return slices.Contains(strings.Split(strings.Join(r.URL.Query()[name], ","), ","), value)
+}
+
+func hasBearer(r *http.Request) bool { return r.Header.Get("Authorization") == "Bearer "+Token }
+
+// onlyIf returns a part of a body that is not always there.
+func onlyIf(present bool, format string, args ...any) string {
+	if !present {
+		return ""
+	}
+	return fmt.Sprintf(format, args...)
+}
+
+func encode[T any](value T) []byte { return must(json.Marshal(value)) }
+
+func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
-	return body
+	return value
 }
 
 func reply(w http.ResponseWriter, status int, body []byte) {

@@ -22,7 +22,7 @@ type stripe struct {
 	events int
 }
 
-func (*stripe) settings() webhook.SourceSettings {
+func (*stripe) settings(string) webhook.SourceSettings {
 	return webhook.SourceSettings{Provider: "stripe", Reconcile: &webhook.Reconcile{}}
 }
 
@@ -43,6 +43,8 @@ func (*stripe) ids(s Sale, number int) []string {
 
 func (*stripe) allows(p payment, to Stage) bool {
 	switch {
+	case to == Authorized:
+		return false
 	case p.Flow == Direct:
 		return to != Expired
 	case p.Amount == 0:

@@ -48,7 +48,7 @@ func (s *stripe) publish(c change) (news []Notification) {
 		s.events, s.lists[p.Account] = s.events+1, append(s.lists[p.Account], event)
 		body := event.body()
 		news = append(news, Notification{Body: body, sign: func(at time.Time) http.Header {
-			signature := mac(fmt.Sprintf("%d.%s", at.Unix(), body))
+			signature := c.mac(fmt.Sprintf("%d.%s", at.Unix(), body))
 			return http.Header{"Stripe-Signature": {fmt.Sprintf("t=%d,v1=%x", at.Unix(), signature)}}
 		}})
 	}
