@@ -34,7 +34,7 @@ func TestErasedEventKeepsItsResultsAndIsNeverSentAgain(t *testing.T) {
 			f.want(ok(f.EraseEvent(ctx, act, id, false))(f), 0)
 			f.want(code(f.Replay(ctx, act, id, "")), webhook.CodeConflict)
 		}
-		f.want(f.tablesWith(taxID), "[]")
+		f.want(f.tablesWithTaxID(), "[]")
 		f.want([]string{f.outcome("gone"), f.outcome("pay1:sent")}, []string{before, "succeeded 1"})
 		for _, body := range ok(f.Feed(ctx, shop, webhook.FeedQuery{}))(f).Data {
 			f.want(bytes.HasSuffix(body, []byte(`,"erased":true,"data":null}`)), true)
@@ -69,7 +69,7 @@ func TestErasureOfAPendingDeliveryNeedsForceAndDropsTheAnswerInFlight(t *testing
 				ok(other.Dismiss(ctx, act, "pay1:flying", ""))(f)
 				ok(other.Recover(ctx, act, "ep", webhook.Recovery{}))(f)
 				f.echo(status, claims[0])
-				f.want(f.tablesWith(taxID), "[]")
+				f.want(f.tablesWithTaxID(), "[]")
 				f.want(f.outcome("pay1:waiting"), "failed dismissed 1")
 				f.want(f.outcome("pay1:flying") == "succeeded 1", status == 200)
 				f.advance(webhook.Day)
@@ -92,11 +92,11 @@ func TestErasingAResourceTakesAllOfItsEventsAndNoOthers(t *testing.T) {
 		order := event("pay1:order")
 		order.Resource.Type, order.Resource.Snapshot = "order", false
 		f.commit(ledger.Round{Submissions: []*ledger.Submission{f.submission(append(many, order, event("pay2:1"))...)}})
-		f.want(f.tablesWith(taxID), "[events states]")
+		f.want(f.tablesWithTaxID(), "[events states]")
 
 		f.want(code(f.EraseResource(ctx, act, "invoice", "pay1", nil, false)), webhook.CodeNotFound)
 		ok(f.erasePayment("pay1", false))(f)
-		f.want(f.tablesWith(taxID), "[]")
+		f.want(f.tablesWithTaxID(), "[]")
 		f.want([]any{ok(f.Event(ctx, shop, "pay1:order"))(f).Erased, ok(f.Event(ctx, shop, "pay2:1"))(f).Erased, f.count("jobs")}, "[false false 0]")
 		ok(f.EraseResource(ctx, act, "order", "pay1", nil, false))(f)
 		f.want(ok(f.Event(ctx, shop, "pay1:order"))(f).Erased, true)
@@ -113,7 +113,7 @@ func TestDamagedEventIsErasedAndStopsNoOtherErasure(t *testing.T) {
 		ok(f.erasePayment("pay1", false))(f)
 		ok(f.erasePayment("pay2", false))(f)
 		ok(f.EraseEvent(ctx, act, "broken", false))(f)
-		f.want([]any{f.tablesWith(taxID), f.count("jobs")}, "[[] 0]")
+		f.want([]any{f.tablesWithTaxID(), f.count("jobs")}, "[[] 0]")
 		events := ok(f.Events(ctx, shop, webhook.EventFilter{}))(f).Data
 		f.want([]any{len(events), events[0].ID, events[0].Erased, events[1].Resource.ID}, "[4 broken true pay2]")
 	})
@@ -143,7 +143,7 @@ func TestErasedPaymentGoesUnderAllItsIDsAndLaterLookupsKeepOnlyItsShape(t *testi
 				ok(f.EraseResource(ctx, act, webhook.PaymentResource, id, &source.ID, false))(f)
 				f.want(code(f.Reprocess(ctx, act, entry.ID)), webhook.CodeConflict)
 				f.ask(source, foundPersonal(inFlight[0], "paid"))
-				f.want(f.tablesWith(taxID), "[]")
+				f.want(f.tablesWithTaxID(), "[]")
 				f.want(f.reconciled(), "[2 paid 1 pending]")
 				state := ok(f.State(ctx, shop, "payment", "pay1", &source.ID))(f)
 				f.want([]any{state.Payment.State, state.Erased, string(state.Data), ok(f.Event(ctx, shop, entry.ID))(f).DataBase64}, "[paid true null []]")

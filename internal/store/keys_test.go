@@ -48,11 +48,11 @@ func (f *fixture) echo(status int, claims ...ledger.Claim) {
 	f.commit(round)
 }
 
-// tablesWith names the tables that hold a text, in a column of text or of bytes.
-func (f *fixture) tablesWith(text string) (names []string) {
-	asBytes := strings.Trim(fmt.Sprint([]byte(text)), "[]")
+// tablesWithTaxID names the tables that hold it, in a column of text or of bytes.
+func (f *fixture) tablesWithTaxID() (names []string) {
+	asBytes := strings.Trim(fmt.Sprintf("%d", []byte(taxID)), "[]")
 	for name, rows := range f.dump() {
-		if strings.Contains(rows, text) || strings.Contains(rows, asBytes) {
+		if strings.Contains(rows, taxID) || strings.Contains(rows, asBytes) {
 			names = append(names, name)
 		}
 	}
@@ -88,7 +88,7 @@ func TestEncryptedEventsAreNowhereInTheDatabaseAndStayReadableWithoutTheFlag(t *
 		f.echo(200, claims[0])
 		f.echo(302, claims[1])
 		ok(f.PutState(ctx, shop, "payment", "pay3", webhook.StateChange{Data: personal("").Data}))(f)
-		f.want(f.tablesWith(taxID), "[]")
+		f.want(f.tablesWithTaxID(), "[]")
 
 		f = plain
 		attempt := f.delivery("e2").Attempts[0]
@@ -105,9 +105,9 @@ func TestEncryptedEventsAreNowhereInTheDatabaseAndStayReadableWithoutTheFlag(t *
 		for _, id := range []string{"pay1", "pay3"} {
 			f.want(ok(f.State(ctx, shop, "payment", id, nil))(f).Data, personal("").Data)
 		}
-		f.want(f.tablesWith(taxID), "[]")
+		f.want(f.tablesWithTaxID(), "[]")
 		f.publishPersonal("open")
-		f.want(f.tablesWith(taxID), "[events]")
+		f.want(f.tablesWithTaxID(), "[events]")
 	})
 }
 

@@ -25,7 +25,7 @@ func TestRemovedStateKeepsItsVersion(t *testing.T) {
 		f.expire(2 * time.Hour)
 		f.publish("young:1")
 		f.expireStates(time.Minute)
-		f.want(f.tablesWith(taxID), "[]")
+		f.want(f.tablesWithTaxID(), "[]")
 		f.want([]webhook.Code{code(f.State(ctx, shop, "payment", "pay1", nil)), code(f.State(ctx, shop, "payment", "young", nil))}, "[not_found ]")
 
 		stale := ok(f.PutState(ctx, shop, "payment", "pay1", webhook.StateChange{Data: []byte("1"), Version: new(int64(1))}))(f)
