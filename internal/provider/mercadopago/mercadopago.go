@@ -35,7 +35,7 @@ type mercadoPago struct {
 
 var (
 	errIPN = provider.Refuse(webhook.RefusedUnverifiable,
-		"this is a legacy IPN (?topic=…&id=…), whose signature cannot be checked with any secret: turn IPN off, or add source_news=webhooks to notification_url")
+		"this is a legacy IPN (?topic=…&id=…), whose signature cannot be checked with any secret: turn IPN off, add source_news=webhooks to notification_url, or set unsigned_hints so that it causes a lookup")
 	errQueryLost = provider.Refuse(webhook.RefusedAltered,
 		"the secret is right, but the URL has lost the query parameter data.id, which is signed: let the proxy pass on the query")
 	errRequestIDLost = provider.Refuse(webhook.RefusedAltered,
@@ -105,7 +105,7 @@ func verify(r provider.Request, secrets []string, dataID string) error {
 // explain looks for a better cause of a refusal than the one that the signature gave.
 func explain(r provider.Request, secrets []string, dataID string, refusal error) error {
 	switch {
-	case dataID == "" && r.Query.Has("topic"):
+	case isIPN(r):
 		return errIPN
 	case !errors.Is(refusal, provider.ErrWrongSecret):
 		return refusal
