@@ -120,6 +120,17 @@ func (a API) authorize(request *http.Request) error {
 
 func (a Answer) succeeded() bool { return a.Status >= 200 && a.Status <= 299 }
 
+// Withheld reports whether a token that reads payments gets no access to a further route, such as that of disputes.
+func (a Answer) Withheld() bool {
+	return a.Status == http.StatusForbidden || a.Status == http.StatusNotFound
+}
+
+// Date returns the provider's time of the answer, or zero.
+func (a Answer) Date() time.Time {
+	date, _ := http.ParseTime(a.header.Get("Date"))
+	return date
+}
+
 // Failure returns the error of an answer that settles nothing.
 func (a Answer) Failure(format string, args ...any) error {
 	return &Failure{StatusCode: a.Status, RetryAfter: a.header.Get("Retry-After"), Message: fmt.Sprintf(format, args...)}
@@ -151,10 +162,18 @@ func (a Answer) List(name string) (gjson.Result, []gjson.Result, error) {
 	return body, entries.Array(), nil
 }
 
+// SparseList is List for a provider that leaves an empty array out.
+func (a Answer) SparseList(name string) (gjson.Result, []gjson.Result, error) {
+	if body, err := a.JSON(); err == nil && body.IsObject() && body.Get(name).Type == gjson.Null && len(body.Get("errors").Array()) == 0 {
+		return body, nil, nil
+	}
+	return a.List(name)
+}
+
 // lag is how far the provider's clock is certainly behind ours, given our time before the request.
 func (a Answer) lag(now time.Time) time.Duration {
-	date, err := http.ParseTime(a.header.Get("Date"))
-	if lag := now.Sub(date); err == nil && lag >= time.Second { // Date has no fractions
+	date := a.Date()
+	if lag := now.Sub(date); !date.IsZero() && lag >= time.Second { // Date has no fractions
 		return lag
 	}
 	return 0

@@ -84,7 +84,7 @@ func (a API) Fetch(ctx context.Context, client Doer, route, id string) (Answer, 
 func (a API) FetchObject(ctx context.Context, client Doer, route, id string) (Answer, error) {
 	answer, err := a.Fetch(ctx, client, route, id)
 	if err == nil {
-		err = checkID(answer, id)
+		err = checkID(answer, "id", id)
 	}
 	return answer, err
 }
@@ -95,11 +95,20 @@ func (a API) FetchPayment(ctx context.Context, client Doer, route, id string) (A
 	if err != nil {
 		return answer, err
 	}
-	return answer, cmp.Or(a.CheckStatus(answer), checkID(answer, id))
+	return answer, cmp.Or(a.CheckStatus(answer), checkID(answer, "id", id))
 }
 
-func checkID(answer Answer, id string) error {
-	if Field(answer.Body, "id") != id {
+// FetchWrapped is FetchPayment at lookup_path, for an answer that has the payment in the member of that name.
+func (a API) FetchWrapped(ctx context.Context, client Doer, member, id string) (Answer, error) {
+	answer, err := a.Fetch(ctx, client, a.LookupPath, id)
+	if err != nil {
+		return answer, err
+	}
+	return answer, cmp.Or(a.CheckStatus(answer), checkID(answer, member+".id", id))
+}
+
+func checkID(answer Answer, path, id string) error {
+	if Field(answer.Body, path) != id {
 		return answer.Failure(notAboutPayment)
 	}
 	return nil

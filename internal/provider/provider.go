@@ -17,8 +17,9 @@ import (
 // Provider is one source's provider. It is immutable and safe for concurrent use.
 // One that embeds API has all but Verify already, by the source's settings.
 type Provider interface {
-	// Verify checks a webhook's signature and returns the events in it. Its only error is a *Refusal,
-	// and a correctly signed request gets none, whatever it holds.
+	// Verify checks a webhook's signature and returns the events in it. Its error is a *Refusal, and
+	// a correctly signed request gets none, whatever it holds. If a key cannot be fetched, so that
+	// nothing is known yet, the error is a *webhook.Error with CodeUnavailable.
 	Verify(ctx context.Context, r Request) ([]webhook.Arrival, error)
 	// Lookup asks for one payment, with as many requests as that takes. An error is the client's own or a *Failure.
 	Lookup(ctx context.Context, client Doer, query webhook.PaymentQuery) (webhook.Finding, error)
@@ -49,6 +50,10 @@ type Kind struct {
 	New func(s webhook.SourceSettings, secrets []string) (Provider, error)
 	// Reconcile holds the defaults of the provider's lookup.
 	Reconcile webhook.Reconcile
+	// Sandbox is the base_url for test money, if that is not the default one.
+	Sandbox string
+	// TokenPath is the route under base_url that gives OAuth tokens, if the provider has one.
+	TokenPath string
 	// FieldsAreSettings is set where type_field and payment_id_field apply.
 	FieldsAreSettings bool
 	// TakesPublicKey is set where the secret may be an Ed25519 public key of Standard Webhooks.

@@ -34,6 +34,8 @@ type Fields struct {
 	Refunded                    string // "0" if the answer shows that there is no refund
 	// MoreRefunded holds further refunds, for a provider that gives no sum.
 	MoreRefunded []string
+	// MoreAmount holds further parts of the amount, such as later captures.
+	MoreAmount []string
 
 	Units webhook.AmountUnits
 	// Decimals replaces Units, for a provider whose minor units are not always those of ISO 4217.
@@ -71,7 +73,7 @@ func (a API) Shape(finding *webhook.Finding, fields Fields) {
 		warn("currency: the answer has no code of three letters; set reconcile.currency_field or reconcile.currency")
 	}
 	var err error
-	if p.Amount, err = fields.sum(currency, "amount_field", fields.Amount); err != nil {
+	if p.Amount, err = fields.sum(currency, "amount_field", append([]string{fields.Amount}, fields.MoreAmount...)...); err != nil {
 		warn("amount: %v", err)
 	}
 	switch p.State {
@@ -103,7 +105,7 @@ func (a API) override(finding webhook.Finding, f Fields) Fields {
 		f.Units, f.Decimals = a.AmountUnits, nil
 	}
 	if a.AmountField != "" {
-		f.Amount = Field(finding.Body, a.AmountField)
+		f.Amount, f.MoreAmount = Field(finding.Body, a.AmountField), nil
 	}
 	if a.RefundedField != "" {
 		f.Refunded, f.MoreRefunded = RefundAt(finding.Body, a.RefundedField), nil

@@ -33,8 +33,17 @@ func (c Caller) resolveSource(after, before webhook.SourceChange) error {
 	if err := catalog.Validate(after.SourceSettings, after.PreviousSecret); err != nil {
 		return webhook.Invalid("previous_secret", "is not a secret that this provider could have given")
 	}
-	if client := webhook.ZeroIfNull(after.Reconcile).OAuth; client != nil && client.TokenURL != webhook.ZeroIfNull(stored.OAuth).TokenURL {
+	if client := webhook.ZeroIfNull(after.Reconcile).OAuth; client != nil && client.TokenURL == "" {
+		if movesClientSecret(after.SourceSettings, before.SourceSettings) {
+			return webhook.Invalid("reconcile.base_url", "would take the stored client_secret to another token_url; give a new secret, or set reconcile.oauth.token_url too")
+		}
+	} else if client != nil && client.TokenURL != webhook.ZeroIfNull(stored.OAuth).TokenURL {
 		if err := c.checkURL("reconcile.oauth.token_url", client.TokenURL); err != nil {
+			return err
+		}
+	}
+	if after.CertificateURL != "" && after.CertificateURL != before.CertificateURL {
+		if err := c.checkURL("certificate_url", after.CertificateURL); err != nil {
 			return err
 		}
 	}
@@ -42,6 +51,15 @@ func (c Caller) resolveSource(after, before webhook.SourceChange) error {
 		return c.checkURL("reconcile.base_url", address)
 	}
 	return nil
+}
+
+// movesClientSecret reports whether a token_url that follows base_url would get a secret that was given for another one.
+func movesClientSecret(after, before webhook.SourceSettings) bool {
+	inForce := func(s webhook.SourceSettings) webhook.OAuth {
+		return webhook.ZeroIfNull(webhook.ZeroIfNull(catalog.WithDefaults(s).Reconcile).OAuth)
+	}
+	is, was := inForce(after), inForce(before)
+	return is.ClientSecret == was.ClientSecret && is.TokenURL != was.TokenURL && after.Reconcile.BaseURL != before.Reconcile.BaseURL
 }
 
 // Source returns one source.

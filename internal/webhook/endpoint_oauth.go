@@ -11,7 +11,7 @@ const MaxOAuthText = 4096
 
 // OAuth is a client of an OAuth 2 server, which gives it tokens for its id and secret.
 type OAuth struct {
-	TokenURL     string `json:"token_url,omitzero" doc:"Required. Where tokens are asked for, by the grant client_credentials. Query values are shown masked."`
+	TokenURL     string `json:"token_url,omitzero" doc:"Required, except for a paypal source, which has the one under its base_url. Where tokens are asked for, by the grant client_credentials. Query values are shown masked."`
 	ClientID     string `json:"client_id,omitzero" doc:"Required. The client's name at that server."`
 	ClientSecret string `json:"client_secret,omitzero" doc:"Required. It is shown as xxxxx, and sending that back keeps it."`
 	Scope        string `json:"scope,omitzero" doc:"The scopes to ask for, with spaces between them."`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -24,8 +25,13 @@ func WithDefaults(s webhook.SourceSettings) webhook.SourceSettings {
 	if s.Reconcile != nil {
 		r, known := *s.Reconcile, k.Reconcile
 		r.BaseURL = cmp.Or(r.BaseURL, known.BaseURL)
+		if r.OAuth != nil && r.OAuth.TokenURL == "" && k.TokenPath != "" {
+			client := *r.OAuth
+			client.TokenURL = strings.TrimRight(r.BaseURL, "/") + k.TokenPath
+			r.OAuth = &client
+		}
 		r.Every = cmp.Or(r.Every, webhook.DefaultEvery)
-		r.RateLimit = cmp.Or(r.RateLimit, webhook.DefaultLookupRate)
+		r.RateLimit = cmp.Or(r.RateLimit, known.RateLimit, webhook.DefaultLookupRate)
 		r.LookupPath = cmp.Or(r.LookupPath, known.LookupPath)
 		r.StatusField = cmp.Or(r.StatusField, known.StatusField, "status")
 		r.FinalStatuses = listOr(r.FinalStatuses, known.FinalStatuses)

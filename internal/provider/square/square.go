@@ -1,0 +1,70 @@
+// Package square reads Square's webhooks, payments and disputes.
+package square
+
+import (
+	"context"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// apiVersion is sent unless reconcile.headers names another. An application's own default can be too old to list payments by their last change.
+const apiVersion = "2026-09-16"
+
+// Kind describes Square.
+var Kind = provider.Kind{
+	Name:    "square",
+	Lists:   true,
+	Sandbox: "https://connect.squareupsandbox.com",
+	Reconcile: webhook.Reconcile{
+		BaseURL:       "https://connect.squareup.com",
+		LookupPath:    "/v2/payments/{id}",
+		StatusField:   "payment.status",
+		FinalStatuses: []string{"COMPLETED", "CANCELED", "FAILED"},
+		ChangeFields:  []string{"payment.refunded_money.amount", "payment.total_money.amount"},
+	},
+	New: func(s webhook.SourceSettings, secrets []string) (provider.Provider, error) {
+		if s.NotificationURL == "" {
+			return nil, webhook.Invalid("notification_url", "is required for the provider square: give the URL exactly as it is registered there")
+		}
+		if _, err := webhook.ParseURL("notification_url", s.NotificationURL); err != nil {
+			return nil, err
+		}
+		if strings.TrimSpace(s.NotificationURL) != s.NotificationURL {
+			return nil, webhook.Invalid("notification_url", "must have no spaces around it, since it is signed as it stands")
+		}
+		version := apiVersion
+		api := provider.NewAPI(s)
+		for name, value := range api.Headers {
+			if strings.EqualFold(name, "Square-Version") {
+				version = value
+			}
+		}
+		return square{api.With("Square-Version", version), secrets, s.NotificationURL}, nil
+	},
+}
+
+type square struct {
+	provider.API
+	secrets         []string
+	notificationURL string
+}
+
+func (p square) Verify(_ context.Context, r provider.Request) ([]webhook.Arrival, error) {
+	signature := r.Header.Get("X-Square-Hmacsha256-Signature")
+	if signature == "" {
+		return nil, provider.Unsigned("the header x-square-hmacsha256-signature")
+	}
+	if err := provider.VerifyHMAC(p.secrets, []string{signature}, provider.Base64, []byte(p.notificationURL), r.Body); err != nil {
+		return nil, err
+	}
+	arrival := webhook.Arrival{
+		EventID: provider.Field(r.Body, "event_id"), Type: provider.Field(r.Body, "type"), Account: provider.Field(r.Body, "merchant_id"),
+		PaymentID: provider.FirstAt(r.Body, "data.object.refund.payment_id", "data.object.dispute.disputed_payment.payment_id"),
+	}
+	if strings.HasPrefix(arrival.Type, "payment.") {
+		arrival.PaymentID = provider.FirstAt(r.Body, "data.object.payment.id", "data.id")
+	}
+	return []webhook.Arrival{arrival}, nil
+}

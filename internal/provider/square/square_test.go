@@ -1,0 +1,72 @@
+package square_test
+
+import (
+	"encoding/base64"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/canned"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const settings = `{"provider":"square","notification_url":"https://example.com/webhook","reconcile":{"base_url":"http://127.0.0.1","token":"x"}}`
+
+func TestWebhooks(t *testing.T) {
+	const header = "x-square-hmacsha256-signature"
+	guide := canned.Request(`{"hello":"world"}`, header, "2kRE5qRU2tR+tBGlDwMEw2avJ7QM4ikPYD/PJ3bd9Og=")
+	canned.Want(t, "the guide's vector", canned.Receive(t, canned.Source(t, settings, "asdf1234"), guide), "||")
+	canned.Want(t, "another URL", canned.Receive(t, canned.Source(t, strings.Replace(settings, "/webhook", "/webhook/", 1), "asdf1234"), guide), "wrong_secret")
+	library := canned.Source(t, `{"provider":"square","notification_url":"https://webhook.site/webhooks"}`, "signature-key")
+	canned.Want(t, "the library's vector",
+		canned.Receive(t, library, canned.Request(`{"data":{"type":"webhooks","id":"fake_id"}}`, header, "W3FlCNk5IA3ZQ2LHTWoajvzfaDu/OwY2tNHIHC3IUOA=")), "||")
+	for rest, want := range map[string]string{
+		`"payment.updated","data":{"id":"P"}`:                                                              "e|payment.updated|P",
+		`"refund.updated","data":{"id":"R","object":{"refund":{"payment_id":"P"}}}`:                        "e|refund.updated|P",
+		`"dispute.created","data":{"id":"D","object":{"dispute":{"disputed_payment":{"payment_id":"P"}}}}`: "e|dispute.created|P",
+		`"order.updated","data":{"id":"O"}`:                                                                "e|order.updated|",
+	} {
+		body := `{"event_id":"e","type":` + rest + `}`
+		signature := base64.StdEncoding.EncodeToString(canned.MAC("https://example.com/webhook" + body))
+		canned.Want(t, body, canned.Receive(t, canned.Source(t, settings), canned.Request(body, header, signature)), want)
+	}
+	if catalog.Validate(webhook.SourceSettings{Provider: "square"}, "") == nil {
+		t.Error("a source without notification_url was accepted")
+	}
+}
+
+func TestLookup(t *testing.T) {
+	for _, c := range []struct{ rest, disputes, want string }{
+		{`"APPROVED"`, "500", "authorized 5500 0 USD o-1 -"},
+		{`"COMPLETED","refunded_money":{"amount":5000}`, `{}`, "paid 5500 5000 USD o-1 - final"},
+		{`"COMPLETED","refunded_money":{"amount":5500}`, `{}`, "refunded 5500 5500 USD o-1 - final"},
+		{`"COMPLETED"`, `{"disputes":[{"state":"INQUIRY_CLOSED","disputed_payment":{"payment_id":"P"}}]}`, "paid 5500 0 USD o-1 won final"},
+		{`"COMPLETED"`, `{"cursor":"c"}`, "charged_back 5500 0 USD o-1 lost final"},
+		{`"COMPLETED"`, "403", "paid 5500 0 USD o-1 - final warned"},
+		{`"COMPLETED"`, `{"errors":[{}]}`, "error"},
+	} {
+		api := canned.API{Answers: map[string]string{
+			"/v2/payments/P": `{"payment":{"id":"P","reference_id":"o-1","amount_money":{"amount":5000},"total_money":{"amount":5500,"currency":"USD"},"status":` + c.rest + `}}`,
+			"/v2/disputes":   c.disputes, "/v2/disputes?cursor=c": `{"disputes":[{"state":"ACCEPTED","disputed_payment":{"payment_id":"P"}}]}`,
+		}}
+		canned.Want(t, c.rest+c.disputes, api.Lookup(t, canned.Source(t, settings), webhook.PaymentQuery{PaymentID: "P"}), c.want)
+	}
+}
+
+func TestCatchUpReadsEveryLocation(t *testing.T) {
+	api := canned.API{Answers: map[string]string{
+		"/v2/locations":              `{"locations":[{"id":"A"},{"id":"B"},{"id":"C"}]}`,
+		"/v2/payments":               `{"payments":[{"id":"main"}]}`,
+		"/v2/payments?location_id=A": `{"payments":[{"id":"a1"}],"cursor":"c"}`, "/v2/payments?cursor=c&limit=100": "400",
+		"/v2/payments?location_id=B": `{}`, "/v2/payments?location_id=C": `{"payments":[{"id":"c1"}]}`,
+		"/v2/disputes": `{"disputes":[{"id":"1","updated_at":"2023-11-14T22:14:00Z","disputed_payment":{"payment_id":"disputed"}},
+			{"id":"2","updated_at":"2023-01-01T00:00:00Z","disputed_payment":{"payment_id":"old"}}]}`,
+	}}
+	source, position := canned.Source(t, settings), ""
+	canned.Want(t, "a fresh cursor is refused", api.CatchUp(t, source, &position, time.Minute), "a1 error")
+	api.Answers["/v2/payments?location_id=A"] = `{"payments":[{"id":"a1"},{"id":"a2"}]}`
+	canned.Want(t, "the cursor has expired", api.CatchUp(t, source, &position, time.Hour), "a1 a2 c1 disputed")
+	api.Answers["/v2/locations"], api.Answers["/v2/disputes"] = "403", "403"
+	canned.Want(t, "only payments may be read", api.CatchUp(t, source, &position, 2*time.Hour), "main")
+}
