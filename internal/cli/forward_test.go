@@ -142,6 +142,7 @@ func TestForwardingOfErasedEventsAndUnderOtherKeys(t *testing.T) {
 		has(t, support.fails(command), "a support key is not shown")
 	}
 	equal(t, "requests", support.handler.Unread(), 0)
+	has(t, p.fails("events tail --tries 1"), "--tries: applies only with --forward")
 	lacks(t, l.fails("events tail --after nonsense"), "To go on")
 }
 

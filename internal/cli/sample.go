@@ -123,7 +123,7 @@ func (c *sampleCommand) send(ctx context.Context, out printer, webhooks []sample
 	defer handler.Close()
 	var signer courier.Signer
 	if c.Provider != "" {
-		out.remark("The provider does not know this payment. A source with reconcile will look it up there and get 404: no payment.reconciled follows, " +
+		out.remark("A source with reconcile will look this payment up at the real provider. An invented id gets 404 there: no payment.reconciled follows, " +
 			"and the source can count as failing until another lookup succeeds or you remove the watch.")
 		if c.Provider == "stripe" && !c.Live {
 			out.remark("These are events of Stripe's test mode, which a live source stores and does not deliver. Add --live for one.")

@@ -48,9 +48,9 @@ func TestEachStoryIsWhatAServerSends(t *testing.T) {
 			provider.payments[made.Resource.ID] = string(made.Data)
 			provider.mu.Unlock()
 			p.node.Do(http.MethodPut, "/v1/tenants/acme/sources/pay/watches/"+made.Resource.ID, nil)
-			real := parseBody(t, production.Next().Body)
-			real.ID, real.Timestamp = made.ID, made.Timestamp
-			want, err := real.Bytes()
+			served := parseBody(t, production.Next().Body)
+			served.ID, served.Timestamp = made.ID, made.Timestamp
+			want, err := served.Bytes()
 			servertest.Must(t, err)
 			equal(t, story.Name, string(sent), string(want))
 		}
@@ -79,16 +79,16 @@ func TestSampleReportsRefusalsAndBadInput(t *testing.T) {
 	lacks(t, stdout+stderr, secret, "\x1b")
 
 	for command, complaint := range map[string]string{
-		"sample payed":                                                                 "there are paid, failed",
-		"sample --to " + handler.url:                                                   "name the story",
-		"sample paid --to " + handler.url:                                              "--secret: is required with --to",
-		"sample paid --secret x --to " + handler.url:                                   "--secret: must be whsec_",
-		"sample paid --secret x --to nowhere":                                          "--to: ",
-		"sample paid --amount 0":                                                       "--amount: must be from 1",
-		"sample partly-refunded --amount 1":                                            "--amount: must be at least 2",
-		"sample paid --currency dollars":                                               "--currency: must be a code",
-		"sample paid --provider github":                                                "--provider: must be one of ",
-		"sample paid --provider mercadopago --payment pay_1":                           "--payment: must be a number",
+		"sample sold":                                        "there are paid, failed",
+		"sample --to " + handler.url:                         "name the story",
+		"sample paid --to " + handler.url:                    "--secret: is required with --to",
+		"sample paid --secret x --to " + handler.url:         "--secret: must be whsec_",
+		"sample paid --secret x --to nowhere":                "--to: ",
+		"sample paid --amount 0":                             "--amount: must be from 1",
+		"sample partly-refunded --amount 1":                  "--amount: must be at least 2",
+		"sample paid --currency dollars":                     "--currency: must be a code",
+		"sample paid --provider github":                      "--provider: must be one of ",
+		"sample paid --provider mercadopago --payment pay_1": "--payment: must be a number",
 		"sample paid --secret " + secret + " --to http://" + servertest.FreeAddress(t): "that the handler is running",
 	} {
 		has(t, local(t).fails(command), complaint)
@@ -117,7 +117,7 @@ func TestASourceTakesItsProvidersSamplesAsNewEvents(t *testing.T) {
 		}
 
 		_, _, stderr := sender.run("sample refunded --secret ours --payment 4242")
-		has(t, stderr, "will look it up there")
+		has(t, stderr, "will look this payment up at the real provider")
 		has(t, p.ok("events list --resource 4242 --tenant "+provider), "4242")
 		has(t, sender.fails("sample paid --secret theirs"), "refused")
 	}

@@ -19,6 +19,9 @@ type eventsTailCommand struct {
 }
 
 func (c *eventsTailCommand) Run(ctx context.Context, s *session) error {
+	if c.Tries > 0 && c.Forward == "" {
+		return webhook.Invalid("tries", "applies only with --forward")
+	}
 	path, err := s.ownPath("feed")
 	if err != nil {
 		return err
