@@ -123,10 +123,10 @@ func (c *sampleCommand) send(ctx context.Context, out printer, webhooks []sample
 	defer handler.Close()
 	var signer courier.Signer
 	if c.Provider != "" {
-		out.remark("A source with reconcile will look this payment up at the real provider. An invented id gets 404 there: no payment.reconciled follows, " +
+		out.remark("A source with reconcile will look this payment up at the real provider. An invented id is unknown there: no payment.reconciled follows, " +
 			"and the source can count as failing until another lookup succeeds or you remove the watch.")
-		if c.Provider == "stripe" && !c.Live {
-			out.remark("These are events of Stripe's test mode, which a live source stores and does not deliver. Add --live for one.")
+		if !c.Live {
+			out.remark("Where the provider has a test mode these are its events, which a live source may store and not deliver. Add --live for one.")
 		}
 	} else if signer, err = courier.NewSigner(c.Secret); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // tries runs sources test, and wants that exit code and those words.
@@ -77,4 +78,34 @@ func TestTryingATokenWithoutAList(t *testing.T) {
 	p.tries("plain", 1, "nothing to ask", "has no reconcile settings")
 	p.ok("sources create adyen --tenant acme --id adyen --capture automatic")
 	p.tries("adyen", 1, "nothing to ask", "Adyen has no API")
+}
+
+// A catch-up that goes on without what it may not read must not pass for a token that works.
+func TestTryingATokenOfEachProviderWithAList(t *testing.T) {
+	p := newPlatform(t)
+	for _, newMock := range []func(providertest.Options) *providertest.Mock{
+		providertest.MercadoPago, providertest.PayPal, providertest.Mollie, providertest.Paddle, providertest.Razorpay, providertest.Square,
+	} {
+		mock := newMock(providertest.Options{})
+		var forbidden atomic.Bool
+		api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if forbidden.Load() {
+				w.WriteHeader(http.StatusForbidden)
+				return
+			}
+			mock.ServeHTTP(w, r)
+		}))
+		t.Cleanup(api.Close)
+		settings := mock.Settings(api.URL)
+		source := settings.Provider
+		p.node.Do(http.MethodPost, "/v1/tenants/acme/sources", webhook.NewSource{ID: source, SourceChange: webhook.SourceChange{SourceSettings: settings}})
+		id := mock.Create(5000).PaymentID
+		mock.Move(id, providertest.Paid)
+
+		p.tries(source, 0, "worked Request list")
+		p.tries(source+" --payment "+id, 0, "worked Request lookup")
+		p.tries(source+" --payment "+id+"0", 1, "inconclusive")
+		forbidden.Store(true)
+		p.tries(source, 1, "refused")
+	}
 }

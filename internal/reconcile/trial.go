@@ -15,6 +15,10 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
+// squareSteps reach Square's list of payments. Its catch-up begins with the locations, which it can do
+// without, and reads those twice if Square's clock is behind.
+const squareSteps = 3
+
 // A TrialPlan is the request with which a source's token is tried.
 type TrialPlan struct {
 	Source webhook.SourceSettings
@@ -40,14 +44,28 @@ func (r Prober) Try(ctx context.Context, tenant webhook.Tenant, sourceID string,
 	if invented { // A wrong token still shows, since providers check that first.
 		plan.Lookup.PaymentID = fmt.Sprint(1e14 + rand.Int64N(9e14))
 	}
-	probe, err := r.reserve(ctx, tenant, sourceID, plan.Lookup)
-	if err != nil {
-		return webhook.Trial{}, err
+	steps := 1
+	if plan.Lookup.PaymentID == "" && plan.Source.Provider == "square" {
+		steps = squareSteps
 	}
-	probe.Query.Memo = "" // It would spare the lookup a request that needs a permission of its own.
-	time.Sleep(time.Until(probe.NotBefore))
-	answer := r.Ask(ctx, probe.ProviderRequest)
-	return judgeTrial(plan.Source, answer, invented), r.Ledger.RecordProbe(ctx, probe, answer)
+	var answer settle.Answer
+	for range steps {
+		probe, err := r.reserve(ctx, tenant, sourceID, plan.Lookup)
+		if err != nil {
+			return webhook.Trial{}, err
+		}
+		probe.Position = answer.Page.Position
+		probe.Query.Memo = "" // It would spare the lookup a request that needs a permission of its own.
+		time.Sleep(time.Until(probe.NotBefore))
+		answer = r.Ask(ctx, probe.ProviderRequest)
+		if err := r.Ledger.RecordProbe(ctx, probe, answer); err != nil {
+			return webhook.Trial{}, err
+		}
+		if answer.Failure != nil {
+			break
+		}
+	}
+	return judgeTrial(plan.Source, answer, invented), nil
 }
 
 func judgeTrial(source webhook.SourceSettings, answer settle.Answer, invented bool) webhook.Trial {
@@ -69,8 +87,8 @@ func judgeTrial(source webhook.SourceSettings, answer settle.Answer, invented bo
 	case invented && (answer.Failure == nil || isAboutID(status)) && answer.Calls > 0:
 		trial.Outcome, trial.Shown = webhook.TrialInconclusive, "The source knows no payment yet, so the id was invented. The token was not refused, "+
 			"but that proves little: a wrong route or account looks the same. Name a real payment."
-	case isLookup && status == http.StatusNotFound:
-		trial.Outcome, trial.Shown = webhook.TrialInconclusive, "The token was not refused, but the payment was not found. "+
+	case isLookup && isAboutID(status):
+		trial.Outcome, trial.Shown = webhook.TrialInconclusive, "The token was not refused, but the provider does not know that id. "+
 			"If it exists, the token is of another account or mode, or the route is wrong."
 	case answer.Failure != nil:
 		trial.Outcome, trial.Shown = webhook.TrialFailed, "The request failed, and that does not show whether the token is right."
@@ -92,6 +110,7 @@ func judgeTrial(source webhook.SourceSettings, answer settle.Answer, invented bo
 // isClientRefused reads the message, since the failure to get a token has no status of its own.
 var isClientRefused = regexp.MustCompile(`^OAuth: the token server answered (401|403|400 with)\b`).MatchString
 
+// isAboutID includes 400, which is how Razorpay says that it has no such payment.
 func isAboutID(status int) bool {
 	return status == http.StatusNotFound || status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
 }
@@ -109,7 +128,7 @@ func notShown(source webhook.SourceSettings, isLookup bool) (points []string) {
 		points = append(points, "That a restricted key has each permission: events, PaymentIntents, charges, Checkout Sessions and disputes. "+
 			"The list needs only the first, and only the lookup of a disputed PaymentIntent needs all the others.")
 	} else {
-		points = append(points, "That the token can read refunds and disputes, if the provider has separate permissions for those.")
+		points = append(points, "That the token can read refunds and disputes, if the provider has separate lists or permissions for those.")
 	}
 	return append(points, "That the source's secret is right, and that the provider's webhooks reach it.")
 }

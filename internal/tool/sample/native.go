@@ -2,7 +2,6 @@ package sample
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"net/http"
@@ -42,7 +41,7 @@ func (n Native) Header(a Attempt) http.Header { return n.sign(n, a) }
 // the same start in every run and has one secret, so the ids are replaced and the result is signed anew.
 type imitation struct {
 	mock func(providertest.Options) *providertest.Mock
-	// plan adapts the mock's sale and steps to what the provider can do.
+	// plan adapts the mock's sale and steps to what the provider can do. It can be nil.
 	plan func(Story, Sale, *script) error
 	// counted matches the part of each id that the mock counts up.
 	counted *regexp.Regexp
@@ -73,7 +72,7 @@ func (s Story) Natives(provider string, sale Sale) ([]Native, error) {
 		return nil, webhook.Invalid("provider", "must be one of %s; leave it out for payment.reconciled", strings.Join(Providers(), ", "))
 	}
 	script, err := s.script(sale)
-	if err == nil {
+	if err == nil && im.plan != nil {
 		err = im.plan(s, sale, &script)
 	}
 	if err != nil {
@@ -82,6 +81,9 @@ func (s Story) Natives(provider string, sale Sale) ([]Native, error) {
 	mock := im.mock(providertest.Options{})
 	id, news := mock.Begin(script.Sale)
 	for _, step := range script.steps {
+		if !mock.Allows(id, step) {
+			return nil, webhook.Invalid("provider", "%s has no such story as %s", provider, s.Name)
+		}
 		news = append(news, mock.Apply(id, step)...)
 	}
 	if ids := mock.Truth(id).IDs; !script.namesFirstID {
@@ -135,7 +137,7 @@ func (im imitation) replacers(news []providertest.Notification, paymentID, curre
 	}
 	slices.SortFunc(counted, func(a, b string) int { return len(b) - len(a) }) // One id can begin with another.
 	for _, id := range counted {
-		pairs = append(pairs, id, fmt.Sprint(1e14+rand.Int64N(9e14)))
+		pairs = append(pairs, id, randomNumber(len(id)))
 	}
 	escaped := slices.Clone(pairs)
 	for i, text := range escaped {
@@ -152,4 +154,12 @@ func (im imitation) replacers(news []providertest.Notification, paymentID, curre
 		escaped = append(escaped, mode[0], mode[1])
 	}
 	return strings.NewReplacer(escaped...), strings.NewReplacer(pairs...)
+}
+
+func randomNumber(digits int) string {
+	number := []byte{'1' + rand.N[byte](8)}
+	for len(number) < digits {
+		number = append(number, '0'+rand.N[byte](10))
+	}
+	return string(number)
 }

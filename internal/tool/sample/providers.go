@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -29,6 +30,31 @@ var imitations = map[string]imitation{
 			requestID, at := strings.ToLower(rand.Text()), a.At.UnixMilli()
 			signature := mac(a.Secret, "id:%s;request-id:%s;ts:%d;", n.Query.Get("data.id"), requestID, at)
 			return http.Header{"X-Request-Id": {requestID}, "X-Signature": {fmt.Sprintf("ts=%d,v1=%x", at, signature)}}
+		},
+	},
+	"mollie": {
+		mock: providertest.Mollie, counted: regexp.MustCompile(`[0-9a-f]{8}M\d+n\d+`), typeField: "type",
+		modes: [][2]string{{`"mode":"live"`, `"mode":"test"`}},
+		sign: func(n Native, a Attempt) http.Header {
+			return http.Header{"X-Mollie-Signature": {fmt.Sprintf("sha256=%x", mac(a.Secret, "%s", n.Body))}}
+		},
+	},
+	"paddle": {
+		mock: providertest.Paddle, counted: regexp.MustCompile(`01hmock\d+|0{12}\d{4}`), typeField: "event_type",
+		sign: func(n Native, a Attempt) http.Header {
+			return http.Header{"Paddle-Signature": {fmt.Sprintf("ts=%d;h1=%x", a.At.Unix(), mac(a.Secret, "%d:%s", a.At.Unix(), n.Body))}}
+		},
+	},
+	"razorpay": {
+		mock: providertest.Razorpay, counted: regexp.MustCompile(`Mock\d+`), typeField: "event",
+		sign: func(n Native, a Attempt) http.Header {
+			return http.Header{"X-Razorpay-Event-Id": {rand.Text()}, "X-Razorpay-Signature": {fmt.Sprintf("%x", mac(a.Secret, "%s", n.Body))}}
+		},
+	},
+	"square": {
+		mock: providertest.Square, counted: regexp.MustCompile(`Mock[A-Za-z]+\d+|0{8}\d{4}`), typeField: "type",
+		sign: func(n Native, a Attempt) http.Header {
+			return http.Header{"X-Square-Hmacsha256-Signature": {base64.StdEncoding.EncodeToString(mac(a.Secret, "%s%s", a.URL, n.Body))}}
 		},
 	},
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// maxAmount stays exact in any language's numbers, in any provider's units.
-const maxAmount = 1_000_000_000_000
+// maxAmount stays exact in any language's numbers, in any provider's units, and is shorter than any id.
+const maxAmount = 999_999_999_999
 
 // A Sale is what a story is told about.
 type Sale struct {
