@@ -166,3 +166,22 @@ func TestReplayForwardsTheSameBytesAndChangesNothing(t *testing.T) {
 		t.Errorf("the server changed from\n%s\nto\n%s", before, after)
 	}
 }
+
+func TestAFollowerGoesPastWhatCannotBeReadAndSaysSo(t *testing.T) {
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Query().Get("after") {
+		case "removed":
+			http.Error(w, `{"detail":"gone","next":"damaged"}`, http.StatusGone)
+		case "damaged":
+			http.Error(w, `{"detail":"the event evt_1 cannot be read","next":"whole"}`, http.StatusInternalServerError)
+		case "whole":
+			fmt.Fprint(w, `{"data":[{"id":"evt_2"}],"next":"end"}`)
+		default:
+			fmt.Fprint(w, `{"data":[],"next":"end"}`)
+		}
+	}))
+	t.Cleanup(api.Close)
+	tail := local(t).start("events tail --tenant acme --key chq_test_1 --after removed --url " + api.URL)
+	tail.await("evt_2")
+	has(t, tail.err.String(), "Retention has removed", "Going past an event: the event evt_1")
+}

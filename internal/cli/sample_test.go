@@ -103,7 +103,7 @@ func TestASourceTakesItsProvidersSamplesAsNewEvents(t *testing.T) {
 		sender, sent := local(t).with("--provider", provider, "--to", to, "--live"), 0
 		for _, story := range sample.Stories {
 			code, stdout, stderr := sender.run("sample " + story.Name + " --secret ours --currency EUR")
-			if code != 0 && !strings.Contains(stderr, "has no such story") {
+			if code != 0 && (story.Name != "expired" || !strings.Contains(stderr, "has no such story")) {
 				t.Errorf("%s %s: %s%s", provider, story.Name, stdout, stderr)
 			}
 			sent += strings.Count(stdout, "got 200")
@@ -111,14 +111,15 @@ func TestASourceTakesItsProvidersSamplesAsNewEvents(t *testing.T) {
 		events := asJSON[webhook.Page[webhook.Event]](p.terminalUser, "events list --limit 0 --tenant "+provider).Data
 		equal(t, provider+"'s events, of which none may be a duplicate", len(events), sent)
 		for _, event := range events {
-			if event.Environment != webhook.Live || event.Type == webhook.TypeUnknown {
+			if event.Environment != webhook.Live || event.Type == webhook.TypeUnknown || event.PaymentID() == "" && !strings.Contains(event.Type, "chargebacks_wh") {
 				t.Errorf("%s: %+v", provider, event.Head)
 			}
 		}
 
-		_, _, stderr := sender.run("sample refunded --secret ours --payment 4242")
+		own := onlyIf(provider == "mollie", "tr_") + "4242"
+		_, _, stderr := sender.run("sample refunded --secret ours --payment " + own)
 		has(t, stderr, "will look this payment up at the real provider")
-		has(t, p.ok("events list --resource 4242 --tenant "+provider), "4242")
+		has(t, p.ok("events list --tenant "+provider+" --resource "+own), own)
 		has(t, sender.fails("sample paid --secret theirs"), "refused")
 	}
 }

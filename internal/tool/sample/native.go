@@ -62,6 +62,9 @@ type script struct {
 // standInReference is the mock's reference, so that the user's own text is never searched for ids.
 const standInReference = "stand-in-reference"
 
+// freshDigits keep an id from meeting one of an earlier run.
+const freshDigits = 14
+
 // Providers lists those whose own webhooks can be made.
 func Providers() []string { return slices.Sorted(maps.Keys(imitations)) }
 
@@ -137,7 +140,7 @@ func (im imitation) replacers(news []providertest.Notification, paymentID, curre
 	}
 	slices.SortFunc(counted, func(a, b string) int { return len(b) - len(a) }) // One id can begin with another.
 	for _, id := range counted {
-		pairs = append(pairs, id, randomNumber(len(id)))
+		pairs = append(pairs, id, randomNumber(max(len(id), freshDigits)))
 	}
 	escaped := slices.Clone(pairs)
 	for i, text := range escaped {

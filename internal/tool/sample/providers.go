@@ -24,7 +24,8 @@ var imitations = map[string]imitation{
 		},
 	},
 	"mercadopago": {
-		mock: providertest.MercadoPago, plan: planMercadoPago, counted: regexp.MustCompile(`\d{16,}`), typeField: "type",
+		mock: providertest.MercadoPago, counted: regexp.MustCompile(`\d{16,}`), typeField: "type",
+		plan:  paymentIDsLike(`^[1-9]\d{0,18}$`, "a number"),
 		modes: [][2]string{{`"live_mode":true`, `"live_mode":false`}},
 		sign: func(n Native, a Attempt) http.Header {
 			requestID, at := strings.ToLower(rand.Text()), a.At.UnixMilli()
@@ -34,6 +35,7 @@ var imitations = map[string]imitation{
 	},
 	"mollie": {
 		mock: providertest.Mollie, counted: regexp.MustCompile(`[0-9a-f]{8}M\d+n\d+`), typeField: "type",
+		plan:  paymentIDsLike(`^tr_[0-9A-Za-z]{1,40}$`, "tr_ and up to 40 letters or digits"),
 		modes: [][2]string{{`"mode":"live"`, `"mode":"test"`}},
 		sign: func(n Native, a Attempt) http.Header {
 			return http.Header{"X-Mollie-Signature": {fmt.Sprintf("sha256=%x", mac(a.Secret, "%s", n.Body))}}
@@ -84,11 +86,13 @@ func planStripe(story Story, sale Sale, s *script) error {
 	return nil
 }
 
-var isNumber = regexp.MustCompile(`^[1-9]\d{0,18}$`).MatchString
-
-func planMercadoPago(_ Story, sale Sale, _ *script) error {
-	if sale.PaymentID != "" && !isNumber(sale.PaymentID) {
-		return webhook.Invalid("payment", "must be a number, as the ids of Mercado Pago's payments are")
+// paymentIDsLike refuses an id that a source would not take for one of the provider's payments.
+func paymentIDsLike(pattern, inWords string) func(Story, Sale, *script) error {
+	spelling := regexp.MustCompile(pattern)
+	return func(_ Story, sale Sale, _ *script) error {
+		if sale.PaymentID != "" && !spelling.MatchString(sale.PaymentID) {
+			return webhook.Invalid("payment", "must be %s, as this provider's ids are", inWords)
+		}
+		return nil
 	}
-	return nil
 }
