@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -27,10 +28,13 @@ const (
 	paddleMAC   = "41cfd65829652783dc765e842e70ca4b73f35b39258ada034cc506698ebc3aa4"
 )
 
-// documented returns the sources that docs/providers.md shows, by id, and fails if one is not valid.
+// documented returns the sources that the manual shows or once showed, by id, and fails if one is not valid.
 func documented(t testing.TB) map[string]webhook.SourceSettings {
 	t.Helper()
-	page := strings.ReplaceAll(string(must(os.ReadFile("../../../docs/providers.md"))), "\r", "")
+	var page string
+	for _, name := range append(must(filepath.Glob("../../../docs/providers/*.md")), "../../../docs/providers.md", "testdata/released.md") {
+		page += strings.ReplaceAll(string(must(os.ReadFile(name))), "\r", "")
+	}
 	sources := map[string]webhook.SourceSettings{}
 	for _, match := range regexp.MustCompile("(?s)```json\n\\{\\s*\"id\": \"(.*?)\",(.*?)\"secret\": \".*?\",?(.*?)```").FindAllStringSubmatch(page, -1) {
 		sources[match[1]] = settings("{" + match[2] + `"description":""` + regexp.MustCompile(`^\s*"`).ReplaceAllString(match[3], `,"`))
@@ -71,9 +75,17 @@ var vectors = []vector{
 	{"razorpay", "razorpay", textSecret, "", headers("X-Razorpay-Signature", bodyMAC), false},
 	{"paddle", "paddle", textSecret, "", headers("Paddle-Signature", "ts=1700000000;h1="+paddleMAC), true},
 	{"paddle rotating", "paddle", textSecret, "", headers("Paddle-Signature", "ts=1700000000;h1="+bodyMAC+";h1="+paddleMAC), true},
-	{"dlocal", "dlocal", textSecret, "", headers("X-Date", "2023-11-14T22:13:20.000Z",
-		"Authorization", "V2-HMAC-SHA256, Signature: 5755c359a27b68deee54f17a88a9bb89b897788326e5cdb0c5a47f72836158aa"), false},
+	{"mollie", "mollie", textSecret, "", headers("X-Mollie-Signature", "sha256="+bodyMAC), false},
+	{"dlocal", "dlocal", textSecret, "", dLocalHeaders, false},
+	{"paystack", "paystack", textSecret, "", headers("x-paystack-signature",
+		"e94c52d4a42b7b98f41d1af43b82f46e8873200704e2c2a52e87daa99baccad8a6145d48f1f25390ce4a8c036fdc33244fd6a06627b49124a39e6082aad912bf"), false},
+	{"released razorpay", "released-razorpay", textSecret, "", headers("X-Razorpay-Signature", bodyMAC), false},
+	{"released paddle", "released-paddle", textSecret, "", headers("Paddle-Signature", "ts=1700000000;h1="+bodyMAC+";h1="+paddleMAC), true},
+	{"released dlocal", "released-dlocal", textSecret, "", dLocalHeaders, false},
 }
+
+var dLocalHeaders = headers("X-Date", "2023-11-14T22:13:20.000Z",
+	"Authorization", "V2-HMAC-SHA256, Signature: 5755c359a27b68deee54f17a88a9bb89b897788326e5cdb0c5a47f72836158aa")
 
 func TestVectors(t *testing.T) {
 	sources := documented(t)
