@@ -121,6 +121,7 @@ func (a API) authorize(request *http.Request) error {
 func (a Answer) succeeded() bool { return a.Status >= 200 && a.Status <= 299 }
 
 // Withheld reports whether a token that reads payments gets no access to a further route, such as that of disputes.
+// The request must have gone through a Confirming client.
 func (a Answer) Withheld() bool {
 	return a.Status == http.StatusForbidden || a.Status == http.StatusNotFound
 }

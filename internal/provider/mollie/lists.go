@@ -29,7 +29,7 @@ type paging struct {
 }
 
 func (p mollie) CatchUp(ctx context.Context, client provider.Doer, from provider.Listing) (webhook.CatchUpPage, error) {
-	return provider.TakeStep(ctx, p.API, client, from, func(at *position) *time.Time { return &at.Start }, p.readLists)
+	return provider.TakeStep(ctx, p.API, provider.Confirming(client), from, func(at *position) *time.Time { return &at.Start }, p.readLists)
 }
 
 func (p mollie) readLists(s *provider.Step, at *position) error {

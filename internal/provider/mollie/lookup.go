@@ -31,7 +31,7 @@ func (p mollie) Lookup(ctx context.Context, client provider.Doer, query webhook.
 	finding, fields := p.NewFinding(answer.Body), fieldsOf(answer.Body)
 	dispute, known := chargedBack(answer.Body), provider.KnownDispute(query)
 	if fields.CanBeDisputed() && (dispute != "" || known != "" || provider.Field(answer.Body, "_links.chargebacks.href") != "") {
-		list, err := p.Get(ctx, client, "/v2/payments/"+url.PathEscape(query.PaymentID)+"/chargebacks?limit=250")
+		list, err := p.Get(ctx, provider.Confirming(client), "/v2/payments/"+url.PathEscape(query.PaymentID)+"/chargebacks?limit=250")
 		if err != nil {
 			return webhook.Finding{}, err
 		}

@@ -44,9 +44,9 @@ func (p payPal) completeCapture(ctx context.Context, client provider.Doer, query
 	finding, capture := p.NewFinding(body), gjson.ParseBytes(body)
 	var parent order
 	if id := orderOf(capture); id != "" {
-		answer, err := p.FetchObject(ctx, client, orderRoute, id)
+		answer, err := p.FetchObject(ctx, provider.Confirming(client), orderRoute, id)
 		if err == nil {
-			parent = order{gjson.ParseBytes(answer.Body)}
+			parent = order{Result: gjson.ParseBytes(answer.Body)}
 		} else if !answer.Withheld() {
 			return webhook.Finding{}, err
 		}
@@ -57,11 +57,11 @@ func (p payPal) completeCapture(ctx context.Context, client provider.Doer, query
 			finding.Aliases = []webhook.Alias{{PaymentID: id}}
 		}
 	}
-	return p.withDisputes(ctx, client, query, finding, captureFields(capture, parent), []gjson.Result{capture})
+	return p.withDisputes(ctx, client, query, finding, parent, []gjson.Result{capture}, func(o order) provider.Fields { return captureFields(capture, o) })
 }
 
 func (p payPal) completeOrder(ctx context.Context, client provider.Doer, query webhook.PaymentQuery, body []byte) (webhook.Finding, error) {
-	finding, o := p.NewFinding(body), order{gjson.ParseBytes(body)}
+	finding, o := p.NewFinding(body), order{Result: gjson.ParseBytes(body)}
 	captures := o.all("captures")
 	switch {
 	case o.isAuthorized(), finding.Status == "VOIDED" && len(captures) == 0:
@@ -70,7 +70,7 @@ func (p payPal) completeOrder(ctx context.Context, client provider.Doer, query w
 		for _, capture := range captures {
 			finding.Aliases = append(finding.Aliases, webhook.Alias{PaymentID: capture.Get("id").Str})
 		}
-		return p.withDisputes(ctx, client, query, finding, fields, o.taken())
+		return p.withDisputes(ctx, client, query, finding, o, o.taken(), order.fields)
 	case len(captures) == 0: // Nothing is announced yet, or the money could not settle under its capture.
 		finding.Final = false
 	default:
@@ -85,13 +85,15 @@ func (p payPal) completeOrder(ctx context.Context, client provider.Doer, query w
 }
 
 func (p payPal) withDisputes(
-	ctx context.Context, client provider.Doer, query webhook.PaymentQuery, finding webhook.Finding, fields provider.Fields, captures []gjson.Result,
+	ctx context.Context, client provider.Doer, query webhook.PaymentQuery, finding webhook.Finding,
+	o order, captures []gjson.Result, read func(order) provider.Fields,
 ) (webhook.Finding, error) {
+	fields := read(o)
 	finding.Unlisted = true // The list may hold only the types of events that a webhook subscribes to.
 	if fields.CanBeDisputed() {
 		var dispute webhook.Dispute
 		for _, capture := range captures {
-			found, warning, err := p.disputeOf(ctx, client, capture.Get("id").Str)
+			found, warning, err := p.disputeOf(ctx, provider.Confirming(client), capture.Get("id").Str)
 			if err != nil {
 				return webhook.Finding{}, err
 			}
@@ -99,7 +101,10 @@ func (p payPal) withDisputes(
 				finding.Warnings = append(finding.Warnings, warning)
 			}
 		}
-		fields.SetDispute(cmp.Or(dispute, fields.Dispute, provider.KnownDispute(query)))
+		dispute = cmp.Or(dispute, fields.Dispute, provider.KnownDispute(query))
+		o.contested = dispute == webhook.DisputeOpen || dispute == webhook.DisputeLost
+		fields = read(o)
+		fields.SetDispute(dispute)
 	}
 	p.Shape(&finding, fields)
 	return finding, nil
@@ -108,7 +113,7 @@ func (p payPal) withDisputes(
 func (p payPal) Read(body []byte) webhook.Finding {
 	finding, resource := p.NewFinding(body), gjson.ParseBytes(body)
 	if resource.Get("purchase_units").Exists() {
-		p.Shape(&finding, order{resource}.fields())
+		p.Shape(&finding, order{Result: resource}.fields())
 	} else {
 		p.Shape(&finding, captureFields(resource, order{}))
 	}

@@ -39,7 +39,7 @@ func captureFields(capture gjson.Result, parent order) provider.Fields {
 	}
 	refunds, certain := parent.refundsOf(capture)
 	switch {
-	case certain && (len(refunds) > 0 || status != "PARTIALLY_REFUNDED"):
+	case certain && (len(refunds) > 0 || status != "PARTIALLY_REFUNDED" || parent.contested):
 		fields.Refunded, fields.MoreRefunded = "0", refunds
 	case status == "COMPLETED":
 		fields.Refunded = "0"
@@ -56,7 +56,12 @@ func referenceOf(resource gjson.Result) string {
 }
 
 // order is an order of the Orders API. The zero value is one that could not be read.
-type order struct{ gjson.Result }
+type order struct {
+	gjson.Result
+	// contested is set while a dispute is open, and after one is lost. Money that is held or taken back
+	// can make a capture's status say refunded, so then only the refunds that the order lists count.
+	contested bool
+}
 
 func (o order) units() []gjson.Result { return o.Get("purchase_units").Array() }
 
@@ -113,7 +118,7 @@ func (o order) fields() provider.Fields {
 		parts, fields.State, fields.Refunded = taken, webhook.PaymentPaid, "0"
 		for _, capture := range taken {
 			own := captureFields(capture, o)
-			if own.State == webhook.PaymentRefunded {
+			if own.State == webhook.PaymentRefunded && !o.contested {
 				own.Refunded, own.MoreRefunded = own.Amount, nil
 			}
 			fields.MoreRefunded = append(append(fields.MoreRefunded, own.Refunded), own.MoreRefunded...)

@@ -32,10 +32,13 @@ type position struct {
 type paging struct {
 	List int `json:"list,omitzero"`
 	Skip int `json:"skip,omitzero"`
+	// First is the first id of the last page, and Repeats counts the pages in a row that have begun with it.
+	First   string `json:"first,omitzero"`
+	Repeats int    `json:"repeats,omitzero"`
 }
 
 func (p razorpay) CatchUp(ctx context.Context, client provider.Doer, from provider.Listing) (webhook.CatchUpPage, error) {
-	return provider.TakeStep(ctx, p.API, client, from, func(at *position) *time.Time { return &at.Start }, p.readLists)
+	return provider.TakeStep(ctx, p.API, provider.Confirming(client), from, func(at *position) *time.Time { return &at.Start }, p.readLists)
 }
 
 func (p razorpay) readLists(s *provider.Step, at *position) error {
@@ -71,11 +74,23 @@ func (p razorpay) readLists(s *provider.Step, at *position) error {
 		}
 	}
 	if place.Skip += len(entries); !isLastPage(entries, oldest) {
-		return nil
+		return place.checkProgress(answer, entries[0].Get("id").Str)
 	}
 	if *place = (paging{List: place.List + 1}); place.List == len(lists) {
 		at.Seen.Prune(s)
 		at.Finish(s)
+	}
+	return nil
+}
+
+// checkProgress stops a run on a list that takes no notice of skip. A page can also come again
+// because exactly a page of new entries has pushed it back, but not time after time.
+func (place *paging) checkProgress(answer provider.Answer, first string) error {
+	if place.Repeats++; first != place.First {
+		place.First, place.Repeats = first, 0
+	}
+	if place.Repeats > 3 {
+		return answer.Failure("the provider's list has full pages, but does not move on")
 	}
 	return nil
 }

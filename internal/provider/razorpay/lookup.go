@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -32,7 +33,7 @@ func (p razorpay) Lookup(ctx context.Context, client provider.Doer, query webhoo
 	}
 	answer, err := p.FetchPayment(ctx, client, p.LookupPath, query.PaymentID)
 	if err != nil {
-		return webhook.Finding{}, err
+		return webhook.Finding{}, asNotFound(answer, err)
 	}
 	finding, fields := p.NewFinding(answer.Body), fieldsOf(answer.Body)
 	finding.Unlisted = true // The lists go by creation, so a late capture or a refund that fails does not show.
@@ -42,14 +43,14 @@ func (p razorpay) Lookup(ctx context.Context, client provider.Doer, query webhoo
 	}
 	if order := provider.Field(answer.Body, "order_id"); order != "" && fields.Reference == "" && p.ReferenceField == "" {
 		if finding.Memo = query.Memo; finding.Memo == "" {
-			if finding.Memo, err = p.memoOfOrder(ctx, client, order); err != nil {
+			if finding.Memo, err = p.memoOfOrder(ctx, provider.Confirming(client), order); err != nil {
 				return webhook.Finding{}, err
 			}
 		}
 		fields.Reference = strings.TrimPrefix(finding.Memo, referenceMemo)
 	}
 	if fields.CanBeDisputed() {
-		dispute, warning, err := p.disputeOf(ctx, client, query.PaymentID, created)
+		dispute, warning, err := p.disputeOf(ctx, provider.Confirming(client), query.PaymentID, created)
 		if err != nil {
 			return webhook.Finding{}, err
 		}
@@ -76,15 +77,15 @@ func fieldsOf(payment []byte) provider.Fields {
 	}
 }
 
-// memoOfOrder finds the reference of a payment whose notes have none: its order's receipt, or else the order's id.
+// memoOfOrder finds the reference of a payment whose notes have none: its order's receipt or notes.
 func (p razorpay) memoOfOrder(ctx context.Context, client provider.Doer, id string) (string, error) {
 	answer, err := p.FetchObject(ctx, client, "/v1/orders/{id}", id)
 	if withheld(answer) {
-		return referenceMemo + id, nil
+		return referenceMemo, nil
 	}
 	reference := provider.FirstAt(answer.Body, "receipt", "notes.order_id")
-	if reference == "" || webhook.CheckReference(reference) != nil {
-		reference = id
+	if webhook.CheckReference(reference) != nil {
+		reference = ""
 	}
 	return referenceMemo + reference, err
 }
@@ -94,7 +95,7 @@ func (p razorpay) memoOfOrder(ctx context.Context, client provider.Doer, id stri
 func (p razorpay) lookUpOrder(ctx context.Context, client provider.Doer, id string) (webhook.Finding, error) {
 	answer, err := p.Fetch(ctx, client, "/v1/orders/{id}/payments", id)
 	if err != nil {
-		return webhook.Finding{}, err
+		return webhook.Finding{}, asNotFound(answer, err)
 	}
 	_, attempts, err := answer.List("items")
 	finding := webhook.Finding{Status: "created"}
@@ -110,6 +111,17 @@ func (p razorpay) lookUpOrder(ctx context.Context, client provider.Doer, id stri
 	}
 	return finding, err
 }
+
+// asNotFound gives the failure of a 404 for an id that Razorpay does not have, which it answers with 400.
+// Otherwise a watch of an invented id would count against the source's health.
+func asNotFound(answer provider.Answer, err error) error {
+	if answer.Status != http.StatusBadRequest || !isAboutID(provider.Field(answer.Body, "error.description")) {
+		return err
+	}
+	return &provider.Failure{StatusCode: http.StatusNotFound, Message: "the provider answered 400: it does not know this payment"}
+}
+
+var isAboutID = regexp.MustCompile(`does not exist|is not a valid id`).MatchString
 
 // withheld includes 400, which Razorpay also answers for an id or a route that the account does not have.
 func withheld(answer provider.Answer) bool {

@@ -48,7 +48,7 @@ func TestLookup(t *testing.T) {
 	}{
 		{`"captured","amount_refunded":100,"notes":{"order_id":"o-1"}`, none, 0, "paid 5000 100 INR o-1 - final"},
 		{`"captured","order_id":"order_1","notes":[]`, none, 0, "paid 5000 0 INR receipt-1 - final"},
-		{`"authorized","order_id":"order_2"`, "500", 0, "authorized 5000 0 INR order_2 -"},
+		{`"authorized","order_id":"order_2"`, "500", 0, "authorized 5000 0 INR - -"},
 		{`"failed"`, "500", time.Hour, "failed 5000 0 INR - -"},
 		{`"failed"`, "500", 6 * webhook.Day, "failed 5000 0 INR - - final"},
 		{`"captured"`, `{"items":[{"payment_id":"pay_1","status":"under_review"},{"payment_id":"pay_9","status":"lost"}]}`, 0, "paid 5000 0 INR - open final"},

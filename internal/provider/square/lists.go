@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/pace"
 	"github.com/chasqui-hooks/chasqui/internal/provider"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -28,7 +29,7 @@ type paging struct {
 }
 
 func (p square) CatchUp(ctx context.Context, client provider.Doer, from provider.Listing) (webhook.CatchUpPage, error) {
-	return provider.TakeStep(ctx, p.API, client, from, func(at *position) *time.Time { return &at.Start }, p.readLists)
+	return provider.TakeStep(ctx, p.API, provider.Confirming(client), from, func(at *position) *time.Time { return &at.Start }, p.readLists)
 }
 
 func (p square) readLists(s *provider.Step, at *position) error {
@@ -83,6 +84,7 @@ func readLocations(s *provider.Step, run *provider.Run[paging]) error {
 func (p square) readPayments(s *provider.Step, at *position) (provider.Answer, error) {
 	query := pageQuery(at.Run.Paging.Locations[0], at.Run.Paging.Cursor)
 	query.Set("updated_at_begin_time", webhook.Time(at.Run.From.Add(-time.Millisecond)).String())
+	query.Set("updated_at_end_time", webhook.Time(pace.Later(at.Run.Until, at.Run.From)).String()) // or the run would never end at a busy seller
 	query.Set("sort_field", "UPDATED_AT")
 	query.Set("sort_order", "ASC")
 	query.Set("limit", "100")

@@ -35,7 +35,7 @@ func (p square) Lookup(ctx context.Context, client provider.Doer, query webhook.
 	finding, fields := p.NewFinding(answer.Body), fieldsOf(answer.Body)
 	finding.Unlisted = true // Catch-up sees only the main location if the token may not list the others.
 	if fields.CanBeDisputed() {
-		dispute, warning, err := p.disputeOf(ctx, client, query.PaymentID, provider.Field(answer.Body, "payment.location_id"))
+		dispute, warning, err := p.disputeOf(ctx, provider.Confirming(client), query.PaymentID, provider.Field(answer.Body, "payment.location_id"))
 		if err != nil {
 			return webhook.Finding{}, err
 		}
