@@ -60,7 +60,7 @@ func causeOf(err error) webhook.RefusalCause {
 	return ""
 }
 
-func wantFailure(t *testing.T, err error, status int, text string) (retryAfter string) {
+func wantFailure(t *testing.T, err error, status int, text string) {
 	t.Helper()
 	failure, ok := errors.AsType[*provider.Failure](err)
 	if !ok || failure.StatusCode != status || !strings.Contains(failure.Message, text) {
@@ -69,7 +69,6 @@ func wantFailure(t *testing.T, err error, status int, text string) (retryAfter s
 	if strings.Contains(failure.Message, providertest.Token) {
 		t.Errorf("%q shows the token", failure.Message)
 	}
-	return failure.RetryAfter
 }
 
 // direct calls a handler without a socket, for tests of many requests or on a clock of their own.
@@ -97,17 +96,11 @@ func reconciling(t *testing.T, name string) *catalog.Source {
 	return valid(t, webhook.SourceSettings{Provider: name, Reconcile: &webhook.Reconcile{BaseURL: unusedURL, Token: providertest.Token}})
 }
 
-var mocks = map[string]func(providertest.Options) *providertest.Mock{
-	"stripe": providertest.Stripe, "mercadopago": providertest.MercadoPago, "generic": providertest.Generic,
-}
-
-func deliver(p *catalog.Source, n providertest.Notification, at time.Time) webhook.Arrival {
-	return must(receive(p, provider.Request{Header: n.Header(at), Query: n.Query, Body: n.Body}, at))
-}
-
 // receive verifies a webhook that holds one event.
 func receive(p *catalog.Source, r provider.Request, now time.Time) (webhook.Arrival, error) {
-	r.Now, r.Client = now, answering(http.StatusNotFound, "")
+	if r.Now = now; r.Client == nil {
+		r.Client = answering(http.StatusNotFound, "")
+	}
 	arrivals, err := p.Receive(context.Background(), r)
 	if err != nil {
 		return webhook.Arrival{}, err

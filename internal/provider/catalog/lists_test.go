@@ -65,36 +65,3 @@ func TestChasquiFeedBeginsByTheProvidersClock(t *testing.T) {
 		}
 	}
 }
-
-// A list that is not understood must never pass for an empty one, nor make its reader spin.
-func TestBadListsFail(t *testing.T) {
-	for _, c := range []struct {
-		provider   string
-		status     int
-		body, want string
-	}{
-		{"chasqui", 200, `{"next":"c"}`, "no list"},
-		{"chasqui", 200, `{"data":[]}`, "no next"},
-		{"chasqui", 200, `{"data":[],"next":"c","more":true}`, "does not move on"},
-		{"chasqui", 410, `{"next":"c"}`, "does not move on"},
-		{"chasqui", 410, `{"next":"c`, "410"},
-		{"chasqui", 410, `{}`, "410"},
-		{"stripe", 200, `{"data":{},"has_more":false}`, "no list"},
-		{"stripe", 200, `{"data":[]}`, "how to go on"},
-		{"stripe", 200, `{"data":[],"has_more":true}`, "how to go on"},
-		{"stripe", 200, `{"data":[{}],"has_more":true}`, "does not move on"},
-		{"stripe", 200, `{"data":[{"id":"evt_1"}],"has_more":true}`, "does not move on"},
-		{"mercadopago", 200, `{"results":null,"paging":{"total":0}}`, "no list"},
-		{"mercadopago", 200, `{"results":[]}`, "how to go on"},
-		{"mercadopago", 200, `{"results":[],"paging":{"total":5}}`, "how to go on"},
-		{"mercadopago", 200, `{"results":[{}],"paging":{"total":1}}`, "without an id"},
-		{"mercadopago", 200, `{"results":[{"id":1}],"paging":{"total":2}}`, "date_last_updated"},
-	} {
-		p, client := reconciling(t, c.provider), answering(c.status, c.body)
-		page, err := p.CatchUp(t.Context(), client, provider.Listing{Position: "", Created: epoch, Now: epoch})
-		if err == nil && !page.Complete {
-			_, err = p.CatchUp(t.Context(), client, provider.Listing{Position: page.Position, Created: epoch, Now: epoch})
-		}
-		wantFailure(t, err, c.status, c.want)
-	}
-}

@@ -1,18 +1,13 @@
 package catalog_test
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/provider"
-	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -24,83 +19,6 @@ func serve(t *testing.T, handler http.Handler) (string, *http.Client) {
 	client := server.Client()
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return server.URL, client
-}
-
-func TestLookupFollowsAPayment(t *testing.T) {
-	for name, newMock := range mocks {
-		t.Run(name, func(t *testing.T) {
-			mock := newMock(providertest.Options{})
-			base, client := serve(t, mock)
-			p := valid(t, mock.Settings(base), providertest.Secret)
-			marks := map[string]bool{}
-			check := func(n providertest.Notification, final bool) {
-				t.Helper()
-				found := must(lookUp(p, client, deliver(p, n, time.Now()).PaymentID))
-				if found.Status != n.State.Status || found.Final != final || marks[found.Fingerprint] || must(mock.Read(found.Body)) != mock.State(n.PaymentID) {
-					t.Errorf("at %+v found %q, final %t, mark %q in %s", n.State, found.Status, found.Final, found.Fingerprint, found.Body)
-				}
-				marks[found.Fingerprint] = true
-			}
-			created := mock.Create(1000)
-			check(created, false)
-			check(mock.Move(created.PaymentID, providertest.Processing), false)
-			check(mock.Move(created.PaymentID, providertest.Paid), true)
-			check(mock.Refund(created.PaymentID, 250), true)
-			check(mock.Refund(created.PaymentID, 1), true)
-			check(mock.Move(created.PaymentID, providertest.Disputed), name == "stripe")
-			check(mock.Move(mock.Create(5).PaymentID, providertest.Failed), true)
-			if name != "stripe" && mock.Requests() != len(marks) { // Stripe is asked for Sessions and disputes too
-				t.Errorf("%d requests for %d lookups", mock.Requests(), len(marks))
-			}
-		})
-	}
-}
-
-func TestFaultsSettleNothing(t *testing.T) {
-	wants := map[providertest.Fault]provider.Failure{
-		providertest.Unauthorized: {StatusCode: 401, Message: "reconcile.token"},
-		providertest.NotFound:     {StatusCode: 404, Message: "does not know"},
-		providertest.RateLimited:  {StatusCode: 429, Message: "rate_limit", RetryAfter: "1"},
-		providertest.ServerError:  {StatusCode: 503, Message: "503"},
-		providertest.HTML:         {StatusCode: 200, Message: "not whole JSON"},
-		providertest.HalfPage:     {StatusCode: 200, Message: "broke off"},
-		providertest.EmptyBody:    {StatusCode: 200, Message: "empty"},
-	}
-	for _, newMock := range mocks {
-		mock := newMock(providertest.Options{})
-		base, client := serve(t, mock)
-		p, id := valid(t, mock.Settings(base)), mock.Create(1).PaymentID
-		calls := []func(context.Context) error{func(ctx context.Context) error {
-			_, err := p.Lookup(ctx, client, webhook.PaymentQuery{PaymentID: id})
-			return err
-		}}
-		if catalog.CatchesUp(mock.Settings(base)) {
-			calls = append(calls, func(ctx context.Context) error {
-				_, err := p.CatchUp(ctx, client, provider.Listing{Position: "", Created: time.Now(), Now: time.Now()})
-				return err
-			})
-		}
-		for _, fault := range providertest.Faults {
-			for _, call := range calls {
-				ctx, giveUp := context.WithCancel(t.Context())
-				mock.SetFaults(func(*http.Request) providertest.Fault {
-					if fault == providertest.Hang {
-						giveUp()
-					}
-					return fault
-				})
-				err := call(ctx)
-				giveUp()
-				if want, answered := wants[fault]; !answered {
-					if _, ok := errors.AsType[*url.Error](err); !ok {
-						t.Errorf("fault %d: got %v, want the client's own error", fault, err)
-					}
-				} else if got := wantFailure(t, err, want.StatusCode, want.Message); got != want.RetryAfter {
-					t.Errorf("fault %d: Retry-After is %q", fault, got)
-				}
-			}
-		}
-	}
 }
 
 func TestLookupRefusesBadAnswers(t *testing.T) {

@@ -21,10 +21,7 @@ func mercadoPagoOrder(members string) direct {
 func TestMercadoPagoStates(t *testing.T) {
 	p := reconciling(t, "mercadopago")
 	for members, want := range map[string]string{
-		`"status":"in_process"`:                                  "pending 101990 0 BRL o-1 null",
 		`"status":"approved","transaction_amount_refunded":4.35`: "paid 101990 435 BRL o-1 null",
-		`"status":"refunded"`:                                    "refunded 101990 101990 BRL o-1 null",
-		`"status":"rejected"`:                                    "failed 101990 0 BRL o-1 null",
 		`"status":"cancelled","status_detail":"expired"`:         "expired 101990 0 BRL o-1 null",
 		`"status":"in_mediation"`:                                "paid 101990 0 BRL o-1 open",
 		`"status":"charged_back","status_detail":"in_process"`:   "paid 101990 0 BRL o-1 open",

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/provider"
 	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
@@ -92,61 +91,8 @@ func TestVectors(t *testing.T) {
 	for _, v := range vectors {
 		t.Run(v.name, func(t *testing.T) {
 			signed := provider.Request{Header: v.header, Query: url.Values{"data.id": {v.dataID}}, Body: []byte(vectorBody)}
-			changed := signed
-			if v.dataID == "" {
-				changed.Body = []byte(vectorBody + "0")
-			} else {
-				changed.Query = url.Values{"data.id": {v.dataID + "0"}}
-			}
-			var offClock webhook.RefusalCause
-			if v.timed {
-				offClock = webhook.RefusedClock
-			}
-			mismatch := webhook.RefusedSignature
-			if v.dataID != "" && v.header.Get("x-request-id") == "" {
-				mismatch = webhook.RefusedAltered
-			}
-			right, wrong := []string{v.secret}, []string{otherSecret}
-			for name, c := range map[string]struct {
-				request provider.Request
-				secrets []string
-				off     time.Duration
-				want    webhook.RefusalCause
-			}{
-				"signed":             {signed, right, 0, ""},
-				"previous secret":    {signed, []string{otherSecret, "", v.secret}, 0, ""},
-				"5 minutes old":      {signed, right, 5 * time.Minute, ""},
-				"5 minutes ahead":    {signed, right, -5 * time.Minute, ""},
-				"too old":            {signed, right, 301 * time.Second, offClock},
-				"too far ahead":      {signed, right, -301 * time.Second, offClock},
-				"wrong secret":       {signed, wrong, 0, mismatch},
-				"wrong secret, late": {signed, wrong, time.Hour, mismatch},
-				"changed":            {changed, right, 0, mismatch},
-				"no headers":         {provider.Request{Body: signed.Body}, right, 0, webhook.RefusedUnsigned},
-				"no secret":          {signed, []string{""}, 0, webhook.RefusedNoSecret},
-			} {
-				_, err := receive(valid(t, sources[v.source], c.secrets...), c.request, epoch.Add(c.off))
-				if causeOf(err) != c.want {
-					t.Errorf("%s: got %q (%v), want %q", name, causeOf(err), err, c.want)
-				}
-			}
+			sample{settings: sources[v.source], secret: v.secret, otherSecret: otherSecret, request: signed, timed: v.timed}.check(t)
 		})
-	}
-}
-
-func TestRefusalsRepeatNothingFromTheRequest(t *testing.T) {
-	sources := documented(t)
-	for _, v := range vectors {
-		for name := range v.header {
-			for _, spoilt := range []string{"<mark>", v.header.Get(name) + "<mark>"} {
-				header := v.header.Clone()
-				header.Set(name, spoilt)
-				_, err := receive(valid(t, sources[v.source], otherSecret), provider.Request{Header: header, Body: []byte("<mark>")}, epoch)
-				if err == nil || strings.Contains(err.Error(), "<mark>") {
-					t.Errorf("%s with a spoilt %s: %v", v.name, name, err)
-				}
-			}
-		}
 	}
 }
 

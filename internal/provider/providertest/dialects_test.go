@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +33,7 @@ func TestEveryWebhookIsJSON(t *testing.T) {
 			}
 			for _, step := range steps {
 				if m.Allows(id, step) {
-					lives = append(lives, append(lives[i][:len(lives[i]):len(lives[i])], step))
+					lives = append(lives, append(slices.Clip(lives[i]), step))
 				}
 			}
 		}

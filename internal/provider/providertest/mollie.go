@@ -22,7 +22,7 @@ type mollie struct {
 	events  int
 }
 
-const mollieAPI = "https://api.mollie.com/v2"
+const mollieAPI, mollieType = "https://api.mollie.com/v2", "application/hal+json"
 
 func (ml *mollie) settings(string) webhook.SourceSettings {
 	return webhook.SourceSettings{Provider: "mollie", UnsignedHints: ml.classic, Reconcile: &webhook.Reconcile{}}
@@ -79,10 +79,16 @@ func (ml *mollie) publish(c change) (news []Notification) {
 func (*mollie) authorized(r *http.Request) bool { return hasBearer(r) }
 
 func (*mollie) refuse(w http.ResponseWriter, status int, message string) {
+	w.Header().Set("Content-Type", mollieType)
 	reply(w, status, fmt.Appendf(nil, `{"status":%d,"title":%q,"detail":%s,"_links":{%s}}`, status, http.StatusText(status), encode(message), mollieManual))
 }
 
-func (ml *mollie) route(routes *http.ServeMux, m *Mock) {
+func (ml *mollie) route(root *http.ServeMux, m *Mock) {
+	routes := http.NewServeMux()
+	root.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", mollieType)
+		routes.ServeHTTP(w, r)
+	})
 	embedding := func(r *http.Request, p payment) []byte {
 		return molliePayment(p, includes(r, "embed", "refunds"), includes(r, "embed", "chargebacks"))
 	}

@@ -10,7 +10,7 @@ const mollieManual = `"documentation":{"href":"https://docs.mollie.com/reference
 func mollieDate(at time.Time) string { return at.UTC().Format("2006-01-02T15:04:05-07:00") }
 
 func mollieLink(path string) string {
-	return fmt.Sprintf(`{"href":%q,"type":"application/hal+json"}`, mollieAPI+path)
+	return fmt.Sprintf(`{"href":%q,"type":%q}`, mollieAPI+path, mollieType)
 }
 
 func mollieAmount(p payment, amount int64) string {

@@ -119,8 +119,9 @@ func (*paddle) refuse(w http.ResponseWriter, status int, message string) {
 
 func (pd *paddle) route(routes *http.ServeMux, m *Mock) {
 	m.serveObject(routes, "/transactions/{id}", func(r *http.Request, _ string, p payment) []byte {
-		adjustments := paddleAdjustments(p)
-		included := onlyIf(includes(r, "include", "adjustments") && len(adjustments) > 0, `,"adjustments":%s`, array(adjustments, paddleAdjustment.body)) +
+		// Paddle's libraries ask with the singular, and its pages with the plural.
+		adjustments, asked := paddleAdjustments(p), includes(r, "include", "adjustment") || includes(r, "include", "adjustments")
+		included := onlyIf(asked && len(adjustments) > 0, `,"adjustments":%s`, array(adjustments, paddleAdjustment.body)) +
 			onlyIf(includes(r, "include", "adjustments_totals"), `,"adjustments_totals":%s`, paddleAdjustmentTotals(p))
 		return fmt.Appendf(nil, `{"data":%s,"meta":{"request_id":"mock"}}`, paddleTransaction(p, paddleStatus(p), included))
 	})

@@ -88,7 +88,8 @@ type Truth struct {
 	Shape
 	// IDs are all that the provider has for this money. The first is the one that the merchant was given.
 	IDs []string
-	// Silent is set while there is nothing to announce: an open Session without a PaymentIntent.
+	// Silent is set while there is nothing to announce: an open Session without a PaymentIntent, or an order
+	// of PayPal's without a capture or an authorization.
 	Silent bool
 	// DisputeHidden is set once the provider's answers no longer show that there has been a dispute.
 	DisputeHidden bool

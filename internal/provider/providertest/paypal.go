@@ -72,7 +72,7 @@ func (*payPal) status(p payment) string {
 }
 
 func (pp *payPal) truth(p payment) Truth {
-	return Truth{Shape: p.shape(), IDs: pp.ids(p.Sale, p.number)[:2]}
+	return Truth{Shape: p.shape(), IDs: pp.ids(p.Sale, p.number)[:2], Silent: !hasCapture(p) && !p.authorized}
 }
 
 func (pp *payPal) authorized(r *http.Request) bool {

@@ -1,6 +1,7 @@
 package providertest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -52,6 +53,7 @@ func (m *Mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer, fault := m.prepare(r)
 	switch fault {
 	case Hang:
+		_, _ = io.Copy(io.Discard, r.Body) // until the body is read, the server does not notice that the client has gone
 		<-r.Context().Done()
 		panic(http.ErrAbortHandler)
 	case Disconnect:
@@ -155,7 +157,7 @@ func must[T any](value T, err error) T {
 }
 
 func reply(w http.ResponseWriter, status int, body []byte) {
-	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Type", cmp.Or(w.Header().Get("Content-Type"), "application/json"))
 	w.WriteHeader(status)
 	_, _ = w.Write(body)
 }
