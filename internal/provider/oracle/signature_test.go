@@ -43,9 +43,26 @@ func mac(key, text string) []byte {
 	return hash.Sum(nil)
 }
 
+const notificationURL = "https://shop.example/in/square?a=1"
+
+// secretOf returns the secret as a provider spells it.
+func secretOf(name string) string {
+	if name == "adyen" {
+		return fmt.Sprintf("%X", secret)
+	}
+	return secret
+}
+
 func receive(name string, r provider.Request) (webhook.Arrival, error) {
 	r.Now = time.Now()
-	arrivals, err := must(catalog.New(webhook.SourceSettings{Provider: name}, secret)).Receive(context.Background(), r)
+	settings := webhook.SourceSettings{Provider: name}
+	switch name {
+	case "adyen":
+		settings.Capture = webhook.AutomaticCapture
+	case "square":
+		settings.NotificationURL = notificationURL
+	}
+	arrivals, err := must(catalog.New(settings, secretOf(name))).Receive(context.Background(), r)
 	if err != nil {
 		return webhook.Arrival{}, err
 	}
