@@ -20,20 +20,29 @@ type kind struct {
 	connected bool // the payments are in connected accounts
 	unlisted  bool // no list shows the payments' changes
 	thin      bool // the webhooks hold no status
-	cancels   bool // a Direct payment never expires
+
+	currencies []string // those of the provider, unless it takes all of the mocks'
 }
 
 var (
 	direct      = []providertest.Flow{providertest.Direct}
+	majors      = []string{"USD", "EUR", "JPY"}
 	stripeFlows = []providertest.Flow{providertest.Direct, providertest.Checkout, providertest.Checkout}
 
 	kinds = []kind{
 		{name: "chasqui", newMock: providertest.Generic, flows: direct, platform: true},
-		{name: "stripe", newMock: providertest.Stripe, flows: stripeFlows, cancels: true},
-		{name: "connect", newMock: providertest.Stripe, flows: stripeFlows, cancels: true, connected: true, unlisted: true},
+		{name: "stripe", newMock: providertest.Stripe, flows: stripeFlows},
+		{name: "connect", newMock: providertest.Stripe, flows: stripeFlows, connected: true, unlisted: true},
 		{name: "mercadopago", newMock: providertest.MercadoPago, flows: []providertest.Flow{providertest.Direct, providertest.MerchantOrder}, thin: true},
 		{name: "orders", newMock: providertest.MercadoPago, flows: []providertest.Flow{providertest.Order}, thin: true},
 		{name: "settings", newMock: providertest.Generic, flows: direct, unlisted: true},
+		{name: "paypal", newMock: providertest.PayPal, flows: []providertest.Flow{providertest.Order}, currencies: majors},
+		{name: "captures", newMock: providertest.PayPal, flows: direct, currencies: majors},
+		{name: "mollie", newMock: providertest.Mollie, flows: direct, currencies: []string{"EUR", "USD", "JPY", "ISK"}},
+		{name: "classic", newMock: providertest.MollieClassic, flows: direct, currencies: []string{"EUR", "USD", "JPY", "ISK"}, thin: true},
+		{name: "paddle", newMock: providertest.Paddle, flows: direct, currencies: majors},
+		{name: "razorpay", newMock: providertest.Razorpay, flows: direct, currencies: []string{"INR", "USD", "JPY", "KWD"}},
+		{name: "square", newMock: providertest.Square, flows: direct, currencies: majors},
 	}
 )
 
@@ -42,6 +51,10 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 // sale draws what the provider is told of an order. Half of the time only the shop's watch has the reference.
 func (k kind) sale(random *rand.Rand, reference string) providertest.Sale {
 	sale := providertest.Sale{Flow: pick(random, k.flows...), Amount: 100 + random.Int64N(100_000), Currency: pick(random, providertest.Currencies...)}
+	if k.currencies != nil {
+		sale.Currency = pick(random, k.currencies...)
+	}
+	sale.Branch = random.IntN(3) == 0
 	if sale.Flow == providertest.Order || random.IntN(2) == 0 { // Mercado Pago takes no order without one
 		sale.Reference = reference
 	}
@@ -54,39 +67,40 @@ func (k kind) sale(random *rand.Rand, reference string) providertest.Sale {
 	return sale
 }
 
-// life draws the changes of a payment after its creation.
-func (k kind) life(random *rand.Rand, sale providertest.Sale) []providertest.Step {
-	type steps = []providertest.Step
-	to := func(stage providertest.Stage) providertest.Step { return providertest.Step{To: stage} }
-	paid, processing := to(providertest.Paid), to(providertest.Processing)
+// life draws the changes of a payment after its creation. Each is one of the steps of a choice that the
+// provider allows by then, and is left out if there is none.
+func life(random *rand.Rand, sale providertest.Sale) []choice {
+	type choices = []choice
+	to := func(stages ...providertest.Stage) (c choice) {
+		for _, stage := range stages {
+			c = append(c, providertest.Step{To: stage})
+		}
+		return c
+	}
+	refund := func(amount int64) choice { return choice{{Refund: amount}} }
+	paid, processing, declined := to(providertest.Paid), to(providertest.Processing), choices(nil)
 	if sale.Amount == 0 {
-		return pick(random, steps{paid}, steps{paid}, steps{to(providertest.Expired)})
+		return pick(random, choices{paid}, choices{paid}, choices{to(providertest.Expired)})
 	}
-	var declined steps
-	if sale.Flow == providertest.Checkout {
-		declined = pick(random, nil, steps{to(providertest.Declined)})
+	if random.IntN(2) == 0 {
+		declined = choices{to(providertest.Declined)}
 	}
-	begun := slices.Concat(declined, pick(random, nil, steps{processing}))
-	expired, disputed := to(providertest.Expired), to(providertest.Chargeback)
-	if sale.Flow == providertest.Direct && k.cancels {
-		expired = to(providertest.Failed)
-	}
-	if sale.Flow != providertest.Order {
-		disputed = pick(random, disputed, to(providertest.Disputed))
-	}
-	part := 1 + random.Int64N(sale.Amount/3)
-	after := func(rest ...providertest.Step) steps { return slices.Concat(begun, rest) }
+	begun := slices.Concat(declined, pick(random, nil, choices{to(providertest.Processing, providertest.Authorized)}))
+	disputed, part := to(providertest.Chargeback, providertest.Disputed), 1+random.Int64N(sale.Amount/3)
+	after := func(rest ...choice) choices { return slices.Concat(begun, rest) }
 	return pick(random,
 		begun, // it stays open
-		slices.Concat(declined, steps{processing, to(providertest.Failed)}),
-		slices.Concat(declined, steps{expired}),
+		slices.Concat(declined, choices{processing, to(providertest.Failed)}),
+		slices.Concat(declined, choices{to(providertest.Expired, providertest.Authorized), to(providertest.Cancelled, providertest.Failed)}),
 		after(paid), after(paid),
-		after(paid, providertest.Step{Refund: sale.Amount}),
-		after(paid, providertest.Step{Refund: part}, providertest.Step{Refund: part}),
-		after(paid, providertest.Step{Refund: part}, providertest.Step{Refund: sale.Amount - part}),
+		after(paid, refund(sale.Amount)),
+		after(paid, refund(part), refund(part)),
+		after(paid, refund(part), refund(sale.Amount-part)),
 		after(paid, disputed),
 		after(paid, disputed, to(providertest.Won)),
 		after(paid, disputed, to(providertest.Lost)),
-		after(paid, providertest.Step{Refund: part}, disputed, to(pick(random, providertest.Won, providertest.Lost))),
+		after(paid, refund(part), disputed, to(providertest.Won, providertest.Lost)),
 	)
 }
+
+type choice []providertest.Step

@@ -39,6 +39,9 @@ func (s *scenario) useMock() (source webhook.SourceChange) {
 		return nil
 	}
 	source.SourceSettings, source.Secret = s.mock.Settings(s.serve(s.mock)), providertest.Secret
+	if source.UnsignedHints { // such a shop has no secret
+		source.Secret = ""
+	}
 	return source
 }
 

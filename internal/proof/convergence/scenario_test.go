@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -76,7 +77,12 @@ func (s *scenario) pay(number int) error {
 		return err
 	}
 	wasPaid := false
-	for _, step := range s.life(random, sale) {
+	for _, steps := range life(random, sale) {
+		steps = slices.DeleteFunc(slices.Clone(steps), func(step providertest.Step) bool { return !s.mock.Allows(paymentID, step) })
+		if len(steps) == 0 {
+			continue
+		}
+		step := pick(random, steps...)
 		<-time.After(upTo(random, longestStep))
 		if err := sendAll(s.mock.Apply(paymentID, step)); err != nil {
 			return err
@@ -98,7 +104,7 @@ func (s *scenario) place(o order) error {
 
 // placeAndAwait returns once the shop has put its watch and heard of the first lookup. A watch is a
 // hint, so one that came after the payment's last change would hide whatever Chasqui had missed.
-// An open Checkout Session sends nothing, so there only the watch is awaited.
+// An open Checkout Session or PayPal order sends nothing, so there only the watch is awaited.
 func (s *scenario) placeAndAwait(o order) error {
 	if err := s.place(o); err != nil {
 		return err

@@ -112,7 +112,7 @@ func newChasqui(t *testing.T, chasqui, db string, count int) (nodes []*program) 
 func (w *world) addScenario(k kind, dropPercent int) {
 	s := &scenario{
 		world: w, kind: k, dropPercent: dropPercent, source: fmt.Sprint(k.name, "-", dropPercent),
-		mock:    k.newMock(providertest.Options{ListDelay: 500 * time.Millisecond, PageSize: 25}),
+		mock:    k.newMock(providertest.Options{ListDelay: 500 * time.Millisecond, PageSize: 25, TokenLife: 5 * time.Second}),
 		wasPaid: map[string]bool{}, plain: map[string]providertest.Shape{},
 	}
 	source := webhook.NewSource{ID: s.source}
