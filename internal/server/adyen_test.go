@@ -37,7 +37,6 @@ func TestAdyensPaymentIsFoldedBeforeItsWebhookIsAnswered(t *testing.T) {
 	onBoth(t, func(t *testing.T, db string) {
 		n, application := servertest.Start(t, db), servertest.Receive(t, http.StatusOK)
 		n.Do(http.MethodPost, shop+"/endpoints", `{"url":"`+application.URL+`","event_types":["payment.reconciled"]}`)
-		n.API.HTTP = http.DefaultClient // TEMP
 		n.Refused(http.StatusUnprocessableEntity, http.MethodPost, shop+"/sources", `{"provider":"adyen","secret":"abcd"}`)
 		n.Do(http.MethodPost, shop+"/sources", `{"id":"psp","provider":"adyen","capture":"manual","secret":"abcd"}`)
 		send := func(live bool, items ...string) string {

@@ -46,7 +46,7 @@ const (
 
 // SourceSettings say how a provider's webhooks are read and its payments looked up.
 type SourceSettings struct {
-	Provider        string     `json:"provider" enum:"chasqui,standard,stripe,mercadopago,paypal,mollie,paddle,razorpay,square,github,shopify,hmac" doc:"Says how webhooks are verified and payments looked up. It cannot be changed."`
+	Provider        string     `json:"provider" enum:"chasqui,standard,stripe,mercadopago,paypal,adyen,mollie,paddle,razorpay,square,github,shopify,hmac" doc:"Says how webhooks are verified and payments looked up. It cannot be changed."`
 	Description     string     `json:"description,omitzero" doc:"A note for people."`
 	TypeField       string     `json:"type_field,omitzero" doc:"For standard and hmac: the path of the event's type in the body."`
 	PaymentIDField  FieldPaths `json:"payment_id_field,omitzero" doc:"For standard and hmac: the path of the payment's id in the body, or a list of which the first that has a value counts."`

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"github.com/chasqui-hooks/chasqui/internal/provider"
-	"github.com/chasqui-hooks/chasqui/internal/provider/adyen"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -31,5 +30,3 @@ func FolderOf(s webhook.SourceSettings) provider.Folder {
 	folder, _ := p.provider.(provider.Folder)
 	return folder
 }
-
-func init() { kinds = append(kinds, adyen.Kind) }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"github.com/chasqui-hooks/chasqui/internal/provider"
+	"github.com/chasqui-hooks/chasqui/internal/provider/adyen"
 	"github.com/chasqui-hooks/chasqui/internal/provider/chasqui"
 	"github.com/chasqui-hooks/chasqui/internal/provider/github"
 	"github.com/chasqui-hooks/chasqui/internal/provider/hmac"
@@ -22,6 +23,7 @@ var kinds = []provider.Kind{
 	stripe.Kind,
 	mercadopago.Kind,
 	paypal.Kind,
+	adyen.Kind,
 	mollie.Kind,
 	paddle.Kind,
 	razorpay.Kind,
