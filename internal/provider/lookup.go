@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"net/url"
 	"slices"
 	"strings"
@@ -19,8 +17,6 @@ import (
 
 // IDPlaceholder stands for a payment's id in a route.
 const IDPlaceholder = "{id}"
-
-const maxFingerprint = 128
 
 // Lookup asks for a payment at lookup_path, and reads the answer by the source's settings.
 func (a API) Lookup(ctx context.Context, client Doer, query webhook.PaymentQuery) (webhook.Finding, error) {
@@ -160,18 +156,14 @@ func holdsValue(document gjson.Result, want string) bool {
 	}
 }
 
-// Fingerprint is the status and the change fields as short text, whatever their spelling in JSON.
+// Fingerprint is a hash of the status and the change fields, whatever their spelling in JSON.
 // It is stored, so the same answer must always give the same one.
 func (a API) Fingerprint(body []byte) string {
 	text, _ := jsontext.AppendQuote(nil, a.status(body)) // invalid UTF-8 is replaced
 	for _, path := range a.ChangeFields {
 		text = append(append(text, ','), canonical(ValueAt(body, path))...)
 	}
-	if len(text) > maxFingerprint || !utf8.Valid(text) {
-		sum := sha256.Sum256(text)
-		return hex.EncodeToString(sum[:])
-	}
-	return string(text)
+	return webhook.HashFingerprint(string(text))
 }
 
 // canonical spells all empty values as nothing: a charge that appears with nothing refunded is no refund.

@@ -135,12 +135,14 @@ func TestErasedPaymentGoesUnderAllItsIDsAndLaterLookupsKeepOnlyItsShape(t *testi
 				entry := webhookOfSession.Entry("psp", "standard")
 				f.commit(ledger.Round{Submissions: []*ledger.Submission{{Tenant: shop, Source: source, Entries: []webhook.Entry{entry}}}})
 				f.ask(source, foundPersonal(f.ask(source)[0], "pending"))
+				f.tamper("UPDATE payments SET fingerprint = $1 WHERE id = 'pay1'", `"pending",`+taxID) // as schema 1 stored it
 				f.publish(id + ":published")
 				f.want(code(f.erasePayment(id, false)), webhook.CodeConflict)
 
 				f.advance(time.Minute)
 				inFlight := f.ask(source)
 				ok(f.EraseResource(ctx, act, webhook.PaymentResource, id, &source.ID, false))(f)
+				f.want(f.tablesWithTaxID(), "[]")
 				f.want(code(f.Reprocess(ctx, act, entry.ID)), webhook.CodeConflict)
 				f.ask(source, foundPersonal(inFlight[0], "paid"))
 				f.want(f.tablesWithTaxID(), "[]")

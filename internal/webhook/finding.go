@@ -1,5 +1,11 @@
 package webhook
 
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+)
+
 // Hint is a reason to look a payment up.
 type Hint struct {
 	PaymentID string
@@ -66,4 +72,14 @@ type CatchUpPage struct {
 	Complete bool     // the run has reached the present
 	Rest     Duration // how long to wait after a complete run, if that is longer than the source's every
 	Gap      string   // says what can no longer be read, if anything
+}
+
+// HashFingerprint hides the values in a fingerprint, which is neither encrypted nor erased. Their text begins with
+// the quoted status, and schema 1 stored it as it was if it was short. Any other is a hash already.
+func HashFingerprint(text string) string {
+	if !strings.HasPrefix(text, `"`) {
+		return text
+	}
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])
 }
