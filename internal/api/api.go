@@ -122,6 +122,11 @@ func operation[Query, Body, Answer any](pattern, id, summary string, status int,
 			if err := decodeBody(c.body, &body); err != nil {
 				return err
 			}
+			if key, err := repeatKey(r, id); err != nil {
+				return err
+			} else if key != "" {
+				c.Caller = c.Once(key, r.URL.RequestURI()+" "+string(c.body))
+			}
 			answer, err := run(c, query, body)
 			if err != nil {
 				return err

@@ -53,6 +53,9 @@ type receipts struct {
 
 func (a *api) publishOne(w http.ResponseWriter, r *http.Request) error {
 	list, reply, err := publish(a, w, r, func(event *webhook.Publication) ([]webhook.Entry, error) {
+		if err := nameByRepeatKey(r, event, 0); err != nil {
+			return nil, err
+		}
 		entry, err := event.Entry()
 		return []webhook.Entry{entry}, err
 	})
@@ -66,7 +69,14 @@ func (a *api) publishOne(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *api) publishBatch(w http.ResponseWriter, r *http.Request) error {
-	list, reply, err := publish(a, w, r, (*webhook.Batch).Entries)
+	list, reply, err := publish(a, w, r, func(batch *webhook.Batch) ([]webhook.Entry, error) {
+		for i := range batch.Events {
+			if err := nameByRepeatKey(r, &batch.Events[i], i); err != nil {
+				return nil, err
+			}
+		}
+		return batch.Entries()
+	})
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,9 @@ func (a *api) publishMixedBatch(w http.ResponseWriter, r *http.Request) error {
 		if err == nil {
 			err = decodeBody(text, &batch)
 		}
+		for i := 0; err == nil && i < len(batch.Events); i++ {
+			err = nameByRepeatKey(r, &batch.Events[i].Publication, i)
+		}
 		return batch, err
 	})
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -75,6 +76,15 @@ func (r route) describeParameters(schemas *schemaSet) (parameters []*huma.Param)
 		schema := schemas.ofField(field, inRequest)
 		parameters = append(parameters, &huma.Param{Name: field.Tag.Get("query"), In: "query", Description: schema.Description, Schema: schema})
 	}
+	header := func(name, description string) {
+		parameters = append(parameters, &huma.Param{Name: name, In: "header", Description: description, Schema: &huma.Schema{Type: huma.TypeString}})
+	}
+	if slices.Contains(repeatable, r.id) {
+		header(repeatHeader, "Any text of up to 255 bytes. The same request under the same key is done once, and another request gets 409.")
+	}
+	if strings.HasPrefix(r.id, "publish") {
+		header("traceparent", "A W3C trace context, which goes out with every attempt.")
+	}
 	return parameters
 }
 
@@ -114,6 +124,9 @@ func (r route) describeAnswers(schemas *schemaSet) map[string]*huma.Response {
 			Description: "The tenant's keys and portal sessions have passed their request rate, and nothing was done. An operator key has no such rate.",
 			Content:     problem, Headers: map[string]*huma.Param{"Retry-After": {Description: "The seconds to wait.", Schema: &huma.Schema{Type: huma.TypeInteger}}},
 		}
+	}
+	if r.id == "receiveWebhook" {
+		success.Content["text/plain"] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString, Description: "[accepted] for Adyen, and ok for an unsigned hint."}}
 	}
 	if r.creates {
 		answers["201"] = &huma.Response{Description: "It is new.", Content: success.Content}

@@ -51,7 +51,7 @@ func showEntrance(v *visit) error {
 }
 
 func enter(v *visit) error {
-	session, err := v.console.Service.RedeemLink(v.ctx, v.field("token"))
+	session, _, err := v.console.Service.RedeemLink(v.ctx, v.field("token"), "")
 	if webhook.CodeOf(err) == webhook.CodeUnauthorized {
 		return errSpentLink
 	} else if err != nil {

@@ -86,10 +86,16 @@ func (q *Queue) count(state State, change int) {
 	}
 }
 
-// Reconfigure applies an endpoint's new settings. An endpoint whose status someone has changed starts with a clean record.
+// Reconfigure applies an endpoint's new settings. One that is disabled or enabled starts with a clean record.
+// A pause mends nothing, so its failure stays; but it gets a day after the pause before it can be disabled.
 func (q *Queue) Reconfigure(policy Policy, now time.Time) {
-	if policy.Status != q.Policy.Status || policy.Deleted {
+	switch was := q.Policy.Status; {
+	case policy.Deleted || policy.Status != was && (was == webhook.Disabled || policy.Status == webhook.Disabled):
 		q.Health, q.LastFailure, q.Throttle = Health{}, "", 0
+	case policy.Status != was:
+		if q.Health.Gone, q.Throttle = 0, 0; !q.Health.FailingSince.IsZero() && was == webhook.Paused {
+			q.Health.FailingSince = pace.Later(q.Health.FailingSince, now.Add(webhook.Day-MaxFailing))
+		}
 	}
 	q.Policy, q.Rate.NextAt = policy, pace.Rewind(q.Rate.NextAt, max(q.Rate.NextAt.Sub(now)-policy.Gap, 0), now)
 }

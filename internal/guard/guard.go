@@ -68,27 +68,22 @@ func (r reach) refusalInside() string {
 // Check refuses a URL that could never be called. A name is judged only when connecting,
 // since what it resolves to can change. The refusal is worded for the kind of key that sets the URL.
 func (p Policy) Check(field string, target Target) error {
-	refusal := p.refusal(target)
-	if refusal == "" {
-		return nil
+	worded := func(why string) string {
+		if target.ByTenant {
+			return ForTenant(why)
+		}
+		return why
 	}
-	if target.ByTenant {
-		refusal = ForTenant(refusal)
-	}
-	return webhook.Invalid(field, "%s", refusal)
-}
-
-func (p Policy) refusal(target Target) string {
 	r := p.reach(target)
 	address, err := netip.ParseAddr(target.URL.Hostname())
 	if err == nil {
 		if err := p.judge(r, address); err != nil {
-			return fmt.Sprintf("%s cannot be called: %s", address, err)
+			return webhook.Invalid(field, "%s cannot be called: %s", address, worded(err.Error()))
 		}
 	} else if !r.public && (!r.allowed || len(p.Allowed) == 0) {
-		return "must use https: " + plainToPublic
+		return webhook.Invalid(field, "must use https: %s", worded(plainToPublic))
 	}
-	return ""
+	return nil
 }
 
 func (p Policy) judgeSocket(r reach, socket string) error {

@@ -1,9 +1,11 @@
 package jobs
 
 import (
+	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/engine"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // eachDelivery calls each with the next deliveries of the job's endpoint that are in one of the states.
@@ -57,4 +59,16 @@ func releaseHeld(t *ledger.Txn, job *ledger.Job) (bool, error) {
 func finishFanOut(t *ledger.Txn, job *ledger.Job) (bool, error) {
 	next, err := t.FanOut(job.Subject)
 	return next == 0, err
+}
+
+func noteDisabled(t *ledger.Txn, job *ledger.Job) (bool, error) {
+	var disabled database.Args
+	count := 0
+	err := t.Query(t.ScanEndpoints(func(e *ledger.Endpoint) {
+		if count, job.Rows.Low = count+1, e.Ref+1; e.Config.Status == webhook.Disabled {
+			disabled.Add(e.Ref)
+		}
+	}), ledger.SelectEndpoints+"e.ref >= $1 AND e.ref % 16 = $2 AND e.deleted_at = 0 ORDER BY e.ref LIMIT $3", job.Rows.Low, job.Subject, ledger.StepSize)
+	t.ExecEach("UPDATE endpoints SET disabled = 1 WHERE ref = $1", disabled)
+	return count < ledger.StepSize, err
 }

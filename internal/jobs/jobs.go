@@ -55,6 +55,7 @@ var steps = map[ledger.JobKind]step{
 	ledger.DeletePayments: deleteByID("payments", ledger.DeleteIDs),
 	ledger.DeleteIDs:      deleteByID("removed_events", ""),
 
+	ledger.NoteDisabled:    noteDisabled,
 	ledger.ResealEndpoints: reseal("endpoints"),
 	ledger.ResealSources:   reseal("sources"),
 }

@@ -164,12 +164,14 @@ func fromKept(r *ledger.Reader) string {
 
 // oldRows are the keys of rows that are no longer needed.
 type oldRows struct {
-	ids      []stamp.Stamp
-	sessions [][]byte
-	counts   database.Args
+	ids               []stamp.Stamp
+	sessions, repeats [][]byte
+	counts            database.Args
 }
 
-func (old oldRows) isEmpty() bool { return len(old.ids)+len(old.sessions)+len(old.counts) == 0 }
+func (old oldRows) isEmpty() bool {
+	return len(old.ids)+len(old.sessions)+len(old.repeats)+len(old.counts) == 0
+}
 
 func findOld(r *ledger.Reader, now time.Time, limit int) (old oldRows, err error) {
 	var spans database.Args
@@ -179,6 +181,7 @@ func findOld(r *ledger.Reader, now time.Time, limit int) (old oldRows, err error
 	err = cmp.Or(
 		r.QueryEach(database.Collect(&old.ids), "SELECT seq FROM removed_events WHERE seq >= $1 AND seq < $2 ORDER BY seq LIMIT $3", spans),
 		r.Query(database.Collect(&old.sessions), "SELECT hash FROM sessions"+r.IndexedBy("sessions_by_expiry")+"WHERE expires_at < $1 LIMIT $2", now.UnixMicro(), limit),
+		r.Query(database.Collect(&old.repeats), "SELECT hash FROM repeats"+r.IndexedBy("repeats_by_expiry")+"WHERE expires_at < $1 LIMIT $2", now.UnixMicro(), limit),
 		r.Query(func(row database.Row) error {
 			var tenant, hour int64
 			err := row.Scan(&tenant, &hour)
@@ -194,6 +197,7 @@ func forgetOld(t *ledger.Txn, job *ledger.Job) (bool, error) {
 	old, err := findOld(&t.Reader, micros.Time(job.Times.High.Micros()), ledger.StepSize)
 	t.ExecEach("DELETE FROM removed_events WHERE seq = $1", database.Each(old.ids))
 	t.ExecEach("DELETE FROM sessions WHERE hash = $1", database.Each(old.sessions))
+	t.ExecEach("DELETE FROM repeats WHERE hash = $1 AND expires_at + 0 < $2", database.Each(old.repeats).With(job.Times.High.Micros()))
 	t.ExecEach("DELETE FROM activity WHERE tenant = $1 AND hour = $2", old.counts)
-	return max(len(old.ids), len(old.sessions), len(old.counts)) < ledger.StepSize, err
+	return max(len(old.ids), len(old.sessions), len(old.repeats), len(old.counts)) < ledger.StepSize, err
 }

@@ -12,6 +12,7 @@ type Act struct {
 	Reason string
 	// ByTenant is set for a tenant key or a portal session.
 	ByTenant bool
+	Repeat   Repeat
 }
 
 // Audit adds a line to the audit log, which commits with the change that it describes.

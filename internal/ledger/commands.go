@@ -39,16 +39,17 @@ func (r *Reader) Event(name webhook.Tenant, id string) (e StoredEvent, err error
 	return e, err
 }
 
-func (l *Ledger) withEvent(ctx context.Context, name webhook.Tenant, id string, body func(*Txn, StoredEvent) error) error {
-	return l.Write(ctx, LaneOfTenant(name), func(t *Txn) error {
-		event, err := t.Event(name, id)
+// withEvent is WriteOnce for a command about one event.
+func withEvent[Answer any](ctx context.Context, l *Ledger, act Act, id string, do func(*Txn, StoredEvent) (Answer, error)) (Answer, error) {
+	return WriteOnce(ctx, l, act, func(t *Txn) (none Answer, _ error) {
+		event, err := t.Event(act.Tenant, id)
 		if err == nil {
-			err = t.checkFannedOut(name, event.Seq.Stamp)
+			err = t.checkFannedOut(act.Tenant, event.Seq.Stamp)
 		}
 		if err != nil {
-			return err
+			return none, err
 		}
-		return body(t, event)
+		return do(t, event)
 	})
 }
 
@@ -61,10 +62,10 @@ func (t *Txn) deliveriesOf(event StoredEvent, endpointID string) ([]*engine.Deli
 }
 
 // Replay makes an event's deliveries pending again, and returns how many.
-func (l *Ledger) Replay(ctx context.Context, act Act, eventID, endpointID string) (count int, err error) {
-	err = l.withEvent(ctx, act.Tenant, eventID, func(t *Txn, event StoredEvent) error {
+func (l *Ledger) Replay(ctx context.Context, act Act, eventID, endpointID string) (int, error) {
+	return withEvent(ctx, l, act, eventID, func(t *Txn, event StoredEvent) (int, error) {
 		if event.Erased {
-			return errErased
+			return 0, errErased
 		}
 		find := t.replayable
 		if act.ByTenant {
@@ -74,11 +75,9 @@ func (l *Ledger) Replay(ctx context.Context, act Act, eventID, endpointID string
 		for _, d := range list {
 			t.Rules.Replay(d)
 		}
-		count = len(list)
 		t.Audit(act, "event.replay", eventID, endpointID)
-		return err
+		return len(list), err
 	})
-	return count, err
 }
 
 func (t *Txn) replayable(name webhook.Tenant, event StoredEvent, endpointID string) ([]*engine.Delivery, error) {
@@ -110,11 +109,11 @@ func (t *Txn) replayable(name webhook.Tenant, event StoredEvent, endpointID stri
 
 // Dismiss gives up on an event's deliveries that have not succeeded, and returns how many.
 // One that is in flight is dismissed if its attempt fails.
-func (l *Ledger) Dismiss(ctx context.Context, act Act, eventID, endpointID string) (count int, err error) {
-	err = l.withEvent(ctx, act.Tenant, eventID, func(t *Txn, event StoredEvent) error {
+func (l *Ledger) Dismiss(ctx context.Context, act Act, eventID, endpointID string) (int, error) {
+	return withEvent(ctx, l, act, eventID, func(t *Txn, event StoredEvent) (count int, _ error) {
 		list, err := t.deliveriesOf(event, endpointID)
 		if err == nil && len(list) == 0 && endpointID != "" {
-			return NotFound("delivery of this event to", endpointID)
+			return 0, NotFound("delivery of this event to", endpointID)
 		}
 		for _, d := range list {
 			if t.Rules.Dismiss(d) {
@@ -122,47 +121,41 @@ func (l *Ledger) Dismiss(ctx context.Context, act Act, eventID, endpointID strin
 			}
 		}
 		t.Audit(act, "event.dismiss", eventID, endpointID)
-		return err
+		return count, err
 	})
-	return count, err
 }
 
 // SendTest accepts an event for one endpoint alone.
-func (l *Ledger) SendTest(ctx context.Context, act Act, id string, entry webhook.Entry) (receipt webhook.Receipt, err error) {
-	err = l.WithEndpoint(ctx, act.Tenant, id, func(t *Txn, e *Endpoint) error {
+func (l *Ledger) SendTest(ctx context.Context, act Act, id string, entry webhook.Entry) (webhook.Receipt, error) {
+	return WithEndpoint(ctx, l, act, id, func(t *Txn, e *Endpoint) (webhook.Receipt, error) {
 		if err := e.CheckOpen(); err != nil {
-			return err
+			return webhook.Receipt{}, err
 		}
-		submission := &Submission{Tenant: act.Tenant, Entries: []webhook.Entry{entry}, only: e.Ref}
-		if err := t.submit(submission); err != nil {
-			return err
-		}
-		receipt = submission.Receipts[0]
-		t.Audit(act, "endpoint.test", id, receipt.ID)
-		return nil
+		return t.submitOne(act, "endpoint.test", id, &Submission{Tenant: act.Tenant, Entries: []webhook.Entry{entry}, only: e.Ref})
 	})
-	return receipt, err
 }
 
 // Reprocess accepts a copy of an event from a source under a new id.
-func (l *Ledger) Reprocess(ctx context.Context, act Act, eventID string) (receipt webhook.Receipt, err error) {
-	err = l.withEvent(ctx, act.Tenant, eventID, func(t *Txn, event StoredEvent) error {
+func (l *Ledger) Reprocess(ctx context.Context, act Act, eventID string) (webhook.Receipt, error) {
+	return withEvent(ctx, l, act, eventID, func(t *Txn, event StoredEvent) (webhook.Receipt, error) {
 		if err := t.checkReprocessable(event); err != nil {
-			return err
+			return webhook.Receipt{}, err
 		}
 		again := event.Envelope
 		if again.ID = ""; again.ReprocessOf == "" {
 			again.ReprocessOf = eventID
 		}
-		submission := &Submission{Tenant: act.Tenant, Entries: []webhook.Entry{{Envelope: again}}}
-		if err := t.submit(submission); err != nil {
-			return err
-		}
-		receipt = submission.Receipts[0]
-		t.Audit(act, "event.reprocess", eventID, receipt.ID)
-		return nil
+		return t.submitOne(act, "event.reprocess", eventID, &Submission{Tenant: act.Tenant, Entries: []webhook.Entry{{Envelope: again}}})
 	})
-	return receipt, err
+}
+
+// submitOne accepts an event that an act has made, and names it in the audit log.
+func (t *Txn) submitOne(act Act, action, target string, submission *Submission) (webhook.Receipt, error) {
+	if err := t.submit(submission); err != nil {
+		return webhook.Receipt{}, err
+	}
+	t.Audit(act, action, target, submission.Receipts[0].ID)
+	return submission.Receipts[0], nil
 }
 
 func (t *Txn) checkReprocessable(event StoredEvent) error {

@@ -116,14 +116,14 @@ func (e *Endpoint) CheckOpen() error {
 	return nil
 }
 
-// WithEndpoint runs body in a transaction that holds the lane of one of a tenant's endpoints.
-func (l *Ledger) WithEndpoint(ctx context.Context, name webhook.Tenant, id string, body func(*Txn, *Endpoint) error) error {
-	return l.Write(ctx, LaneOfTenant(name), func(t *Txn) error {
-		e, err := t.Endpoint(name, id)
+// WithEndpoint is WriteOnce for a change to one of a tenant's endpoints.
+func WithEndpoint[Answer any](ctx context.Context, l *Ledger, act Act, id string, do func(*Txn, *Endpoint) (Answer, error)) (Answer, error) {
+	return WriteOnce(ctx, l, act, func(t *Txn) (none Answer, _ error) {
+		e, err := t.Endpoint(act.Tenant, id)
 		if err != nil {
-			return err
+			return none, err
 		}
-		return body(t, e)
+		return do(t, e)
 	})
 }
 
@@ -138,7 +138,7 @@ func (r *Reader) CheckRoomForEndpoint(owner stamp.Stamp, id string) error {
 	case err != nil:
 		return err
 	case namesakes > 0:
-		return &webhook.Error{Code: webhook.CodeConflict, Field: "id", Message: "the tenant has an endpoint " + id + " already; change it with PATCH, or replace it with PUT"}
+		return webhook.At("id", webhook.Errorf(webhook.CodeConflict, "the tenant has an endpoint %s already; change it with PATCH, or replace it with PUT", id))
 	case count >= webhook.MaxEndpoints:
 		return webhook.Errorf(webhook.CodeInvalid, "a tenant can have at most %d endpoints; delete one first", webhook.MaxEndpoints)
 	}
@@ -159,8 +159,8 @@ func (t *Txn) AddEndpoint(name webhook.Tenant, id string, config EndpointConfig)
 	if err != nil {
 		return nil, err
 	}
-	t.Exec("INSERT INTO endpoints (ref, ahead, tenant, id, config, format, deleted_at) VALUES ($1, $2, $3, $4, $5, $6, 0)",
-		ref.Stamp, ref.Ahead, owner, id, sealed, config.ownFormat())
+	t.Exec("INSERT INTO endpoints (ref, ahead, tenant, id, config, format, disabled, deleted_at) VALUES ($1, $2, $3, $4, $5, $6, $7, 0)",
+		ref.Stamp, ref.Ahead, owner, id, sealed, config.ownFormat(), oneIf(config.Status == webhook.Disabled))
 	t.Exec(`INSERT INTO queues (endpoint, tenant, waiting, head_at, next_attempt_at, wake_at, gone, failing_since, last_failure, report_at)
 		VALUES ($1, $2, 0, $3, 0, $3, 0, 0, '', 0)`, ref.Stamp, owner, micros.Never)
 	t.reviseRoutes(owner)
@@ -179,7 +179,7 @@ func (t *Txn) Configure(before *Endpoint, config EndpointConfig) error {
 	if e.sealed, err = seal(t.ledger.vault, e.Ref, endpointRecordOf(config), before.sealed); err != nil {
 		return err
 	}
-	t.Exec("UPDATE endpoints SET config = $2, format = $3 WHERE ref = $1", e.Ref, e.sealed, config.ownFormat())
+	t.Exec("UPDATE endpoints SET config = $2, format = $3, disabled = $4 WHERE ref = $1", e.Ref, e.sealed, config.ownFormat(), oneIf(config.Status == webhook.Disabled))
 	if t.revised |= LaneOf(e.Ref); e.deleted || !slices.Equal(e.InForce.EventTypes, before.InForce.EventTypes) ||
 		!reflect.DeepEqual(e.InForce.Filter, before.InForce.Filter) {
 		t.reviseRoutes(e.TenantRef)

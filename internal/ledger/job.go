@@ -43,6 +43,7 @@ const (
 	ExpireWatches JobKind = "expire_watches" // removes watches that ended more than that period ago
 	ForgetOld     JobKind = "forget_old"     // removes old ids, sessions and counts
 
+	NoteDisabled    JobKind = "note_disabled"    // marks the disabled endpoints that an older schema stored
 	ResealEndpoints JobKind = "reseal_endpoints" // puts its endpoints' settings under the newest data key
 	ResealSources   JobKind = "reseal_sources"   // does the same for its sources
 )

@@ -99,6 +99,9 @@ func (o Options) withDefaults() Options {
 // Close closes the database.
 func (l *Ledger) Close() error { return l.db.Close() }
 
+// Defaults returns the server's values for what an endpoint leaves unset.
+func (l *Ledger) Defaults() webhook.Defaults { return l.options.Defaults }
+
 // Shared reports whether other nodes can be using the database.
 func (l *Ledger) Shared() bool { return l.db.Shared() }
 

@@ -120,7 +120,7 @@ func (t *Txn) AddSource(name webhook.Tenant, id string, config SourceConfig) err
 		return err
 	}
 	if inserted == 0 {
-		return &webhook.Error{Code: webhook.CodeConflict, Field: "id", Message: "this server has a source " + id + " already; choose another id"}
+		return webhook.At("id", webhook.Errorf(webhook.CodeConflict, "this server has a source %s already; choose another id", id))
 	}
 	t.Exec("INSERT INTO reconcilers (source, enabled, "+reconcilerColumns+`)
 		VALUES ($1, 0, 0, 0, 0, 0, 0, 0, 0, '', 0, 0, '', 0, 0, '', 0, 0, '', 0, 0, 0, 0)`, ref.Stamp)

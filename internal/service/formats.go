@@ -57,3 +57,19 @@ func (c Caller) DeleteFormat(ctx context.Context, name string) error {
 	}
 	return c.store.DeleteFormat(ctx, act, name)
 }
+
+// FormatOf returns the format of an endpoint that the caller has read, which its receiver must know to verify.
+func (c Caller) FormatOf(ctx context.Context, e webhook.Endpoint) (webhook.Format, error) {
+	name, err := c.permit(Read, e.Tenant)
+	if err != nil {
+		return webhook.Format{}, err
+	}
+	list, err := c.store.Formats(ctx, name.Env)
+	if err != nil {
+		return webhook.Format{}, err
+	}
+	return store.FormatNamed(list, e.Format)
+}
+
+// Defaults returns the server's values for what an endpoint leaves unset.
+func (c Caller) Defaults() webhook.Defaults { return c.store.Defaults() }

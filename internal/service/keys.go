@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -48,7 +49,7 @@ func (c Caller) CreatePortalLink(ctx context.Context, tenant string, request web
 	if err := cmp.Or(err, request.Validate(tenant)); err != nil {
 		return "", expiresAt, err
 	}
-	rights := webhook.Key{ID: c.Key.ID, Tenant: tenant, Name: cmp.Or(request.Name, "portal"), Scope: cmp.Or(request.Scope, webhook.ScopeFull)}
+	rights := webhook.Key{ID: c.Key.ID, Tenant: tenant, Name: cmp.Or(request.Name, "portal"), Scope: cmp.Or(request.Scope, webhook.ScopeFull), Link: request.LinkOptions}
 	return c.store.CreateLink(ctx, act, rights, cmp.Or(request.ExpiresIn, webhook.DefaultLinkLife).Std())
 }
 
@@ -58,13 +59,21 @@ func (c Caller) CreateConsoleLink(ctx context.Context, request webhook.NewConsol
 	if err := cmp.Or(err, request.Validate()); err != nil {
 		return "", expiresAt, err
 	}
-	rights := webhook.Key{ID: c.Key.ID, Name: request.Name, Scope: request.Scope}
+	rights := webhook.Key{ID: c.Key.ID, Name: request.Name, Scope: request.Scope, Link: request.LinkOptions}
 	return c.store.CreateLink(ctx, act, rights, cmp.Or(request.ExpiresIn, webhook.DefaultLinkLife).Std())
 }
 
-// RedeemLink uses a portal link or a console link up, and returns the token of a session.
-func (s *Service) RedeemLink(ctx context.Context, link string) (session string, err error) {
-	return s.store.RedeemLink(ctx, link, LinkedLife)
+// Link returns the rights that a portal link or a console link would give, and leaves it unused.
+func (s *Service) Link(ctx context.Context, link string) (webhook.Key, error) {
+	return s.store.Link(ctx, link)
+}
+
+// RedeemLink uses a link up, and returns a session. Only whoever gives the same secret again gets that session again.
+func (s *Service) RedeemLink(ctx context.Context, link, browserSecret string) (session string, rights webhook.Key, err error) {
+	if len(browserSecret) < len(rand.Text()) {
+		browserSecret = rand.Text()
+	}
+	return s.store.RedeemLink(ctx, link, browserSecret, LinkedLife)
 }
 
 // SignIn returns the token of a session with a key's rights.

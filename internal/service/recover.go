@@ -11,6 +11,9 @@ import (
 func (c Caller) Recover(ctx context.Context, tenant, id string, request webhook.Recovery) (affected webhook.Affected, err error) {
 	act, err := c.act(Repair, tenant, request.Reason)
 	if err = cmp.Or(err, request.Validate()); err == nil {
+		affected.InFlight, err = c.store.RecoveryInFlight(ctx, act.Tenant, id, request)
+	}
+	if err == nil {
 		affected.Deliveries, err = c.store.Recover(ctx, act, id, request)
 	}
 	return affected, err

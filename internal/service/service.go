@@ -40,8 +40,15 @@ func (s *Service) Trace(tracer *tracing.Tracer) { s.tracer, s.prober.Tracer = tr
 // Caller is the holder of a key. Its methods take the id of the tenant that they act on.
 type Caller struct {
 	Key     webhook.Key
+	repeat  ledger.Repeat
 	service *Service
 	store   *store.Store
+}
+
+// Once returns the caller for a request that may be sent again under the same key, and must then change nothing more.
+func (c Caller) Once(key, request string) Caller {
+	c.repeat = ledger.Repeat{Key: key, Request: request}
+	return c
 }
 
 // caller counts a request of the key's holder.

@@ -32,7 +32,7 @@ func (f *fixture) fillEveryTable() {
 	ok(f.PutWatch(ctx, shop, "psp", "pay2", webhook.WatchRequest{Reference: "order-2"}))(f)
 	f.CountRefusal(source, webhook.RefusedClock, "late", f.now())
 	f.must(f.SaveTallies(ctx))
-	ok(f.CreateSession(ctx, ok(f.CreateKey(ctx, act, webhook.NewKey{}))(f), time.Hour))(f)
+	ok(f.CreateSession(ctx, ok(f.CreateKey(ctx, ledger.Act{Tenant: shop, Repeat: ledger.Repeat{Key: "k"}}, webhook.NewKey{}))(f), time.Hour))(f)
 	put(f.PutFormat(ctx, act, webhook.FormatSvix, format.Svix, true))(f)
 	put(f.PutEventType(ctx, act, webhook.EventType{Name: "paid"}))(f)
 	put(f.PutTenant(ctx, act, webhook.TenantProfile{Name: "Shop"}))(f)

@@ -18,12 +18,10 @@ import (
 const maxRetired = 4
 
 // CreateEndpoint adds an endpoint to a tenant, and shows it with its secret. Without an id it gets a new one.
-func (s *Store) CreateEndpoint(ctx context.Context, act ledger.Act, id string, config ledger.EndpointConfig) (shown webhook.Endpoint, err error) {
-	err = s.Write(ctx, ledger.LaneOfTenant(act.Tenant), func(t *ledger.Txn) error {
-		shown, err = createEndpoint(t, act, cmp.Or(id, webhook.NewID("ep_")), config)
-		return err
+func (s *Store) CreateEndpoint(ctx context.Context, act ledger.Act, id string, config ledger.EndpointConfig) (webhook.Endpoint, error) {
+	return ledger.WriteOnce(ctx, s.Ledger, act, func(t *ledger.Txn) (webhook.Endpoint, error) {
+		return createEndpoint(t, act, cmp.Or(id, webhook.NewID("ep_")), config)
 	})
-	return shown, err
 }
 
 func createEndpoint(t *ledger.Txn, act ledger.Act, id string, config ledger.EndpointConfig) (shown webhook.Endpoint, err error) {
@@ -45,10 +43,15 @@ type EndpointEdit func(before ledger.EndpointConfig) (ledger.EndpointConfig, err
 
 // UpdateEndpoint replaces an endpoint's configuration with what edit makes of it.
 func (s *Store) UpdateEndpoint(ctx context.Context, act ledger.Act, id string, edit EndpointEdit) (webhook.Endpoint, error) {
-	if err := s.WithEndpoint(ctx, act.Tenant, id, func(t *ledger.Txn, e *ledger.Endpoint) error { return updateEndpoint(t, act, e, edit) }); err != nil {
+	if err := s.changeEndpoint(ctx, act, id, func(t *ledger.Txn, e *ledger.Endpoint) error { return updateEndpoint(t, act, e, edit) }); err != nil {
 		return webhook.Endpoint{}, err
 	}
 	return s.Endpoint(ctx, act.Tenant, id)
+}
+
+func (s *Store) changeEndpoint(ctx context.Context, act ledger.Act, id string, change func(*ledger.Txn, *ledger.Endpoint) error) error {
+	_, err := ledger.WithEndpoint(ctx, s.Ledger, act, id, func(t *ledger.Txn, e *ledger.Endpoint) (struct{}, error) { return struct{}{}, change(t, e) })
+	return err
 }
 
 func updateEndpoint(t *ledger.Txn, act ledger.Act, e *ledger.Endpoint, edit EndpointEdit) error {
@@ -127,7 +130,7 @@ func (s *Store) PreviewEndpoint(ctx context.Context, act ledger.Act, id string, 
 
 // DeleteEndpoint forgets an endpoint's URL and secrets, and fails its waiting deliveries.
 func (s *Store) DeleteEndpoint(ctx context.Context, act ledger.Act, id string) error {
-	return s.WithEndpoint(ctx, act.Tenant, id, func(t *ledger.Txn, e *ledger.Endpoint) error {
+	return s.changeEndpoint(ctx, act, id, func(t *ledger.Txn, e *ledger.Endpoint) error {
 		if act.ByTenant && len(e.InForce.Locked) > 1 { // Its locks would not survive being made anew.
 			return webhook.Errorf(webhook.CodeForbidden, "the endpoint has locked fields, so only the operator can delete it")
 		}
@@ -140,24 +143,22 @@ func (s *Store) DeleteEndpoint(ctx context.Context, act ledger.Act, id string) e
 }
 
 // RevealSecret returns an endpoint's secret, and records that it was read.
-func (s *Store) RevealSecret(ctx context.Context, act ledger.Act, id string) (secret string, err error) {
-	err = s.WithEndpoint(ctx, act.Tenant, id, func(t *ledger.Txn, e *ledger.Endpoint) error {
-		secret = format.ForReceiver(e.Config.Secret)
+func (s *Store) RevealSecret(ctx context.Context, act ledger.Act, id string) (string, error) {
+	return ledger.WithEndpoint(ctx, s.Ledger, act, id, func(t *ledger.Txn, e *ledger.Endpoint) (string, error) {
 		t.Audit(act, "endpoint.read_secret", id, "")
-		return nil
+		return format.ForReceiver(e.Config.Secret), nil
 	})
-	return secret, err
 }
 
 // RotateSecret gives an endpoint a new secret, and returns what its receiver verifies with. No older one signs after the overlap.
-func (s *Store) RotateSecret(ctx context.Context, act ledger.Act, id string, overlap time.Duration) (shown webhook.SigningSecret, err error) {
-	err = s.WithEndpoint(ctx, act.Tenant, id, func(t *ledger.Txn, e *ledger.Endpoint) error {
+func (s *Store) RotateSecret(ctx context.Context, act ledger.Act, id string, overlap time.Duration) (webhook.SigningSecret, error) {
+	return ledger.WithEndpoint(ctx, s.Ledger, act, id, func(t *ledger.Txn, e *ledger.Endpoint) (shown webhook.SigningSecret, _ error) {
 		f, err := t.Format(act.Tenant.Env, e.InForce.Format)
 		if err == nil && act.ByTenant {
 			err = e.InForce.CheckUnlocked("secret")
 		}
 		if err != nil {
-			return err
+			return shown, err
 		}
 		config, until := e.Config, t.Now.Add(overlap)
 		older := append([]ledger.RetiredSecret{{Secret: config.Secret, Until: until}}, config.Retired...)
@@ -172,9 +173,8 @@ func (s *Store) RotateSecret(ctx context.Context, act ledger.Act, id string, ove
 			}
 		}
 		t.Audit(act, "endpoint.rotate_secret", id, "overlap "+webhook.Duration(overlap).String())
-		return t.Configure(e, config)
+		return shown, t.Configure(e, config)
 	})
-	return shown, err
 }
 
 // soleSigner returns the secret that signs now under a format with room for one signature. Only that one outlives

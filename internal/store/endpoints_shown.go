@@ -36,6 +36,9 @@ func (r reader) selectMissed() (failed, retrying string) {
 func (r reader) endpointsTable(filter webhook.EndpointFilter) (ownedTable, error) {
 	table := ownedTable{alias: "e"}
 	condition := "e.deleted_at = 0"
+	if filter.Disabled {
+		condition += " AND e.disabled = 1"
+	}
 	if filter.Failing {
 		condition += " AND (SELECT q.failing_since FROM queues q WHERE q.endpoint = e.ref) > 0"
 	}
@@ -82,16 +85,23 @@ func describe(e *ledger.Endpoint) webhook.Endpoint {
 // showEndpoints describes endpoints for callers, with their health.
 func (r reader) showEndpoints(endpoints ...*ledger.Endpoint) ([]webhook.Endpoint, error) {
 	shown := make([]webhook.Endpoint, len(endpoints))
+	clock, err := r.ReadClock()
+	if err != nil {
+		return shown, err
+	}
 	health := map[stamp.Stamp]*webhook.EndpointHealth{}
 	refs := make([]stamp.Stamp, len(endpoints))
 	for i, e := range endpoints {
 		shown[i], refs[i] = describe(e), e.Ref
 		health[e.Ref] = &shown[i].Health
+		if old := e.Config.Retired; len(old) > 0 && old[0].Until.After(clock.Now) { // none outlasts the first
+			shown[i].PreviousSecretUntil = timeOrNull(old[0].Until)
+		}
 	}
 	if err := r.QueueHealth(refs, func(ref stamp.Stamp, found webhook.EndpointHealth) { *health[ref] = found }); err != nil {
 		return shown, err
 	}
-	if err := r.countMissed(refs, func(ref stamp.Stamp, count int) { health[ref].Missed = count }); err != nil {
+	if err := r.countMissed(refs, clock.Now, func(ref stamp.Stamp, count int) { health[ref].Missed = count }); err != nil {
 		return shown, err
 	}
 	return shown, r.QueryEach(func(row database.Row) error {
@@ -105,11 +115,7 @@ func (r reader) showEndpoints(endpoints ...*ledger.Endpoint) ([]webhook.Endpoint
 	}, "SELECT subject, remaining FROM jobs WHERE subject = $1 AND kind = $2", database.Each(refs).With(ledger.Recover))
 }
 
-func (r reader) countMissed(endpoints []stamp.Stamp, each func(stamp.Stamp, int)) error {
-	clock, err := r.ReadClock()
-	if err != nil {
-		return err
-	}
+func (r reader) countMissed(endpoints []stamp.Stamp, now time.Time, each func(stamp.Stamp, int)) error {
 	failed, retrying := r.selectMissed()
 	count := func(query string) string {
 		return fmt.Sprintf("(SELECT COUNT(*) FROM (%s LIMIT %d) counted)", query, webhook.MaxMissed)
@@ -122,5 +128,5 @@ func (r reader) countMissed(endpoints []stamp.Stamp, each func(stamp.Stamp, int)
 			each(ref, missed)
 		}
 		return err
-	}, "SELECT e.ref, "+count(failed)+" + "+count(retrying+"$2")+" FROM endpoints e WHERE e.ref = $1", database.Each(endpoints).With(clock.Now.UnixMicro()))
+	}, "SELECT e.ref, "+count(failed)+" + "+count(retrying+"$2")+" FROM endpoints e WHERE e.ref = $1", database.Each(endpoints).With(now.UnixMicro()))
 }

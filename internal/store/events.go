@@ -38,6 +38,12 @@ func (s *Store) Event(ctx context.Context, name webhook.Tenant, id string) (even
 		if err != nil {
 			return err
 		}
+		all := stamp.All(name.Env)
+		err = r.Query(database.Collect(&event.ReprocessedAs), "SELECT detail FROM audit"+r.IndexedBy("audit_of_reprocessing")+
+			"WHERE action = 'event.reprocess' AND target = $1 AND tenant_id || '' = $2 AND seq + 1 > $3 AND seq + 1 <= $4 ORDER BY seq + 1 LIMIT 100", id, name.ID, stored.Seq.Stamp, all.High)
+		if err != nil {
+			return err
+		}
 		return r.addAttempts(stored.Seq.Stamp, endpoints, event.Deliveries)
 	})
 	return event, err

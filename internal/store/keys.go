@@ -21,12 +21,13 @@ func hashToken(token string) []byte {
 
 const selectKeys = "SELECT ref, ahead, id, tenant_id, name, scope, revoked_at FROM keys WHERE "
 
-func scanKeys(each func(stamp.Stamp, webhook.Key)) database.Scanner {
+// scanKeys reads any further columns into rest.
+func scanKeys(each func(stamp.Stamp, webhook.Key), rest ...any) database.Scanner {
 	return func(row database.Row) error {
 		var ref stamp.Drawn
 		var key webhook.Key
 		var revokedAt int64
-		err := row.Scan(&ref.Stamp, &ref.Ahead, &key.ID, &key.Tenant, &key.Name, &key.Scope, &revokedAt)
+		err := row.Scan(append([]any{&ref.Stamp, &ref.Ahead, &key.ID, &key.Tenant, &key.Name, &key.Scope, &revokedAt}, rest...)...)
 		key.Environment, key.CreatedAt, key.RevokedAt = ref.Stamp.Env(), ref.Time(), micros.Shown(revokedAt)
 		each(ref.Stamp, key)
 		return err
@@ -34,16 +35,13 @@ func scanKeys(each func(stamp.Stamp, webhook.Key)) database.Scanner {
 }
 
 // CreateKey makes a key for the act's tenant, or an operator key if that has no id.
-func (s *Store) CreateKey(ctx context.Context, act ledger.Act, request webhook.NewKey) (key webhook.Key, err error) {
-	err = s.Write(ctx, ledger.LaneOfTenant(act.Tenant), func(t *ledger.Txn) error {
-		key = createKey(t, act, request)
-		if act.Tenant.ID == "" {
-			return nil
+func (s *Store) CreateKey(ctx context.Context, act ledger.Act, request webhook.NewKey) (webhook.Key, error) {
+	return ledger.WriteOnce(ctx, s.Ledger, act, func(t *ledger.Txn) (_ webhook.Key, err error) {
+		if act.Tenant.ID != "" {
+			_, err = t.EnsureTenant(act.Tenant)
 		}
-		_, err := t.EnsureTenant(act.Tenant)
-		return err
+		return createKey(t, act, request), err
 	})
-	return key, err
 }
 
 // CreateFirstKey makes an operator key only if the database has never had a key.

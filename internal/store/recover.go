@@ -29,10 +29,24 @@ func (s *Store) Recover(ctx context.Context, act ledger.Act, id string, request 
 	if err != nil || request.DryRun {
 		return job.Remaining, err
 	}
-	return job.Remaining, s.Write(ctx, ledger.LaneOf(job.Subject), func(t *ledger.Txn) error {
+	return ledger.WriteOnce(ctx, s.Ledger, act, func(t *ledger.Txn) (int, error) {
 		auditRecovery(t, act, id, job.Remaining, request)
-		return jobs.StartRecovery(t, job)
+		return job.Remaining, jobs.StartRecovery(t, job)
 	})
+}
+
+// RecoveryInFlight counts the attempts in flight that a recovery would make again if they failed.
+func (s *Store) RecoveryInFlight(ctx context.Context, name webhook.Tenant, id string, request webhook.Recovery) (count int, err error) {
+	times := stamp.Between(name.Env, request.Since, request.Until)
+	err = s.read(ctx, func(r reader) error {
+		e, err := r.Endpoint(name, id)
+		if err != nil {
+			return err
+		}
+		return r.Query(database.Into(&count), "SELECT COUNT(*) FROM deliveries d"+r.IndexedBy("deliveries_sending")+
+			"WHERE d.endpoint = $1 AND d.state = 'sending' AND d.event - d.ahead >= $2 AND d.event - d.ahead < $3", e.Ref, times.Low, times.High)
+	})
+	return count, err
 }
 
 func auditRecovery(t *ledger.Txn, act ledger.Act, id string, count int, request webhook.Recovery) {

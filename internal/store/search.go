@@ -73,6 +73,16 @@ var statesOf = map[webhook.Status][]engine.State{
 	webhook.Failed:    {engine.Failed, engine.Dismissed},
 }
 
+func (q search) states() []engine.State {
+	switch f := q.filter; {
+	case f.Status == webhook.Failed && f.Dismissed == "only":
+		return []engine.State{engine.Dismissed}
+	case f.Status == webhook.Failed && f.Dismissed == "none":
+		return []engine.State{engine.Failed}
+	}
+	return statesOf[q.filter.Status]
+}
+
 // run returns the newest matches, one more than fill a page.
 func (q search) run() (found []stamp.Stamp, err error) {
 	f := q.filter
@@ -162,7 +172,7 @@ func (q search) selectEvents(c *conditions, index, seq string) string {
 	q.onEvent(c)
 	if f.Status != "" || f.EndpointID != "" {
 		var states []string
-		for _, s := range statesOf[f.Status] {
+		for _, s := range q.states() {
 			states = append(states, "'"+string(s)+"'")
 		}
 		// The || hides the state from its indexes, which leaves the primary key.
@@ -189,7 +199,7 @@ func (q search) walkEndpoints(found *[]stamp.Stamp) error {
 
 // walkDeliveries reads a page for each state that the filter allows and each endpoint, or all endpoints as one.
 func (q search) walkDeliveries(found *[]stamp.Stamp, endpoints []stamp.Stamp) error {
-	for _, s := range statesOf[q.filter.Status] {
+	for _, s := range q.states() {
 		c := &conditions{}
 		if endpoints != nil {
 			c.add("d.endpoint = ?", stamp.Stamp(0))

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"encoding/hex"
+	"errors"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
@@ -25,10 +27,9 @@ func keyOwner(key webhook.Key) webhook.Tenant {
 	return webhook.Tenant{Env: key.Environment, ID: key.Tenant}
 }
 
-func createToken(t *ledger.Txn, kind tokenKind, rights webhook.Key, life time.Duration) string {
-	token := rand.Text()
-	t.Exec("INSERT INTO sessions (hash, kind, key_id, tenant_id, name, scope, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)",
-		hashToken(token), kind, rights.ID, rights.Tenant, rights.Name, rights.Scope, t.Now.Add(life).UnixMicro())
+func storeToken(t *ledger.Txn, kind tokenKind, token string, rights webhook.Key, life time.Duration) string {
+	t.Exec("INSERT INTO sessions (hash, kind, key_id, tenant_id, name, scope, locale, return_url, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+		hashToken(token), kind, rights.ID, rights.Tenant, rights.Name, rights.Scope, rights.Link.Locale, rights.Link.ReturnURL, t.Now.Add(life).UnixMicro())
 	return token
 }
 
@@ -37,8 +38,9 @@ func rightsOf(r *ledger.Reader, kind tokenKind, token string) (rights webhook.Ke
 	if err != nil {
 		return rights, err
 	}
-	err = r.Query(scanKeys(func(_ stamp.Stamp, key webhook.Key) { rights = key }),
-		`SELECT k.ref, k.ahead, k.id, s.tenant_id, s.name, s.scope, k.revoked_at FROM sessions s CROSS JOIN keys k
+	var link webhook.LinkOptions
+	err = r.Query(scanKeys(func(_ stamp.Stamp, key webhook.Key) { rights, rights.Link = key, link }, &link.Locale, &link.ReturnURL),
+		`SELECT k.ref, k.ahead, k.id, s.tenant_id, s.name, s.scope, k.revoked_at, s.locale, s.return_url FROM sessions s CROSS JOIN keys k
 		WHERE s.hash = $1 AND s.kind = $2 AND s.expires_at > $3 AND k.id = s.key_id AND k.revoked_at = 0`, hashToken(token), kind, clock.Now.UnixMicro())
 	if err == nil && rights.ID == "" {
 		err = errSessionEnded
@@ -56,39 +58,50 @@ func (s *Store) findRights(ctx context.Context, kind tokenKind, token string) (r
 
 // CreateLink returns a token that can be redeemed once for a session with the given rights.
 func (s *Store) CreateLink(ctx context.Context, act ledger.Act, rights webhook.Key, life time.Duration) (token string, expiresAt webhook.Time, err error) {
-	err = s.Write(ctx, ledger.LaneOfTenant(act.Tenant), func(t *ledger.Txn) error {
-		token, expiresAt = createToken(t, linkToken, rights, life), webhook.Time(t.Now.Add(life))
+	type created struct {
+		Token     string       `json:"token"`
+		ExpiresAt webhook.Time `json:"expires_at"`
+	}
+	link, err := ledger.WriteOnce(ctx, s.Ledger, act, func(t *ledger.Txn) (created, error) {
 		if detail := "scope " + string(rights.Scope); rights.IsOperator() {
 			t.Audit(act, "console_link.create", rights.Name, detail)
 		} else {
 			t.Audit(act, "portal_link.create", rights.Tenant, detail)
 		}
-		return nil
+		return created{storeToken(t, linkToken, rand.Text(), rights, life), webhook.Time(t.Now.Add(life))}, nil
 	})
-	return token, expiresAt, err
+	return link.Token, link.ExpiresAt, err
 }
 
-// RedeemLink uses a link up and returns a session's token.
-func (s *Store) RedeemLink(ctx context.Context, link string, life time.Duration) (session string, err error) {
-	rights, err := s.findRights(ctx, linkToken, link)
-	if err != nil {
-		return "", err
+// Link returns the rights that a link would give, and leaves it unused.
+func (s *Store) Link(ctx context.Context, link string) (webhook.Key, error) {
+	return s.findRights(ctx, linkToken, link)
+}
+
+// RedeemLink uses a link up and returns a session. Its token follows from the link and a secret of the browser's,
+// so a browser that asks twice, as on a double click, gets the same session.
+func (s *Store) RedeemLink(ctx context.Context, link, browserSecret string, life time.Duration) (session string, rights webhook.Key, err error) {
+	session = hex.EncodeToString(hashToken(link + " " + browserSecret))
+	if rights, err = s.Link(ctx, link); err == nil {
+		err = s.Write(ctx, ledger.LaneOfTenant(keyOwner(rights)), func(t *ledger.Txn) error {
+			if _, err := rightsOf(&t.Reader, linkToken, link); err != nil { // another request may have been quicker
+				return err
+			}
+			t.Exec("DELETE FROM sessions WHERE hash = $1", hashToken(link))
+			storeToken(t, sessionToken, session, rights, life)
+			return nil
+		})
 	}
-	err = s.Write(ctx, ledger.LaneOfTenant(keyOwner(rights)), func(t *ledger.Txn) error {
-		if _, err := rightsOf(&t.Reader, linkToken, link); err != nil { // another browser may have been quicker
-			return err
-		}
-		t.Exec("DELETE FROM sessions WHERE hash = $1", hashToken(link))
-		session = createToken(t, sessionToken, rights, life)
-		return nil
-	})
-	return session, err
+	if errors.Is(err, errSessionEnded) {
+		rights, err = s.Session(ctx, session)
+	}
+	return session, rights, err
 }
 
 // CreateSession returns the token of a session with a key's rights.
 func (s *Store) CreateSession(ctx context.Context, key webhook.Key, life time.Duration) (session string, err error) {
 	err = s.Write(ctx, ledger.LaneOfTenant(keyOwner(key)), func(t *ledger.Txn) error {
-		session = createToken(t, sessionToken, key, life)
+		session = storeToken(t, sessionToken, rand.Text(), key, life)
 		return nil
 	})
 	return session, err

@@ -13,11 +13,10 @@ import (
 
 // CreateSource adds a source to a tenant. Without an id it gets a new one.
 func (s *Store) CreateSource(ctx context.Context, act ledger.Act, id string, config ledger.SourceConfig) (webhook.Source, error) {
-	id = cmp.Or(id, webhook.NewID("src_"))
-	err := s.Write(ctx, ledger.LaneOfTenant(act.Tenant), func(t *ledger.Txn) error {
-		err := t.AddSource(act.Tenant, id, config)
+	id, err := ledger.WriteOnce(ctx, s.Ledger, act, func(t *ledger.Txn) (string, error) {
+		id := cmp.Or(id, webhook.NewID("src_"))
 		t.Audit(act, "source.create", id, config.Provider)
-		return err
+		return id, t.AddSource(act.Tenant, id, config)
 	})
 	if err != nil {
 		return webhook.Source{}, err

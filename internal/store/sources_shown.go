@@ -7,6 +7,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/ledger"
 	"github.com/chasqui-hooks/chasqui/internal/ledger/micros"
+	"github.com/chasqui-hooks/chasqui/internal/pace"
 	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/settle"
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
@@ -74,6 +75,9 @@ func (r reader) showSources(sources ...*ledger.Source) ([]webhook.Source, error)
 			Health: webhook.SourceHealth{Status: webhook.SourceHealthy}, Warnings: catalog.Warnings(s.Config.SourceChange, s.Tenant.Env),
 			Refusals: []webhook.Refusal{}, CreatedAt: s.CreatedAt,
 		}
+		if shown[i].Rotating {
+			shown[i].RotatingUntil = timeOrNull(s.Config.PreviousUntil)
+		}
 		if shown[i].Reconcile != nil {
 			*shown[i].Reconcile = shown[i].Reconcile.Masked()
 		}
@@ -96,7 +100,7 @@ func (r reader) showSources(sources ...*ledger.Source) ([]webhook.Source, error)
 		return nil, err
 	}
 
-	var open int
+	var open, running, failing int
 	var oldest int64
 	return shown, r.QueryEach(ledger.ScanReconcilers(func(state *settle.Source) {
 		latest, catchUp := state.Latest(), state.CatchUp
@@ -106,9 +110,14 @@ func (r reader) showSources(sources ...*ledger.Source) ([]webhook.Source, error)
 			CatchesUp: !catchUp.DueAt.IsZero(), LastRunAt: timeOrNull(catchUp.LastRunAt),
 			LastError: webhook.NullIfZero(latest.Last), LastErrorAt: timeOrNull(latest.LastAt),
 			LastGap: webhook.NullIfZero(catchUp.LastGap), LastGapAt: timeOrNull(catchUp.LastGapAt),
+			Running: running > 0 || catchUp.Lease != 0 || pace.IsDue(catchUp.DueAt, clock.Now), FailingLookups: failing,
 		}
-	}, &ref, &open, &oldest), ledger.SelectReconcilers+", r.source, (SELECT COUNT(*)"+r.openWatches()+"), COALESCE((SELECT w.since"+r.openWatches()+
-		" ORDER BY w.seq LIMIT 1), 0) FROM reconcilers r WHERE r.source = $1 AND r.enabled = 1", refs)
+		if state.PausedUntil.After(clock.Now) {
+			byRef[ref].Reconciliation.PausedUntil = timeOrNull(state.PausedUntil)
+		}
+	}, &ref, &open, &oldest, &running, &failing), ledger.SelectReconcilers+", r.source, (SELECT COUNT(*)"+r.openWatches()+"), COALESCE((SELECT w.since"+r.openWatches()+
+		" ORDER BY w.seq LIMIT 1), 0), (SELECT COUNT(*)"+r.openWatches()+" AND (w.lease + 0 <> 0 OR w.due_at + 0 <= $2)), (SELECT COUNT(*) FROM watches w"+
+		r.IndexedBy("watches_failing")+"WHERE w.source = r.source AND w.failures > 0) FROM reconcilers r WHERE r.source = $1 AND r.enabled = 1", refs.With(clock.Now.UnixMicro()))
 }
 
 func timeOrNull(at time.Time) *webhook.Time { return micros.Shown(micros.Of(at)) }

@@ -93,6 +93,7 @@ func (s *Store) DeleteTenant(ctx context.Context, act ledger.Act) error {
 		if err != nil || tenant == 0 {
 			return cmp.Or(err, ledger.NotFound("tenant", act.Tenant.ID))
 		}
+		t.Exec("DELETE FROM repeats WHERE tenant_id = $1 AND home = $2", act.Tenant.ID, stamp.Home(act.Tenant))
 		t.Exec("DELETE FROM keys WHERE tenant_id = $1 AND ref >= $2 AND ref < $3", act.Tenant.ID, all.Low, all.High)
 
 		var sources []stamp.Stamp

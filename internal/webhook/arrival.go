@@ -36,9 +36,8 @@ type Arrival struct {
 // The event's id is a hash of the source and the key, so the rule that makes ids unique also
 // deduplicates, and the application sees the same id even if the database is rebuilt.
 func (a Arrival) Entry(sourceID, provider string) Entry {
-	key := sha256.Sum256([]byte(sourceID + "\n" + a.Key))
 	e := Envelope{Head: Head{
-		ID:     "evt_" + idEncoding.EncodeToString(key[:16]),
+		ID:     DerivedEventID(sourceID, a.Key),
 		Type:   TypeUnknown,
 		Source: &Origin{ID: sourceID, Provider: provider, EventID: ValidText(a.EventID, maxForeignText)},
 	}}
@@ -65,6 +64,12 @@ func (a Arrival) Entry(sourceID, provider string) Entry {
 		entry.Hint = a.Hint
 	}
 	return entry
+}
+
+// DerivedEventID returns the one id of the event that has a key within a scope, such as a source. It is stored data.
+func DerivedEventID(scope, key string) string {
+	hash := sha256.Sum256([]byte(scope + "\n" + key))
+	return "evt_" + idEncoding.EncodeToString(hash[:16])
 }
 
 // IsProviderType reports whether a provider's name for an event can be its type. Providers spell

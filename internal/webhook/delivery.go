@@ -130,4 +130,5 @@ func (r Recovery) Validate() error {
 // Affected counts the deliveries that an operation applies to.
 type Affected struct {
 	Deliveries int `json:"deliveries" doc:"How many deliveries the operation applies to."`
+	InFlight   int `json:"in_flight,omitzero" doc:"For a recovery: how many more are being attempted now. Each is sent again if its attempt fails."`
 }

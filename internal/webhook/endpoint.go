@@ -94,6 +94,7 @@ type Endpoint struct {
 	Secret               string         `json:"secret,omitzero" doc:"What the receiver verifies with. Only in the answer that creates the endpoint."`
 	PublicKey            string         `json:"public_key,omitzero" doc:"whpk_ and the key in base64, if the format signs with ed25519."`
 	CertificateExpiresAt *Time          `json:"certificate_expires_at,omitzero" doc:"When the client certificate of tls expires, if there is one."`
+	PreviousSecretUntil  *Time          `json:"previous_secret_until,omitzero" doc:"Until when a secret that has been rotated still signs."`
 	DisabledReason       DisabledReason `json:"disabled_reason,omitzero" enum:"gone,failing" doc:"The rule that disabled it: five answers of 410 in a row, or five days of nothing but failures."`
 	Health               EndpointHealth `json:"health" doc:"How delivery to the endpoint is going."`
 	CreatedAt            Time           `json:"created_at" doc:"When the endpoint was created."`
@@ -114,8 +115,9 @@ type EndpointHealth struct {
 
 // EndpointFilter selects endpoints. All of its conditions must hold.
 type EndpointFilter struct {
-	Failing bool `query:"failing" doc:"Only endpoints whose last attempt failed."`
-	Missed  bool `query:"missed" doc:"Only endpoints that have something to recover, whether or not they still fail."`
+	Failing  bool `query:"failing" doc:"Only endpoints whose last attempt failed."`
+	Missed   bool `query:"missed" doc:"Only endpoints that have something to recover, whether or not they still fail."`
+	Disabled bool `query:"disabled" doc:"Only endpoints that are disabled."`
 	Paging
 }
 

@@ -35,7 +35,7 @@ func (o OAuth) resolved(stored OAuth) (_ OAuth, keptSecret bool, err error) {
 		o.TokenURL, err = ResolveURL(o.TokenURL, stored.TokenURL)
 	}
 	if invalid, ok := errors.AsType[*Error](err); ok {
-		err = Invalid("token_url", "%s", invalid.Message)
+		err = At("token_url", invalid)
 	}
 	return o, keptSecret, err
 }

@@ -29,6 +29,10 @@ type Error struct {
 	Message string
 	Next    string // with CodeGone, the cursor to go on from
 	Cause   error  // for the log only
+	// Phrase and Values are what the message was made from, so that a front can tell it in another language.
+	// Without a phrase, the message is one.
+	Phrase string
+	Values []any
 }
 
 func (e *Error) Error() string {
@@ -51,12 +55,23 @@ func (e *Error) Detail() string {
 
 // Errorf returns an Error that names no field.
 func Errorf(code Code, format string, args ...any) error {
-	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...), Phrase: format, Values: args}
 }
 
 // Invalid refuses the value of one field.
 func Invalid(field, format string, args ...any) error {
-	return &Error{Code: CodeInvalid, Field: field, Message: fmt.Sprintf(format, args...)}
+	return &Error{Code: CodeInvalid, Field: field, Message: fmt.Sprintf(format, args...), Phrase: format, Values: args}
+}
+
+// At returns an error with a field's name, in place of any that it has.
+func At(field string, err error) error {
+	known, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err
+	}
+	named := *known
+	named.Field = field
+	return &named
 }
 
 // Within places the field that err names inside parent, as in "events[2].type".
@@ -65,9 +80,7 @@ func Within(parent string, err error) error {
 	if !ok || known.Field == "" {
 		return err
 	}
-	nested := *known
-	nested.Field = parent + "." + known.Field
-	return &nested
+	return At(parent+"."+known.Field, err)
 }
 
 // CodeOf returns the code of err, or "" if it has none.

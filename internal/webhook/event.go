@@ -9,11 +9,12 @@ import (
 // Event is a stored event and what became of it.
 type Event struct {
 	Envelope
-	Tenant     string     `json:"tenant" doc:"The tenant that the event belongs to."`
-	AcceptedAt Time       `json:"accepted_at" doc:"When Chasqui stored it."`
-	To         *Target    `json:"to,omitzero" doc:"The one endpoint that it was published for. Lists leave it out."`
-	Deliveries []Delivery `json:"deliveries" doc:"One for each endpoint that it goes to."`
-	Hidden     bool       `json:"hidden,omitzero" doc:"The key's scope is support: data is null, the provider's headers are left out, and answers are masked."`
+	Tenant        string     `json:"tenant" doc:"The tenant that the event belongs to."`
+	AcceptedAt    Time       `json:"accepted_at" doc:"When Chasqui stored it."`
+	To            *Target    `json:"to,omitzero" doc:"The one endpoint that it was published for. Lists leave it out."`
+	ReprocessedAs []string   `json:"reprocessed_as,omitzero" doc:"The ids of the copies that reprocessing has made of it, up to 100. Lists leave it out."`
+	Deliveries    []Delivery `json:"deliveries" doc:"One for each endpoint that it goes to."`
+	Hidden        bool       `json:"hidden,omitzero" doc:"The key's scope is support: data is null, the provider's headers are left out, and answers are masked."`
 }
 
 // Status sums up the deliveries: pending if any is, else failed if any is. It is "" without deliveries.
@@ -31,6 +32,7 @@ type EventFilter struct {
 	ID         string `query:"id" doc:"Only the event with this id."`
 	Type       string `query:"type" doc:"Only events of exactly this type."`
 	Status     Status `query:"status" enum:"pending,succeeded,failed" doc:"Events with a delivery in this status."`
+	Dismissed  string `query:"dismissed" enum:"only,none" doc:"With the status failed: count only the deliveries that have been dismissed or erased, or none of those."`
 	ResourceID string `query:"resource_id" doc:"Only events about the payment or other resource with this id."`
 	EndpointID string `query:"endpoint_id" doc:"Only events with a delivery to this endpoint."`
 	SourceID   string `query:"source_id" doc:"Only events from this source."`
@@ -44,7 +46,7 @@ func (f EventFilter) Validate() error {
 	if !slices.Contains([]Status{"", Pending, Succeeded, Failed}, f.Status) {
 		return Invalid("status", "must be pending, succeeded or failed")
 	}
-	return nil
+	return oneOf("dismissed", f.Dismissed, "only", "none")
 }
 
 // Reprocessing asks for an event from a source to be sent again under a new id.

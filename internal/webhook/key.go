@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"cmp"
+	"net/url"
 	"strings"
 	"time"
 )
@@ -27,6 +28,8 @@ type Key struct {
 	CreatedAt   Time        `json:"created_at" doc:"When the key was created."`
 	RevokedAt   *Time       `json:"revoked_at" doc:"When the key was revoked; null while it is valid."`
 	Token       string      `json:"key,omitzero" doc:"The bearer token. Only in the answer that creates the key."`
+	// Link is set in a session that a link has opened.
+	Link LinkOptions `json:"-"`
 }
 
 // IsOperator reports whether the key reaches every tenant of its environment.
@@ -56,15 +59,44 @@ const (
 	MaxLinkLife     = Duration(Day)
 )
 
+// LinkOptions fit a session to the application that has sent its reader.
+type LinkOptions struct {
+	Locale    string `json:"locale,omitzero" doc:"The reader's language, such as es or pt-BR. The nearest of English, Spanish and Portuguese is used; the browser's by default."`
+	ReturnURL string `json:"return_url,omitzero" doc:"A page of yours, to which a link leads back, also once the session has ended."`
+}
+
+// maxLocale is the length that BCP 47 asks to be allowed for.
+const maxLocale = 35
+
+func (o LinkOptions) validate() error {
+	if len(o.Locale) > maxLocale || o.Locale != "" && !Spelling("-_").Allows(o.Locale) {
+		return Invalid("locale", "must be a language tag, such as es or pt-BR")
+	}
+	if o.ReturnURL != "" && !IsPage(o.ReturnURL) {
+		return Invalid("return_url", "must be an http or https URL of at most %d bytes, without a user or a password", MaxReturnURL)
+	}
+	return nil
+}
+
+// MaxReturnURL leaves room for the URL in a cookie.
+const MaxReturnURL = 1000
+
+// IsPage reports whether a browser can safely be linked to an address. Unlike an endpoint's URL, it can have a fragment.
+func IsPage(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && httpScheme.MatchString(address) && parsed.Host != "" && parsed.User == nil && IsLine(address, MaxReturnURL)
+}
+
 // NewPortalLink is the request for a link into a tenant's portal.
 type NewPortalLink struct {
 	NewKey
 	ExpiresIn Duration `json:"expires_in,omitzero" doc:"How long the link can be opened; 15m by default, at most 24h."`
+	LinkOptions
 }
 
 // Validate checks the request for a link to the given tenant.
 func (n NewPortalLink) Validate(tenant string) error {
-	return cmp.Or(checkLinkLife(n.ExpiresIn), n.NewKey.Validate(tenant))
+	return cmp.Or(checkLinkLife(n.ExpiresIn), n.NewKey.Validate(tenant), n.validate())
 }
 
 // NewConsoleLink is the request for a link that signs a member of the operator's staff in.
@@ -72,6 +104,7 @@ type NewConsoleLink struct {
 	Name      string   `json:"name" doc:"The person, as the audit log is to name them."`
 	Scope     Scope    `json:"scope" enum:"full,read,support" doc:"The session has the rights of an operator key with this scope."`
 	ExpiresIn Duration `json:"expires_in,omitzero" doc:"How long the link can be opened; 15m by default, at most 24h."`
+	LinkOptions
 }
 
 // Validate checks the request. The scope has no default, so that a mistake cannot give someone every right.
@@ -82,7 +115,7 @@ func (n NewConsoleLink) Validate() error {
 	case n.Scope == "":
 		return Invalid("scope", "is required: full, read or support")
 	}
-	return cmp.Or(CheckNote("name", n.Name), oneOf("scope", n.Scope, ScopeFull, ScopeRead, ScopeSupport), checkLinkLife(n.ExpiresIn))
+	return cmp.Or(CheckNote("name", n.Name), oneOf("scope", n.Scope, ScopeFull, ScopeRead, ScopeSupport), checkLinkLife(n.ExpiresIn), n.validate())
 }
 
 func checkLinkLife(life Duration) error {

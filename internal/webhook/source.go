@@ -194,6 +194,7 @@ type Source struct {
 	SourceSettings
 	HasSecret      bool            `json:"has_secret" doc:"Until it has one, the source answers 503."`
 	Rotating       bool            `json:"rotating" doc:"A previous secret is still accepted."`
+	RotatingUntil  *Time           `json:"rotating_until,omitzero" doc:"Until when, if that has an end."`
 	Refusals       []Refusal       `json:"refusals" doc:"The requests that the source has turned away, by cause."`
 	Warnings       []string        `json:"warnings" doc:"Settings that are valid but probably cannot work."`
 	Health         SourceHealth    `json:"health" doc:"Whether the provider answers Chasqui's requests."`

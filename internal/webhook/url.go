@@ -3,7 +3,6 @@ package webhook
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -20,9 +19,9 @@ import (
 const MaxURL = 2048
 
 var (
-	errURLTooLong = fmt.Errorf("must be at most %d bytes long, once percent-encoded", MaxURL)
-	errURLShape   = errors.New("must be an http or https URL with a host, such as https://shop.example/webhooks")
-	errURLPort    = errors.New("must have a port from 1 to 65535")
+	errURLTooLong = Errorf(CodeInvalid, "must be at most %d bytes long, once percent-encoded", MaxURL)
+	errURLShape   = invalidURL("must be an http or https URL with a host, such as https://shop.example/webhooks")
+	errURLPort    = invalidURL("must have a port from 1 to 65535")
 
 	httpScheme  = regexp.MustCompile(`^(?i)https?://`)
 	hostName    = regexp.MustCompile(`^([\w-]{1,63}\.)*[\w-]{1,63}\.?$`)
@@ -44,7 +43,7 @@ var (
 func ParseURL(field, text string) (*url.URL, error) {
 	parsed, err := parsePasted(strings.TrimFunc(text, isInvisible))
 	if err != nil {
-		return nil, Invalid(field, "%s", err)
+		return nil, At(field, err)
 	}
 	return parsed, nil
 }
@@ -80,33 +79,33 @@ func checkURLText(text string) error {
 	case len(text) > MaxURL:
 		return errURLTooLong
 	case !utf8.ValidString(text):
-		return errors.New("must be valid UTF-8")
+		return invalidURL("must be valid UTF-8")
 	}
 	for _, r := range text {
 		switch {
 		case r != ' ' && isInvisible(r), unicode.IsControl(r):
-			return fmt.Errorf("has an invisible or control character (%U); remove it, or percent-encode it", r)
+			return Errorf(CodeInvalid, "has an invisible or control character (%U); remove it, or percent-encode it", r)
 		case r == unicode.ReplacementChar:
-			return errors.New("has U+FFFD, which stands for a character that was lost in copying; type that one again")
+			return invalidURL("has U+FFFD, which stands for a character that was lost in copying; type that one again")
 		case r > unicode.MaxASCII && (unicode.IsPunct(r) || width.LookupRune(r).Kind() == width.EastAsianFullwidth):
-			return fmt.Errorf("has a typographic character (%U), as word processors write; type the plain one, or percent-encode it", r)
+			return Errorf(CodeInvalid, "has a typographic character (%U), as word processors write; type the plain one, or percent-encode it", r)
 		}
 	}
 	switch scheme := httpScheme.FindString(text); {
 	case strings.Contains(text, `\`):
-		return errors.New("has a backslash; write / between the parts of a path, and %5C for the character itself")
+		return invalidURL("has a backslash; write / between the parts of a path, and %5C for the character itself")
 	case scheme == "":
 		return errURLShape
 	case httpScheme.MatchString(text[len(scheme):]):
-		return errors.New("has its scheme twice")
+		return invalidURL("has its scheme twice")
 	case straySpace.MatchString(text):
-		return errors.New("has spaces in it; remove them, or write each as %20")
+		return invalidURL("has spaces in it; remove them, or write each as %20")
 	case strings.Contains(text, "#"):
-		return errors.New("has a #, and what follows that is never sent; remove it, or write it as %23 if it belongs to a password or a token")
+		return invalidURL("has a #, and what follows that is never sent; remove it, or write it as %23 if it belongs to a password or a token")
 	case hasSplitCredentials(text):
-		return errors.New("has an @ after a / or a ?, so its host is unclear; in a user or password write / as %2F and ? as %3F, and elsewhere write @ as %40")
+		return invalidURL("has an @ after a / or a ?, so its host is unclear; in a user or password write / as %2F and ? as %3F, and elsewhere write @ as %40")
 	case strings.ContainsAny(text[len(text)-1:], `">`):
-		return errors.New("ends with a quotation mark or a >; remove it, or percent-encode it")
+		return invalidURL("ends with a quotation mark or a >; remove it, or percent-encode it")
 	}
 	return nil
 }
@@ -142,11 +141,11 @@ func hasSplitCredentials(text string) bool {
 // causeOfParseError puts an error of net/url in other words, since its own quote the URL.
 func causeOfParseError(err error) error {
 	if _, ok := errors.AsType[url.EscapeError](err); ok {
-		return errors.New("has a % that starts no valid escape; write the character itself as %25")
+		return invalidURL("has a % that starts no valid escape; write the character itself as %25")
 	}
 	switch cause := errors.Unwrap(err).Error(); {
 	case strings.Contains(cause, "invalid userinfo"):
-		return errors.New("has a character in its user or password that must be percent-encoded")
+		return invalidURL("has a character in its user or password that must be percent-encoded")
 	case strings.Contains(cause, "invalid port"):
 		return errURLPort
 	}
@@ -166,9 +165,12 @@ func asciiHost(host string) (string, error) {
 	case err == nil && host == "":
 		return "", errURLShape
 	case err != nil || !hostName.MatchString(host):
-		return "", errors.New("has a host name that DNS does not allow; use letters, digits and hyphens, between single dots")
+		return "", invalidURL("has a host name that DNS does not allow; use letters, digits and hyphens, between single dots")
 	case numericHost.MatchString(host):
-		return "", errors.New("has a host that is neither a name nor an address of four numbers from 0 to 255, without leading zeros")
+		return "", invalidURL("has a host that is neither a name nor an address of four numbers from 0 to 255, without leading zeros")
 	}
 	return host, nil
 }
+
+// invalidURL takes its message as it is, since many of these have a percent sign.
+func invalidURL(message string) error { return &Error{Code: CodeInvalid, Message: message} }

@@ -61,6 +61,9 @@ type Reconciliation struct {
 	OldestOpenSince *Time   `json:"oldest_open_since" doc:"When the oldest of their watches began."`
 	SilentChanges   int     `json:"silent_changes" doc:"Changes that only a lookup found."`
 	CatchesUp       bool    `json:"catches_up" doc:"The provider has a list of events or changes that Chasqui reads."`
+	Running         bool    `json:"running" doc:"Catch-up or a lookup is due or under way."`
+	PausedUntil     *Time   `json:"paused_until,omitzero" doc:"The end of a pause that the provider has asked for."`
+	FailingLookups  int     `json:"failing_lookups" doc:"Payments whose last lookup failed."`
 	LastRunAt       *Time   `json:"last_run_at" doc:"The end of the last complete catch-up."`
 	LastError       *string `json:"last_error" doc:"Why the last catch-up or the last lookup failed. It is null again once they succeed."`
 	LastErrorAt     *Time   `json:"last_error_at" doc:"When that was."`

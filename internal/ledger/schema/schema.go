@@ -32,6 +32,7 @@ var migrations = [...]migration{
 	{file: "0006_platform.sql"},
 	{file: "0007_protection.sql"},
 	{file: "0008_unsigned_hints.sql"},
+	{file: "0009_console.sql"},
 }
 
 // Version is the schema that this binary reads and writes.
