@@ -63,7 +63,9 @@ func Mount(mux *http.ServeMux, options Options) {
 	}
 }
 
-func routes() map[string]handler {
+func routes() map[string]handler { return joined(commonRoutes(), eventRoutes(), inboxRoutes()) }
+
+func commonRoutes() map[string]handler {
 	return map[string]handler{
 		"GET sign-in":      showSignIn,
 		"POST sign-in":     orShow(signIn, showSignIn),

@@ -87,3 +87,7 @@ func deliveryStanding(d webhook.Delivery) string {
 	}
 	return string(d.Status)
 }
+
+func eventRoutes() map[string]handler {
+	return map[string]handler{}
+}

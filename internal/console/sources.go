@@ -78,3 +78,7 @@ func reconcileNow(v *visit) error {
 	}
 	return v.done(notice{Kind: "reconciling"}, linkTo("source", v.tenant, v.id))
 }
+
+func inboxRoutes() map[string]handler {
+	return map[string]handler{}
+}

@@ -1,19 +1,24 @@
 package console
 
+import "maps"
+
 // words are the phrases that a page chooses by a value, such as a status.
-var words = map[string]string{
+var words = joined(commonWords, eventWords, inboxWords)
+
+func joined[V any](parts ...map[string]V) map[string]V {
+	all := map[string]V{}
+	for _, part := range parts {
+		maps.Copy(all, part)
+	}
+	return all
+}
+
+var commonWords = map[string]string{
 	"environment.live": "Live",
 	"environment.test": "Test",
 	"theme.auto":       "Auto",
 	"theme.light":      "Light",
 	"theme.dark":       "Dark",
-
-	"standing.succeeded": "Delivered",
-	"standing.pending":   "Pending",
-	"standing.retrying":  "Retrying",
-	"standing.failed":    "Failed",
-	"standing.dismissed": "Dismissed",
-	"standing.unsent":    "No endpoint",
 
 	"health.healthy":  "Healthy",
 	"health.failing":  "Failing",
@@ -21,52 +26,8 @@ var words = map[string]string{
 	"health.paused":   "Paused",
 	"health.disabled": "Disabled",
 
-	"reason.exhausted":         "Every attempt failed, and no more are planned. Replay it once the server is fixed.",
-	"reason.gone":              "The server answered 410, which ends a delivery at once.",
-	"reason.rejected":          "The server rejected it five times in a row in the same way. Replay it once the server is fixed.",
-	"reason.dismissed":         "Someone dismissed this delivery. A recovery skips it; a replay sends it again.",
-	"reason.endpoint_disabled": "The endpoint was disabled. Enable it, then replay this event or recover all that it missed.",
-	"reason.endpoint_deleted":  "The endpoint was deleted.",
-
 	"disabled.gone":    "It answered 410 five times in a row.",
 	"disabled.failing": "It had nothing but failures for five days.",
-
-	"refusal.unsigned":     "No signature",
-	"refusal.wrong_secret": "Wrong signature",
-	"refusal.clock":        "Signed time too far off",
-	"refusal.too_large":    "Too large",
-	"refusal.no_secret":    "No secret set",
-	"refusal.wrong_format": "Signature in another format",
-	"refusal.altered":      "Changed on the way",
-	"refusal.unverifiable": "Cannot be verified",
-	"remedy.unsigned":      "The request was not signed as this provider signs. Check that the right provider posts here.",
-	"remedy.wrong_secret":  "Check that the source has the provider’s current secret, and that no proxy changes the body.",
-	"remedy.clock":         "It was signed more than five minutes away from this server’s time. Check both clocks.",
-	"remedy.too_large":     "The body was over the server’s limit. Raise --max-body.",
-	"remedy.no_secret":     "Set the source’s secret, and the provider’s retries will be accepted.",
-	"remedy.wrong_format":  "The signature has another scheme or encoding than the source expects. Check its provider and its settings.",
-	"remedy.altered":       "The body, the query or a signed header was changed after signing. Check the proxies in front of this server.",
-	"remedy.unverifiable":  "The provider does not sign this kind of request with the source’s secret. Turn that kind off at the provider, or send it elsewhere.",
-
-	"payment.pending":      "Pending",
-	"payment.authorized":   "Authorized",
-	"payment.paid":         "Paid",
-	"payment.refunded":     "Refunded",
-	"payment.charged_back": "Charged back",
-	"payment.failed":       "Failed",
-	"payment.cancelled":    "Cancelled",
-	"payment.expired":      "Expired",
-	"payment.unknown":      "Unknown",
-
-	"dispute.open": "Not decided yet",
-	"dispute.won":  "Won",
-	"dispute.lost": "Lost",
-
-	"found.webhook":     "Webhook",
-	"found.application": "Application",
-	"found.catch_up":    "Catch-up",
-	"found.backfill":    "Import",
-	"found.schedule":    "Scheduled lookup",
 
 	"action.event.replay":           "Replayed an event",
 	"action.event.dismiss":          "Dismissed an event",
@@ -98,10 +59,6 @@ var words = map[string]string{
 	"action.console_link.create":    "Created a console link for a member of staff",
 	"action.portal_link.create":     "Created a sign-in link",
 
-	"notice.replayed":      "Replay started. The event keeps its id.",
-	"notice.dismissed":     "Deliveries dismissed: %d.",
-	"notice.reprocessed":   "Reprocessed. This is the new event.",
-	"notice.looking":       "Lookup requested. The payment’s waiting and failed deliveries are sent again.",
 	"notice.created":       "Endpoint created. Give its server the signing secret below.",
 	"notice.saved":         "Changes saved. They apply from the next attempt.",
 	"notice.deleted":       "Endpoint deleted.",
@@ -113,7 +70,6 @@ var words = map[string]string{
 	"notice.rotated":       "Secret rotated. Give the server the new one below.",
 	"notice.rotated_later": "Secret rotated. The new one below signs only once the overlap ends, so have the server accept both until then.",
 	"notice.recovered":     "Recovery started. Deliveries to send again: %d.",
-	"notice.reconciling":   "Reconciliation started.",
 
 	"problem.invalid":      "Something in the request is not valid.",
 	"problem.malformed":    "The request could not be read.",
