@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/fair"
@@ -122,9 +123,11 @@ func operation[Query, Body, Answer any](pattern, id, summary string, status int,
 			if err := decodeBody(c.body, &body); err != nil {
 				return err
 			}
-			if key, err := repeatKey(r, id); err != nil {
-				return err
-			} else if key != "" {
+			if slices.Contains(repeatable, id) {
+				key, err := repeatKey(r)
+				if err != nil {
+					return err
+				}
 				c.Caller = c.Once(key, r.URL.RequestURI()+" "+string(c.body))
 			}
 			answer, err := run(c, query, body)

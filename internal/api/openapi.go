@@ -80,9 +80,10 @@ func (r route) describeParameters(schemas *schemaSet) (parameters []*huma.Param)
 		parameters = append(parameters, &huma.Param{Name: name, In: "header", Description: description, Schema: &huma.Schema{Type: huma.TypeString}})
 	}
 	if slices.Contains(repeatable, r.id) {
-		header(repeatHeader, "Any text of up to 255 bytes. The same request under the same key is done once, and another request gets 409.")
+		header(repeatHeader, "A line of up to 255 bytes. For a day, the same request under the same key is done once, and another request gets 409.")
 	}
 	if strings.HasPrefix(r.id, "publish") {
+		header(repeatHeader, "A line of up to 255 bytes. Events without an id get theirs from it, so a repeat is a duplicate.")
 		header("traceparent", "A W3C trace context, which goes out with every attempt.")
 	}
 	return parameters

@@ -13,30 +13,41 @@ import (
 
 var recoverable = []engine.State{engine.Failed, engine.Waiting, engine.Held}
 
-// PlanRecovery returns the job that sends an endpoint what it has missed, with the count of that in Remaining.
-func PlanRecovery(r *ledger.Reader, e *ledger.Endpoint, request webhook.Recovery) (job ledger.Job, err error) {
-	job = ledger.Job{Kind: ledger.Recover, Subject: e.Ref, Times: stamp.Between(e.Tenant.Env, request.Since, request.Until)}
-	if job.Rows, err = r.StampsOf(job.Times); err != nil {
-		return job, err
+// Plan is the job that sends an endpoint what it has missed, with the count of that in Remaining.
+type Plan struct {
+	ledger.Job
+	InFlight int // the attempts that are made again if they fail
+}
+
+// PlanRecovery returns the plan for one endpoint.
+func PlanRecovery(r *ledger.Reader, e *ledger.Endpoint, request webhook.Recovery) (plan Plan, err error) {
+	plan.Job = ledger.Job{Kind: ledger.Recover, Subject: e.Ref, Times: stamp.Between(e.Tenant.Env, request.Since, request.Until)}
+	if plan.Rows, err = r.StampsOf(plan.Times); err != nil {
+		return plan, err
 	}
 	ends, err := laneEnds(r, e.Tenant.Env)
 	if err != nil {
-		return job, err
+		return plan, err
 	}
-	job.Rows.High = min(job.Rows.High, ends[e.Ref.Lane()])
+	plan.Rows.High = min(plan.Rows.High, ends[e.Ref.Lane()])
 
+	err = r.Query(database.Into(&plan.InFlight), "SELECT COUNT(*) FROM deliveries d"+r.IndexedBy("deliveries_sending")+
+		"WHERE d.endpoint = $1 AND d.state = 'sending' AND d.event - d.ahead >= $2 AND d.event - d.ahead < $3", e.Ref, plan.Times.Low, plan.Times.High)
+	if err != nil {
+		return plan, err
+	}
 	var args database.Args
 	for _, state := range recoverable {
-		args.Add(e.Ref, state, job.Rows.Low, job.Rows.High, job.Times.Low, job.Times.High)
+		args.Add(e.Ref, state, plan.Rows.Low, plan.Rows.High, plan.Times.Low, plan.Times.High)
 	}
 	var counts []int
 	event := r.AsIndexed("d.event")
 	err = r.QueryEach(database.Collect(&counts), "SELECT COUNT(*) FROM deliveries d"+r.InState()+
 		" AND "+event+" >= $3 AND "+event+" < $4 AND d.event - d.ahead >= $5 AND d.event - d.ahead < $6", args)
 	for _, count := range counts {
-		job.Remaining += count
+		plan.Remaining += count
 	}
-	return job, err
+	return plan, err
 }
 
 // laneEnds returns the stamp after each lane's last. A recovery leaves out the events that are accepted after its request.
@@ -48,12 +59,6 @@ func laneEnds(r *ledger.Reader, env webhook.Environment) (ends []stamp.Stamp, er
 		return err
 	}, "SELECT last_stamp FROM lanes WHERE lane >= 0 ORDER BY lane")
 	return ends, err
-}
-
-// Plan is the recovery of one endpoint among many.
-type Plan struct {
-	ledger.Job
-	InFlight int
 }
 
 // PlanRecoveries is PlanRecovery for every endpoint of an environment that has missed something, or may be about to.

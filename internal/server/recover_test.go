@@ -42,7 +42,7 @@ func TestOneRequestRecoversEveryEndpoint(t *testing.T) {
 		n.Do(http.MethodPatch, "/v1/tenants/disabled/endpoints/main", `{"status":"disabled"}`)
 		n.Do(http.MethodPatch, "/v1/tenants/paused/endpoints/main", `{"status":"paused"}`)
 		n.Do(http.MethodDelete, "/v1/tenants/deleted/endpoints/main", nil)
-		await("failing=true", "[ended:1 waiting:1]")
+		await("failing=true", "[ended:1 paused:1 waiting:1]")
 
 		recoverAll := func(dryRun bool, since time.Duration) string {
 			request := webhook.Recovery{Since: webhook.Time(time.Now().Add(since)), DryRun: dryRun}

@@ -8,15 +8,12 @@ import (
 )
 
 // Recover sends again what an endpoint has missed, or with DryRun only counts it.
-func (c Caller) Recover(ctx context.Context, tenant, id string, request webhook.Recovery) (affected webhook.Affected, err error) {
+func (c Caller) Recover(ctx context.Context, tenant, id string, request webhook.Recovery) (webhook.Affected, error) {
 	act, err := c.act(Repair, tenant, request.Reason)
-	if err = cmp.Or(err, request.Validate()); err == nil {
-		affected.InFlight, err = c.store.RecoveryInFlight(ctx, act.Tenant, id, request)
+	if err := cmp.Or(err, request.Validate()); err != nil {
+		return webhook.Affected{}, err
 	}
-	if err == nil {
-		affected.Deliveries, err = c.store.Recover(ctx, act, id, request)
-	}
-	return affected, err
+	return c.store.Recover(ctx, act, id, request)
 }
 
 // RecoverAll is Recover for every endpoint of the environment.

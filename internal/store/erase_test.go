@@ -40,7 +40,7 @@ func TestErasedEventKeepsItsResultsAndIsNeverSentAgain(t *testing.T) {
 			f.want(bytes.HasSuffix(body, []byte(`,"erased":true,"data":null}`)), true)
 		}
 
-		f.want(ok(f.Recover(ctx, act, "ep", webhook.Recovery{}))(f), 0)
+		f.want(ok(f.Recover(ctx, act, "ep", webhook.Recovery{}))(f).Deliveries, 0)
 		f.want(len(f.publishPersonal("gone"))+len(f.poll()), 0)
 		other := f.submission(event("gone"))
 		f.commit(ledger.Round{Submissions: []*ledger.Submission{other}})

@@ -14,39 +14,26 @@ import (
 )
 
 // Recover counts what an endpoint has missed and, unless it is a dry run, starts sending it again.
-func (s *Store) Recover(ctx context.Context, act ledger.Act, id string, request webhook.Recovery) (int, error) {
-	var job ledger.Job
-	err := s.list(ctx, func(r reader) error { // counting can take long, and so holds no lane
-		e, err := r.Endpoint(act.Tenant, id)
-		if err == nil && !request.DryRun {
-			err = e.CheckOpen()
-		}
-		if err == nil {
-			job, err = jobs.PlanRecovery(r.Reader, e, request)
+func (s *Store) Recover(ctx context.Context, act ledger.Act, id string, request webhook.Recovery) (webhook.Affected, error) {
+	var e *ledger.Endpoint
+	var plan jobs.Plan
+	err := s.list(ctx, func(r reader) (err error) { // counting can take long, and so holds no lane
+		if e, err = r.Endpoint(act.Tenant, id); err == nil {
+			plan, err = jobs.PlanRecovery(r.Reader, e, request)
 		}
 		return err
 	})
+	affected := webhook.Affected{Deliveries: plan.Remaining, InFlight: plan.InFlight}
 	if err != nil || request.DryRun {
-		return job.Remaining, err
+		return affected, err
 	}
-	return ledger.WriteOnce(ctx, s.Ledger, act, func(t *ledger.Txn) (int, error) {
-		auditRecovery(t, act, id, job.Remaining, request)
-		return job.Remaining, jobs.StartRecovery(t, job)
-	})
-}
-
-// RecoveryInFlight counts the attempts in flight that a recovery would make again if they failed.
-func (s *Store) RecoveryInFlight(ctx context.Context, name webhook.Tenant, id string, request webhook.Recovery) (count int, err error) {
-	times := stamp.Between(name.Env, request.Since, request.Until)
-	err = s.read(ctx, func(r reader) error {
-		e, err := r.Endpoint(name, id)
-		if err != nil {
-			return err
+	return ledger.WriteOnce(ctx, s.Ledger, act, func(t *ledger.Txn) (webhook.Affected, error) {
+		if err := e.CheckOpen(); err != nil { // only here, so that a repeat has its answer whatever has happened since
+			return webhook.Affected{}, err
 		}
-		return r.Query(database.Into(&count), "SELECT COUNT(*) FROM deliveries d"+r.IndexedBy("deliveries_sending")+
-			"WHERE d.endpoint = $1 AND d.state = 'sending' AND d.event - d.ahead >= $2 AND d.event - d.ahead < $3", e.Ref, times.Low, times.High)
+		auditRecovery(t, act, id, plan.Remaining, request)
+		return affected, jobs.StartRecovery(t, plan.Job)
 	})
-	return count, err
 }
 
 func auditRecovery(t *ledger.Txn, act ledger.Act, id string, count int, request webhook.Recovery) {

@@ -84,7 +84,7 @@ const MaxReturnURL = 1000
 // IsPage reports whether a browser can safely be linked to an address. Unlike an endpoint's URL, it can have a fragment.
 func IsPage(address string) bool {
 	parsed, err := url.Parse(address)
-	return err == nil && httpScheme.MatchString(address) && parsed.Host != "" && parsed.User == nil && IsLine(address, MaxReturnURL)
+	return err == nil && httpScheme.MatchString(address) && parsed.Hostname() != "" && parsed.User == nil && IsLine(address, MaxReturnURL)
 }
 
 // NewPortalLink is the request for a link into a tenant's portal.
