@@ -27,6 +27,7 @@ type endpoint struct {
 
 	gone         int // answers of 410 in a row
 	failingSince time.Time
+	resumedAt    time.Time // failures disable it no sooner than a day after a pause
 	tooMany      int       // answers of 429 in a row
 	throttledAt  time.Time // when they reached throttlingRun
 }
@@ -99,8 +100,12 @@ func (e *endpoint) gap() time.Duration {
 
 // apply notes new settings.
 func (e *endpoint) apply(settings webhook.EndpointSettings, now time.Time) {
-	if settings.Status != e.settings.Status {
-		e.gone, e.tooMany, e.failingSince = 0, 0, time.Time{}
+	if was := e.settings.Status; settings.Status != was {
+		if e.gone, e.tooMany = 0, 0; was == webhook.Disabled || settings.Status == webhook.Disabled {
+			e.failingSince = time.Time{}
+		} else if was == webhook.Paused {
+			e.resumedAt = now
+		}
 	}
 	if e.closed() {
 		e.reopenedAt = now
@@ -134,8 +139,9 @@ func (w *world) checkHealth(e *endpoint, r *request) {
 		e.failingSince = r.heard
 	}
 	stepped := w.clock.steppedSince(e.failingSince.Add(-2 * w.patience()))
-	due := e.gone >= decisiveRun || !stepped && r.heard.Sub(e.failingSince) >= maxFailing
-	if e.closed() || !due && !stepped {
+	long := r.heard.Sub(e.failingSince) >= maxFailing
+	due := e.gone >= decisiveRun || !stepped && long && r.heard.Sub(e.resumedAt) >= webhook.Day
+	if e.closed() || !due && !stepped && !long {
 		return
 	}
 	shown, err := w.observer.Endpoint(ctx, e.tenant.name, e.id)

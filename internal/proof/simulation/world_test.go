@@ -186,8 +186,8 @@ func (w *world) runFor(polls int, done func() bool) {
 	}
 }
 
-// maxTasksPerAudit is several times what the largest burst takes.
-const maxTasksPerAudit = 500_000
+// maxTasksPerAudit ends a world that never comes to rest. A large one can take over 500,000 in one burst.
+const maxTasksPerAudit = 20_000_000
 
 // runToRest waits until all errands are done and unfinished finds nothing.
 func (w *world) runToRest(unfinished func() error) {
