@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -30,6 +31,7 @@ type story struct {
 	api      client.Client // with an operator key
 	shop     *bakery
 	provider *provider
+	source   webhook.Source // of that provider
 }
 
 // Run tells the story on out. It leaves no file behind, also when ctx ends early.
@@ -50,6 +52,9 @@ func Run(ctx context.Context, out io.Writer) error {
 			return err
 		}
 		if s.shop, err = set.openBakery(limited, s.api); err != nil {
+			return err
+		}
+		if s.source, err = s.addSource(limited); err != nil {
 			return err
 		}
 		return s.tell(limited)
@@ -96,17 +101,20 @@ func (s *story) tell(ctx context.Context) error {
 	return s.err
 }
 
-// expectPaid reports the last of count webhooks about a payment, which must be the only one to approve it.
-func (s *story) expectPaid(ctx context.Context, paymentID string, count int) (sale, error) {
-	got, err := s.shop.await(ctx, paymentID, count)
+// expect returns the last webhook about a payment, once the shop has been told these states and no other.
+func (s *story) expect(ctx context.Context, paymentID string, states ...string) (sale, error) {
+	got, err := s.shop.await(ctx, paymentID, len(states))
 	if err != nil {
 		return sale{}, err
 	}
-	last := got[len(got)-1]
-	if len(got) != count || last.Payment.Status != approved {
-		return last, fmt.Errorf("the shop got %d webhooks about %s, the last one %s; expected %d, approved", len(got), paymentID, last.Payment.Status, count)
+	var told []string
+	for _, event := range got {
+		told = append(told, event.state())
 	}
-	return last, nil
+	if !slices.Equal(told, states) {
+		return sale{}, fmt.Errorf("the shop was told %q about %s; expected %q", told, paymentID, states)
+	}
+	return got[len(got)-1], nil
 }
 
 // follow waits for an event's delivery to end in the given status. It calls seen with each attempt, once and in order.

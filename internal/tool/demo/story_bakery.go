@@ -19,7 +19,15 @@ func newOrder(id, goods string, cents int, status string) payment {
 // sale is a verified webhook that the bakery has acted on.
 type sale struct {
 	webhook.Head
-	Payment payment `json:"data"`
+	Published payment `json:"data"` // not read in a payment.reconciled, where it is the provider's own
+}
+
+// state is what the webhook says of its payment.
+func (s sale) state() string {
+	if s.Payment != nil {
+		return string(s.Payment.State)
+	}
+	return s.Published.Status
 }
 
 // bakery is the story's shop. It does not deduplicate, so every repeat would show.
@@ -33,7 +41,7 @@ type bakery struct {
 
 func (s *stage) openBakery(ctx context.Context, as client.Client) (*bakery, error) {
 	endpoint := webhook.NewEndpoint{ID: "shop"}
-	endpoint.Secret = webhook.NewSecret()
+	endpoint.Secret, endpoint.EventTypes = webhook.NewSecret(), []string{"payment." + approved, webhook.TypeReconciled}
 	verifier, err := receiver.NewVerifier(endpoint.Secret)
 	if err != nil {
 		return nil, err
@@ -75,7 +83,7 @@ func (b *bakery) await(ctx context.Context, paymentID string, count int) (found 
 		defer b.mu.Unlock()
 		found = nil
 		for _, event := range b.taken {
-			if event.Payment.ID == paymentID {
+			if webhook.ZeroIfNull(event.Resource).ID == paymentID {
 				found = append(found, event)
 			}
 		}

@@ -43,12 +43,12 @@ func (p *provider) record(changed payment) {
 	p.payments[changed.ID] = changed
 }
 
-// notify sends a signed webhook about a payment.
-func (p *provider) notify(ctx context.Context, via *http.Client, url, id string, about payment) (receipt webhook.Receipt, err error) {
+// notify sends a signed webhook, which names a payment and says no more.
+func (p *provider) notify(ctx context.Context, via *http.Client, url, id, paymentID string) (receipt webhook.Receipt, err error) {
 	body, err := json.Marshal(struct {
 		Type string `json:"type"`
-		payment
-	}{"payment." + about.Status, about})
+		ID   string `json:"id"`
+	}{"charge.updated", paymentID})
 	if err != nil {
 		return receipt, err
 	}

@@ -5,19 +5,19 @@ import (
 	"net/http"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/money"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
+const paid = string(webhook.PaymentPaid)
+
 func (s *story) webhookRepeats(ctx context.Context) error {
-	source, err := s.addSource(ctx, nil)
-	if err != nil {
-		return err
-	}
 	const webhookID = "msg_7"
 	pastries := newOrder("pay_3", "six croissants", 1500, approved)
-	var receipt webhook.Receipt
+	s.provider.record(pastries)
 	for range 3 {
-		if receipt, err = s.provider.notify(ctx, s.api.HTTP, s.api.URL+source.Path, webhookID, pastries); err != nil {
+		receipt, err := s.provider.notify(ctx, s.api.HTTP, s.api.URL+s.source.Path, webhookID, pastries.ID)
+		if err != nil {
 			return err
 		}
 		verdict := "verified and stored"
@@ -29,35 +29,27 @@ func (s *story) webhookRepeats(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, err := s.follow(ctx, receipt.ID, webhook.Succeeded, func(webhook.Attempt) {}); err != nil {
-		return err
-	}
-	got, err := s.expectPaid(ctx, pastries.ID, 1)
+	got, err := s.expect(ctx, pastries.ID, paid)
 	if err == nil {
-		s.say("shop", "has had %s once. Paid, once: %s", webhook.ZeroIfNull(got.Source).EventID, got.Payment.Reference)
+		s.sayLookup("takes it as a hint, and asks the provider", got)
+		s.say("shop", "reads the same fields for any provider. Paid, once: %s", webhook.ZeroIfNull(got.Payment.Reference))
 	}
 	return err
 }
 
 func (s *story) webhookNeverComes(ctx context.Context) error {
-	source, err := s.addSource(ctx, &webhook.Reconcile{
-		BaseURL: s.worldURL, Token: "demo", LookupPath: "/payments/{id}", FinalStatuses: []string{approved}, Every: webhook.Duration(2 * beat),
-	})
-	if err != nil {
-		return err
-	}
 	lunch := newOrder("pay_4", "a dozen empanadas", 2400, pending)
 	s.provider.record(lunch)
-	path := client.Tenant(tenant, "sources", source.ID, "watches", lunch.ID)
-	if _, err := client.Call[webhook.Watch](ctx, s.api, http.MethodPut, path, nil); err != nil {
+	path := client.Tenant(tenant, "sources", s.source.ID, "watches", lunch.ID)
+	if err := call(ctx, s.api, http.MethodPut, path, webhook.WatchRequest{Reference: lunch.Reference}); err != nil {
 		return err
 	}
 	s.say("shop", "takes an order, and asks Chasqui to watch %s", lunch.ID)
-	first, err := s.shop.await(ctx, lunch.ID, 1)
+	got, err := s.expect(ctx, lunch.ID, pending)
 	if err != nil {
 		return err
 	}
-	s.say("chasqui", "asks the provider about %s: %q", lunch.ID, first[0].Payment.Status)
+	s.sayLookup("asks the provider", got)
 
 	if err := pause(ctx, beat); err != nil {
 		return err
@@ -65,20 +57,26 @@ func (s *story) webhookNeverComes(ctx context.Context) error {
 	lunch.Status = approved
 	s.provider.record(lunch)
 	s.say("provider", "approves %s, and sends no webhook", lunch.ID)
-	got, err := s.expectPaid(ctx, lunch.ID, 2)
-	if err != nil {
-		return err
-	}
-	watch, err := client.Call[webhook.Watch](ctx, s.api, http.MethodGet, path, nil)
-	if err == nil {
-		s.say("chasqui", "has heard nothing, so it asks again: %q", webhook.ZeroIfNull(watch.Status))
-		s.say("shop", "gets %s. Paid all the same: %s", got.Type, got.Payment.Reference)
+	if got, err = s.expect(ctx, lunch.ID, pending, paid); err == nil {
+		s.sayLookup("has heard nothing, so it asks again", got)
+		s.say("shop", "missed nothing. Paid all the same: %s", webhook.ZeroIfNull(got.Payment.Reference))
 	}
 	return err
 }
 
-func (s *story) addSource(ctx context.Context, reconcile *webhook.Reconcile) (webhook.Source, error) {
+// sayLookup gives the provider's word for a payment, and the shape in which the shop got it.
+func (s *story) sayLookup(why string, got sale) {
+	currency := webhook.ZeroIfNull(got.Payment.Currency)
+	s.say("chasqui", "%s: %q", why, got.Resource.Status)
+	s.say("shop", "gets %s, version %d: %s, %s %s", got.Type, webhook.ZeroIfNull(got.Resource.Version),
+		got.Payment.State, money.Format(webhook.ZeroIfNull(got.Payment.Amount), currency), currency)
+}
+
+func (s *story) addSource(ctx context.Context) (webhook.Source, error) {
 	var source webhook.NewSource
-	source.Provider, source.Secret, source.PaymentIDField, source.Reconcile = "standard", s.provider.secret, webhook.FieldPaths{"id"}, reconcile
+	source.Provider, source.Secret, source.PaymentIDField = "standard", s.provider.secret, webhook.FieldPaths{"id"}
+	source.Reconcile = &webhook.Reconcile{
+		BaseURL: s.worldURL, Token: "demo", LookupPath: "/payments/{id}", FinalStatuses: []string{approved}, Every: webhook.Duration(2 * beat),
+	}
 	return client.Call[webhook.Source](ctx, s.api, http.MethodPost, client.Tenant(tenant, "sources"), source)
 }

@@ -20,9 +20,9 @@ func (s *story) shopIsDown(ctx context.Context) error {
 	if _, err := s.follow(ctx, eventID, webhook.Succeeded, s.sayAttempt); err != nil {
 		return err
 	}
-	got, err := s.expectPaid(ctx, bread.ID, 1)
+	got, err := s.expect(ctx, bread.ID, approved)
 	if err == nil {
-		s.say("shop", "back up; %s has a good signature. Paid: %s", got.ID, got.Payment.Reference)
+		s.say("shop", "back up; %s has a good signature. Paid: %s", got.ID, got.Published.Reference)
 	}
 	return err
 }
@@ -59,9 +59,9 @@ func (s *story) attemptsRunOut(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	got, err := s.expectPaid(ctx, cake.ID, 1)
+	got, err := s.expect(ctx, cake.ID, approved)
 	if err == nil {
-		s.say("shop", "gets it under the same id, %s. Paid: %s", got.ID, got.Payment.Reference)
+		s.say("shop", "gets it under the same id, %s. Paid: %s", got.ID, got.Published.Reference)
 	}
 	return err
 }
