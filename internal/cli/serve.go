@@ -53,10 +53,11 @@ type serveCommand struct {
 	EncryptEvents  bool             `help:"Encrypt the payloads, states and receivers' answers that are stored from now on."`
 	FailingAfter   webhook.Duration `default:"15m" help:"How long an endpoint's attempts, a source's catch-up or all of its lookups must fail before the operator is told."`
 	PublicURL      string           `placeholder:"URL" help:"Where browsers reach this server, for portal links and secure cookies."`
-	MetricsListen  string           `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
-	Drain          webhook.Duration `placeholder:"DURATION" help:"After SIGTERM, fail /readyz for this long while requests are still served. A second signal stops at once."`
-	LogFormat      string           `default:"text" enum:"text,json" help:"text or json."`
-	LogLevel       slog.Level       `default:"info" help:"debug, info, warn or error."`
+	brandFlags
+	MetricsListen string           `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
+	Drain         webhook.Duration `placeholder:"DURATION" help:"After SIGTERM, fail /readyz for this long while requests are still served. A second signal stops at once."`
+	LogFormat     string           `default:"text" enum:"text,json" help:"text or json."`
+	LogLevel      slog.Level       `default:"info" help:"debug, info, warn or error."`
 }
 
 func (c *serveCommand) Help() string {
@@ -91,7 +92,7 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 	case c.PublicURL != "":
 		config.PublicURL, err = publicURL(c.PublicURL)
 	}
-	if err := cmp.Or(err, c.applyEgress(&config.Policy), config.Schedule.Validate(), webhook.CheckTimeout(c.Timeout)); err != nil {
+	if err := cmp.Or(err, c.applyEgress(&config.Policy), c.applyBrand(&config), config.Schedule.Validate(), webhook.CheckTimeout(c.Timeout)); err != nil {
 		return config, fmt.Errorf("--%w", err)
 	}
 	config.MasterKeys, err = vault.KeysFromEnvironment()

@@ -46,7 +46,7 @@ func TestEditingKeepsSecretsAndDefaults(t *testing.T) {
 		w := newWorld(t, db)
 		w.Do(http.MethodPost, tenantPath("acme", "endpoints"), `{"id":"shop","url":"`+w.merchant+`","headers":{"X-Key":"a header's secret"}}`)
 		v := w.signedIn(w.API.Key)
-		v.get("endpoint/edit"+shop).has("X-Key: xxxxx", `value="15s"`).lacks("secret")
+		v.get("endpoint/edit"+shop).has("X-Key: xxxxx", `value="15s"`).lacks("a header")
 
 		shown := []string{"url", w.merchant, "headers", "X-Key: xxxxx\r\n\r\n", "schedule", "50ms", "timeout", "15s", "max_in_flight", "50"}
 		v.post("endpoint/edit"+shop, append(shown, "description", "Till")...).at("endpoint").has("Changes saved", "Till")
@@ -55,7 +55,7 @@ func TestEditingKeepsSecretsAndDefaults(t *testing.T) {
 		}
 
 		v.post("endpoint/edit"+shop, "url", w.merchant, "event_types", "payment.*,\npayout.paid", "schedule", "1m, 1d", "timeout", "3s",
-			"max_in_flight", "2", "rate_limit", "0.5", "ordered", "on", "data_only", "on").at("endpoint").has("1m, 24h", "0.5")
+			"max_in_flight", "2", "rate_limit", "0.5", "ordered", "on", "body", "on", "headers", "").at("endpoint").has("1m, 24h", "0.5")
 		e := w.endpoint("acme", "shop")
 		if !slices.Equal(e.EventTypes, []string{"payment.*", "payout.paid"}) || len(e.Schedule) != 2 || e.Timeout.String() != "3s" ||
 			*e.MaxInFlight != 2 || *e.RateLimit != 0.5 || !e.Ordered || e.Body != webhook.BodyData || len(e.Headers) > 0 {

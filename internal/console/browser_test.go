@@ -33,6 +33,7 @@ func newBrowser(t *testing.T) browser {
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1280, 900), chromedp.DisableGPU,
 		chromedp.StartTimeout(servertest.Patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("accept-lang", "en"),
+		chromedp.Flag("ignore-certificate-errors", true), chromedp.Flag("site-per-process", true), chromedp.Flag("disable-features", "Translate"),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"))
 	ctx, giveUp := context.WithTimeout(context.Background(), 3*servertest.Patience)
@@ -172,7 +173,7 @@ func TestAMerchantUsesThePortalOnAPhone(t *testing.T) {
 	b.open(http.StatusOK, chromedp.SendKeys(chromedp.CSS("#search"), "pay_rival"+kb.Enter))
 	b.sees("No hay nada con este id")
 
-	b.open(http.StatusOK, click("#sign-out"))
+	b.open(http.StatusUnauthorized, click("#sign-out"))
 	b.do(chromedp.Navigate(platform.URL), click("#portal"))
 	b.sees("Este enlace caducó o ya se usó")
 }

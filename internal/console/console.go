@@ -19,11 +19,13 @@ const root = "/console/"
 
 // Options are what the console stands on.
 type Options struct {
-	Service   *service.Service
-	Answers   *fair.Pool // the budget that the API's answers use too
-	PublicURL string
-	Now       func() time.Time
-	Log       *slog.Logger
+	Service      *service.Service
+	Answers      *fair.Pool // the budget that the API's answers use too
+	PublicURL    string
+	Brand        Brand
+	FrameOrigins []string // of the pages that may show the portal in a frame
+	Now          func() time.Time
+	Log          *slog.Logger
 }
 
 // PortalURL returns the address at which a browser redeems the token of a portal link or a console link.
@@ -46,19 +48,24 @@ type console struct {
 	Options
 	origins *http.CrossOriginProtection
 	pages   pages
+	look    look
 }
 
 // Mount adds the console's routes to mux.
 func Mount(mux *http.ServeMux, options Options) {
-	c := &console{Options: options, origins: http.NewCrossOriginProtection(), pages: newPages(options.Now)}
+	c := &console{Options: options, origins: http.NewCrossOriginProtection(), pages: newPages(options.Now), look: options.Brand.mount(mux)}
 	if public, err := url.Parse(options.PublicURL); err == nil && public.Host != "" {
 		_ = c.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host) // for a proxy that rewrites Host
 	}
 	mux.Handle("GET /{$}", http.RedirectHandler(root, http.StatusFound))
 	mux.HandleFunc("GET "+root+"static/{name}", serveStatic)
-	mux.Handle(root, c.serve(func(*visit) error { return errNoPage }))
-	for pattern, h := range routes() {
+	mux.Handle(root, c.serve(showNoPage))
+	all := routes()
+	for pattern, h := range all {
 		method, path, _ := strings.Cut(pattern, " ")
+		if method == http.MethodPost {
+			h = orRestyle(h, all["GET "+path])
+		}
 		mux.Handle(method+" "+root+path, c.serve(h))
 	}
 }
@@ -72,7 +79,7 @@ func commonRoutes() map[string]handler {
 		"GET enter":        showEntrance,
 		"POST enter":       enter,
 		"POST sign-out":    signOut,
-		"POST preferences": savePreferences,
+		"POST preferences": setPreferences,
 
 		"GET {$}":          private(showOverview),
 		"GET search":       private(search),
@@ -90,19 +97,21 @@ func commonRoutes() map[string]handler {
 		"GET payment":          private(showPayment),
 		"POST payment/look-up": private(orShow(lookUp, showPayment)),
 
-		"GET endpoints":         private(showEndpoints),
-		"GET endpoint":          private(showEndpoint),
-		"GET endpoint/new":      private(showEndpointForm),
-		"POST endpoint/new":     private(orShow(createEndpoint, showEndpointForm)),
-		"GET endpoint/edit":     private(showEndpointForm),
-		"POST endpoint/edit":    private(orShow(editEndpoint, showEndpointForm)),
-		"GET endpoint/recover":  private(showRecovery),
-		"POST endpoint/recover": private(orShow(recoverEndpoint, showRecovery)),
-		"POST endpoint/status":  private(orShow(setStatus, showEndpoint)),
-		"POST endpoint/test":    private(orShow(sendTest, showEndpoint)),
-		"POST endpoint/secret":  private(revealSecret),
-		"POST endpoint/rotate":  private(orShow(rotateSecret, showEndpoint)),
-		"POST endpoint/delete":  private(orShow(deleteEndpoint, showEndpoint)),
+		"GET endpoints":          private(showEndpoints),
+		"GET endpoints/recover":  private(showRecoveryOfAll),
+		"POST endpoints/recover": private(orShow(recoverAll, showRecoveryOfAll)),
+		"GET endpoint":           private(showEndpoint),
+		"GET endpoint/new":       private(showEndpointForm),
+		"POST endpoint/new":      private(orShow(createEndpoint, showEndpointForm)),
+		"GET endpoint/edit":      private(showEndpointForm),
+		"POST endpoint/edit":     private(orShow(editEndpoint, showEndpointForm)),
+		"GET endpoint/recover":   private(showRecovery),
+		"POST endpoint/recover":  private(orShow(recoverEndpoint, showRecovery)),
+		"POST endpoint/status":   private(orShow(setStatus, showEndpoint)),
+		"POST endpoint/test":     private(orShow(sendTest, showEndpoint)),
+		"POST endpoint/secret":   private(revealSecret),
+		"POST endpoint/rotate":   private(orShow(rotateSecret, showEndpoint)),
+		"POST endpoint/delete":   private(orShow(deleteEndpoint, showEndpoint)),
 
 		"GET sources":           private(showSources),
 		"GET source":            private(showSource),

@@ -15,35 +15,55 @@ const (
 	noticeCookie   = "chasqui_notice"
 	languageCookie = "chasqui_language"
 	themeCookie    = "chasqui_theme"
+	originCookie   = "chasqui_origin"
 
-	noticeLife     = time.Minute
-	preferenceLife = 365 * webhook.Day
+	noticeLife = time.Minute
 )
 
+// cookieName keeps a frame's cookies apart, so that a portal in a frame and a console in a tab can be open together.
+func (v *visit) cookieName(name string) string {
+	if v.framed() {
+		return name + "_framed"
+	}
+	return name
+}
+
 func (v *visit) cookie(name string) string {
-	cookie, _ := v.r.Cookie(name)
+	cookie, _ := v.r.Cookie(v.cookieName(name))
 	return webhook.ZeroIfNull(cookie).Value
 }
 
 // setCookie is Lax, so that a link in a support ticket opens its page signed in. No GET changes anything.
 func (v *visit) setCookie(name, value string, life time.Duration) {
-	http.SetCookie(v.w, &http.Cookie{
-		Name: name, Value: value, Path: root, MaxAge: int(life.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,
+	cookie := &http.Cookie{
+		Name: v.cookieName(name), Value: value, Path: root, MaxAge: int(life.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: strings.HasPrefix(v.console.baseURL(v.r), "https:"),
-	})
+	}
+	if v.framed() { // the only kind that browsers keep within another site's page
+		cookie.SameSite, cookie.Secure, cookie.Partitioned = http.SameSiteNoneMode, true, true
+	}
+	http.SetCookie(v.w, cookie)
 }
 
-func (v *visit) clearCookie(name string) { v.setCookie(name, "", -time.Second) }
+func (v *visit) clearCookie(name string) {
+	if v.cookie(name) != "" {
+		v.setCookie(name, "", -time.Second)
+	}
+}
 
 // notice says, on the page after a form, what the form did. Kind names one of the words.
 type notice struct {
-	Kind  string
-	Count int
+	Kind        string
+	Count, Also int
 }
+
+// Warns reports whether the form did less than it was asked to.
+func (n notice) Warns() bool { return strings.HasPrefix(n.Kind, "warn_") }
 
 // done ends a form that succeeded. The notice travels in a cookie, so that a link cannot fake one.
 func (v *visit) done(n notice, address string) error {
-	v.setCookie(noticeCookie, url.Values{"kind": {n.Kind}, "count": {strconv.Itoa(n.Count)}, "for": {address}}.Encode(), noticeLife)
+	values := url.Values{"kind": {n.Kind}, "count": {strconv.Itoa(n.Count)}, "also": {strconv.Itoa(n.Also)}, "for": {address}}
+	v.setCookie(noticeCookie, values.Encode(), noticeLife)
 	return v.redirect(address)
 }
 
@@ -54,26 +74,6 @@ func (v *visit) takeNotice() notice {
 	}
 	v.clearCookie(noticeCookie)
 	count, _ := strconv.Atoi(values.Get("count"))
-	return notice{values.Get("kind"), count}
-}
-
-func (v *visit) theme() string {
-	if theme := v.cookie(themeCookie); theme == "light" || theme == "dark" {
-		return theme
-	}
-	return "auto"
-}
-
-func (v *visit) language() *language {
-	return matchLanguage(v.cookie(languageCookie), v.r.Header.Get("Accept-Language"))
-}
-
-func savePreferences(v *visit) error {
-	if code := v.field("language"); code != "" {
-		v.setCookie(languageCookie, matchLanguage(code).Code, preferenceLife)
-	}
-	if theme := v.field("theme"); words["theme."+theme] != "" {
-		v.setCookie(themeCookie, theme, preferenceLife)
-	}
-	return v.redirect(v.field("next"))
+	also, _ := strconv.Atoi(values.Get("also"))
+	return notice{values.Get("kind"), count, also}
 }

@@ -2,172 +2,114 @@ package console
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
 	"maps"
-	"math"
+	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
+	"github.com/chasqui-hooks/chasqui/internal/filter"
 	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// endpointForm is an endpoint's settings as they are typed. An empty field means the default.
-type endpointForm struct {
-	ID                                        string // empty for a new endpoint
-	URL, Description, EventTypes, Headers     string
-	Schedule, Timeout, MaxInFlight, RateLimit string
-	Ordered, DataOnly                         bool
+const (
+	// shownField holds a digest of each value that the form was opened with. It tells what its author has changed.
+	shownField = "shown"
+	// maxCatalogue is how many types are offered as checkboxes. Others can be typed.
+	maxCatalogue = 100
+)
+
+func tidy(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\r", "")) }
+
+func digest(text string) string {
+	hash := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(hash[:8])
 }
 
-func formOf(e webhook.Endpoint) endpointForm {
-	f := endpointForm{
-		ID: e.ID, URL: e.URL, Description: e.Description, EventTypes: strings.Join(e.EventTypes, ", "),
-		Schedule: gaps(e.Schedule), Timeout: e.Timeout.String(), MaxInFlight: strconv.Itoa(*e.MaxInFlight),
-		Ordered: e.Ordered, DataOnly: e.Body == webhook.BodyData,
+func textsOf(s settings) url.Values {
+	texts := url.Values{}
+	for _, field := range endpointFields {
+		texts.Set(field.name, tidy(field.show(s)))
 	}
-	if e.RateLimit != nil {
-		f.RateLimit = strconv.FormatFloat(*e.RateLimit, 'f', -1, 64)
+	return texts
+}
+
+func digestsOf(texts url.Values) url.Values {
+	digests := url.Values{}
+	for name := range texts {
+		digests.Set(name, digest(texts.Get(name)))
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
-		f.Headers += name + ": " + e.Headers[name] + "\n"
+	return digests
+}
+
+// endpointForm is what was typed, and what it was typed over. A field that was not sent, as a locked one is not, stays as it was.
+type endpointForm struct{ typed, shown url.Values }
+
+func (v *visit) postedEndpoint(current settings) endpointForm {
+	f := endpointForm{typed: url.Values{}, shown: digestsOf(textsOf(current))}
+	shown, _ := url.ParseQuery(v.field(shownField))
+	for name := range f.shown {
+		if values, sent := v.r.PostForm[name]; sent {
+			// A checkbox follows an empty hidden field, so that it is sent even when it is clear.
+			f.typed.Set(name, tidy(values[len(values)-1]))
+			f.shown.Set(name, cmp.Or(shown.Get(name), f.shown.Get(name)))
+		}
+	}
+	if f.typed.Has("event_types") {
+		f.typed.Set("event_types", joinTypes(splitTypes(strings.Join(v.r.PostForm["event_types"], ","))))
 	}
 	return f
 }
 
-func gaps(schedule webhook.Schedule) string {
-	texts := make([]string, len(schedule))
-	for i, gap := range schedule {
-		texts[i] = gap.String()
-	}
-	return strings.Join(texts, ", ")
-}
-
-func (v *visit) postedEndpoint() endpointForm {
-	return endpointForm{
-		ID: v.id, URL: v.field("url"), Description: v.field("description"), EventTypes: v.field("event_types"), Headers: v.field("headers"),
-		Schedule: v.field("schedule"), Timeout: v.field("timeout"), MaxInFlight: v.field("max_in_flight"), RateLimit: v.field("rate_limit"),
-		Ordered: v.field("ordered") != "", DataOnly: v.field("data_only") != "",
-	}
-}
-
-// withoutLineBreaks does what a browser does to the value of an input.
-var withoutLineBreaks = strings.NewReplacer("\r", "", "\n", "")
-
-// apply writes the form into settings. A value that is still as it was shown is left alone, so that
-// an endpoint that follows one of the server's defaults goes on following it.
-func (f endpointForm) apply(shown endpointForm, s *webhook.EndpointSettings) error {
-	var errs [5]error
-	s.URL, s.EventTypes, s.Ordered = f.URL, splitTypes(f.EventTypes, s.EventTypes), f.Ordered
-	if f.Description != strings.TrimSpace(withoutLineBreaks.Replace(shown.Description)) {
-		s.Description = f.Description
-	}
-	s.Headers, errs[0] = parseHeaders(f.Headers)
-	s.RateLimit, errs[1] = optionalField("rate_limit", f.RateLimit, parseRate)
-	if f.Schedule != shown.Schedule {
-		s.Schedule, errs[2] = parseSchedule(f.Schedule)
-	}
-	if f.Timeout != shown.Timeout {
-		s.Timeout, errs[3] = optionalField("timeout", f.Timeout, webhook.ParseDuration)
-	}
-	if f.MaxInFlight != shown.MaxInFlight {
-		s.MaxInFlight, errs[4] = optionalField("max_in_flight", f.MaxInFlight, strconv.Atoi)
-	}
-	if f.DataOnly != shown.DataOnly {
-		if s.Body = webhook.BodyEvent; f.DataOnly {
-			s.Body = webhook.BodyData
-		}
-	}
-	return cmp.Or(errs[:]...)
-}
-
-func optionalField[T any](name, text string, parse func(string) (T, error)) (*T, error) {
-	if text == "" {
-		return nil, nil
-	}
-	value, err := parse(text)
-	if err != nil {
-		return nil, webhook.Invalid(name, "%.40q cannot be read", text)
-	}
-	return &value, nil
-}
-
-func parseRate(text string) (float64, error) {
-	rate, err := strconv.ParseFloat(text, 64)
-	if math.IsNaN(rate) { // which no range check would catch
-		return 0, strconv.ErrSyntax
-	}
-	return rate, err
-}
-
-// splitTypes keeps a stored type whole, since a provider's type can have a space in it.
-func splitTypes(text string, stored []string) (types []string) {
-	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); slices.Contains(stored, item) {
-			types = append(types, item)
-		} else {
-			types = append(types, splitList(item)...)
-		}
-	}
-	return types
-}
-
-func splitList(text string) []string {
-	items := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-	if len(items) == 0 {
-		return nil
-	}
-	return items
-}
-
-func parseSchedule(text string) (schedule webhook.Schedule, err error) {
-	for _, item := range splitList(text) {
-		gap, err := webhook.ParseDuration(item)
-		if err != nil {
-			return nil, webhook.Invalid("schedule", "%s", err)
-		}
-		schedule = append(schedule, gap)
-	}
-	return schedule, nil
-}
-
-func parseHeaders(text string) (headers webhook.Headers, err error) {
-	for line := range strings.Lines(text) {
-		name, value, ok := strings.Cut(line, ":")
-		if name = strings.TrimSpace(name); name == "" && !ok {
+// apply writes the fields that the author has changed, and returns the faults of all of them. The others keep
+// what somebody else has saved meanwhile, and go on following the server's defaults.
+func (f endpointForm) apply(current settings, s *settings) error {
+	var faults []error
+	now := textsOf(current)
+	for _, field := range endpointFields {
+		typed, shown, stored := f.typed.Get(field.name), f.shown.Get(field.name), now.Get(field.name)
+		if !f.typed.Has(field.name) || digest(typed) == shown {
 			continue
 		}
-		if _, twice := headers[name]; twice || !ok {
-			return nil, webhook.Invalid("headers", "must be one to a line, as Name: value, and each name once")
+		if digest(stored) != shown && stored != typed {
+			f.shown.Set(field.name, digest(stored)) // the author has now been told
+			faults = append(faults, webhook.At(field.name, webhook.Errorf(webhook.CodeConflict, "someone else has changed it to %.200q meanwhile; save again to replace that", stored)))
+		} else if err := field.check(typed); err != nil {
+			faults = append(faults, err)
+		} else {
+			faults = append(faults, field.set(s, typed))
 		}
-		if headers == nil {
-			headers = webhook.Headers{}
-		}
-		headers[name] = strings.TrimSpace(value)
 	}
-	return headers, nil
+	return errors.Join(faults...)
 }
 
-func showEndpointForm(v *visit) error {
-	switch {
-	case !v.Has(service.Manage):
-		return errForbidden
-	case v.posted() || v.id == "":
-		return render(v, "endpoint_form", v.postedEndpoint())
-	}
-	endpoint, err := v.Endpoint(v.ctx, v.tenant, v.id)
-	if err != nil {
+// check finds what is wrong with a field by itself, since the service tells only the first fault of an endpoint.
+func (field endpointField) check(text string) error {
+	var alone settings
+	if err := field.set(&alone, text); err != nil || alone.OAuth != nil {
 		return err
 	}
-	return render(v, "endpoint_form", formOf(endpoint))
+	_, err := filter.New(alone.Filter)
+	return cmp.Or(err, alone.Validate())
+}
+
+// withOtherFaults adds to a form's faults what only the service can find, as in the URL.
+func (v *visit) withOtherFaults(faults error, rest settings) error {
+	_, _, err := v.PutEndpoint(v.ctx, v.tenant, cmp.Or(v.id, webhook.NewID("ep_")), webhook.EndpointChange{EndpointSettings: rest}, true)
+	if webhook.CodeOf(err) != webhook.CodeInvalid {
+		return faults
+	}
+	return errors.Join(err, faults)
 }
 
 func createEndpoint(v *visit) error {
-	v.tenant = cmp.Or(v.field("tenant"), v.tenant)
+	v.tenant, v.id = cmp.Or(v.field("tenant"), v.tenant), ""
 	var request webhook.NewEndpoint
-	if err := v.postedEndpoint().apply(endpointForm{}, &request.EndpointSettings); err != nil {
-		return err
+	if faults := v.postedEndpoint(settings{}).apply(settings{}, &request.EndpointSettings); faults != nil {
+		return v.withOtherFaults(faults, request.EndpointSettings)
 	}
 	endpoint, err := v.CreateEndpoint(v.ctx, v.tenant, request)
 	if err != nil {
@@ -178,15 +120,82 @@ func createEndpoint(v *visit) error {
 }
 
 func editEndpoint(v *visit) error {
-	before, err := v.Endpoint(v.ctx, v.tenant, v.id)
-	if err != nil {
-		return err
-	}
-	_, err = v.UpdateEndpoint(v.ctx, v.tenant, v.id, func(change *webhook.EndpointChange) error {
-		return v.postedEndpoint().apply(formOf(before), &change.EndpointSettings)
+	var faults error
+	var rest settings
+	_, err := v.UpdateEndpoint(v.ctx, v.tenant, v.id, func(change *webhook.EndpointChange) error {
+		current := change.InForce(v.Defaults())
+		form := v.postedEndpoint(current)
+		faults = form.apply(current, &change.EndpointSettings)
+		rest, v.shown = change.EndpointSettings, form.shown
+		return faults
 	})
-	if err != nil {
+	switch {
+	case faults != nil:
+		return v.withOtherFaults(faults, rest)
+	case err != nil:
 		return err
 	}
 	return v.doneWithEndpoint("saved")
+}
+
+type endpointFormPage struct {
+	ID         string // empty for a new endpoint
+	Texts      url.Values
+	Shown      string
+	Defaults   url.Values
+	Catalogue  []typeChoice
+	OtherTypes string
+	locked     []string
+}
+
+type typeChoice struct {
+	webhook.EventType
+	Checked bool
+}
+
+// input is one field of the form.
+type input struct {
+	Name, Text, Default string
+	Invalid, Locked     bool
+}
+
+// Input takes the page's problem, if it has one.
+func (p endpointFormPage) Input(name string, problem *problem) input {
+	whole, _, _ := strings.Cut(name, ".")
+	return input{name, p.Texts.Get(name), p.Defaults.Get(name), problem.has(name), slices.Contains(p.locked, whole)}
+}
+
+// HasAccess reports whether there are settings of TLS or OAuth.
+func (p endpointFormPage) HasAccess() bool {
+	return slices.ContainsFunc(endpointFields, func(f endpointField) bool { return strings.Contains(f.name, ".") && p.Texts.Get(f.name) != "" })
+}
+
+func showEndpointForm(v *visit) error {
+	if !v.Has(service.Manage) {
+		return errForbidden
+	}
+	var endpoint webhook.Endpoint
+	catalogue, err := v.EventTypes(v.ctx, webhook.Paging{Limit: maxCatalogue})
+	if v.id == "" {
+		v.tenant = cmp.Or(v.field("tenant"), v.tenant)
+	} else if err == nil {
+		endpoint, err = v.Endpoint(v.ctx, v.tenant, v.id)
+	}
+	if err != nil {
+		return err
+	}
+	form := v.postedEndpoint(endpoint.EndpointSettings)
+	maps.Copy(form.shown, v.shown)
+	page := endpointFormPage{ID: v.id, Texts: textsOf(endpoint.EndpointSettings), Shown: form.shown.Encode(), Defaults: textsOf(settings{}.InForce(v.Defaults()))}
+	maps.Copy(page.Texts, form.typed)
+	if !v.Key.IsOperator() {
+		page.locked = endpoint.Locked
+	}
+	types := splitTypes(page.Texts.Get("event_types"))
+	for _, entry := range catalogue.Data {
+		page.Catalogue = append(page.Catalogue, typeChoice{entry, slices.Contains(types, entry.Name)})
+		types = slices.DeleteFunc(types, func(name string) bool { return name == entry.Name })
+	}
+	page.OtherTypes = joinTypes(types)
+	return render(v, "endpoint_form", page)
 }

@@ -1,8 +1,8 @@
 package console
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -14,6 +14,8 @@ func healthOf(e webhook.Endpoint) string {
 		return string(e.Status)
 	case e.Health.FailingSince != nil:
 		return "failing"
+	case e.Health.Missed > 0: // one good answer does not bring back what was lost before it
+		return "behind"
 	}
 	return "healthy"
 }
@@ -28,7 +30,27 @@ func showEndpoints(v *visit) error {
 
 type endpointPage struct {
 	webhook.Endpoint
-	Events []webhook.Event // each with its delivery to this endpoint alone
+	ByOperator bool
+	Verify     webhook.Format
+	Events     []webhook.Event // each with its delivery to this endpoint alone
+}
+
+// Pending counts the deliveries that deleting the endpoint would end.
+func (p endpointPage) Pending() int { return p.Health.Waiting + p.Health.InFlight }
+
+// Locks reports whether the reader is kept from changing a setting.
+func (p endpointPage) Locks(setting string) bool {
+	return !p.ByOperator && slices.Contains(p.Locked, setting)
+}
+
+// LockedSettings leaves out the format, which is always the operator's.
+func (p endpointPage) LockedSettings() []string {
+	return slices.DeleteFunc(slices.Clone(p.Locked), func(setting string) bool { return setting == "format" })
+}
+
+// Conditions are the filter's, as they are typed.
+func (p endpointPage) Conditions() []string {
+	return slices.Collect(strings.Lines(conditionLines(p.Filter)))
 }
 
 func showEndpoint(v *visit) error {
@@ -51,7 +73,11 @@ func showEndpoint(v *visit) error {
 		}
 		endpoint.Secret = secret.Secret
 	}
-	return render(v, "endpoint", endpointPage{endpoint, events.Data})
+	format, err := v.FormatOf(v.ctx, endpoint)
+	if err != nil {
+		return err
+	}
+	return render(v, "endpoint", endpointPage{endpoint, v.Key.IsOperator(), format, events.Data})
 }
 
 func (v *visit) doneWithEndpoint(kind string) error {
@@ -69,7 +95,7 @@ func revealSecret(v *visit) error {
 }
 
 func rotateSecret(v *visit) error {
-	overlap, err := optionalField("overlap", v.field("overlap"), webhook.ParseDuration)
+	overlap, err := optionalField("overlap", v.field("overlap"), parseDuration)
 	if err != nil {
 		return err
 	}
@@ -109,59 +135,4 @@ func deleteEndpoint(v *visit) error {
 		return err
 	}
 	return v.done(notice{Kind: "deleted"}, link("endpoints", "tenant", v.tenant))
-}
-
-type recoveryPage struct {
-	webhook.Endpoint
-	Since, Until string
-	Counted      bool
-	Count        int
-}
-
-func (v *visit) recovery() (request webhook.Recovery, err error) {
-	var untilErr error
-	request.Since, err = v.timeField("since")
-	request.Until, untilErr = v.timeField("until")
-	request.Reason = v.field("reason")
-	return request, cmp.Or(err, untilErr)
-}
-
-// showRecovery counts what a recovery would send, and offers to start it.
-func showRecovery(v *visit) error {
-	endpoint, err := v.Endpoint(v.ctx, v.tenant, v.id)
-	if err != nil {
-		return err
-	}
-	if !v.r.Form.Has("since") {
-		since := v.console.Now().Add(-7 * webhook.Day)
-		if failing := endpoint.Health.FailingSince; failing != nil && failing.Std().Add(-webhook.Day).Before(since) {
-			since = failing.Std().Add(-webhook.Day)
-		}
-		v.r.Form.Set("since", since.UTC().Truncate(webhook.Day).Format(inputTime))
-	}
-	page := recoveryPage{Endpoint: endpoint, Since: v.r.Form.Get("since"), Until: v.r.Form.Get("until")}
-	request, err := v.recovery()
-	if err == nil {
-		var affected webhook.Affected
-		affected, err = v.Recover(v.ctx, v.tenant, v.id, webhook.Recovery{Since: request.Since, Until: request.Until, DryRun: true})
-		page.Count, page.Counted = affected.Deliveries, err == nil
-	}
-	if webhook.CodeOf(err) == webhook.CodeInvalid {
-		v.problem = problemOf(err)
-	} else if err != nil {
-		return err
-	}
-	return render(v, "endpoint_recover", page)
-}
-
-func recoverEndpoint(v *visit) error {
-	request, err := v.recovery()
-	if err != nil {
-		return err
-	}
-	affected, err := v.Recover(v.ctx, v.tenant, v.id, request)
-	if err != nil {
-		return err
-	}
-	return v.done(notice{"recovered", affected.Deliveries}, linkTo("endpoint", v.tenant, v.id))
 }

@@ -35,7 +35,7 @@ func TestEditingKeepsATypeThatHasASpace(t *testing.T) {
 		servertest.Call[webhook.Endpoint](w.Node, http.MethodPost, "/v1/tenants/north/endpoints", webhook.NewEndpoint{
 			ID: "bank", EndpointChange: webhook.EndpointChange{EndpointSettings: settings},
 		})
-		w.signedIn(w.API.Key).post("endpoint/edit?tenant=north&id=bank", "url", settings.URL, "event_types", "Payment Received, a.* b.*").is(http.StatusOK)
+		w.signedIn(w.API.Key).post("endpoint/edit?tenant=north&id=bank", "url", settings.URL, "event_types", "Payment Received, b.*,a.*").is(http.StatusOK)
 		if got := w.endpoint("north", "bank").EventTypes; !slices.Equal(got, []string{"Payment Received", "a.*", "b.*"}) {
 			t.Errorf("the types became %q", got)
 		}

@@ -175,7 +175,7 @@ func dismiss(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.done(notice{"dismissed", affected.Deliveries}, linkTo("event", v.tenant, v.id))
+	return v.done(notice{Kind: "dismissed", Count: affected.Deliveries}, linkTo("event", v.tenant, v.id))
 }
 
 func reprocess(v *visit) error {

@@ -1,9 +1,12 @@
 package console
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
+	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,8 +16,12 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-//go:embed locales/es.json
-var spanish []byte
+var (
+	//go:embed locales/es.json
+	spanish []byte
+	//go:embed locales/pt.json
+	portuguese []byte
+)
 
 // language says things to one kind of reader. Phrases are written in English, and looked up by their text.
 type language struct {
@@ -28,8 +35,9 @@ var (
 	languages = []*language{
 		newLanguage("en", "English", "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec", []byte("{}")),
 		newLanguage("es", "Español", "ene feb mar abr may jun jul ago sep oct nov dic", spanish),
+		newLanguage("pt", "Português", "jan fev mar abr mai jun jul ago set out nov dez", portuguese),
 	}
-	matcher = tags.NewMatcher([]tags.Tag{tags.English, tags.Spanish})
+	matcher = tags.NewMatcher([]tags.Tag{tags.English, tags.Spanish, tags.Portuguese})
 )
 
 func newLanguage(code, name, months string, phrases []byte) *language {
@@ -65,10 +73,36 @@ func (l *language) number(n reflect.Value) string { return l.printer.Sprint(refl
 
 // word says one of the words.
 func (l *language) word(key string, args ...any) string {
-	if !strings.Contains(words[key], "%") {
-		args = nil
+	return l.say(words[key], args[:min(len(args), strings.Count(words[key], "%"))]...)
+}
+
+// label names a form's field, or a setting that has no field of its own.
+func (l *language) label(name string) string {
+	return cmp.Or(l.word("label."+name), l.word("setting."+name))
+}
+
+// told is a fault in a reader's words. Its text stays in English if the language has none for it.
+type told struct{ Label, Text, Language string }
+
+func (l *language) tell(f fault) told {
+	t := told{Label: cmp.Or(l.label(f.Input), f.Field), Text: f.Message, Language: "en"}
+	if hint := l.word("field." + f.Input); hint != "" && f.Code == webhook.CodeInvalid {
+		return told{Text: hint, Language: l.Code}
 	}
-	return l.say(words[key], args...)
+	translated, ok := l.phrases[cmp.Or(f.Phrase, f.Message)]
+	if !ok {
+		return t
+	}
+	if t.Text, t.Language = translated, l.Code; f.Phrase != "" {
+		values := slices.Clone(f.Values)
+		for i, value := range values {
+			if text, ok := value.(string); ok && strings.Contains(text, " ") { // a cause within a cause
+				values[i] = cmp.Or(l.phrases[text], text)
+			}
+		}
+		t.Text = fmt.Sprintf(translated, values...) // Numbers stay as they must be typed.
+	}
+	return t
 }
 
 // term says a value of one of the API's enumerations, or repeats one that has no word.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -28,11 +29,42 @@ func find(t *testing.T, files fs.FS, glob, pattern string) (found []string) {
 	return found
 }
 
+// faultPhrases are the ways in which a form can be refused.
+func faultPhrases(t *testing.T) (phrases []string) {
+	const made = `(?:(?:Invalid|Errorf)\((?:fmt.Sprintf\([^)]*\)|[^,(]+), |invalidURL\(|Message: )("(?:[^"\\]|\\.)+")`
+	for _, glob := range []string{
+		"console/[c-r]*[^t].go", "filter/filter.go", "guard/guard.go", "webhook/locks.go", "webhook/headers.go", "webhook/url.go", "webhook/url_mask.go",
+		"webhook/endpoint_[copv]*[^t].go", "webhook/endpoint_tls.go", "webhook/names.go",
+	} {
+		for _, quoted := range find(t, os.DirFS(".."), glob, made) {
+			phrase, _ := strconv.Unquote(quoted)
+			phrases = append(phrases, phrase)
+		}
+	}
+	for _, cause := range find(t, os.DirFS(".."), "guard/wording.go", `(?m)^\t(?:plainToPublic|tenantToInside|notAllowed)(?: +=|,) "(.+)"`) {
+		if phrases = append(phrases, cause); strings.Contains(cause, "plain http") {
+			phrases = append(phrases, cause+"; use https")
+		}
+	}
+	return phrases
+}
+
+func TestEveryFormIsGuarded(t *testing.T) {
+	const posting = `(?s)<form [^>]*method="post"(.*?)</form>`
+	outsideSessions := regexp.MustCompile(`link "(sign-in|sign-out|enter|preferences)"|{{.Action}}`)
+	for _, form := range slices.Concat(find(t, templates, "templates/*.html", posting), find(t, templates, "templates/pages/*.html", posting)) {
+		if !strings.Contains(form, `{{template "guard"`) && !outsideSessions.MatchString(form) {
+			t.Errorf("a form could act twice: %.100s", form)
+		}
+	}
+}
+
 func TestEveryPhraseIsTranslated(t *testing.T) {
 	const said = `[{( ]t "([^"]+)"`
 	phrases := slices.Concat(
 		find(t, templates, "templates/*.html", said), find(t, templates, "templates/pages/*.html", said),
 		find(t, templates, "templates/pages/*.html", `count \S+ "([^"]+)" "([^"]+)"`), find(t, os.DirFS("."), "*.go", `\.say\("([^"]+)"`),
+		faultPhrases(t),
 	)
 	for _, phrase := range words {
 		phrases = append(phrases, phrase)
@@ -40,7 +72,7 @@ func TestEveryPhraseIsTranslated(t *testing.T) {
 	for _, cause := range causes {
 		phrases = append(phrases, cause.Title, cause.Advice)
 	}
-	verbs := regexp.MustCompile(`%[.\d]*[a-z%]`)
+	verbs := regexp.MustCompile(`%(\[\d\])?[.\d]*[a-zU%]`)
 	for _, l := range languages[1:] {
 		for _, phrase := range phrases {
 			translated := l.phrases[phrase]

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -15,11 +16,15 @@ func showTenants(v *visit) error {
 }
 
 func createPortalLink(v *visit) error {
-	token, expiresAt, err := v.CreatePortalLink(v.ctx, v.tenant, webhook.NewPortalLink{})
+	scope := cmp.Or(webhook.Scope(v.field("scope")), webhook.ScopeFull)
+	token, expiresAt, err := v.CreatePortalLink(v.ctx, v.tenant, webhook.NewPortalLink{NewKey: webhook.NewKey{Scope: scope}})
 	if err != nil {
 		return err
 	}
-	return render(v, "tenant_link", webhook.PortalLink{URL: v.console.PortalURL(v.r, token), ExpiresAt: expiresAt})
+	return render(v, "tenant_link", struct {
+		webhook.PortalLink
+		Scope webhook.Scope
+	}{webhook.PortalLink{URL: v.console.PortalURL(v.r, token), ExpiresAt: expiresAt}, scope})
 }
 
 type auditRow struct {
@@ -34,11 +39,26 @@ func showAudit(v *visit) error {
 	}
 	rows := list[auditRow]{Pager: v.pager(page.Next)}
 	for _, entry := range page.Data {
-		row := auditRow{AuditEntry: entry}
-		if kind, verb, _ := strings.Cut(entry.Action, "."); verb != "delete" && (kind == "event" || kind == "endpoint" || kind == "source") {
-			row.Link = linkTo(kind, entry.Tenant, entry.Target)
-		}
-		rows.Items = append(rows.Items, row)
+		rows.Items = append(rows.Items, auditRow{entry, v.linkToTarget(entry)})
 	}
 	return render(v, "audit", rows)
+}
+
+// linkToTarget is empty for what has no page, or has been deleted.
+func (v *visit) linkToTarget(entry webhook.AuditEntry) string {
+	var err error
+	kind, _, _ := strings.Cut(entry.Action, ".")
+	switch kind {
+	case "event": // It would have to be read whole, and its page explains if retention has removed it.
+	case "endpoint":
+		_, err = v.Endpoint(v.ctx, entry.Tenant, entry.Target)
+	case "source":
+		_, err = v.Source(v.ctx, entry.Tenant, entry.Target)
+	default:
+		return ""
+	}
+	if err != nil {
+		return ""
+	}
+	return linkTo(kind, entry.Tenant, entry.Target)
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -11,15 +12,13 @@ type overviewPage struct {
 	Total  webhook.Activity
 	Chart  chart
 	Events []webhook.Event
+	Items  []webhook.Endpoint // that need attention
 }
 
 // SuccessRate is the percentage of attempts that succeeded, rounded down so that a failure never shows as 100.
 func (p overviewPage) SuccessRate() float64 {
 	return float64(1000*p.Total.Succeeded/max(p.Attempts(), 1)) / 10
 }
-
-// Items are the rows of the table of endpoints.
-func (p overviewPage) Items() []webhook.Endpoint { return p.Failing }
 
 // Attempts counts those of the last 24 hours.
 func (p overviewPage) Attempts() int64 { return p.Total.Succeeded + p.Total.Failed }
@@ -34,12 +33,32 @@ func showOverview(v *visit) error {
 		return err
 	}
 	page := overviewPage{Overview: overview, Chart: chartOf(overview.Hours), Events: latest.Data}
+	if page.Items, err = v.needingAttention(overview.Failing); err != nil {
+		return err
+	}
 	for _, hour := range overview.Hours {
 		page.Total.Accepted += hour.Accepted
 		page.Total.Succeeded += hour.Succeeded
 		page.Total.Failed += hour.Failed
 	}
 	return render(v, "overview", page)
+}
+
+// needingAttention adds to the failing endpoints those that are disabled, and those that have something to recover.
+func (v *visit) needingAttention(endpoints []webhook.Endpoint) ([]webhook.Endpoint, error) {
+	some := webhook.Paging{Limit: pageSize}
+	for _, filter := range []webhook.EndpointFilter{{Disabled: true, Paging: some}, {Missed: true, Paging: some}} {
+		page, err := v.Endpoints(v.ctx, v.tenant, filter)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range page.Data {
+			if !slices.ContainsFunc(endpoints, func(listed webhook.Endpoint) bool { return listed.Tenant == e.Tenant && listed.ID == e.ID }) {
+				endpoints = append(endpoints, e)
+			}
+		}
+	}
+	return endpoints, nil
 }
 
 // chart is laid out in percentages, so that it fits any width while its text keeps its size.

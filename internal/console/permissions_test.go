@@ -22,7 +22,7 @@ var (
 		"endpoint/test?tenant=acme&id=shop", "endpoint/secret?tenant=acme&id=shop", "endpoint/rotate?tenant=acme&id=shop", "endpoint/delete?tenant=acme&id=shop",
 	}
 	operatorPages = []string{"tenants", "audit", "sources", "source?tenant=acme&id=in"}
-	operatorForms = []string{"event/reprocess?tenant=acme&id=evt_1", "source/reconcile?tenant=acme&id=in", "portal-link?tenant=acme"}
+	operatorForms = []string{"event/reprocess?tenant=acme&id=evt_1", "source/reconcile?tenant=acme&id=in", "portal-link?tenant=acme", "endpoints/recover"}
 )
 
 func (v *visitor) expectPages(status int, lists ...[]string) {
@@ -106,11 +106,11 @@ func TestBadInputIsRefused(t *testing.T) {
 		v.expectPages(http.StatusBadRequest, []string{"search?q=%00", "search?q=%ff", "events?type=%zz"})
 		v.expectPages(http.StatusUnprocessableEntity, []string{
 			"events?status=lost", "events?since=yesterday", "events?after=!", "audit?after=!", "?tenant=a+b", "event?id=evt_1",
-			"endpoint/recover?tenant=acme&id=shop&since=", "endpoint/recover?tenant=acme&id=shop&since=2026-01-02T00:00&until=2026-01-01T00:00",
+			"endpoint/recover?tenant=acme&id=shop&since=x", "endpoint/recover?tenant=acme&id=shop&since=2026-01-02T00:00&until=2026-01-01T00:00",
 		})
 		v.expectPages(http.StatusNotFound, []string{"nowhere", "event?tenant=acme", "payment?tenant=acme", "payment?tenant=acme&id=x", "static/none.css"})
 		v.expectPages(http.StatusOK, []string{"events?since=0000-01-01T00:00&until=9999-12-31T23:59", "search?q=" + strings.Repeat("x", 9000)})
-		v.post("event/dismiss?tenant=acme&id=evt_1", "reason", strings.Repeat("x", 65<<10)).is(http.StatusRequestEntityTooLarge)
+		v.post("event/dismiss?tenant=acme&id=evt_1", "reason", strings.Repeat("x", 129<<10)).is(http.StatusRequestEntityTooLarge)
 		v.post("event/dismiss?tenant=acme&id=evt_1", "reason", " ").is(http.StatusUnprocessableEntity).has("Give a reason", "Service unavailable")
 		v.post("event/reprocess?tenant=acme&id=evt_1", "reason", "again").is(http.StatusConflict).has("only an event from a source")
 		for field, value := range map[string]string{

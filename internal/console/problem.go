@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/api"
@@ -21,38 +22,65 @@ func (r refusal) Error() string { return words[r.word] }
 func (r refusal) Unwrap() error { return &webhook.Error{Code: r.code} }
 
 var (
-	errNoPage     = refusal{webhook.CodeNotFound, "problem.not_found"}
-	errForbidden  = refusal{webhook.CodeForbidden, "problem.forbidden"}
-	errCrossSite  = refusal{webhook.CodeForbidden, "problem.cross_site"}
-	errUnknownKey = refusal{webhook.CodeUnauthorized, "problem.unknown_key"}
-	errPublishKey = refusal{webhook.CodeInvalid, "problem.publish_key"}
-	errHidden     = refusal{webhook.CodeForbidden, "problem.hidden"}
-	errErased     = refusal{webhook.CodeGone, "problem.erased"}
-	errSpentLink  = refusal{webhook.CodeGone, "problem.spent_link"}
+	errNoPage       = refusal{webhook.CodeNotFound, "problem.not_found"}
+	errNoTenant     = refusal{webhook.CodeNotFound, "problem.no_tenant"}
+	errForbidden    = refusal{webhook.CodeForbidden, "problem.forbidden"}
+	errCrossSite    = refusal{webhook.CodeForbidden, "problem.cross_site"}
+	errUnknownKey   = refusal{webhook.CodeUnauthorized, "problem.unknown_key"}
+	errSessionEnded = refusal{webhook.CodeUnauthorized, "problem.unauthorized"}
+	errLinkEnded    = refusal{webhook.CodeUnauthorized, "problem.link_ended"}
+	errOtherSession = refusal{webhook.CodeConflict, "problem.other_session"}
+	errNotSent      = refusal{webhook.CodeConflict, "problem.not_sent"}
+	errPublishKey   = refusal{webhook.CodeInvalid, "problem.publish_key"}
+	errHidden       = refusal{webhook.CodeForbidden, "problem.hidden"}
+	errErased       = refusal{webhook.CodeGone, "problem.erased"}
+	errSpentLink    = refusal{webhook.CodeGone, "problem.spent_link"}
 )
 
 // problem is an error as a page shows it.
 type problem struct {
 	Status int
-	Word   string // for what to do
-	Field  string // the input at fault
-	Detail string // the service's own words, which are English
+	Word   string // for what kind it is
+	Faults []fault
+}
+
+// fault is one thing that the service has refused.
+type fault struct {
+	*webhook.Error
+	Input string // the form's field
 }
 
 func problemOf(err error) *problem {
 	p := &problem{Status: api.StatusOf(err), Word: "problem.internal"}
 	if own, ok := errors.AsType[refusal](err); ok {
 		p.Word = own.word
-	} else if known, ok := errors.AsType[*webhook.Error](err); ok {
-		p.Field, _, _ = strings.Cut(known.Field, "[")
-		p.Word, p.Detail = "problem."+string(known.Code), known.Detail()
-		if isLocked(err) {
-			p.Word = "problem.locked"
-		} else if words["field."+p.Field] != "" {
-			p.Word = "field." + p.Field
-		}
+	} else if code := webhook.CodeOf(err); code != "" {
+		p.Word, p.Faults = "problem."+string(code), faultsOf(err)
+	}
+	if isLocked(err) {
+		p.Word = "problem.locked"
 	}
 	return p
+}
+
+func faultsOf(err error) (faults []fault) {
+	if several, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, one := range several.Unwrap() {
+			faults = append(faults, faultsOf(one)...)
+		}
+	} else if known, ok := errors.AsType[*webhook.Error](err); ok {
+		input, _, _ := strings.Cut(known.Field, "[")
+		faults = []fault{{known, input}}
+	}
+	return faults
+}
+
+// has reports whether one of some inputs is at fault, or a part of one.
+func (p *problem) has(inputs ...string) bool {
+	return p != nil && slices.ContainsFunc(p.Faults, func(f fault) bool {
+		whole, _, _ := strings.Cut(f.Input, ".")
+		return slices.Contains(inputs, f.Input) || slices.Contains(inputs, whole)
+	})
 }
 
 // isLocked reports whether only the operator can make the change.
@@ -73,4 +101,11 @@ func (v *visit) fail(err error) {
 		v.console.Log.Error("the error page failed", "error", err)
 		http.Error(v.w, words["problem.internal"], http.StatusInternalServerError)
 	}
+}
+
+func showNoPage(v *visit) error {
+	if v.resume() == nil && v.Key.IsOperator() { // a reader who is signed in keeps the navigation
+		v.allowFrames()
+	}
+	return errNoPage
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"crypto/rand"
 	"embed"
 	"html/template"
 	"io/fs"
@@ -38,7 +39,7 @@ func newPages(now func() time.Time) pages {
 
 func functions(l *language, now func() time.Time) template.FuncMap {
 	return template.FuncMap{
-		"t": l.say, "count": l.count, "number": l.number, "word": l.word, "term": l.term, "explain": l.explain,
+		"t": l.say, "count": l.count, "number": l.number, "word": l.word, "term": l.term, "explain": l.explain, "tell": l.tell, "label": l.label,
 		"span": l.span, "date": l.date, "gaps": gaps,
 		"age":      func(t webhook.Time) string { return l.span(now().Sub(t.Std())) },
 		"relative": func(t webhook.Time) string { return l.relative(t.Std().Sub(now())) },
@@ -58,6 +59,13 @@ type frame struct {
 	Search    string
 	Notice    notice
 	Problem   *problem
+	Brand     look
+	ReturnURL string
+
+	Once, As string // for guardForm
+	Posted   bool
+	Held     *heldForm // unless the page itself is the form
+	HasForm  bool      // with the id main-form
 
 	Key                           webhook.Key // without an id before signing in
 	Tenant                        string
@@ -65,20 +73,26 @@ type frame struct {
 	ManyTenants, InTenant         bool // an operator is looking at all tenants, or at one
 }
 
-// Invalid reports whether the problem is with a field.
-func (f frame) Invalid(field string) bool { return f.Problem != nil && f.Problem.Field == field }
+// Invalid reports whether the problem is with one of some fields.
+func (f frame) Invalid(fields ...string) bool { return f.Problem.has(fields...) }
 
 func (v *visit) frame(name string) frame {
 	section, _, _ := strings.Cut(name, "_")
-	if section == "payment" {
+	if section = strings.TrimSuffix(section, "s"); section == "payment" && !v.Key.IsOperator() {
 		section = "event"
 	}
-	return frame{
+	f := frame{
 		Language: v.language(), Languages: languages, Theme: v.theme(), Themes: []string{"auto", "light", "dark"},
-		Here: v.here(), Section: strings.TrimSuffix(section, "s"), Search: v.query.Get("q"), Notice: v.notice, Problem: v.problem,
+		Here: v.here(), Section: section, Search: v.query.Get("q"), Notice: v.notice, Problem: v.problem,
+		Brand: v.console.look, ReturnURL: v.origin().ReturnURL,
+		Once: rand.Text(), As: identityOf(v.Key), Posted: v.posted(), HasForm: strings.HasSuffix(name, "_form"),
 		Key: v.Key, Tenant: v.tenant, Repairs: v.Has(service.Repair), Manages: v.Has(service.Manage), Administers: v.Has(service.Administer),
 		ManyTenants: v.tenant == service.AllTenants, InTenant: v.Key.IsOperator() && v.tenant != service.AllTenants,
 	}
+	if held := v.heldForm(); held != nil && (name == "problem" || !f.HasForm && len(held.Typed) > 0) {
+		f.Held, f.HasForm = held, true
+	}
+	return f
 }
 
 // render writes a page whole or not at all.

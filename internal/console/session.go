@@ -1,6 +1,7 @@
 package console
 
 import (
+	"net/url"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/service"
@@ -15,14 +16,46 @@ func (v *visit) resume() (err error) {
 
 // begin replaces the browser's session.
 func (v *visit) begin(session string, life time.Duration, next string) error {
-	if err := v.console.Service.SignOut(v.ctx, v.cookie(sessionCookie)); err != nil {
-		return err
+	if old := v.cookie(sessionCookie); old != session { // a link that is posted twice gives one session
+		if err := v.console.Service.SignOut(v.ctx, old); err != nil {
+			return err
+		}
 	}
 	v.setCookie(sessionCookie, session, life)
 	return v.redirect(next)
 }
 
+// origin is what the link that the reader came by has said. A cookie keeps it for when the session has ended.
+func (v *visit) origin() webhook.LinkOptions {
+	if v.Key.ID != "" {
+		return v.Key.Link
+	}
+	if v.link != nil {
+		return *v.link
+	}
+	kept, _ := url.ParseQuery(v.cookie(originCookie))
+	if !webhook.IsPage(kept.Get("return")) {
+		kept.Del("return")
+	}
+	return webhook.LinkOptions{Locale: kept.Get("locale"), ReturnURL: kept.Get("return")}
+}
+
+// entersByLink reports whether the reader has no use for the page that asks for a key.
+func (v *visit) entersByLink() bool { return v.cookie(originCookie) != "" || v.framed() }
+
+// askToEnter answers a reader who has no session.
+func (v *visit) askToEnter() error {
+	switch {
+	case v.entersByLink():
+		return errLinkEnded
+	case v.field(asField) != "":
+		return errSessionEnded
+	}
+	return v.redirect(link("sign-in", "next", v.here()))
+}
+
 func showSignIn(v *visit) error {
+	v.allowFrames()
 	return render(v, "sign_in", struct{ Next string }{v.r.Form.Get("next")})
 }
 
@@ -37,25 +70,38 @@ func signIn(v *visit) error {
 	if err != nil {
 		return err
 	}
+	v.clearCookie(originCookie)
 	return v.begin(session, service.SessionLife, v.field("next"))
 }
 
 // showEntrance leaves the link unused, since chat and mail programs fetch links to preview them.
 // The page's script posts it at once, unless that would replace a session that its owner may want.
 func showEntrance(v *visit) error {
-	_, err := v.console.Service.Resume(v.ctx, v.cookie(sessionCookie))
+	token := v.query.Get("token")
+	next, err := v.console.Service.Link(v.ctx, token)
+	if err == nil {
+		v.link = &next.Link
+	}
+	current, err := v.console.Service.Resume(v.ctx, v.cookie(sessionCookie))
+	// A platform's page makes a new link for its frame each time that it is loaded.
+	renews := v.framed() && identityOf(current.Key) == identityOf(next)
 	return render(v, "enter", struct {
 		Token    string
 		Replaces bool
-	}{v.query.Get("token"), err == nil})
+	}{token, err == nil && !renews})
 }
 
 func enter(v *visit) error {
-	session, _, err := v.console.Service.RedeemLink(v.ctx, v.field("token"), "")
+	session, rights, err := v.console.Service.RedeemLink(v.ctx, v.field("token"), v.field(onceField))
 	if webhook.CodeOf(err) == webhook.CodeUnauthorized {
 		return errSpentLink
 	} else if err != nil {
 		return err
+	}
+	if rights.IsOperator() && rights.Link.ReturnURL == "" {
+		v.clearCookie(originCookie)
+	} else {
+		v.setCookie(originCookie, url.Values{"locale": {rights.Link.Locale}, "return": {rights.Link.ReturnURL}}.Encode(), preferenceLife)
 	}
 	return v.begin(session, service.LinkedLife, root)
 }
@@ -65,5 +111,5 @@ func signOut(v *visit) error {
 		return err
 	}
 	v.clearCookie(sessionCookie)
-	return v.redirect(link("sign-in"))
+	return v.redirect(root)
 }

@@ -47,7 +47,7 @@ func TestRevokingAKeySignsItsBrowsersOut(t *testing.T) {
 
 		servertest.Must(t, w.Store.RevokeKey(t.Context(), ledger.Act{}, key.ID))
 		operator.get("").at("sign-in")
-		merchant.get("").at("sign-in")
+		merchant.get("").is(http.StatusUnauthorized).has("Your session has ended").lacks("sign-in")
 		merchant.enter(unused).is(http.StatusGone)
 		bystander.get("").at("")
 	})
@@ -71,7 +71,7 @@ func TestLinksAndSessionsEnd(t *testing.T) {
 		w.visitor().enter(late).is(http.StatusGone)
 		merchant.get("").at("")
 		ahead.Store(int64(service.LinkedLife))
-		merchant.get("").at("sign-in")
+		merchant.get("").is(http.StatusUnauthorized).has("Your session has ended").lacks("sign-in")
 		operator.get("").at("")
 		ahead.Store(int64(service.SessionLife))
 		operator.get("").at("sign-in")

@@ -26,9 +26,14 @@ var staticVersion = sync.OnceValue(func() string {
 func staticLink(name string) string { return link("static/"+name, "v", staticVersion()) }
 
 func serveStatic(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Query().Get("v") == staticVersion() {
+	setStaticHeaders(w, r, staticVersion())
+	http.ServeFileFS(w, r, static, "static/"+r.PathValue("name"))
+}
+
+func setStaticHeaders(w http.ResponseWriter, r *http.Request, version string) {
+	if r.URL.Query().Get("v") == version {
 		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
 	}
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	http.ServeFileFS(w, r, static, "static/"+r.PathValue("name"))
+	w.Header().Set("Content-Security-Policy", "sandbox") // an SVG that is opened by itself could run a script
 }

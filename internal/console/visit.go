@@ -14,13 +14,8 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-const (
-	maxForm  = 64 << 10
-	pageSize = 25
-
-	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-)
+// maxForm leaves room for an endpoint's certificates.
+const maxForm = 128 << 10
 
 // visit is one request for a page. Its Caller is the zero value until a session has been resumed.
 type visit struct {
@@ -34,6 +29,8 @@ type visit struct {
 	tenant, id string // that the page is about; an operator's tenant can be service.AllTenants
 	notice     notice
 	problem    *problem
+	link       *webhook.LinkOptions // of a link that is about to be used
+	shown      url.Values           // replaces the digests of a form that is shown again
 }
 
 type handler func(*visit) error
@@ -41,7 +38,6 @@ type handler func(*visit) error
 func (c *console) serve(h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
-		header.Set("Content-Security-Policy", contentPolicy)
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cross-Origin-Opener-Policy", "same-origin")
@@ -49,6 +45,7 @@ func (c *console) serve(h handler) http.Handler {
 
 		v := &visit{console: c, w: w, r: r, ctx: r.Context(), query: r.URL.Query(), reply: api.Reply{Budget: c.Answers}}
 		defer v.reply.Release()
+		v.allowFrames(c.FrameOrigins...)
 		err := v.read()
 		if err == nil {
 			err = h(v)
@@ -84,38 +81,40 @@ func private(h handler) handler {
 	return func(v *visit) error {
 		err := v.resume()
 		if webhook.CodeOf(err) == webhook.CodeUnauthorized {
-			return v.redirect(link("sign-in", "next", v.here()))
+			return v.askToEnter()
 		} else if err != nil {
 			return err
 		}
-		v.tenant, v.id = cmp.Or(v.query.Get("tenant"), v.Key.Tenant), v.query.Get("id")
+		if v.Key.IsOperator() {
+			v.allowFrames()
+		}
+		v.tenant, v.id = cmp.Or(strings.TrimSpace(v.query.Get("tenant")), v.Key.Tenant), v.query.Get("id")
 		v.reply.Owner = v.Owner(v.tenant)
 		v.ctx = fair.WithOwner(v.ctx, v.reply.Owner)
-		if !v.posted() {
-			if err := v.reply.Reserve(v.ctx); err != nil {
-				return err
-			}
+		if v.posted() {
+			err = v.guardForm()
+		} else if err = v.reply.Reserve(v.ctx); err == nil {
+			err = v.checkTenant()
+		}
+		if err != nil {
+			return err
 		}
 		v.notice = v.takeNotice()
 		return h(v)
 	}
 }
 
-// orShow answers a refused form with the page that it was on, and the reason.
-func orShow(act, page handler) handler {
-	return func(v *visit) error {
-		err := act(v)
-		if code := webhook.CodeOf(err); code != webhook.CodeInvalid && code != webhook.CodeConflict && code != webhook.CodeUnauthorized && !isLocked(err) {
-			return err
-		}
-		v.problem = problemOf(err)
-		if signedIn := v.Key.ID != ""; signedIn {
-			if err := v.reply.Reserve(v.ctx); err != nil {
-				return err
-			}
-		}
-		return page(v)
+// checkTenant keeps a mistyped tenant from looking like one that has nothing yet. Adding something makes a tenant.
+func (v *visit) checkTenant() error {
+	if v.tenant == service.AllTenants || v.id != "" || !v.Has(service.Inspect) || strings.HasSuffix(v.r.URL.Path, "/new") {
+		return nil
 	}
+	_, err := v.Tenant(v.ctx, v.tenant)
+	if webhook.CodeOf(err) == webhook.CodeNotFound {
+		v.tenant = service.AllTenants
+		return errNoTenant
+	}
+	return err
 }
 
 func (v *visit) posted() bool { return v.r.Method == http.MethodPost }
@@ -142,38 +141,6 @@ func (v *visit) redirect(address string) error {
 	}
 	http.Redirect(v.w, v.r, address, http.StatusSeeOther)
 	return nil
-}
-
-func (v *visit) paging() webhook.Paging {
-	return webhook.Paging{Limit: pageSize, After: v.query.Get("after")}
-}
-
-// pager holds the addresses of a list's other pages, where there are any.
-type pager struct{ Newest, Older string }
-
-func (v *visit) pager(next string) (p pager) {
-	address, query := url.URL{Path: v.r.URL.Path}, v.r.URL.Query()
-	if query.Has("after") {
-		query.Del("after")
-		address.RawQuery = query.Encode()
-		p.Newest = address.String()
-	}
-	if next != "" {
-		query.Set("after", next)
-		address.RawQuery = query.Encode()
-		p.Older = address.String()
-	}
-	return p
-}
-
-// list is a page of a list.
-type list[T any] struct {
-	Items []T
-	Pager pager
-}
-
-func listOf[T any](v *visit, page webhook.Page[T]) list[T] {
-	return list[T]{page.Data, v.pager(page.Next)}
 }
 
 // optional turns the lack of a thing into nil.

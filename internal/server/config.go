@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/console"
 	"github.com/chasqui-hooks/chasqui/internal/guard"
 	"github.com/chasqui-hooks/chasqui/internal/vault"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -22,6 +23,8 @@ type Config struct {
 	Listen         string
 	MetricsListen  string
 	PublicURL      string // at which browsers reach the server; by default, as each request shows it
+	Brand          console.Brand
+	FrameOrigins   []string // of the pages that may show the portal in a frame
 	DB             string
 	Outbox         string           // the URL of the application's database, if its outbox is to be read
 	MasterKeys     vault.MasterKeys // by default, from a file beside a SQLite database

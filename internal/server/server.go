@@ -111,7 +111,10 @@ func (s *Server) start(ctx context.Context) (err error) {
 		return err
 	}
 	s.Answers = api.NewAnswerBudget()
-	pages := console.Options{Service: operations, Answers: s.Answers, PublicURL: config.PublicURL, Now: config.now, Log: config.Log}
+	pages := console.Options{
+		Service: operations, Answers: s.Answers, PublicURL: config.PublicURL, Brand: config.Brand, FrameOrigins: config.FrameOrigins,
+		Now: config.now, Log: config.Log,
+	}
 	mux := http.NewServeMux()
 	console.Mount(mux, pages)
 	api.Mount(mux, api.Options{

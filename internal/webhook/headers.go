@@ -69,7 +69,7 @@ func (h Headers) Validate() error {
 		case !httpguts.ValidHeaderFieldValue(value):
 			return Invalid("headers", "%s must not hold line breaks or control characters", name)
 		case IsFramingHeader(name) || slices.Contains(standardHeaders, canonical):
-			return Invalid("headers", "%s is set by Chasqui; leave it out", name)
+			return Invalid("headers", "%s is set by the sender; leave it out", name)
 		case slices.Contains(seen, canonical):
 			return Invalid("headers", "%s is given twice", canonical)
 		}

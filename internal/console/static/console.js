@@ -3,6 +3,28 @@
 
 document.querySelector("form[data-submit]")?.submit();
 
+// The first field at fault is brought into view.
+const invalid = document.querySelector('[aria-invalid="true"]');
+for (let fold = invalid?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+invalid?.focus();
+
+// What was typed in a dialog or a filter outlasts a change of language or theme.
+const typed = () => [...document.querySelectorAll('input:not([type="hidden"], [type="password"], [type="checkbox"]), select')];
+document.querySelector(".preferences")?.addEventListener("submit", () => {
+  sessionStorage.setItem("typed", JSON.stringify({ page: location.href, values: typed().map((field) => [field.name, field.value]) }));
+});
+addEventListener("pageshow", () => {
+  const kept = JSON.parse(sessionStorage.getItem("typed"));
+  sessionStorage.removeItem("typed");
+  if (kept?.page !== location.href) return;
+  typed().forEach((field, i) => {
+    const [name, value] = kept.values[i] ?? [];
+    if (field.name !== name || field.value === value) return;
+    field.value = value;
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+});
+
 document.addEventListener("keydown", (event) => {
   const search = document.getElementById("search");
   if (search && event.key === "/" && !event.ctrlKey && !event.metaKey && !event.target.closest("input, textarea, select")) {
@@ -47,6 +69,7 @@ async function follow(wait) {
   const response = await fetch(location.href).catch(() => null);
   if (response?.ok) {
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (page.body.dataset.as !== document.body.dataset.as) return; // another tab has signed in elsewhere
     for (const part of live()) {
       const fresh = page.getElementById(part.id);
       if (fresh && fresh.outerHTML !== served.get(part.id) && !part.contains(document.activeElement)) {

@@ -1,0 +1,99 @@
+package console
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Every form that is posted in a session has these two hidden fields.
+const (
+	onceField = "once" // new for each page that is shown
+	asField   = "as"   // the environment and the tenant that the page was shown to
+)
+
+func identityOf(key webhook.Key) string { return string(key.Environment) + ":" + key.Tenant }
+
+// guardForm makes a form act only for the session that showed it, and only once however often it is sent.
+func (v *visit) guardForm() error {
+	if as := v.field(asField); as != "" && as != identityOf(v.Key) {
+		return errOtherSession
+	}
+	if v.field(onceField) != "" {
+		// All that was typed is part of the key, so a form that has been corrected is a new request.
+		request := v.r.URL.RequestURI() + " " + v.r.PostForm.Encode()
+		v.Caller = v.Once(request, request)
+	}
+	return nil
+}
+
+// orShow answers a refused form with the page that it was on, and the reason.
+func orShow(act, page handler) handler {
+	return func(v *visit) error {
+		err := act(v)
+		if code := webhook.CodeOf(err); code != webhook.CodeInvalid && code != webhook.CodeConflict && code != webhook.CodeUnauthorized && !isLocked(err) {
+			return err
+		}
+		v.problem = problemOf(err)
+		if signedIn := v.Key.ID != ""; signedIn {
+			if err := v.reply.Reserve(v.ctx); err != nil {
+				return err
+			}
+		}
+		return page(v)
+	}
+}
+
+// orRestyle lets the buttons for language and theme post a form that is being filled in. The form
+// comes back as it was typed, from its own page if it has one, and does nothing.
+func orRestyle(act, page handler) handler {
+	return func(v *visit) error {
+		if v.field(asField) == "" || !v.savePreferences() {
+			return act(v)
+		}
+		if page == nil {
+			return errNotSent
+		}
+		return page(v)
+	}
+}
+
+// heldForm is a form that did nothing, with all that it had, so that it can be sent again.
+type heldForm struct {
+	Action        string
+	Typed, Hidden []heldValue
+	Uncertain     bool // the server failed, perhaps after it had acted
+}
+
+type heldValue struct{ Name, Value string }
+
+// Lines reports whether the value needs more than an input.
+func (h heldValue) Lines() bool { return strings.Contains(h.Value, "\n") }
+
+// Secret reports whether the value is to be kept from onlookers.
+func (h heldValue) Secret() bool {
+	return strings.HasSuffix(h.Name, "secret") || strings.HasSuffix(h.Name, "token")
+}
+
+// heldForm is nil unless a form of a session has been refused. One from another site is never read.
+func (v *visit) heldForm() *heldForm {
+	if v.problem == nil || v.field(asField) == "" {
+		return nil
+	}
+	held := &heldForm{Action: v.r.URL.RequestURI(), Uncertain: v.problem.Status >= http.StatusInternalServerError}
+	for _, name := range slices.Sorted(maps.Keys(v.r.PostForm)) {
+		for _, value := range v.r.PostForm[name] {
+			switch {
+			case name == languageField || name == themeField:
+			case words["label."+name] != "" && (value != "" || v.problem.has(name)):
+				held.Typed = append(held.Typed, heldValue{name, value})
+			default:
+				held.Hidden = append(held.Hidden, heldValue{name, value})
+			}
+		}
+	}
+	return held
+}
