@@ -95,7 +95,7 @@ func TestActionsOnASource(t *testing.T) {
 			t.Errorf("the new event is a reprocess of %q", of)
 		}
 		v.post("payment/look-up?tenant=acme&id=pi_1&source_id=in").at("payment").has("Lookup requested")
-		v.post("source/reconcile?tenant=acme&id=in").at("source").has("Reconciliation started")
+		v.post("source/reconcile?tenant=acme&id=in").at("source").has(`id="outcome"`).lacks("banner good")
 		v.post("portal-link?tenant=acme").has(w.URL + "/console/enter?token=")
 	})
 }

@@ -22,6 +22,8 @@ type eventPage struct {
 	Timelines       []timeline
 	Targets         []webhook.Endpoint // that a replay can go to
 	Payload, Report excerpt
+	Dispatch        dispatchView
+	HasSource       bool // that the visitor can open
 	Dismissible     bool
 	Busy            bool
 }
@@ -65,7 +67,10 @@ func showEvent(v *visit) error {
 		return err
 	}
 	payload, _ := event.Payload()
-	page := eventPage{Event: event, Payload: excerptOf(payload), Report: excerptOf(report)}
+	page := eventPage{Event: event, Payload: excerptOf(payload), Report: excerptOf(report), Dispatch: v.dispatched(endpoints)}
+	if page.HasSource, err = v.canOpenSource(event.SourceID()); err != nil {
+		return err
+	}
 	chosen := -1
 	for i, delivery := range event.Deliveries {
 		if delivery.EndpointID == v.query.Get("endpoint_id") {
@@ -115,10 +120,7 @@ func (v *visit) chosenAttempts(endpointID string) ([]webhook.Attempt, error) {
 }
 
 func timelineOf(d webhook.Delivery, endpoints []webhook.Endpoint) timeline {
-	t := timeline{Delivery: d, Standing: deliveryStanding(d), Earlier: d.AttemptCount}
-	if i := slices.IndexFunc(endpoints, func(e webhook.Endpoint) bool { return e.ID == d.EndpointID }); i >= 0 {
-		t.Endpoint = &endpoints[i]
-	}
+	t := timeline{Delivery: d, Endpoint: endpointIn(endpoints, d.EndpointID), Standing: deliveryStanding(d), Earlier: d.AttemptCount}
 	shown := d.Attempts[max(len(d.Attempts)-maxSteps, 0):]
 	if len(shown) > 0 {
 		t.Earlier, t.Later = shown[0].Number-1, max(d.AttemptCount-shown[len(shown)-1].Number, 0)
@@ -164,10 +166,28 @@ func downloadReport(v *visit) error {
 }
 
 func replay(v *visit) error {
-	if _, err := v.Replay(v.ctx, v.tenant, v.id, webhook.Replay{EndpointID: v.field("endpoint_id"), Reason: v.field("reason")}); err != nil {
+	request := webhook.Replay{EndpointID: v.field("endpoint_id"), Reason: v.field("reason")}
+	// They are read first, as the replay's own attempt could disable one.
+	endpoints, err := v.endpointLabels()
+	if err != nil {
 		return err
 	}
-	return v.done(notice{Kind: "replayed"}, linkTo("event", v.tenant, v.id))
+	if _, err := v.Replay(v.ctx, v.tenant, v.id, request); err != nil {
+		return err
+	}
+	deliveries := []webhook.Delivery{{EndpointID: request.EndpointID}}
+	if request.EndpointID == "" {
+		event, err := v.Event(v.ctx, v.tenant, v.id)
+		if err != nil {
+			return err
+		}
+		deliveries = event.Deliveries
+	}
+	did := dispatch{}
+	for _, delivery := range deliveries {
+		did.add(delivery, endpoints)
+	}
+	return did.tell(v, "replayed", linkTo("event", v.tenant, v.id))
 }
 
 func dismiss(v *visit) error {
@@ -175,7 +195,11 @@ func dismiss(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.done(notice{Kind: "dismissed", Count: affected.Deliveries}, linkTo("event", v.tenant, v.id))
+	kind := "dismissed"
+	if affected.Deliveries == 0 {
+		kind = "warn_none_dismissed"
+	}
+	return v.done(notice{Kind: kind, Count: affected.Deliveries}, linkTo("event", v.tenant, v.id))
 }
 
 func reprocess(v *visit) error {

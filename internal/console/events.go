@@ -2,11 +2,13 @@ package console
 
 import (
 	"cmp"
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -26,18 +28,60 @@ func (v *visit) timeField(name string) (webhook.Time, error) {
 }
 
 type eventsPage struct {
-	Events   []webhook.Event
-	Pager    pager
-	Query    url.Values
-	Tabs     []statusTab
-	Narrowed bool // by more than the status
+	Events        []eventRow
+	Pager         pager
+	Query         url.Values
+	Tabs          []statusTab
+	Narrowed      bool // by more than the status
+	UnknownTenant string
+}
+
+// eventRow is an event with only the deliveries that the list is about, so that its badge agrees with the tab.
+type eventRow struct {
+	webhook.Event
+	Others []webhook.Delivery
 }
 
 type statusTab struct {
-	Status  webhook.Status
-	Link    string
-	Current bool
+	Name, Link string
+	Current    bool
 }
+
+// tabOf names the tab that lists a delivery.
+func tabOf(d webhook.Delivery) string {
+	if d.Status == webhook.Pending {
+		return string(d.Status)
+	}
+	return deliveryStanding(d)
+}
+
+func rowOf(event webhook.Event, tab, endpointID string) eventRow {
+	row := eventRow{Event: event}
+	row.Deliveries = nil
+	for _, d := range event.Deliveries {
+		if (tab == "" || tab == tabOf(d)) && (endpointID == "" || endpointID == d.EndpointID) {
+			row.Deliveries = append(row.Deliveries, d)
+		} else {
+			row.Others = append(row.Others, d)
+		}
+	}
+	return row
+}
+
+// checkListedTenant keeps a mistyped tenant from passing for a real one that has nothing yet.
+func (v *visit) checkListedTenant() error {
+	if v.tenant = strings.TrimSpace(v.tenant); !v.Key.IsOperator() || v.tenant == service.AllTenants {
+		return nil
+	}
+	_, err := v.Tenant(v.ctx, v.tenant)
+	if code := webhook.CodeOf(err); code == webhook.CodeNotFound || code == webhook.CodeInvalid {
+		v.tenant = service.AllTenants
+		return errUnlistedTenant
+	}
+	return err
+}
+
+var errUnlistedTenant = refusal{webhook.CodeNotFound, "problem.unlisted_tenant"}
 
 func showEvents(v *visit) error {
 	get := func(name string) string { return strings.TrimSpace(v.query.Get(name)) }
@@ -50,21 +94,36 @@ func showEvents(v *visit) error {
 	if err := cmp.Or(sinceErr, untilErr); err != nil {
 		return err
 	}
-	page := eventsPage{Query: v.query, Narrowed: filter != webhook.EventFilter{}}
-	filter.Status, filter.Paging = webhook.Status(get("status")), v.paging()
-	found, err := v.Events(v.ctx, v.tenant, filter)
-	if err != nil {
-		return err
-	}
-	page.Events, page.Pager = found.Data, v.pager(found.Next)
-
+	page, tab := eventsPage{Query: v.query, Narrowed: filter != webhook.EventFilter{}}, get("status")
 	var kept []string
 	for _, name := range []string{"tenant", "type", "resource_id", "endpoint_id", "source_id", "since", "until"} {
 		kept = append(kept, name, get(name))
 	}
-	for _, status := range []webhook.Status{"", webhook.Pending, webhook.Failed, webhook.Succeeded} {
-		page.Tabs = append(page.Tabs, statusTab{status, link("events", append(kept, "status", string(status))...), status == filter.Status})
+	for _, name := range []string{"", "pending", "failed", "dismissed", "succeeded"} {
+		page.Tabs = append(page.Tabs, statusTab{name, link("events", append(kept, "status", name)...), name == tab})
 	}
+	if err := v.checkListedTenant(); errors.Is(err, errUnlistedTenant) {
+		page.UnknownTenant, page.Narrowed = get("tenant"), true
+		return render(v, "events", page)
+	} else if err != nil {
+		return err
+	}
+
+	filter.Status, filter.Paging = webhook.Status(tab), v.paging()
+	switch tab {
+	case "failed":
+		filter.Dismissed = "none"
+	case "dismissed":
+		filter.Status, filter.Dismissed = webhook.Failed, "only"
+	}
+	found, err := v.Events(v.ctx, v.tenant, filter)
+	if err != nil {
+		return err
+	}
+	for _, event := range found.Data {
+		page.Events = append(page.Events, rowOf(event, tab, filter.EndpointID))
+	}
+	page.Pager = v.pager(found.Next)
 	return render(v, "events", page)
 }
 
@@ -89,5 +148,10 @@ func deliveryStanding(d webhook.Delivery) string {
 }
 
 func eventRoutes() map[string]handler {
-	return map[string]handler{}
+	return map[string]handler{
+		"POST event/erase":   private(orShow(eraseEvent, showEvent)),
+		"POST payment/erase": private(orShow(erasePayment, showPayment)),
+		"GET payments":       private(showPayments),
+		"GET resource":       private(showResource),
+	}
 }

@@ -70,7 +70,7 @@ func TestEveryLinkLeadsToAPage(t *testing.T) {
 		operator, merchant := w.signedIn(w.API.Key), w.visitor()
 		operator.crawl()
 		operator.get("").has("No events yet")
-		operator.get("sources").has("POST /v1/tenants/{tenant}/sources")
+		operator.get("sources").has("No sources yet", "source/new")
 
 		w.failedPayment("..", ".")
 		w.receive("..", oddID)

@@ -22,6 +22,9 @@ type paymentPage struct {
 	Data         excerpt
 	Watch        *webhook.Watch
 	Events       []webhook.Event
+	Dispatch     dispatchView
+	HasSource    bool   // that the visitor can open
+	Busy         bool   // a lookup or an attempt is due
 	MoreAbout    string // the id that has more events than are listed
 }
 
@@ -60,6 +63,21 @@ func showPayment(v *visit) (err error) {
 		}
 	}
 	page.Status = webhook.ValidText(cmp.Or(webhook.ZeroIfNull(watch.Status), page.Status), maxStatus)
+	if page.SourceID == "" && page.State == nil {
+		page.SourceID = page.Events[0].SourceID()
+	}
+	if page.HasSource, err = v.canOpenSource(page.SourceID); err != nil {
+		return err
+	}
+	if v.notice.Kind != "" {
+		endpoints, err := v.endpointLabels()
+		if err != nil {
+			return err
+		}
+		page.Dispatch = v.dispatched(endpoints)
+	}
+	page.Busy = watch.NextLookupAt != nil && watch.NextLookupAt.Std().Before(v.console.Now().Add(soon)) ||
+		slices.ContainsFunc(page.Events, func(e webhook.Event) bool { return e.Status() == webhook.Pending })
 	return render(v, "payment", page)
 }
 
@@ -92,8 +110,49 @@ func (v *visit) paymentState(id, sourceID string) (*webhook.State, error) {
 
 func lookUp(v *visit) error {
 	sourceID := v.query.Get("source_id")
-	if _, err := v.PutWatch(v.ctx, v.tenant, sourceID, v.id, webhook.WatchRequest{}); err != nil {
+	did, err := v.foreseeResend(sourceID)
+	if err != nil {
 		return err
 	}
-	return v.done(notice{Kind: "looking"}, linkTo("payment", v.tenant, v.id, "source_id", sourceID))
+	watch, err := v.PutWatch(v.ctx, v.tenant, sourceID, v.id, webhook.WatchRequest{})
+	if err != nil {
+		return err
+	}
+	kind := "looking"
+	if watch.NextLookupAt == nil {
+		kind = "not_looking"
+	} else if len(did) == 0 {
+		kind = "only_looking"
+	}
+	return did.tell(v, kind, linkTo("payment", v.tenant, v.id, "source_id", sourceID))
+}
+
+// foreseeResend finds the payment's waiting and failed deliveries. Afterwards they could not be told from the others.
+func (v *visit) foreseeResend(sourceID string) (dispatch, error) {
+	endpoints, err := v.endpointLabels()
+	if err != nil {
+		return nil, err
+	}
+	watch, err := optional(v.Watch(v.ctx, v.tenant, sourceID, v.id))
+	if err != nil {
+		return nil, err
+	}
+	did := dispatch{}
+	for _, id := range slices.Compact([]string{v.id, cmp.Or(webhook.ZeroIfNull(watch).SameAs, v.id)}) {
+		for filter, more := (webhook.EventFilter{ResourceID: id, SourceID: sourceID}), id != ""; more; more = filter.After != "" {
+			page, err := v.Events(v.ctx, v.tenant, filter)
+			if err != nil {
+				return nil, err
+			}
+			for _, event := range page.Data {
+				for _, d := range event.Deliveries {
+					if tab := tabOf(d); tab == "pending" || tab == "failed" {
+						did.add(d, endpoints)
+					}
+				}
+			}
+			filter.After = page.Next
+		}
+	}
+	return did, nil
 }

@@ -4,77 +4,93 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// match is something that has the id that was searched for.
-type match struct{ Kind, Tenant, SourceID, Link string }
+// matchEvents is the kind of a match that is a list of events.
+const matchEvents webhook.MatchKind = "events"
 
-// search goes straight to the only thing that has an id, or else lists what has it.
+// match is something that has the id or the reference that was searched for.
+type match struct{ webhook.Match }
+
+// Link is the address of the page that shows it.
+func (m match) Link() string {
+	switch m.Kind {
+	case webhook.MatchTenant:
+		return link("", "tenant", m.ID)
+	case webhook.MatchPayment:
+		return linkTo("payment", m.Tenant, m.ID, "source_id", m.SourceID)
+	case matchEvents:
+		return link("events", "tenant", m.Tenant, "resource_id", m.ID)
+	}
+	return linkTo(string(m.Kind), m.Tenant, m.ID)
+}
+
+// search goes straight to the only thing that has an id or a reference, or else lists what has it.
 func search(v *visit) error {
-	id := strings.TrimSpace(v.query.Get("q"))
-	if id == "" {
+	text := strings.TrimSpace(v.query.Get("q"))
+	switch {
+	case !v.Key.IsOperator() && v.tenant != v.Key.Tenant:
+		return errForbidden
+	case text == "":
 		return v.redirect(link("events"))
 	}
+	found, err := v.Find(v.ctx, text)
+	if err != nil {
+		return err
+	}
+	if found, err = v.addNamedByEvents(found, text); err != nil {
+		return err
+	}
 	var matches []match
-	for _, find := range []func(*visit, string) ([]match, error){findEvents, findResources, findTenant} {
-		found, err := find(v, id)
-		if err != nil {
-			return err
+	for _, m := range found {
+		if !slices.Contains(matches, match{m}) {
+			matches = append(matches, match{m})
 		}
-		matches = append(matches, found...)
 	}
 	if len(matches) == 1 {
-		return v.redirect(matches[0].Link)
+		return v.redirect(matches[0].Link())
 	}
 	return render(v, "search", matches)
 }
 
-func findEvents(v *visit, id string) (matches []match, err error) {
-	page, err := v.Events(v.ctx, v.Key.Tenant, webhook.EventFilter{ID: id})
-	for _, event := range page.Data {
-		matches = append(matches, match{"event", event.Tenant, event.SourceID(), linkTo("event", event.Tenant, id)})
-	}
-	return matches, err
-}
-
-func findResources(v *visit, id string) (matches []match, err error) {
+// addNamedByEvents adds the payments and other resources of which there may be nothing but events.
+func (v *visit) addNamedByEvents(found []webhook.Match, id string) ([]webhook.Match, error) {
 	page, err := v.Events(v.ctx, v.Key.Tenant, webhook.EventFilter{ResourceID: id})
 	for _, event := range page.Data {
-		found := paymentMatch(event.Tenant, id, event.SourceID())
-		if event.PaymentID() == "" {
-			found = match{Kind: "events", Tenant: event.Tenant, Link: link("events", "tenant", event.Tenant, "resource_id", id)}
-		}
-		if !slices.Contains(matches, found) {
-			matches = append(matches, found)
+		if event.PaymentID() != "" {
+			found = append(found, webhook.Match{Kind: webhook.MatchPayment, Tenant: event.Tenant, SourceID: event.SourceID(), ID: id})
+		} else if !slices.Contains(found, webhook.Match{Kind: webhook.MatchResource, Tenant: event.Tenant, ID: id}) {
+			found = append(found, webhook.Match{Kind: matchEvents, Tenant: event.Tenant, ID: id})
 		}
 	}
 	if page.Next != "" { // older events may be another tenant's or source's
-		matches = append(matches, match{Kind: "events", Tenant: v.Key.Tenant, Link: link("events", "resource_id", id)})
+		found = append(found, webhook.Match{Kind: matchEvents, Tenant: v.Key.Tenant, ID: id})
 	}
-	if err != nil || len(matches) > 0 || v.tenant == service.AllTenants {
-		return matches, err
-	}
-	// A payment's state outlives its events, but can be found only within a tenant.
-	state, err := v.paymentState(id, "")
-	if state != nil {
-		matches = append(matches, paymentMatch(v.tenant, id, state.SourceID))
-	}
-	return matches, err
+	return found, err
 }
 
-func paymentMatch(tenant, id, sourceID string) match {
-	return match{"payment", tenant, sourceID, linkTo("payment", tenant, id, "source_id", sourceID)}
+// resourcePage shows the states that were published under an id, of other types than payment.
+type resourcePage struct {
+	ID     string
+	States []stateView
 }
 
-func findTenant(v *visit, id string) (matches []match, err error) {
-	if !v.Has(service.Inspect) {
-		return nil, nil
+type stateView struct {
+	webhook.State
+	Excerpt excerpt
+}
+
+func showResource(v *visit) error {
+	states, err := v.OtherStates(v.ctx, v.tenant, v.id)
+	if err != nil {
+		return err
+	} else if len(states) == 0 {
+		return errNoPage
 	}
-	page, err := v.Tenants(v.ctx, webhook.TenantFilter{ID: id})
-	if len(page.Data) > 0 {
-		matches = append(matches, match{Kind: "tenant", Tenant: id, Link: link("", "tenant", id)})
+	page := resourcePage{ID: v.id}
+	for _, state := range states {
+		page.States = append(page.States, stateView{state, excerptOf(state.Data)})
 	}
-	return matches, err
+	return render(v, "resource", page)
 }

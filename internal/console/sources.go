@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 
+	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -23,7 +24,7 @@ func (s sourceView) Condition() string {
 	switch {
 	case s.Reconciliation == nil:
 		return ""
-	case s.Health.Status == webhook.SourceHealthy && s.Health.FailingSince != nil:
+	case s.Health.Status == webhook.SourceHealthy && (s.Health.FailingSince != nil || s.Reconciliation.LastError != nil):
 		return "retrying"
 	}
 	return string(s.Health.Status)
@@ -36,6 +37,9 @@ type watchView struct {
 }
 
 func showSources(v *visit) error {
+	if err := v.checkListedTenant(); err != nil {
+		return err
+	}
 	page, err := v.Sources(v.ctx, v.tenant, v.paging())
 	if err != nil {
 		return err
@@ -52,6 +56,7 @@ type sourcePage struct {
 	URL     string
 	Showing string // which watches: open, failing, silent or all
 	Watches list[watchView]
+	Outcome string // of a run that was asked for
 }
 
 func showSource(v *visit) error {
@@ -69,16 +74,25 @@ func showSource(v *visit) error {
 	for _, watch := range watches.Data {
 		rows.Items = append(rows.Items, watchView{watch, shapeOf(watch.Payment)})
 	}
-	return render(v, "source", sourcePage{sourceView{source}, v.console.baseURL(v.r) + source.Path, showing, rows})
+	return render(v, "source", sourcePage{sourceView{source}, v.console.baseURL(v.r) + source.Path, showing, rows, outcomeOf(source.Reconciliation, v.query.Get("run"))})
 }
 
-func reconcileNow(v *visit) error {
-	if _, err := v.ReconcileNow(v.ctx, v.tenant, v.id); err != nil {
-		return err
+// canOpenSource reports whether a link to a source would lead anywhere. Events and payments outlive their source.
+func (v *visit) canOpenSource(id string) (bool, error) {
+	if id == "" || !v.Has(service.Inspect) {
+		return false, nil
 	}
-	return v.done(notice{Kind: "reconciling"}, linkTo("source", v.tenant, v.id))
+	source, err := optional(v.Source(v.ctx, v.tenant, id))
+	return source != nil, err
 }
 
 func inboxRoutes() map[string]handler {
-	return map[string]handler{}
+	return map[string]handler{
+		"GET source/new":          private(showSourceForm),
+		"POST source/new":         private(orShow(createSource, showSourceForm)),
+		"GET source/edit":         private(showSourceForm),
+		"POST source/edit":        private(orShow(editSource, showSourceForm)),
+		"POST source/secret":      private(orShow(changeSourceSecret, showSource)),
+		"POST source/drop-secret": private(orShow(dropOldSourceSecret, showSource)),
+	}
 }

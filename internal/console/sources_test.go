@@ -167,7 +167,7 @@ func TestAnImportedPaymentWarnsBeforeItIsAnnounced(t *testing.T) {
 	w.until("the import has found it", func(webhook.Source) bool { return w.watch(old).Payment != nil })
 
 	v, query := w.signedIn(w.API.Key), "?tenant=acme&source_id=cards&id="+old
-	v.get("search?q=" + old).has("imported payment, or a Checkout Session")
+	v.get("search?q=" + old).at("payment")
 	v.get("payment"+query).has("has not been told of it", "ship the order again")
 	v.post("payment/look-up" + query)
 	w.until("it has been announced", func(webhook.Source) bool {

@@ -16,4 +16,29 @@ var eventWords = map[string]string{
 	"notice.replayed":          "Replay started. The event keeps its id.",
 	"notice.dismissed":         "Deliveries dismissed: %d.",
 	"notice.reprocessed":       "Reprocessed. This is the new event.",
+
+	"notice.warn_replayed":       "Some of the replay was not sent. Deliveries being sent: %d.",
+	"notice.warn_none_dismissed": "Nothing was dismissed: no delivery was waiting or failed.",
+	"notice.erased":              "Erased.",
+	"notice.erased_and_ended":    "Erased. Deliveries that were ended unsent: %d.",
+	"problem.still_pending":      "Nothing was erased, because deliveries are in progress. Wait for them, or tick the box that ends them.",
+	"problem.unlisted_tenant":    "No tenant has this id. Check its spelling, and the environment.",
+
+	"fate.sent":     "Being sent now",
+	"fate.paused":   "Not sent yet: it waits until the endpoint is resumed",
+	"fate.disabled": "Not sent: the endpoint is disabled",
+	"fate.deleted":  "Not sent: the endpoint was deleted",
+
+	"tab.pending":   "In progress",
+	"tab.failed":    "Failed",
+	"tab.dismissed": "Dismissed",
+	"tab.succeeded": "Delivered",
+
+	"match.event":    "Event",
+	"match.events":   "Events",
+	"match.payment":  "Payment",
+	"match.resource": "Resource",
+	"match.endpoint": "Endpoint",
+	"match.source":   "Source",
+	"match.tenant":   "Tenant",
 }

@@ -72,6 +72,7 @@ func (f *finder) each(kind webhook.MatchKind, query string, args database.Args) 
 }
 
 // withinStreams finds what is indexed only within a tenant or a source: references, and providers' ids of events.
+// A deleted source has only its stream, and one whose payments were all imported has none.
 func (f *finder) withinStreams() error {
 	var references, events database.Args
 	var last stamp.Stamp
@@ -83,7 +84,8 @@ func (f *finder) withinStreams() error {
 			references, last = append(references, []any{tenant, tenant + 1, f.text}), tenant
 		}
 		return err
-	}, "SELECT tenant, source_id FROM streams WHERE tenant >= $1 AND tenant < $2 ORDER BY tenant", f.tenants.Low, f.tenants.High)
+	}, `SELECT tenant, source_id FROM streams WHERE tenant >= $1 AND tenant < $2 AND source_id <> ''
+		UNION SELECT tenant, id FROM sources WHERE tenant >= $1 AND tenant < $2 ORDER BY tenant`, f.tenants.Low, f.tenants.High)
 	return cmp.Or(err,
 		f.each(webhook.MatchEvent, "x.source_id, x.id FROM events x"+f.IndexedBy("events_by_id")+"WHERE x.id = $3", events),
 		f.each(webhook.MatchPayment, "x.source_id, x.id FROM payments x"+f.IndexedBy("payments_by_reference")+"WHERE x.tenant = $1 AND x.reference = $3 AND x.reference <> ''", references))
