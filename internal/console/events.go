@@ -2,13 +2,11 @@ package console
 
 import (
 	"cmp"
-	"errors"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -28,12 +26,11 @@ func (v *visit) timeField(name string) (webhook.Time, error) {
 }
 
 type eventsPage struct {
-	Events        []eventRow
-	Pager         pager
-	Query         url.Values
-	Tabs          []statusTab
-	Narrowed      bool // by more than the status
-	UnknownTenant string
+	Events   []eventRow
+	Pager    pager
+	Query    url.Values
+	Tabs     []statusTab
+	Narrowed bool // by more than the status
 }
 
 // eventRow is an event with only the deliveries that the list is about, so that its badge agrees with the tab.
@@ -68,21 +65,6 @@ func rowOf(event webhook.Event, tab, endpointID string) eventRow {
 	return row
 }
 
-// checkListedTenant keeps a mistyped tenant from passing for a real one that has nothing yet.
-func (v *visit) checkListedTenant() error {
-	if v.tenant = strings.TrimSpace(v.tenant); !v.Key.IsOperator() || v.tenant == service.AllTenants {
-		return nil
-	}
-	_, err := v.Tenant(v.ctx, v.tenant)
-	if code := webhook.CodeOf(err); code == webhook.CodeNotFound || code == webhook.CodeInvalid {
-		v.tenant = service.AllTenants
-		return errUnlistedTenant
-	}
-	return err
-}
-
-var errUnlistedTenant = refusal{webhook.CodeNotFound, "problem.unlisted_tenant"}
-
 func showEvents(v *visit) error {
 	get := func(name string) string { return strings.TrimSpace(v.query.Get(name)) }
 	filter := webhook.EventFilter{
@@ -102,13 +84,6 @@ func showEvents(v *visit) error {
 	for _, name := range []string{"", "pending", "failed", "dismissed", "succeeded"} {
 		page.Tabs = append(page.Tabs, statusTab{name, link("events", append(kept, "status", name)...), name == tab})
 	}
-	if err := v.checkListedTenant(); errors.Is(err, errUnlistedTenant) {
-		page.UnknownTenant, page.Narrowed = get("tenant"), true
-		return render(v, "events", page)
-	} else if err != nil {
-		return err
-	}
-
 	filter.Status, filter.Paging = webhook.Status(tab), v.paging()
 	switch tab {
 	case "failed":

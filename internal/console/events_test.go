@@ -19,8 +19,7 @@ const firstEvent = "?tenant=acme&id=evt_1"
 // operatorAt returns a browser in which the operator has signed in and opened a page.
 func (w *world) operatorAt(t *testing.T, path string) browser {
 	b := newBrowser(t)
-	b.open(http.StatusOK, chromedp.Navigate(w.URL))
-	b.open(http.StatusOK, chromedp.SendKeys(chromedp.CSS("#key"), w.API.Key+"\r"))
+	b.signInAt(w.URL, w.API.Key)
 	b.open(http.StatusOK, chromedp.Navigate(w.URL+"/console/"+path))
 	return b
 }
@@ -76,7 +75,11 @@ func TestAnEventLinksToItsCopiesAndNotToADeletedSource(t *testing.T) {
 		w := newWorld(t, db)
 		first, v := "?tenant=acme&id="+w.receive("acme", "pi_1").ID, w.signedIn(w.API.Key)
 		v.get("event" + first).has("source?id=in").lacks("has been reprocessed")
-		again := v.post("event/reprocess"+first, "reason", "a bug").url.Query().Get("id")
+		form := append(v.get("event"+first).hidden("once", "as"), "reason", "a bug")
+		again := v.post("event/reprocess"+first, form...).url.Query().Get("id")
+		if twice := v.post("event/reprocess"+first, form...).url.Query().Get("id"); twice != again {
+			t.Errorf("one form made %s and %s", again, twice)
+		}
 		w.Do(http.MethodDelete, tenantPath("acme", "sources", "in"), nil)
 		v.get("event"+first).has("This event has been reprocessed", "event?id="+again, "Deleted").lacks("source?id=in")
 		v.get("search?q=pi_1").at("payment").has("Deleted").lacks("source?id=in")

@@ -27,9 +27,6 @@ func (p paymentsPage) Narrowed() bool {
 }
 
 func showPayments(v *visit) error {
-	if err := v.checkListedTenant(); err != nil {
-		return err
-	}
 	if v.tenant == service.AllTenants {
 		return offerTenantsWithSources(v)
 	}

@@ -53,7 +53,7 @@ func showSourceForm(v *visit) error {
 	form.Provider = settings.Provider
 	draft, around := draftOf(webhook.SourceChange{SourceSettings: settings}), v.frame("source_form")
 	for _, field := range draft.fields(v.id == "") {
-		input := sourceInput{sourceField: field, Value: field.text, Shown: field.text, Invalid: around.Invalid(field.Name)}
+		input := sourceInput{sourceField: field, Value: field.text, Shown: field.text, Invalid: field.Input != "checkbox" && around.Invalid(field.Name)}
 		if v.posted() {
 			input.Value, input.Shown = v.field(field.Name), v.field("shown."+field.Name)
 		}

@@ -31,7 +31,10 @@ func TestASourceIsAddedAndEdited(t *testing.T) {
 		fillIn("reconcile.base_url", api.URL), fillIn("reconcile.every", "soon"), click("#save"))
 	b.sees("Enter it again")
 	b.until(`document.querySelector('details[open] [name="reconcile.every"]').ariaInvalid === 'true' && !document.querySelector('[name=secret]').value`)
-	b.evaluate(`document.querySelector('[name="reconcile.every"]').value = '2m'`)
+	b.fill("reconcile.every", "2m")
+	b.open(http.StatusOK, click("[name=theme][value=dark]"))
+	b.holds("reconcile.every", "2m")
+	b.holds("new_id", "cards")
 	b.open(http.StatusOK, append(secrets, click("#save"))...)
 	b.sees("Source created", "/in/cards")
 

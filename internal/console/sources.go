@@ -37,9 +37,6 @@ type watchView struct {
 }
 
 func showSources(v *visit) error {
-	if err := v.checkListedTenant(); err != nil {
-		return err
-	}
 	page, err := v.Sources(v.ctx, v.tenant, v.paging())
 	if err != nil {
 		return err

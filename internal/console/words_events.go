@@ -22,7 +22,6 @@ var eventWords = map[string]string{
 	"notice.erased":              "Erased.",
 	"notice.erased_and_ended":    "Erased. Deliveries that were ended unsent: %d.",
 	"problem.still_pending":      "Nothing was erased, because deliveries are in progress. Wait for them, or tick the box that ends them.",
-	"problem.unlisted_tenant":    "No tenant has this id. Check its spelling, and the environment.",
 
 	"fate.sent":     "Being sent now",
 	"fate.paused":   "Not sent yet: it waits until the endpoint is resumed",

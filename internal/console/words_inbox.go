@@ -61,7 +61,6 @@ var inboxWords = map[string]string{
 	"provider.hmac":        "Another provider (HMAC)",
 
 	"label.id":                            "Id",
-	"label.description":                   "Description",
 	"label.secret":                        "Signing secret",
 	"label.capture":                       "Capture",
 	"label.notification_url":              "Notification URL",
