@@ -67,6 +67,7 @@ func inkOn(fill Color) Color {
 }
 
 // styleOf keeps the brand's own colour for buttons. As text it is made darker or lighter until it can be read.
+// The chart does without it, since a red brand would look like failure.
 func styleOf(brand Color) []byte {
 	light, dark := paletteOf(brand, lightGround, black), paletteOf(brand, darkGround, white)
 	return fmt.Appendf(nil, `:root {
@@ -75,7 +76,7 @@ func styleOf(brand Color) []byte {
   --accent-fill: %s;
   --on-accent: %s;
   --accent-edge: var(--accent);
-  --bar: var(--accent);
+  --bar: var(--good);
 }
 `, light.text, dark.text, light.soft, dark.soft, brand, inkOn(brand))
 }

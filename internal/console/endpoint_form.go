@@ -97,8 +97,8 @@ func (field endpointField) check(text string) error {
 }
 
 // withOtherFaults adds to a form's faults what only the service can find, as in the URL.
-func (v *visit) withOtherFaults(faults error, rest settings) error {
-	_, _, err := v.PutEndpoint(v.ctx, v.tenant, cmp.Or(v.id, webhook.NewID("ep_")), webhook.EndpointChange{EndpointSettings: rest}, true)
+func (v *visit) withOtherFaults(faults error, tenant string, rest settings) error {
+	_, _, err := v.PutEndpoint(v.ctx, tenant, cmp.Or(v.id, webhook.NewID("ep_")), webhook.EndpointChange{EndpointSettings: rest}, true)
 	if webhook.CodeOf(err) != webhook.CodeInvalid {
 		return faults
 	}
@@ -108,8 +108,11 @@ func (v *visit) withOtherFaults(faults error, rest settings) error {
 func createEndpoint(v *visit) error {
 	v.tenant, v.id = cmp.Or(v.field("tenant"), v.tenant), ""
 	var request webhook.NewEndpoint
-	if faults := v.postedEndpoint(settings{}).apply(settings{}, &request.EndpointSettings); faults != nil {
-		return v.withOtherFaults(faults, request.EndpointSettings)
+	faults := v.postedEndpoint(settings{}).apply(settings{}, &request.EndpointSettings)
+	if err := webhook.TenantSpelling.Check("tenant", v.tenant); err != nil {
+		return errors.Join(err, v.withOtherFaults(faults, webhook.NewID("trial_"), request.EndpointSettings))
+	} else if faults != nil {
+		return v.withOtherFaults(faults, v.tenant, request.EndpointSettings)
 	}
 	endpoint, err := v.CreateEndpoint(v.ctx, v.tenant, request)
 	if err != nil {
@@ -131,7 +134,7 @@ func editEndpoint(v *visit) error {
 	})
 	switch {
 	case faults != nil:
-		return v.withOtherFaults(faults, rest)
+		return v.withOtherFaults(faults, v.tenant, rest)
 	case err != nil:
 		return err
 	}
@@ -196,6 +199,7 @@ func showEndpointForm(v *visit) error {
 		page.Catalogue = append(page.Catalogue, typeChoice{entry, slices.Contains(types, entry.Name)})
 		types = slices.DeleteFunc(types, func(name string) bool { return name == entry.Name })
 	}
+	slices.SortFunc(page.Catalogue, func(a, b typeChoice) int { return strings.Compare(a.Name, b.Name) })
 	page.OtherTypes = joinTypes(types)
 	return render(v, "endpoint_form", page)
 }

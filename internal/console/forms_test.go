@@ -122,7 +122,7 @@ func TestAFormKeepsWhatWasTyped(t *testing.T) {
 	b := newBrowser(t)
 	b.signInAt(w.URL, tester)
 	b.open(http.StatusOK, chromedp.Navigate(w.URL+"/console/endpoint/new?tenant=acme"))
-	b.fill("url", "ftp://x", "description", "typed with care", "headers", "X Api Key: abc", "max_in_flight", "0")
+	b.fill("tenant", "a b", "url", "ftp://x", "description", "typed with care", "headers", "X Api Key: abc", "max_in_flight", "0")
 
 	b.open(http.StatusOK, click("[name=language][value=es]"))
 	b.open(http.StatusOK, click("[name=theme][value=dark]"))
@@ -130,10 +130,10 @@ func TestAFormKeepsWhatWasTyped(t *testing.T) {
 	b.holds("description", "typed with care")
 
 	b.open(http.StatusUnprocessableEntity, click("#save"))
-	b.until(`document.querySelectorAll(".fault [lang=es]").length === 3 && document.activeElement.name === "url" && advanced.open`)
+	b.until(`document.querySelectorAll(".fault [lang=es]").length === 4 && document.activeElement.name === "tenant" && advanced.open`)
 	b.holds("headers", "X Api Key: abc")
 	b.open(http.StatusOK, click("[name=language][value=en]"))
-	b.fill("url", w.merchant, "headers", "X-Api-Key: abc", "max_in_flight", "")
+	b.fill("tenant", "acme", "url", w.merchant, "headers", "X-Api-Key: abc", "max_in_flight", "")
 
 	b.inAnotherTab("sign-in", "key="+w.API.Key)
 	b.open(http.StatusConflict, click("#save"))
