@@ -1,9 +1,11 @@
 package server_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -181,21 +183,30 @@ func TestRefusalDoesNotUseAnIdempotencyKeyUp(t *testing.T) {
 
 func TestRecoveryCountsWhatIsInFlightAndKeepsItsAnswer(t *testing.T) {
 	onBoth(t, func(t *testing.T, db string) {
-		n, merchant := servertest.Start(t, db), servertest.Receive(t, http.StatusBadGateway)
-		putEndpoint(n, "main", `{"url":"`+merchant.URL+`","schedule":[],"timeout":"1s"}`)
+		outage, endOutage := context.WithCancel(t.Context())
+		merchant := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Webhook-Id") == "slow" {
+				<-outage.Done()
+			}
+			w.WriteHeader(http.StatusBadGateway)
+		}))
+		defer merchant.Close()
+		defer endOutage()
+		n := servertest.Start(t, db)
+		putEndpoint(n, "main", `{"url":"`+merchant.URL+`","schedule":[],"timeout":"1m"}`)
 		awaitAttempts(n, publish(n, approved), 1)
-		merchant.Next()
-		merchant.Status.Store(0)
-		inFlight := publish(n, approved)
-		merchant.Next()
-		merchant.Status.Store(http.StatusOK)
+		inFlight := publish(n, `{"id":"slow","type":"a","data":1}`)
+		servertest.Eventually(t, "an attempt is in flight", func() bool {
+			return servertest.Call[webhook.Endpoint](n, http.MethodGet, mainEndpoint, nil).Health.InFlight == 1
+		})
 
 		const path, all, counted = mainEndpoint + "/recover", `{"since":"2020-01-01T00:00:00Z"}`, `{"deliveries":1,"in_flight":1}`
 		wantEqual(t, "an earlier span", answerTo(n, path, `{"since":"2020-01-01T00:00:00Z","until":"2021-01-01T00:00:00Z"}`), `{"deliveries":0}`)
 		wantEqual(t, "a dry run", answerTo(under(n, "k"), path, `{"since":"2020-01-01T00:00:00Z","dry_run":true}`), counted)
 		wantEqual(t, "the recovery", answerTo(under(n, "k"), path, all), counted)
+		endOutage()
 		awaitAttempts(n, inFlight, 2)
-		wantEqual(t, "a repeat once all has arrived", answerTo(under(n, "k"), path, all), counted)
+		wantEqual(t, "a repeat once nothing is in flight", answerTo(under(n, "k"), path, all), counted)
 		n.Do(http.MethodPatch, mainEndpoint, `{"status":"disabled"}`)
 		wantEqual(t, "a repeat once it is disabled", answerTo(under(n, "k"), path, all), counted)
 		under(n, "new").Refused(http.StatusConflict, http.MethodPost, path, all)
