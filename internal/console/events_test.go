@@ -83,6 +83,7 @@ func TestAnEventLinksToItsCopiesAndNotToADeletedSource(t *testing.T) {
 		w.Do(http.MethodDelete, tenantPath("acme", "sources", "in"), nil)
 		v.get("event"+first).has("This event has been reprocessed", "event?id="+again, "Deleted").lacks("source?id=in")
 		v.get("search?q=pi_1").at("payment").has("Deleted").lacks("source?id=in")
+		v.crawl()
 	})
 }
 
@@ -164,7 +165,7 @@ func TestErasingAsksFirst(t *testing.T) {
 	b.sees(taxID)
 	b.open(http.StatusConflict, click("[popovertarget=erase]"), fillIn("reason", "the payer asked\r"))
 	b.sees("Nothing was erased", taxID)
-	b.open(http.StatusOK, click("[popovertarget=erase]"), click("[name=force]"), fillIn("reason", "the payer asked\r"))
+	b.open(http.StatusOK, click("[popovertarget=erase]"), click("[name=force]"), click("#erase [name=reason]"), chromedp.KeyEvent("the payer asked\r"))
 	b.sees("ended unsent: 1.", "The payload has been erased.")
 	if !w.event("acme", "evt_2").Erased {
 		t.Error("the payment's event was not erased")

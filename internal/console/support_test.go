@@ -233,7 +233,7 @@ func TestSupportIsOfferedWhatWorks(t *testing.T) {
 		v.get("endpoint/recover?tenant=acme&id=shop").is(http.StatusOK)
 		for _, form := range slices.Concat(tenantForms, operatorForms) {
 			status := http.StatusForbidden
-			if name, _, _ := strings.Cut(form, "?"); name == "event/replay" || name == "event/dismiss" || name == "endpoint/recover" {
+			if name, _, _ := strings.Cut(form, "?"); name == "event/replay" || name == "event/dismiss" || name == "endpoint/recover" || name == "endpoints/recover" && v == staff {
 				status = http.StatusOK
 			}
 			v.expectForms(status, []string{form})
