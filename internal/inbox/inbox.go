@@ -99,10 +99,11 @@ func (in *Inbox) Probe(ctx context.Context, sourceID string) error {
 func (in *Inbox) accept(ctx context.Context, v *verifier, r provider.Request) (Answer, error) {
 	r.Now, r.Live, r.Client = in.Now(), v.Tenant.Env == webhook.Live, in.Client(v.Tenant.Env)
 	if paymentID, isUnsigned := v.provider.UnsignedHint(r); isUnsigned { // It is no event, so it has no receipt.
-		if webhook.CheckPaymentID("", paymentID) != nil {
-			return Answer{Text: "ok"}, nil
+		var err error
+		if webhook.CheckPaymentID("", paymentID) == nil {
+			err = in.Store.HintUnsigned(ctx, v.Source, paymentID)
 		}
-		return Answer{Text: "ok"}, in.Store.HintUnsigned(ctx, v.Source, paymentID)
+		return Answer{Text: "ok"}, err
 	}
 	arrivals, err := v.provider.Receive(ctx, r)
 	if err != nil {

@@ -74,7 +74,7 @@ var badInputs = []struct {
 	{"POST /endpoints/ep/recover", `{}`, 422, "since"},
 	{"POST /endpoints/ep/rotate-secret", `{"overlap":"-1s"}`, 422, "overlap"},
 	{"POST /events/x/dismiss", `{"reason":" "}`, 422, "reason"},
-	{"POST /sources", `{"provider":"paypal"}`, 422, "provider"},
+	{"POST /sources", `{"provider":"nobody"}`, 422, "provider"},
 	{"POST /sources", `{"provider":"stripe","reconcile":{"token":"hunter22","base_url":"https://10.0.0.1"}}`, 422, "--allow-network"},
 	{"POST /keys", `{"scope":"publish"}`, 422, "scope"},
 	{"GET /events?limit=1001", ``, 422, "limit"},
