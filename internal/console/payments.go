@@ -30,7 +30,7 @@ func showPayments(v *visit) error {
 	if v.tenant == service.AllTenants {
 		return offerTenantsWithSources(v)
 	}
-	page := paymentsPage{States: webhook.PaymentStates[:], Filter: webhook.PaymentFilter{
+	page := paymentsPage{States: webhook.PaymentStates, Filter: webhook.PaymentFilter{
 		State: webhook.PaymentState(v.query.Get("state")), SourceID: v.query.Get("source_id"),
 		Reference: strings.TrimSpace(v.query.Get("reference")), Paging: v.paging(),
 	}}
