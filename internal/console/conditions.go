@@ -16,6 +16,9 @@ var comparisons = []comparison{
 	{"=", "eq"}, {"!=", "ne"}, {"in", "in"}, {">", "gt"}, {">=", "gte"}, {"<", "lt"}, {"<=", "lte"}, {"exists", "exists"},
 }
 
+// withoutHTMLEscapes gives back the signs that Go escapes in JSON. An escaped backslash starts no escape.
+var withoutHTMLEscapes = strings.NewReplacer(`\\`, `\\`, `\u0026`, "&", `\u003c`, "<", `\u003e`, ">")
+
 // conditionLines writes each comparison on a line, as in amount >= 100.
 func conditionLines(conditions []webhook.Condition) (text string) {
 	for _, condition := range conditions {
@@ -24,7 +27,7 @@ func conditionLines(conditions []webhook.Condition) (text string) {
 		_ = json.Unmarshal(encoded, &operands)
 		for _, c := range comparisons {
 			if operand, has := operands[c.name]; has {
-				text += condition.Field + " " + c.sign + " " + string(operand) + "\n"
+				text += condition.Field + " " + c.sign + " " + withoutHTMLEscapes.Replace(string(operand)) + "\n"
 			}
 		}
 	}

@@ -16,6 +16,7 @@ const (
 	languageCookie = "chasqui_language"
 	themeCookie    = "chasqui_theme"
 	originCookie   = "chasqui_origin"
+	knownCookie    = "chasqui_known" // the browser has had a session here
 
 	noticeLife = time.Minute
 )

@@ -30,7 +30,7 @@ var endpointFields = []endpointField{
 	{"event_types", func(s settings) string { return joinTypes(s.EventTypes) },
 		func(s *settings, text string) error { s.EventTypes = splitTypes(text); return nil }},
 	parsedField("filter", func(s *settings) *[]webhook.Condition { return &s.Filter }, conditionLines, parseConditions),
-	parsedField("schedule", func(s *settings) *webhook.Schedule { return &s.Schedule }, gaps, parseSchedule),
+	parsedField("schedule", func(s *settings) *webhook.Schedule { return &s.Schedule }, scheduleText, parseSchedule),
 	optionalSetting("timeout", func(s *settings) **webhook.Duration { return &s.Timeout }, webhook.Duration.String, parseDuration),
 	optionalSetting("max_in_flight", func(s *settings) **int { return &s.MaxInFlight }, strconv.Itoa, parseCount),
 	optionalSetting("rate_limit", func(s *settings) **float64 { return &s.RateLimit }, rateText, parseRate),
@@ -150,7 +150,20 @@ func gaps(schedule webhook.Schedule) string {
 	return strings.Join(texts, ", ")
 }
 
+// noRetries is how an empty schedule is typed, since empty text means the default.
+const noRetries = "none"
+
+func scheduleText(schedule webhook.Schedule) string {
+	if schedule != nil && len(schedule) == 0 {
+		return noRetries
+	}
+	return gaps(schedule)
+}
+
 func parseSchedule(text string) (schedule webhook.Schedule, err error) {
+	if strings.EqualFold(text, noRetries) {
+		return webhook.Schedule{}, nil
+	}
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 		gap, err := parseDuration(item)
 		if err != nil {

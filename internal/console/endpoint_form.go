@@ -83,7 +83,7 @@ func (f endpointForm) apply(current settings, s *settings) error {
 			faults = append(faults, field.set(s, typed))
 		}
 	}
-	return errors.Join(faults...)
+	return errors.Join(append(faults, checkAccess(current, s))...)
 }
 
 // check finds what is wrong with a field by itself, since the service tells only the first fault of an endpoint.
@@ -94,6 +94,34 @@ func (field endpointField) check(text string) error {
 	}
 	_, err := filter.New(alone.Filter)
 	return cmp.Or(err, alone.Validate())
+}
+
+// checkAccess finds what is wrong with new certificates and with an OAuth client, whose fields are judged together.
+// It takes what is at fault out of the settings, so that the service goes on to the rest.
+func checkAccess(current settings, s *settings) error {
+	was, typed := webhook.ZeroIfNull(current.TLS), webhook.ZeroIfNull(s.TLS)
+	var ca, pair, client error
+	if typed.CA != was.CA {
+		ca = checkTLS(webhook.TLS{CA: typed.CA})
+	}
+	if typed.Key != webhook.Mask { // only the service has the key that a mask stands for
+		pair = checkTLS(webhook.TLS{Certificate: typed.Certificate, Key: typed.Key})
+	}
+	if ca != nil || pair != nil {
+		s.TLS = nil
+	}
+	if s.OAuth != nil {
+		if client = webhook.Within("oauth", s.OAuth.Validate()); client != nil {
+			s.OAuth = nil
+		}
+	}
+	return errors.Join(ca, pair, client)
+}
+
+func checkTLS(part webhook.TLS) error {
+	alone := settings{URL: "https://endpoint.invalid", TLS: webhook.NullIfZero(part)}
+	_, err := alone.Resolve(settings{}, webhook.Credentials{}, false)
+	return err
 }
 
 // withOtherFaults adds to a form's faults what only the service can find, as in the URL.

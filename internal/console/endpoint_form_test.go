@@ -23,3 +23,19 @@ func TestEditingKeepsTLSAndOAuthWithTheirHost(t *testing.T) {
 		t.Errorf("the settings became %+v", after.EndpointSettings)
 	}
 }
+
+func TestFaultsOfTLSAndOAuthAreToldWithTheOthers(t *testing.T) {
+	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	w.signedIn(w.API.Key).post("endpoint/new", "tenant", "acme", "url", "ftp://x", "tls.ca", "no", "tls.key", "no", "oauth.token_url", w.merchant).
+		is(http.StatusUnprocessableEntity).has("<strong>URL:", "<strong>Certificate authority:", "<strong>Client certificate:", "<strong>Client id:")
+}
+
+func TestTheFormShowsAndTakesSettingsAsTheyAre(t *testing.T) {
+	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	w.Do(http.MethodPut, "/v1/tenants/acme/endpoints/shop", `{"url":"`+w.merchant+`","schedule":[],"filter":[{"field":"shop","in":["A&B <x>","\\u0026"]}]}`)
+	const edit = "endpoint/edit?tenant=acme&id=shop"
+	v := w.signedIn(w.API.Key)
+	v.get(edit).has(`value="none"`, `shop in ["A&B <x>","\\u0026"]`)
+	v.post(edit, "schedule", "").is(http.StatusOK).lacks("No retries")
+	v.post(edit, "schedule", "none").is(http.StatusOK).has("No retries")
+}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -111,9 +112,14 @@ func rotateSecret(v *visit) error {
 
 func setStatus(v *visit) error {
 	endpoint, err := v.UpdateEndpoint(v.ctx, v.tenant, v.id, func(change *webhook.EndpointChange) error {
-		if change.Status = webhook.EndpointStatus(v.field("status")); change.Status == "" {
+		shown, wanted := webhook.EndpointStatus(v.field(shownField)), webhook.EndpointStatus(v.field("status"))
+		switch stored := cmp.Or(change.Status, webhook.Active); {
+		case wanted == "":
 			return webhook.Invalid("status", "is required")
+		case shown != "" && stored != shown && stored != wanted: // Pause must not undo a disabling that its page did not show.
+			return errChanged
 		}
+		change.Status = wanted
 		return nil
 	})
 	if err != nil {

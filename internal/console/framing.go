@@ -22,3 +22,8 @@ func (v *visit) framed() bool {
 	destination := v.r.Header.Get("Sec-Fetch-Dest")
 	return destination == "iframe" || destination == "empty" && len(v.r.CookiesNamed(sessionCookie)) == 0
 }
+
+// leftFrame reports whether a link in a frame has been opened in a tab, where the frame's cookies do not follow.
+func (v *visit) leftFrame() bool {
+	return len(v.console.FrameOrigins) > 0 && v.r.Header.Get("Sec-Fetch-Site") == "same-origin" && v.cookie(knownCookie) == ""
+}

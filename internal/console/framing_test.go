@@ -58,6 +58,8 @@ func TestThePortalWorksInAnotherSitesFrame(t *testing.T) {
 	frame.fill("url", w.merchant)
 	frame.evaluate("save.click()")
 	frame.sees("whsec_")
+	frame.until(`(document.body.insertAdjacentHTML("beforeend", '<i class="badge pending"></i>'),
+		getComputedStyle(document.body.lastElementChild).color !== getComputedStyle(document.querySelector("main header a")).color)`) // a status never takes the brand's colour
 	frame.evaluate("test.click()")
 	frame.until(`document.querySelector(".badge.succeeded")`)
 	frame.evaluate(`document.getElementById("sign-out").click()`)
@@ -81,6 +83,17 @@ func (b browser) frame() browser {
 		return inner.ctx != b.ctx
 	})
 	return inner
+}
+
+func TestALinkOpenedOutsideItsFrameAsksForNoKey(t *testing.T) {
+	w := newWorld(t, testdb.Engines[0].New(t), func(c *server.Config) { c.FrameOrigins = []string{"https://app.example.com"} })
+	merchant, operator := w.visitor(), w.visitor()
+	operator.get("events").at("sign-in")
+	merchant.header.Set("Sec-Fetch-Site", "same-origin")
+	merchant.get("events").is(http.StatusUnauthorized).has("from the site that sent you").lacks("sign-in")
+	operator.header.Set("Sec-Fetch-Site", "same-origin")
+	operator.post("sign-in", "key", w.API.Key).at("")
+	operator.post("sign-out").at("sign-in")
 }
 
 func TestOnlyThePortalCanBeFramed(t *testing.T) {

@@ -13,6 +13,7 @@ type overviewPage struct {
 	Chart  chart
 	Events []webhook.Event
 	Items  []webhook.Endpoint // that need attention
+	More   bool               // need it than are listed
 }
 
 // SuccessRate is the percentage of attempts that succeeded, rounded down so that a failure never shows as 100.
@@ -33,7 +34,7 @@ func showOverview(v *visit) error {
 		return err
 	}
 	page := overviewPage{Overview: overview, Chart: chartOf(overview.Hours), Events: latest.Data}
-	if page.Items, err = v.needingAttention(overview.Failing); err != nil {
+	if page.Items, page.More, err = v.needingAttention(overview.Failing); err != nil {
 		return err
 	}
 	for _, hour := range overview.Hours {
@@ -44,21 +45,22 @@ func showOverview(v *visit) error {
 	return render(v, "overview", page)
 }
 
-// needingAttention adds to the failing endpoints those that are disabled, and those that have something to recover.
-func (v *visit) needingAttention(endpoints []webhook.Endpoint) ([]webhook.Endpoint, error) {
+// needingAttention adds to the endpoints that have failed longest a page each of those that fail, are disabled or have something to recover.
+func (v *visit) needingAttention(endpoints []webhook.Endpoint) (_ []webhook.Endpoint, more bool, _ error) {
 	some := webhook.Paging{Limit: pageSize}
-	for _, filter := range []webhook.EndpointFilter{{Disabled: true, Paging: some}, {Missed: true, Paging: some}} {
+	for _, filter := range []webhook.EndpointFilter{{Failing: true, Paging: some}, {Disabled: true, Paging: some}, {Missed: true, Paging: some}} {
 		page, err := v.Endpoints(v.ctx, v.tenant, filter)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
+		more = more || page.Next != ""
 		for _, e := range page.Data {
 			if !slices.ContainsFunc(endpoints, func(listed webhook.Endpoint) bool { return listed.Tenant == e.Tenant && listed.ID == e.ID }) {
 				endpoints = append(endpoints, e)
 			}
 		}
 	}
-	return endpoints, nil
+	return endpoints, more, nil
 }
 
 // chart is laid out in percentages, so that it fits any width while its text keeps its size.

@@ -30,6 +30,7 @@ var (
 	errSessionEnded = refusal{webhook.CodeUnauthorized, "problem.unauthorized"}
 	errLinkEnded    = refusal{webhook.CodeUnauthorized, "problem.link_ended"}
 	errOtherSession = refusal{webhook.CodeConflict, "problem.other_session"}
+	errChanged      = refusal{webhook.CodeConflict, "problem.conflict"}
 	errNotSent      = refusal{webhook.CodeConflict, "problem.not_sent"}
 	errPublishKey   = refusal{webhook.CodeInvalid, "problem.publish_key"}
 	errHidden       = refusal{webhook.CodeForbidden, "problem.hidden"}
@@ -104,8 +105,13 @@ func (v *visit) fail(err error) {
 }
 
 func showNoPage(v *visit) error {
-	if v.resume() == nil && v.Key.IsOperator() { // a reader who is signed in keeps the navigation
+	v.keepNavigation()
+	return errNoPage
+}
+
+// keepNavigation lets a reader who is signed in go on from an error that needed no session.
+func (v *visit) keepNavigation() {
+	if v.resume() == nil && v.Key.IsOperator() {
 		v.allowFrames()
 	}
-	return errNoPage
 }

@@ -11,6 +11,7 @@ import (
 type recoveryPage struct {
 	Endpoint     *webhook.Endpoint
 	Since, Until string
+	Reason       string
 	Count        *webhook.RecoveryOfAll
 }
 
@@ -45,7 +46,7 @@ func (v *visit) recoverEach(dryRun bool) (count webhook.RecoveryOfAll, err error
 }
 
 func (v *visit) showCount(endpoint *webhook.Endpoint, recovery func(dryRun bool) (webhook.RecoveryOfAll, error)) error {
-	page := recoveryPage{Endpoint: endpoint, Since: v.r.Form.Get("since"), Until: v.r.Form.Get("until")}
+	page := recoveryPage{Endpoint: endpoint, Since: v.r.Form.Get("since"), Until: v.r.Form.Get("until"), Reason: v.field("reason")}
 	switch count, err := recovery(true); {
 	case err == nil:
 		page.Count = &count
@@ -65,7 +66,10 @@ func showRecovery(v *visit) error {
 	return v.showCount(&endpoint, v.recoverOne)
 }
 
-func showRecoveryOfAll(v *visit) error { return v.showCount(nil, v.recoverEach) }
+func showRecoveryOfAll(v *visit) error {
+	v.tenant = v.Key.Tenant // whichever the address names, the page must not seem to be about one tenant
+	return v.showCount(nil, v.recoverEach)
+}
 
 func recoverEndpoint(v *visit) error {
 	count, err := v.recoverOne(false)

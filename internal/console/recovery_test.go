@@ -94,3 +94,38 @@ func TestListsTellAMistypedTenantAndPageBothWays(t *testing.T) {
 	}
 	follow(back, "prev").lacks("Newer")
 }
+
+func TestPauseDoesNotUndoADisablingThatItsPageDidNotShow(t *testing.T) {
+	w := newWorld(t, testdb.Engines[0].New(t))
+	w.Do(http.MethodPut, tenantPath("acme", "endpoints", "shop"), `{"url":"`+w.merchant+`"}`)
+	merchant := w.signedIn(w.key("acme", webhook.ScopeFull).Token)
+	fields := append(merchant.get("endpoint?id=shop").hidden("once", "as", "shown"), "status", "paused")
+	w.Do(http.MethodPatch, tenantPath("acme", "endpoints", "shop"), `{"status":"disabled"}`)
+	merchant.post("endpoint/status?id=shop", fields...).is(http.StatusConflict).has("Nothing was saved", "Nothing is sent to this endpoint", "enable it")
+
+	w.Do(http.MethodPatch, tenantPath("acme", "endpoints", "shop"), `{"locked":["status"]}`)
+	merchant.get("endpoint?id=shop").has("only the operator can change it").lacks("enable it", "Send a test event")
+}
+
+func TestTheOverviewSaysWhenItListsOnlySome(t *testing.T) {
+	w := newWorld(t, testdb.Engines[0].New(t))
+	v := w.signedIn(w.API.Key)
+	disable := func(i int) {
+		w.Do(http.MethodPut, tenantPath("acme", "endpoints", "e"+strconv.Itoa(i)), `{"url":"`+w.merchant+`","status":"disabled"}`)
+	}
+	for i := range 25 {
+		disable(i)
+	}
+	v.get("").has("need attention").lacks(`id="more"`)
+	disable(25)
+	v.get("").has(`id="more"`)
+	v.get("endpoints/recover?tenant=acme").is(http.StatusOK).lacks(">acme<")
+}
+
+func TestARecoverysReasonOutlastsAChangeOfLanguage(t *testing.T) {
+	w := newWorld(t, testdb.Engines[0].New(t))
+	w.failedPayment("acme", "pay_1")
+	const recovery = "endpoint/recover?tenant=acme&id=shop"
+	v := w.signedIn(w.API.Key)
+	v.post(recovery, append(v.get(recovery).hidden("once", "as"), "reason", "ticket 7", "language", "es")...).has(`value="ticket 7"`, `<html lang="es"`)
+}

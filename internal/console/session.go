@@ -22,6 +22,9 @@ func (v *visit) begin(session string, life time.Duration, next string) error {
 		}
 	}
 	v.setCookie(sessionCookie, session, life)
+	if len(v.console.FrameOrigins) > 0 {
+		v.setCookie(knownCookie, "1", preferenceLife)
+	}
 	return v.redirect(next)
 }
 
@@ -41,7 +44,9 @@ func (v *visit) origin() webhook.LinkOptions {
 }
 
 // entersByLink reports whether the reader has no use for the page that asks for a key.
-func (v *visit) entersByLink() bool { return v.cookie(originCookie) != "" || v.framed() }
+func (v *visit) entersByLink() bool {
+	return v.cookie(originCookie) != "" || v.framed() || v.leftFrame()
+}
 
 // askToEnter answers a reader who has no session.
 func (v *visit) askToEnter() error {
@@ -79,9 +84,13 @@ func signIn(v *visit) error {
 func showEntrance(v *visit) error {
 	token := v.query.Get("token")
 	next, err := v.console.Service.Link(v.ctx, token)
-	if err == nil {
-		v.link = &next.Link
+	if webhook.CodeOf(err) == webhook.CodeUnauthorized {
+		v.keepNavigation() // as when a frame is loaded again with the link that it came by
+		return errSpentLink
+	} else if err != nil {
+		return err
 	}
+	v.link = &next.Link
 	current, err := v.console.Service.Resume(v.ctx, v.cookie(sessionCookie))
 	// A platform's page makes a new link for its frame each time that it is loaded.
 	renews := v.framed() && identityOf(current.Key) == identityOf(next)

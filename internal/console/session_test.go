@@ -66,6 +66,7 @@ func TestLinksAndSessionsEnd(t *testing.T) {
 		operator.get(path).has("already signed in").lacks("data-submit")
 		merchant.enter(link).at("").has("acme", "Merchant portal")
 		w.visitor().enter(link).is(http.StatusGone).has("expired or has been used")
+		merchant.get(path).is(http.StatusGone).has("expired or has been used", "Go to the overview").lacks("Continuing ends")
 
 		ahead.Store(int64(webhook.DefaultLinkLife))
 		w.visitor().enter(late).is(http.StatusGone)
