@@ -144,7 +144,7 @@ func TestAFormKeepsWhatWasTyped(t *testing.T) {
 	b.inAnotherTab("sign-out", "")
 	b.open(http.StatusUnauthorized, click("#again"))
 	b.sees("Your session has ended", "Nothing was saved")
-	b.open(http.StatusConflict, click("[name=theme][value=light]"))
+	b.open(http.StatusUnauthorized, click("[name=theme][value=light]"))
 	b.holds("description", "typed with care")
 
 	b.inAnotherTab("sign-in", "key="+tester)
