@@ -177,3 +177,21 @@ func TestAMerchantUsesThePortalOnAPhone(t *testing.T) {
 	b.do(chromedp.Navigate(platform.URL), click("#portal"))
 	b.sees("Este enlace caducó o ya se usó")
 }
+
+func TestAPhoneShowsEveryTabAndLinksAreEasyToHit(t *testing.T) {
+	w := newWorld(t, testdb.Engines[0].New(t))
+	w.failedPayment("acme", "pay_1")
+	b := newBrowser(t)
+	b.signInAt(w.URL, w.API.Key)
+	b.open(http.StatusOK, click("[name=language][value=pt]"))
+	b.do(chromedp.EmulateViewport(360, 740))
+	for _, path := range []string{"events?tenant=acme", "event?tenant=acme&id=evt_1"} {
+		b.open(http.StatusOK, chromedp.Navigate(w.URL+"/console/"+path))
+		if hard := b.evaluate(`[...document.querySelectorAll("main a")].filter(a => {
+			const box = a.getBoundingClientRect()
+			return a.checkVisibility() && (box.right > innerWidth || box.height < 40)
+		}).map(a => a.innerText)`); hard != "" {
+			t.Errorf("%s has links that are small or out of sight: %s", path, hard)
+		}
+	}
+}

@@ -63,7 +63,7 @@ func TestAnEndpointsPageTellsItsSecretItsFormatAndItsLocks(t *testing.T) {
 		w.Do(http.MethodPut, "/v1/formats/pago", `{"signature":{"scheme":"hmac","header":"X-Sig","prefix":"sha512=","algorithm":"sha512"}}`)
 		w.Do(http.MethodPut, tenantPath("acme", "endpoints", "bank"), `{"url":"`+w.merchant+`","format":"pago","locked":["url","status"]}`)
 		merchant := w.signedIn(w.key("acme", webhook.ScopeFull).Token)
-		merchant.get("endpoint?id=bank").has("X-Sig", "sha512=", "Only the operator changes").lacks("Still signs until", "endpoint/status")
+		merchant.get("endpoint?id=bank").has("X-Sig", "sha512=", "Only the operator changes").lacks("Still signs until", "endpoint/status", `id="remove"`)
 		merchant.post("endpoint/rotate?id=bank", "overlap", "1h").has("Still signs until")
 		merchant.get("endpoint/edit?id=bank").has(`name="url" aria-invalid="false" disabled`, "Locked by the operator")
 		merchant.post("endpoint/edit?id=bank", "oauth.token_url", w.merchant).is(http.StatusUnprocessableEntity).has("Client id:", `id="access" open`)
@@ -99,7 +99,7 @@ func TestPauseDoesNotUndoADisablingThatItsPageDidNotShow(t *testing.T) {
 	w := newWorld(t, testdb.Engines[0].New(t))
 	w.Do(http.MethodPut, tenantPath("acme", "endpoints", "shop"), `{"url":"`+w.merchant+`"}`)
 	merchant := w.signedIn(w.key("acme", webhook.ScopeFull).Token)
-	fields := append(merchant.get("endpoint?id=shop").hidden("once", "as", "shown"), "status", "paused")
+	fields := append(merchant.get("endpoint?id=shop").has(`id="remove"`).hidden("once", "as", "shown"), "status", "paused")
 	w.Do(http.MethodPatch, tenantPath("acme", "endpoints", "shop"), `{"status":"disabled"}`)
 	merchant.post("endpoint/status?id=shop", fields...).is(http.StatusConflict).has("Nothing was saved", "Nothing is sent to this endpoint", "enable it")
 
