@@ -99,11 +99,20 @@ func (s *Step) failed(record *Record, answer Answer) {
 
 func (s *Step) found(record *Record, account string, found webhook.Finding) {
 	w, p := record.Watch, &record.Payment
-	cause := w.Cause
+	cause, unsigned := w.Cause, w.Unconfirmed
 	w.answered(s.Now)
+	// If the id is no payment of its own, the lookup that an unsigned hint has asked for meanwhile is on trial too.
+	w.Unconfirmed = unsigned && w.HintedDuringLookup && (found.Payment == nil || s.targetOf(record, found).PaymentID != "")
+	passOn := func(h webhook.Hint) {
+		if unsigned {
+			s.Book.Record(h.PaymentID).passUnsignedOn(s.Now)
+		} else {
+			s.Book.Hint(h, cause, s.Now)
+		}
+	}
 	for _, id := range found.Leads {
 		if isID(id) {
-			s.Book.Hint(webhook.Hint{PaymentID: id, Account: account}, cause, s.Now)
+			passOn(webhook.Hint{PaymentID: id, Account: account})
 		}
 	}
 
@@ -112,7 +121,7 @@ func (s *Step) found(record *Record, account string, found webhook.Finding) {
 		p.Status, p.Fingerprint = found.Status, found.Fingerprint
 		other := s.Book.Record(target.PaymentID)
 		s.join(record, other, target.Reference)
-		s.Book.Hint(webhook.Hint{PaymentID: other.ID, Account: account, Signed: w.Signed}, cause, s.Now)
+		passOn(webhook.Hint{PaymentID: other.ID, Account: account, Signed: w.Signed})
 		if isAhead(found, other) { // the other id is only behind, or else they are two attempts and will part
 			w.keepOpen(s.Policy, s.Now)
 			w.Unchanged++

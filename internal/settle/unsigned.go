@@ -57,6 +57,15 @@ func (r *Record) HintUnsigned(now time.Time) {
 	}
 }
 
+// passUnsignedOn hints at an id that the lookup of an unconfirmed one has led to. That is still a stranger's word,
+// also where this id is an alias and leads further.
+func (r *Record) passUnsignedOn(now time.Time) {
+	isIdleAlias := r.Watch == nil && r.Payment.SameAs != ""
+	if r.HintUnsigned(now); isIdleAlias {
+		r.Watch.Unconfirmed, r.Watch.Priority = true, Background
+	}
+}
+
 // failedUnconfirmed ends the watch of an id that the provider does not know, and tells nobody.
 func (s *Step) failedUnconfirmed(record *Record, failure Failure) {
 	w := record.Watch

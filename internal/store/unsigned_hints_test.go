@@ -80,3 +80,36 @@ func TestFloodOfInventedIDsIsBoundedWaitsBehindTheRestAndLeavesNothing(t *testin
 		f.must(f.HintUnsigned(ctx, source, invented[0]))
 	})
 }
+
+func TestUnsignedHintThroughAnotherIDDoesNotGetAnImportedPaymentAnnounced(t *testing.T) {
+	order, attempt := webhook.Finding{Final: true, Leads: []string{"old"}}, webhook.Finding{Status: "paid", SameAs: webhook.Alias{PaymentID: "old"}}
+	for name, findings := range map[string]map[string]webhook.Finding{
+		"a lead":             {"named": order},
+		"an alias":           {"named": attempt},
+		"a lead to an alias": {"named": {Final: true, Leads: []string{"attempt"}}, "attempt": attempt},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBoth(t, func(f *fixture) {
+				source := f.addSource("psp", lookups())
+				f.settlePayment(source, "old", "paid", webhook.WatchRequest{Backfill: true})
+				for _, want := range [][2]string{{"paid", "[]"}, {"paid", "[]"}, {"refunded", "[2 refunded]"}} {
+					f.must(f.HintUnsigned(ctx, source, "named"))
+					requests := f.ask(source)
+					f.must(f.HintUnsigned(ctx, source, "named")) // this one comes during the lookup
+					for len(requests) > 0 {
+						var answers []settle.Answer
+						for _, request := range requests {
+							answer := found(request, want[0])
+							if finding, pointsOn := findings[request.Query.PaymentID]; pointsOn {
+								answer.Finding = finding
+							}
+							answers = append(answers, answer)
+						}
+						requests = f.ask(source, answers...)
+					}
+					f.want(f.reconciled(), want[1])
+				}
+			})
+		})
+	}
+}
