@@ -86,6 +86,11 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Message }
 
+// Is makes each provider's own wording of a wrong secret match ErrWrongSecret.
+func (r *Refusal) Is(target error) bool {
+	return target == ErrWrongSecret && r.Cause == webhook.RefusedSignature
+}
+
 // Refuse returns a Refusal.
 func Refuse(cause webhook.RefusalCause, message string) error { return &Refusal{cause, message} }
 

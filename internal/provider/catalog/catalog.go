@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -68,7 +69,7 @@ func (p *Source) Receive(ctx context.Context, r provider.Request) ([]webhook.Arr
 	}
 	arrivals, err := p.provider.Verify(ctx, r)
 	if errors.Is(err, provider.ErrWrongSecret) {
-		err = p.findAlteration(ctx, r)
+		err = cmp.Or(p.findAlteration(ctx, r), err)
 	}
 	if err != nil {
 		return nil, err
@@ -85,7 +86,7 @@ func (p *Source) Receive(ctx context.Context, r provider.Request) ([]webhook.Arr
 }
 
 // findAlteration explains a signature that does not match by what happened to the request on its way.
-// It blames the secret only if it finds nothing.
+// It returns nil if it finds nothing.
 func (p *Source) findAlteration(ctx context.Context, r provider.Request) error {
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
 		return provider.Refuse(webhook.RefusedAltered, "the signature does not match, and the body has a Content-Encoding: it must arrive as the bytes that were signed")
@@ -99,7 +100,7 @@ func (p *Source) findAlteration(ctx context.Context, r provider.Request) error {
 			return provider.Refuse(webhook.RefusedAltered, "the secret is right, but white space was added around the body after it was signed")
 		}
 	}
-	return provider.ErrWrongSecret
+	return nil
 }
 
 // Lookup asks the provider for one payment. An error is the client's own or a *provider.Failure.

@@ -47,6 +47,8 @@ var (
 	errAlgorithm = provider.Refuse(webhook.RefusedFormat, "the signature is not SHA256withRSA in base64: check the source's provider")
 	errOrigin    = provider.Refuse(webhook.RefusedFormat,
 		"PayPal-Cert-Url does not name a certificate at one of PayPal's hosts, or at the source's certificate_url if it has one")
+	errWebhookID = provider.Refuse(webhook.RefusedSignature,
+		"the signature does not match: check that the source's secret is this webhook's id at PayPal, not the app's secret, and that no proxy changes the request")
 	errExpired = provider.Refuse(webhook.RefusedClock, "the certificate that PayPal-Cert-Url names has expired: check this server's clock")
 )
 
@@ -75,7 +77,7 @@ func (p payPal) Verify(ctx context.Context, r provider.Request) ([]webhook.Arriv
 		digest := sha256.Sum256(fmt.Appendf(nil, "%s|%s|%s|%d", id, sentAt, webhookID, checksum))
 		return rsa.VerifyPKCS1v15(signer.key, crypto.SHA256, digest[:], signature) == nil
 	}) {
-		return nil, provider.ErrWrongSecret
+		return nil, errWebhookID
 	}
 	if r.Now.After(signer.expires) {
 		return nil, errExpired

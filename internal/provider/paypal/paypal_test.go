@@ -10,6 +10,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"hash/crc32"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -78,6 +79,13 @@ func TestCertificateComesOnlyFromTheFixedHosts(t *testing.T) {
 	late := s.vector(genuine)
 	late.Now = late.Now.Add(2 * time.Hour)
 	canned.Want(t, "expired", canned.Receive(t, source, late), "clock")
+}
+
+func TestRefusalSaysThatTheSecretIsTheWebhooksID(t *testing.T) {
+	_, err := canned.Source(t, settings, rand.Text()).Receive(t.Context(), newSender(t).vector("https://api.paypal.com"+certificatePath))
+	if err == nil || !strings.Contains(err.Error(), "webhook's id") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestFetchesAreBounded(t *testing.T) {

@@ -3,6 +3,7 @@ package square
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/provider"
@@ -56,7 +57,12 @@ func (p square) Verify(_ context.Context, r provider.Request) ([]webhook.Arrival
 	if signature == "" {
 		return nil, provider.Unsigned("the header x-square-hmacsha256-signature")
 	}
-	if err := provider.VerifyHMAC(p.secrets, []string{signature}, provider.Base64, []byte(p.notificationURL), r.Body); err != nil {
+	verify := func(url string) error {
+		return provider.VerifyHMAC(p.secrets, []string{signature}, provider.Base64, []byte(url), r.Body)
+	}
+	if err := verify(p.notificationURL); errors.Is(err, provider.ErrWrongSecret) {
+		return nil, p.explainMismatch(verify)
+	} else if err != nil {
 		return nil, err
 	}
 	arrival := webhook.Arrival{
@@ -67,4 +73,21 @@ func (p square) Verify(_ context.Context, r provider.Request) ([]webhook.Arrival
 		arrival.PaymentID = provider.FirstAt(r.Body, "data.object.payment.id", "data.id")
 	}
 	return []webhook.Arrival{arrival}, nil
+}
+
+// explainMismatch tries the usual slips in notification_url, since a wrong URL looks like a wrong secret.
+func (p square) explainMismatch(verify func(url string) error) error {
+	_, afterScheme, _ := strings.Cut(p.notificationURL, "://")
+	for _, slip := range []struct{ url, difference string }{
+		{p.notificationURL + "/", "with a final slash"},
+		{strings.TrimSuffix(p.notificationURL, "/"), "without its final slash"},
+		{"https://" + afterScheme, "with https"},
+	} {
+		if slip.url != p.notificationURL && verify(slip.url) == nil {
+			return provider.Refuse(webhook.RefusedSignature,
+				"the secret is right, but Square signed notification_url "+slip.difference+": set it exactly as it is registered there")
+		}
+	}
+	return provider.Refuse(webhook.RefusedSignature,
+		"the signature does not match: Square signs the URL too, so check that notification_url is exactly the one registered there, and that the secret is that subscription's signature key")
 }

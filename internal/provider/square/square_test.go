@@ -36,6 +36,22 @@ func TestWebhooks(t *testing.T) {
 	}
 }
 
+func TestRefusalPointsAtTheNotificationURL(t *testing.T) {
+	for _, c := range []struct{ set, signed, says string }{
+		{"https://example.com/in", "https://example.com/in/", "notification_url with a final slash"},
+		{"https://example.com/in/", "https://example.com/in", "notification_url without its final slash"},
+		{"http://example.com/in", "https://example.com/in", "notification_url with https"},
+		{"https://example.com/in", "https://example.org/in", "check that notification_url is exactly"},
+	} {
+		source := canned.Source(t, `{"provider":"square","notification_url":"`+c.set+`"}`)
+		request := canned.Request("{}", "x-square-hmacsha256-signature", base64.StdEncoding.EncodeToString(canned.MAC(c.signed+"{}")))
+		canned.Want(t, c.says, canned.Receive(t, source, request), "wrong_secret")
+		if _, err := source.Receive(t.Context(), request); err == nil || !strings.Contains(err.Error(), c.says) {
+			t.Errorf("got %v, want %q", err, c.says)
+		}
+	}
+}
+
 func TestLookup(t *testing.T) {
 	for _, c := range []struct{ rest, disputes, want string }{
 		{`"APPROVED"`, "500", "authorized 5500 0 USD o-1 -"},
