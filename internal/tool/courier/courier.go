@@ -4,6 +4,7 @@ package courier
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -94,7 +95,7 @@ func (c *Courier) Post(ctx context.Context, r Request) Answer {
 		got.Text = "to " + c.quote(withoutCredentials(target), r)
 	} else if got.Status >= http.StatusBadRequest {
 		defer time.AfterFunc(time.Second, cancel).Stop() // The status has come, so a slow page is not waited for.
-		got.Text = c.quote(send.ReadText(response), r)
+		got.Text = c.quote(detailOf(send.ReadText(response)), r)
 	}
 	return got
 }
@@ -115,6 +116,15 @@ func (c *Courier) roundTrip(ctx context.Context, r Request) (*http.Response, err
 		post.Header.Set("Authorization", "Basic "+webhook.BasicCredentials(c.url.User))
 	}
 	return c.transports.For(guard.Target{URL: c.url}).RoundTrip(post)
+}
+
+// detailOf returns what a problem of RFC 9457 has to say, since the fields before that would fill the quote. Other text stays whole.
+func detailOf(text string) string {
+	var problem struct{ Title, Detail string }
+	if json.Unmarshal([]byte(text), &problem) == nil && problem.Title != "" && problem.Detail != "" {
+		return problem.Detail
+	}
+	return text
 }
 
 // quote shortens the receiver's text. Debug pages echo settings and requests, so credentials are masked first.
