@@ -108,7 +108,11 @@ func TestLimitsPageHasTheLimitsInForce(t *testing.T) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	pages, err := filepath.Glob("*.md")
 	servertest.Must(t, err)
-	for _, page := range append(pages, "../README.md", "../CONTRIBUTING.md", "../examples/shop/README.md") {
+	providers, err := filepath.Glob("providers/*.md")
+	servertest.Must(t, err)
+	examples, err := filepath.Glob("../examples/*/README.md")
+	servertest.Must(t, err)
+	for _, page := range slices.Concat(pages, providers, examples, []string{"../README.md", "../CONTRIBUTING.md"}) {
 		for _, link := range captures(`\]\(([^):]+)\)`, read(t, page)) {
 			file, anchor, _ := strings.Cut(link, "#")
 			target := filepath.Join(filepath.Dir(page), file)
@@ -123,5 +127,14 @@ func TestLinksLeadSomewhere(t *testing.T) {
 				t.Errorf("%s: %s has no such heading", page, link)
 			}
 		}
+	}
+}
+
+func TestProvidersPageLinksToEachProvidersOwn(t *testing.T) {
+	pages, err := filepath.Glob("providers/*.md")
+	servertest.Must(t, err)
+	listed := captures("(?m)^\\| \\[`\\w+`\\]\\((providers/\\w+\\.md)\\)", read(t, "providers.md"))
+	if slices.Sort(listed); !slices.Equal(listed, pages) {
+		t.Errorf("the table links to %q, and there are %q", listed, pages)
 	}
 }

@@ -93,7 +93,11 @@ func TestWithDefaults(t *testing.T) {
 		t.Error("the result shares memory with the argument or the defaults")
 	}
 	for name, s := range documented(t) {
-		if err := catalog.Validate(catalog.WithDefaults(s), standardSecret); err != nil {
+		secret := standardSecret
+		if s.Provider == "adyen" {
+			secret = "abcd"
+		}
+		if err := catalog.Validate(catalog.WithDefaults(s), secret); err != nil {
 			t.Errorf("%s with its defaults: %v", name, err)
 		}
 	}
