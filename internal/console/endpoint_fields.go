@@ -2,7 +2,6 @@ package console
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +27,7 @@ var endpointFields = []endpointField{
 	{"description", func(s settings) string { return withoutLineBreaks.Replace(s.Description) },
 		func(s *settings, text string) error { s.Description = text; return nil }},
 	{"event_types", func(s settings) string { return joinTypes(s.EventTypes) },
-		func(s *settings, text string) error { s.EventTypes = splitTypes(text); return nil }},
+		func(s *settings, text string) error { s.EventTypes = splitAtCommas(text); return nil }},
 	parsedField("filter", func(s *settings) *[]webhook.Condition { return &s.Filter }, conditionLines, parseConditions),
 	parsedField("schedule", func(s *settings) *webhook.Schedule { return &s.Schedule }, scheduleText, parseSchedule),
 	optionalSetting("timeout", func(s *settings) **webhook.Duration { return &s.Timeout }, webhook.Duration.String, parseDuration),
@@ -81,61 +80,6 @@ func partField[T comparable](name string, whole func(*settings) **T, part func(*
 		*whole(s) = webhook.NullIfZero(value)
 		return nil
 	}}
-}
-
-func optionalField[T any](name, text string, parse func(string) (T, error)) (*T, error) {
-	if text == "" {
-		return nil, nil
-	}
-	value, err := parse(text)
-	if err != nil {
-		return nil, webhook.At(name, err)
-	}
-	return &value, nil
-}
-
-// tick is the value of a checkbox.
-func tick(checked bool) string {
-	if checked {
-		return "on"
-	}
-	return ""
-}
-
-func parseDuration(text string) (webhook.Duration, error) {
-	duration, err := webhook.ParseDuration(text)
-	if err != nil {
-		return 0, webhook.Invalid("", "%.40q is not a duration such as 500ms, 30s, 2m, 6h or 7d", text)
-	}
-	return duration, nil
-}
-
-func parseCount(text string) (int, error) {
-	count, err := strconv.Atoi(text)
-	if err != nil {
-		return 0, webhook.Invalid("", "%.40q is not a whole number", text)
-	}
-	return count, nil
-}
-
-func rateText(rate float64) string { return strconv.FormatFloat(rate, 'f', -1, 64) }
-
-func parseRate(text string) (float64, error) {
-	rate, err := strconv.ParseFloat(text, 64)
-	if err != nil || math.IsNaN(rate) { // which no range check would catch
-		return 0, webhook.Invalid("", "%.40q is not a number such as 10 or 0.5", text)
-	}
-	return rate, nil
-}
-
-// splitTypes goes by commas alone, since a provider's type can have a space in it.
-func splitTypes(text string) (types []string) {
-	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			types = append(types, item)
-		}
-	}
-	return types
 }
 
 func joinTypes(types []string) string {

@@ -59,7 +59,7 @@ func (v *visit) postedEndpoint(current settings) endpointForm {
 		}
 	}
 	if f.typed.Has("event_types") {
-		f.typed.Set("event_types", joinTypes(splitTypes(strings.Join(v.r.PostForm["event_types"], ","))))
+		f.typed.Set("event_types", joinTypes(splitAtCommas(strings.Join(v.r.PostForm["event_types"], ","))))
 	}
 	return f
 }
@@ -76,7 +76,7 @@ func (f endpointForm) apply(current settings, s *settings) error {
 		}
 		if digest(stored) != shown && stored != typed {
 			f.shown.Set(field.name, digest(stored)) // the author has now been told
-			faults = append(faults, webhook.At(field.name, webhook.Errorf(webhook.CodeConflict, "someone else has changed it to %.200q meanwhile; save again to replace that", stored)))
+			faults = append(faults, changedMeanwhile(field.name, stored))
 		} else if err := field.check(typed); err != nil {
 			faults = append(faults, err)
 		} else {
@@ -222,7 +222,7 @@ func showEndpointForm(v *visit) error {
 	if !v.Key.IsOperator() {
 		page.locked = endpoint.Locked
 	}
-	types := splitTypes(page.Texts.Get("event_types"))
+	types := splitAtCommas(page.Texts.Get("event_types"))
 	for _, entry := range catalogue.Data {
 		page.Catalogue = append(page.Catalogue, typeChoice{entry, slices.Contains(types, entry.Name)})
 		types = slices.DeleteFunc(types, func(name string) bool { return name == entry.Name })

@@ -91,12 +91,14 @@ func TestADoubleClickActsOnce(t *testing.T) {
 	}
 }
 
-func TestEveryFormOfAnEndpointActsOnceWithoutScripts(t *testing.T) {
+func TestFormsActOnceWithoutScripts(t *testing.T) {
 	testdb.OnBoth(t, func(t *testing.T, db string) {
 		w := newWorld(t, db)
 		w.failedPayment("acme", "pay_1")
+		w.Do(http.MethodPost, tenantPath("acme", "sources"), `{"id":"shop","provider":"github"}`)
 		v := w.signedIn(w.API.Key)
 		for _, form := range [][]string{
+			{"source/edit", "keep_headers", "X-A,X-B"}, {"source/secret", "secret", "new"},
 			{"endpoint/test"}, {"endpoint/rotate", "overlap", "1h"}, {"endpoint/edit", "headers", "X-Key: abc"}, {"endpoint/recover"}, {"portal-link"}, {"endpoint/delete"},
 		} {
 			fields := append(v.get("endpoint/edit?tenant=acme&id=shop").hidden("once", "as", "shown"), form[1:]...)

@@ -33,7 +33,7 @@ func find(t *testing.T, files fs.FS, glob, pattern string) (found []string) {
 func faultPhrases(t *testing.T) (phrases []string) {
 	const made = `(?:(?:Invalid|Errorf)\((?:fmt.Sprintf\([^)]*\)|[^,(]+), |invalidURL\(|Message: )("(?:[^"\\]|\\.)+")`
 	for _, glob := range []string{
-		"console/[c-r]*[^t].go", "filter/filter.go", "guard/guard.go", "webhook/locks.go", "webhook/headers.go", "webhook/url.go", "webhook/url_mask.go",
+		"console/*[^t].go", "provider/catalog/validate.go", "service/sources.go", "filter/filter.go", "guard/guard.go", "webhook/locks.go", "webhook/headers.go", "webhook/url.go", "webhook/url_mask.go",
 		"webhook/endpoint_[copv]*[^t].go", "webhook/endpoint_tls.go", "webhook/names.go",
 	} {
 		for _, quoted := range find(t, os.DirFS(".."), glob, made) {

@@ -111,7 +111,7 @@ func TestSearchAndLists(t *testing.T) {
 		}
 		first := v.get("events?tenant=other").has("evt_more0").lacks("pay_2")
 		older := regexp.MustCompile(`rel="next" href="([^"]+)"`).FindStringSubmatch(first.html)
-		v.get(html.UnescapeString(older[1])).has("pay_2", "Newest").lacks("evt_more", "pay_1", `rel="next"`)
+		v.get(html.UnescapeString(older[1])).has("pay_2", "Newer").lacks("evt_more", "pay_1", `rel="next"`)
 	})
 }
 

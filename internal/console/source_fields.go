@@ -2,7 +2,6 @@ package console
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -60,15 +59,9 @@ func switchSetting(at *bool) setting {
 	return s
 }
 
-// listSetting splits at commas alone, since a provider's status can have a space in it.
 func listSetting[T ~[]string](at *T) setting {
 	return setting{Input: "text", text: strings.Join(*at, ", "), set: func(text string) error {
-		*at = nil
-		for item := range strings.SplitSeq(text, ",") {
-			if item = strings.TrimSpace(item); item != "" {
-				*at = append(*at, item)
-			}
-		}
+		*at = splitAtCommas(text)
 		return nil
 	}}
 }
@@ -127,8 +120,8 @@ func (d *sourceDraft) fields(isNew bool) (fields []sourceField) {
 	add(generic || is("paypal"), generic, "reconcile.oauth.client_id", textSetting(&d.oauth.ClientID))
 	add(generic || is("paypal"), generic, "reconcile.oauth.client_secret", secretSetting(&d.oauth.ClientSecret))
 	add(generic, advanced, "reconcile.oauth.token_url", textSetting(&d.oauth.TokenURL))
-	add(hasLookup, advanced, "reconcile.every", parsedSetting(&r.Every, r.Every.String(), webhook.ParseDuration))
-	add(hasLookup, advanced, "reconcile.rate_limit", parsedSetting(&r.RateLimit, strconv.FormatFloat(r.RateLimit, 'f', -1, 64), parseRate))
+	add(hasLookup, advanced, "reconcile.every", parsedSetting(&r.Every, r.Every.String(), parseDuration))
+	add(hasLookup, advanced, "reconcile.rate_limit", parsedSetting(&r.RateLimit, rateText(r.RateLimit), parseRate))
 	add(ownLookup, advanced, "reconcile.lookup_path", textSetting(&r.LookupPath))
 	add(ownLookup, advanced, "reconcile.token_header", textSetting(&r.TokenHeader))
 	add(ownLookup, advanced, "reconcile.status_field", textSetting(&r.StatusField))

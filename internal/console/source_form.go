@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"errors"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -23,7 +24,6 @@ type sourceInput struct {
 	Value, Shown string // as it is typed, and as it was when the form was opened
 	Invalid      bool
 	Stored       bool // for a secret: leaving it empty keeps the one that the source has
-	Dropped      bool // a secret was typed, and is not sent back
 }
 
 // Hint is the word that explains the input, if it has one.
@@ -57,10 +57,13 @@ func showSourceForm(v *visit) error {
 		if v.posted() {
 			input.Value, input.Shown = v.field(field.Name), v.field("shown."+field.Name)
 		}
+		if v.shown.Has(field.Name) {
+			input.Shown = v.shown.Get(field.Name)
+		}
 		form.Unfolded = form.Unfolded || field.Advanced && (input.Invalid || input.Value != input.Shown)
 		if field.Input == "password" {
 			isToken, hasOAuth := field.Name == "reconcile.token", draft.reconcile.OAuth != nil
-			input.Value, input.Dropped, input.Stored = "", input.Value != "", draft.looksUp && isToken != hasOAuth
+			input.Stored = draft.looksUp && isToken != hasOAuth
 		}
 		if field.Advanced {
 			form.Advanced = append(form.Advanced, input)
@@ -73,17 +76,21 @@ func showSourceForm(v *visit) error {
 
 // applySourceForm writes only the fields that differ from what the form showed. So another person's change stays,
 // and a setting that follows a default goes on following it.
-func (v *visit) applySourceForm(change *webhook.SourceChange, isNew bool) error {
-	draft := draftOf(*change)
+func (v *visit) applySourceForm(change *webhook.SourceChange, inForce webhook.SourceSettings, isNew bool) error {
+	draft, stored := draftOf(*change), draftOf(webhook.SourceChange{SourceSettings: inForce}).fields(isNew)
 	hadClient := draft.oauth.ClientID != ""
 	var errs []error
-	for _, field := range draft.fields(isNew) {
-		typed := v.field(field.Name)
-		if typed == v.field("shown."+field.Name) {
+	v.shown = url.Values{}
+	for i, field := range draft.fields(isNew) {
+		typed, shown := v.field(field.Name), v.field("shown."+field.Name)
+		switch now := stored[i].text; {
+		case typed == shown:
 			continue
-		}
-		if field.set(typed) != nil {
-			errs = append(errs, webhook.Invalid(field.Name, "%.40q cannot be read", typed))
+		case now != shown && now != typed:
+			v.shown.Set(field.Name, now) // the author has now been told
+			errs = append(errs, changedMeanwhile(field.Name, now))
+		default:
+			errs = append(errs, webhook.At(field.Name, field.set(typed)))
 		}
 		draft.looksUp = draft.looksUp || strings.HasPrefix(field.Name, "reconcile.") && typed != ""
 	}
@@ -97,7 +104,7 @@ func (v *visit) applySourceForm(change *webhook.SourceChange, isNew bool) error 
 func createSource(v *visit) error {
 	request := webhook.NewSource{ID: v.field("new_id")}
 	request.Provider = v.query.Get("provider")
-	if err := v.applySourceForm(&request.SourceChange, true); err != nil {
+	if err := v.applySourceForm(&request.SourceChange, request.SourceSettings, true); err != nil {
 		return err
 	}
 	source, err := v.CreateSource(v.ctx, cmp.Or(v.field("tenant"), v.tenant), request)
@@ -108,7 +115,13 @@ func createSource(v *visit) error {
 }
 
 func editSource(v *visit) error {
-	_, err := v.UpdateSource(v.ctx, v.tenant, v.id, func(change *webhook.SourceChange) error { return v.applySourceForm(change, false) })
+	current, err := v.Source(v.ctx, v.tenant, v.id)
+	if err != nil {
+		return err
+	}
+	_, err = v.UpdateSource(v.ctx, v.tenant, v.id, func(change *webhook.SourceChange) error {
+		return v.applySourceForm(change, current.SourceSettings, false)
+	})
 	if err != nil {
 		return err
 	}
@@ -116,14 +129,11 @@ func editSource(v *visit) error {
 }
 
 func changeSourceSecret(v *visit) error {
-	request := webhook.SourceRotation{Secret: v.field("secret")}
-	if text := v.field("overlap"); text != "" {
-		overlap, err := webhook.ParseDuration(text)
-		if err != nil {
-			return webhook.Invalid("overlap", "%.40q cannot be read", text)
-		}
-		request.Overlap = &overlap
+	overlap, err := optionalField("overlap", v.field("overlap"), parseDuration)
+	if err != nil {
+		return err
 	}
+	request := webhook.SourceRotation{Secret: v.field("secret"), Overlap: overlap}
 	if _, err := v.RotateSourceSecret(v.ctx, v.tenant, v.id, request); err != nil {
 		return err
 	}

@@ -25,17 +25,16 @@ func TestASourceIsAddedAndEdited(t *testing.T) {
 	b := w.operatorAt(t, "sources")
 	b.open(http.StatusOK, click(".empty a"))
 	b.open(http.StatusOK, click("[href*=stripe]"))
-	secrets := []action{fillIn("secret", providertest.Secret), fillIn("reconcile.token", providertest.Token)}
-	b.do(secrets...)
+	b.do(fillIn("secret", providertest.Secret), fillIn("reconcile.token", providertest.Token))
 	b.open(http.StatusUnprocessableEntity, fillIn("tenant", "acme"), fillIn("new_id", "cards"), click("#main-form summary"),
 		fillIn("reconcile.base_url", api.URL), fillIn("reconcile.every", "soon"), click("#save"))
-	b.sees("Enter it again")
-	b.until(`document.querySelector('details[open] [name="reconcile.every"]').ariaInvalid === 'true' && !document.querySelector('[name=secret]').value`)
+	b.sees("is not a duration", "Nothing was saved")
+	b.until(`document.querySelector('details[open] [name="reconcile.every"]').ariaInvalid === 'true'`)
 	b.fill("reconcile.every", "2m")
 	b.open(http.StatusOK, click("[name=theme][value=dark]"))
 	b.holds("reconcile.every", "2m")
 	b.holds("new_id", "cards")
-	b.open(http.StatusOK, append(secrets, click("#save"))...)
+	b.open(http.StatusOK, click("#save"))
 	b.sees("Source created", "/in/cards")
 
 	b.open(http.StatusOK, click("#edit"))
@@ -45,6 +44,13 @@ func TestASourceIsAddedAndEdited(t *testing.T) {
 	if s := w.cards(); !s.HasSecret || s.Reconcile.Every.String() != "9m" || len(s.KeepHeaders) != 1 || w.audit()[0].Detail != "description" {
 		t.Errorf("the edit changed %s, and left %+v", w.audit()[0].Detail, s)
 	}
+	b.open(http.StatusOK, click("#edit"))
+	w.Do(http.MethodPatch, cardsPath, `{"description":"by B"}`)
+	b.fill("description", "by A", "reconcile.rate_limit", "7")
+	b.open(http.StatusConflict, click("#save"))
+	b.until(`document.querySelectorAll(".fault").length === 1`)
+	b.sees(`someone else has changed it to "by B"`)
+	b.open(http.StatusOK, click("#save"))
 	b.open(http.StatusOK, click("#reconcile"))
 	b.sees("Reconciliation is done") // so the token has stayed
 

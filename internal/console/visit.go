@@ -30,7 +30,7 @@ type visit struct {
 	notice     notice
 	problem    *problem
 	link       *webhook.LinkOptions // of a link that is about to be used
-	shown      url.Values           // replaces the digests of a form that is shown again
+	shown      url.Values           // replaces what a form that is shown again says that it was opened with
 }
 
 type handler func(*visit) error

@@ -21,7 +21,7 @@ var eventWords = map[string]string{
 	"notice.warn_none_dismissed": "Nothing was dismissed: no delivery was waiting or failed.",
 	"notice.erased":              "Erased.",
 	"notice.erased_and_ended":    "Erased. Deliveries that were ended unsent: %d.",
-	"problem.still_pending":      "Nothing was erased, because deliveries are in progress. Wait for them, or tick the box that ends them.",
+	"problem.still_pending":      "Nothing was erased, because deliveries are in progress. Wait for them, or press Erase again and tick the box that ends them.",
 
 	"fate.sent":     "Being sent now",
 	"fate.paused":   "Not sent yet: it waits until the endpoint is resumed",

@@ -105,6 +105,18 @@ func (l *Ledger) WithSource(ctx context.Context, name webhook.Tenant, id string,
 	})
 }
 
+// ChangeSource is WithSource for an act that a repeat must not do again.
+func (l *Ledger) ChangeSource(ctx context.Context, act Act, id string, body func(*Txn, *Source) error) error {
+	_, err := WriteOnce(ctx, l, act, func(t *Txn) (none struct{}, _ error) {
+		source, err := t.Source(act.Tenant, id)
+		if err != nil {
+			return none, err
+		}
+		return none, body(t, source)
+	})
+	return err
+}
+
 // AddSource stores a new source.
 func (t *Txn) AddSource(name webhook.Tenant, id string, config SourceConfig) error {
 	owner, err := t.EnsureTenant(name)

@@ -29,7 +29,7 @@ func (s *Store) CreateSource(ctx context.Context, act ledger.Act, id string, con
 func (s *Store) UpdateSource(ctx context.Context, act ledger.Act, id string,
 	change func(ledger.SourceConfig, time.Time) (ledger.SourceConfig, string, error),
 ) (webhook.Source, error) {
-	err := s.WithSource(ctx, act.Tenant, id, func(t *ledger.Txn, source *ledger.Source) error {
+	err := s.ChangeSource(ctx, act, id, func(t *ledger.Txn, source *ledger.Source) error {
 		config, detail, err := change(source.Config, t.Now)
 		if err != nil {
 			return err
@@ -48,7 +48,7 @@ func (s *Store) UpdateSource(ctx context.Context, act ledger.Act, id string,
 
 // DeleteSource removes a source with its watches. Its events and its payments stay.
 func (s *Store) DeleteSource(ctx context.Context, act ledger.Act, id string) error {
-	return s.WithSource(ctx, act.Tenant, id, func(t *ledger.Txn, source *ledger.Source) error {
+	return s.ChangeSource(ctx, act, id, func(t *ledger.Txn, source *ledger.Source) error {
 		t.Exec("DELETE FROM refusals WHERE source = $1", source.Ref)
 		t.Exec("DELETE FROM reconcilers WHERE source = $1", source.Ref)
 		t.Exec("DELETE FROM sources WHERE ref = $1", source.Ref)
@@ -60,7 +60,7 @@ func (s *Store) DeleteSource(ctx context.Context, act ledger.Act, id string) err
 
 // ReconcileNow makes a source's catch-up and the lookups of its open payments due.
 func (s *Store) ReconcileNow(ctx context.Context, act ledger.Act, id string) error {
-	return s.WithSource(ctx, act.Tenant, id, func(t *ledger.Txn, source *ledger.Source) error {
+	return s.ChangeSource(ctx, act, id, func(t *ledger.Txn, source *ledger.Source) error {
 		if err := source.CheckReconciles(); err != nil {
 			return err
 		}

@@ -184,7 +184,7 @@ func checkLists(r *webhook.Reconcile) error {
 func checkHeaders(r *webhook.Reconcile) error {
 	for name := range r.Headers {
 		if strings.EqualFold(name, cmp.Or(r.TokenHeader, "Authorization")) || strings.EqualFold(name, "Accept-Encoding") {
-			return webhook.Invalid("headers", "%s is set by Chasqui; leave it out", name)
+			return webhook.Invalid("headers", "%s is set by the sender; leave it out", name)
 		}
 	}
 	return r.Headers.Validate()
