@@ -78,6 +78,10 @@ func (s *session) showSource(source webhook.Source, err error) error {
 
 func writeReconciliation(t *text, source webhook.Source) {
 	settings, r := source.Reconcile, webhook.ZeroIfNull(source.Reconciliation)
+	if source.Capture != "" {
+		t.field("Reconciles", "from its notifications alone, since Adyen has no lookup")
+		return
+	}
 	if settings == nil {
 		t.field("Reconciles", "no: it has no --reconcile-token")
 		return

@@ -78,6 +78,9 @@ func TestTryingATokenWithoutAList(t *testing.T) {
 	p.tries("plain", 1, "nothing to ask", "has no reconcile settings")
 	p.ok("sources create adyen --tenant acme --id adyen --capture automatic")
 	p.tries("adyen", 1, "nothing to ask", "Adyen has no API")
+	if shown := p.ok("sources show adyen --tenant acme"); !strings.Contains(shown, "notifications alone") {
+		t.Errorf("the source is shown as\n%s", shown)
+	}
 }
 
 // A catch-up that goes on without what it may not read must not pass for a token that works.

@@ -45,6 +45,9 @@ func (s *Source) SameRevision(other *Source) bool {
 
 // CheckReconciles refuses to ask the provider of a source that has no settings for it.
 func (s *Source) CheckReconciles() error {
+	if s.Config.Capture != "" {
+		return webhook.Errorf(webhook.CodeConflict, "the source %s is of Adyen, which has no lookup; its payments come from its notifications alone", s.ID)
+	}
 	if s.Config.Reconcile == nil {
 		return webhook.Errorf(webhook.CodeConflict, "the source %s has no reconcile settings; give it a token first", s.ID)
 	}
