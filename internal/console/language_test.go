@@ -35,6 +35,8 @@ func faultPhrases(t *testing.T) (phrases []string) {
 	for _, glob := range []string{
 		"console/*[^t].go", "provider/catalog/validate.go", "service/sources.go", "filter/filter.go", "guard/guard.go", "webhook/locks.go", "webhook/headers.go", "webhook/url.go", "webhook/url_mask.go",
 		"webhook/endpoint_[copv]*[^t].go", "webhook/endpoint_tls.go", "webhook/names.go",
+		"provider/catalog/headers.go", "provider/fields.go", "provider/adyen/adyen.go", "provider/hmac/hmac.go",
+		"provider/razorpay/razorpay.go", "provider/square/square.go", "provider/standard/standard.go",
 	} {
 		for _, quoted := range find(t, os.DirFS(".."), glob, made) {
 			phrase, _ := strconv.Unquote(quoted)

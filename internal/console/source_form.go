@@ -104,10 +104,13 @@ func (v *visit) applySourceForm(change *webhook.SourceChange, inForce webhook.So
 func createSource(v *visit) error {
 	request := webhook.NewSource{ID: v.field("new_id")}
 	request.Provider = v.query.Get("provider")
-	if err := v.applySourceForm(&request.SourceChange, request.SourceSettings, true); err != nil {
-		return err
+	tenant := cmp.Or(v.field("tenant"), v.tenant)
+	faults := errors.Join(webhook.TenantSpelling.Check("tenant", tenant), webhook.IDSpelling.Check("id", cmp.Or(request.ID, webhook.NewID("src_"))),
+		v.applySourceForm(&request.SourceChange, request.SourceSettings, true))
+	if faults != nil {
+		return errors.Join(faults, catalog.Validate(request.SourceSettings, request.Secret))
 	}
-	source, err := v.CreateSource(v.ctx, cmp.Or(v.field("tenant"), v.tenant), request)
+	source, err := v.CreateSource(v.ctx, tenant, request)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package console_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -135,4 +136,16 @@ func TestRefusedLookupsAreNotHiddenByACatchUpThatWorks(t *testing.T) {
 		w.until("the run has ended", func(s webhook.Source) bool { return !s.Reconciliation.Running })
 		v.get(run).has("Payments whose last lookup failed: 1", "Requests are failing").lacks("banner good", "Healthy")
 	})
+}
+
+func TestASourcesFormTellsItsFaultsTogether(t *testing.T) {
+	w := newWorld(t, testdb.Engines[0].New(t))
+	v := w.signedIn(w.API.Key)
+	v.header.Set("Accept-Language", "es")
+	form := v.post("source/new?provider=square", "tenant", "a b", "new_id", "x y").is(http.StatusUnprocessableEntity).has("registrada allí")
+	for _, name := range []string{`name="tenant"`, `name="new_id"`, `name="notification_url"`} {
+		if !regexp.MustCompile(name + `[^>]* aria-invalid="true"`).MatchString(form.html) {
+			t.Errorf("%s is not marked", name)
+		}
+	}
 }
