@@ -1,6 +1,9 @@
 package console_test
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"net/http"
 	"testing"
 
@@ -48,6 +51,24 @@ func TestSearchFindsWhatHasNoEvent(t *testing.T) {
 			tester.get(path).has("Nothing has this id")
 		}
 		merchant.get("resource?id=po_1").is(http.StatusForbidden)
+	})
+}
+
+// Mercado Pago's events are told apart by more than their ids, so the id of ours does not follow from theirs.
+func TestSearchFindsAnEventWhoseKeyIsMoreThanItsProvidersID(t *testing.T) {
+	testdb.OnBoth(t, func(t *testing.T, db string) {
+		w := newCardsWorld(t, db)
+		w.Do(http.MethodPost, tenantPath("acme", "sources"), `{"id":"mp","provider":"mercadopago","secret":"shared"}`)
+		signature := hmac.New(sha256.New, []byte("shared"))
+		signature.Write([]byte("id:777;ts:1;"))
+		provider := w.visitor()
+		provider.base, provider.header = w.URL, http.Header{"X-Signature": {"ts=1,v1=" + hex.EncodeToString(signature.Sum(nil))}}
+		provider.do(http.MethodPost, "/in/mp?data.id=777", `{"id":120034,"type":"payment","action":"payment.updated"}`).is(http.StatusOK)
+
+		w.signedIn(w.API.Key).get("search?q=120034").is(http.StatusOK).at("event").has("payment.updated")
+		w.signedIn(w.key("acme", webhook.ScopeRead).Token).get("search?q=120034").is(http.StatusOK).at("event")
+		w.signedIn(w.key("rival", webhook.ScopeRead).Token).get("search?q=120034").has("Nothing has this id")
+		w.signedIn(w.NewKey(webhook.Tenant{Env: webhook.Test}, webhook.ScopeFull).Token).get("search?q=120034").has("Nothing has this id")
 	})
 }
 

@@ -222,7 +222,7 @@ func (in *intake) add(s *Submission, owner *tenant, entry webhook.Entry, endpoin
 		return receipt, err
 	}
 	in.events.Add(seq.Stamp, seq.Ahead, owner.ref, entry.ID, entry.Type, webhook.ZeroIfNull(entry.Resource).ID, entry.SourceID(), entry.Digest,
-		in.storedPayload(seq.Stamp, stored.body), stored.target, stored.trace)
+		in.storedPayload(seq.Stamp, stored.body), stored.target, stored.trace, entry.Alias)
 	if seq.Ahead != 0 { // retention finds other events by their stamps, and would come to this one too late
 		in.keptEvents.Add(seq.Stamp, in.latest().UnixMicro())
 	}

@@ -120,10 +120,10 @@ var insertAttempts = database.Bulk{
 }
 
 var insertEvents = database.Bulk{
-	SQLite: "INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body, target, trace) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-	Postgres: `INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body, target, trace)
+	SQLite: "INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body, target, trace, alias) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	Postgres: `INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body, target, trace, alias)
 		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[], $8::bytea[], $9::bytea[], $10::bytea[],
-		$11::text[])`,
+		$11::text[], $12::text[])`,
 }
 
 var insertFanOuts = database.Bulk{

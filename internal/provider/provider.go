@@ -98,7 +98,7 @@ func Refuse(cause webhook.RefusalCause, message string) error { return &Refusal{
 // hash of the body. The two are labelled, so that no id can pose as a hash.
 func EventKey(eventID string, body []byte) string {
 	if eventID != "" {
-		return "id:" + eventID
+		return webhook.KeyOfID(eventID)
 	}
 	sum := sha256.Sum256(body)
 	return "body:" + string(sum[:])

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
-	"github.com/chasqui-hooks/chasqui/internal/provider"
 	"github.com/chasqui-hooks/chasqui/internal/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -80,7 +79,7 @@ func (f *finder) withinStreams() error {
 		var tenant stamp.Stamp
 		var sourceID string
 		err := row.Scan(&tenant, &sourceID)
-		if events.Add(tenant, tenant+1, webhook.DerivedEventID(sourceID, provider.EventKey(f.text, nil))); tenant != last {
+		if events.Add(tenant, tenant+1, webhook.ProviderEventID(sourceID, f.text)); tenant != last {
 			references, last = append(references, []any{tenant, tenant + 1, f.text}), tenant
 		}
 		return err
@@ -88,5 +87,6 @@ func (f *finder) withinStreams() error {
 		UNION SELECT tenant, id FROM sources WHERE tenant >= $1 AND tenant < $2 ORDER BY tenant`, f.tenants.Low, f.tenants.High)
 	return cmp.Or(err,
 		f.each(webhook.MatchEvent, "x.source_id, x.id FROM events x"+f.IndexedBy("events_by_id")+"WHERE x.id = $3", events),
+		f.each(webhook.MatchEvent, "x.source_id, x.id FROM events x"+f.IndexedBy("events_by_alias")+"WHERE x.alias = $3 AND x.alias <> ''", events),
 		f.each(webhook.MatchPayment, "x.source_id, x.id FROM payments x"+f.IndexedBy("payments_by_reference")+"WHERE x.tenant = $1 AND x.reference = $3 AND x.reference <> ''", references))
 }

@@ -57,6 +57,9 @@ func (a Arrival) Entry(sourceID, provider string) Entry {
 		e.DataBase64 = a.Body
 	}
 	entry := Entry{Envelope: e, TestMode: a.TestMode}
+	if alias := ProviderEventID(sourceID, a.EventID); a.EventID != "" && alias != e.ID {
+		entry.Alias = alias
+	}
 	if e.Resource != nil {
 		entry.Fact = a.Fact
 	}
@@ -70,6 +73,14 @@ func (a Arrival) Entry(sourceID, provider string) Entry {
 func DerivedEventID(scope, key string) string {
 	hash := sha256.Sum256([]byte(scope + "\n" + key))
 	return "evt_" + idEncoding.EncodeToString(hash[:16])
+}
+
+// KeyOfID is the key of an arrival that its provider's id alone tells apart.
+func KeyOfID(eventID string) string { return "id:" + eventID }
+
+// ProviderEventID returns the id or the alias of the event to which a source's provider gave an id.
+func ProviderEventID(sourceID, eventID string) string {
+	return DerivedEventID(sourceID, KeyOfID(eventID))
 }
 
 // IsProviderType reports whether a provider's name for an event can be its type. Providers spell

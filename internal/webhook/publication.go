@@ -53,6 +53,7 @@ type Entry struct {
 	Digest   []byte  // an event with the same id must have the same digest
 	Hint     Hint    // the payment to look up, if any
 	Fact     string  // as in Arrival
+	Alias    string  // what a search by its provider's id finds it under, if that is not its ID
 	To       *Target // the one endpoint that it goes to, if any
 	TestMode bool    // in live, the event is stored and nothing follows from it
 	// TraceParent is the W3C trace context of its publish, or "".

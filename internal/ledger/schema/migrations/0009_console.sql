@@ -19,3 +19,7 @@ INSERT INTO jobs SELECT MIN(ref), 'note_disabled', ref % 16, 0, 0, 0, 0, 0, 0, '
 
 CREATE INDEX audit_of_reprocessing ON audit (target, tenant_id) WHERE action = 'event.reprocess';
 CREATE INDEX payments_by_given_reference ON payments (given_reference) WHERE given_reference <> '' AND reference = '';
+
+-- A received event's id follows from its provider's id, unless its key has more in it. Then this does.
+ALTER TABLE events ADD COLUMN alias {{.Text}} NOT NULL DEFAULT '';
+CREATE INDEX events_by_alias ON events (alias) WHERE alias <> '';
