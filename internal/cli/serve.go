@@ -115,7 +115,7 @@ func (c *serveCommand) Run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
-	defer server.ReserveHeap()()
+	server.PaceCollector()
 	node, err := server.Start(ctx, config)
 	if err != nil {
 		return err
