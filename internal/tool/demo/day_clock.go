@@ -79,20 +79,31 @@ func (d *day) outlook(ctx context.Context) (wait time.Duration, busy bool, err e
 	if err != nil || len(sources) > 0 {
 		return 0, true, err
 	}
-	var queues []ledger.Due
-	collect := func(due []ledger.Due) { queues = append(queues, due...) }
-	if err := d.Store.DueQueues(ctx, 0, collect); err != nil || len(queues) > 0 {
-		return 0, true, err
-	}
-	asked := time.Now()
-	if err := d.Store.DueQueues(ctx, historyLength, collect); err != nil {
-		return 0, true, err
-	}
-	wait = historyLength
-	for _, queue := range queues {
-		wait = min(wait, queue.At.Sub(asked).Truncate(time.Millisecond)+time.Millisecond)
-	}
+	return nextRetry(ctx, d.untilDue, d.isSending)
+}
+
+// nextRetry asks for the time on both sides of the question whether anything is in flight. A delivery in flight
+// has no time, so one that began or ended between two questions would otherwise be missed by both.
+func nextRetry(ctx context.Context, untilDue func(context.Context) (time.Duration, error), isSending func(context.Context) (bool, error)) (wait time.Duration, busy bool, err error) {
+	before, errBefore := untilDue(ctx)
+	sending, errSending := isSending(ctx)
+	after, errAfter := untilDue(ctx)
+	wait = min(before, after)
+	return wait, sending || wait <= 0, cmp.Or(errBefore, errSending, errAfter)
+}
+
+// untilDue is not positive if a delivery is due now.
+func (d *day) untilDue(ctx context.Context) (time.Duration, error) {
+	wait := historyLength
+	err := d.Store.DueQueues(ctx, historyLength, func(queues []ledger.Due) {
+		for _, queue := range queues {
+			wait = min(wait, time.Until(queue.At))
+		}
+	})
+	return wait, err
+}
+
+func (d *day) isSending(ctx context.Context) (bool, error) {
 	endpoints, err := d.Store.Endpoints(ctx, environment, webhook.EndpointFilter{})
-	sending := slices.ContainsFunc(endpoints.Data, func(e webhook.Endpoint) bool { return e.Health.InFlight > 0 })
-	return wait, sending, err
+	return slices.ContainsFunc(endpoints.Data, func(e webhook.Endpoint) bool { return e.Health.InFlight > 0 }), err
 }
