@@ -71,7 +71,7 @@ func (s *Store) AttemptLog(ctx context.Context, env webhook.Environment, filter 
 				return err
 			}
 		}
-		unread, err := q.run()
+		unread, err := q.run(s.longestWindow)
 		if err != nil {
 			return err
 		}
@@ -100,9 +100,9 @@ type logSearch struct {
 var inLog = fmt.Sprintf("WHERE (a.event >> %d) = $1 AND a.started_at >= $2 AND a.started_at <= $3", environmentBit)
 
 // run moves before past what it has read, and reports whether it has given up with some of the log unread.
-func (q *logSearch) run() (unread bool, err error) {
+func (q *logSearch) run(longest int) (unread bool, err error) {
 	for window := firstWindow; err == nil && len(q.found) < q.limit; window *= 2 {
-		if window > longestWindow {
+		if window > longest {
 			return true, nil
 		}
 		from := q.since

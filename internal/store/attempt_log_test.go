@@ -96,6 +96,7 @@ func TestTheAttemptLogHasEachAttemptOnceOverManyEndpoints(t *testing.T) {
 
 func TestAQuietTenantsAttemptsAreFoundBehindManyOthers(t *testing.T) {
 	onBoth(t, func(f *fixture) {
+		f.longestWindow = 2 * firstWindow
 		cafe := webhook.AttemptFilter{Tenant: "cafe"}
 		f.deliverFor(webhook.Tenant{Env: webhook.Live, ID: "cafe"}, "coffee")
 		f.addEndpoint("ep", webhook.EndpointSettings{})
@@ -103,7 +104,7 @@ func TestAQuietTenantsAttemptsAreFoundBehindManyOthers(t *testing.T) {
 		f.tamper(`WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < $1)
 			INSERT INTO attempts (event, endpoint, number, triggered, url, started_at, duration, status_code, error, location, response)
 			SELECT event, endpoint, n, '', '', started_at + n / 3, 0, 200, '', '', '' FROM attempts, numbers
-			WHERE event = (SELECT seq FROM events WHERE id = 'busy')`, 2*longestWindow)
+			WHERE event = (SELECT seq FROM events WHERE id = 'busy')`, 2*f.longestWindow)
 		first := ok(f.AttemptLog(ctx, webhook.Live, cafe))(f)
 		f.want(len(first.Data) == 0 && first.Next != "", true)
 		f.want(f.logged(webhook.Live, cafe), "[cafe coffee theirs 1]")

@@ -23,6 +23,8 @@ type Store struct {
 	*ledger.Ledger
 	db    database.DB
 	lists *fair.Pool // of connections
+	// longestWindow is the most attempts that one step of a search of the log reads.
+	longestWindow int
 }
 
 // Open opens a SQLite file or a PostgreSQL URL and migrates it.
@@ -39,7 +41,7 @@ func Open(ctx context.Context, location string, options ledger.Options) (*Store,
 
 // New returns the store of a database that has been migrated.
 func New(db database.DB, options ledger.Options) *Store {
-	return &Store{Ledger: ledger.New(db, options), db: db, lists: fair.NewPool(int64(max(db.Connections()-spareConnections, 1)))}
+	return &Store{Ledger: ledger.New(db, options), db: db, lists: fair.NewPool(int64(max(db.Connections()-spareConnections, 1))), longestWindow: longestWindow}
 }
 
 // reader is a transaction with the queries of this package.
