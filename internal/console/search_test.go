@@ -1,9 +1,6 @@
 package console_test
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"net/http"
 	"testing"
 
@@ -59,10 +56,8 @@ func TestSearchFindsAnEventWhoseKeyIsMoreThanItsProvidersID(t *testing.T) {
 	testdb.OnBoth(t, func(t *testing.T, db string) {
 		w := newCardsWorld(t, db)
 		w.Do(http.MethodPost, tenantPath("acme", "sources"), `{"id":"mp","provider":"mercadopago","secret":"shared"}`)
-		signature := hmac.New(sha256.New, []byte("shared"))
-		signature.Write([]byte("id:777;ts:1;"))
 		provider := w.visitor()
-		provider.base, provider.header = w.URL, http.Header{"X-Signature": {"ts=1,v1=" + hex.EncodeToString(signature.Sum(nil))}}
+		provider.base, provider.header = w.URL, http.Header{"X-Signature": {"ts=1,v1=" + sign("shared", "id:777;ts:1;")}}
 		provider.do(http.MethodPost, "/in/mp?data.id=777", `{"id":120034,"type":"payment","action":"payment.updated"}`).is(http.StatusOK)
 
 		w.signedIn(w.API.Key).get("search?q=120034").is(http.StatusOK).at("event").has("payment.updated")

@@ -57,8 +57,8 @@ func (a Arrival) Entry(sourceID, provider string) Entry {
 		e.DataBase64 = a.Body
 	}
 	entry := Entry{Envelope: e, TestMode: a.TestMode}
-	if alias := ProviderEventID(sourceID, a.EventID); a.EventID != "" && alias != e.ID {
-		entry.Alias = alias
+	if a.EventID != "" && a.Key != KeyOfID(a.EventID) {
+		entry.Alias = ProviderEventID(sourceID, a.EventID)
 	}
 	if e.Resource != nil {
 		entry.Fact = a.Fact
