@@ -37,6 +37,9 @@ var migrations = [...]migration{
 	{file: "0008_unsigned_hints.sql"},
 	{file: "0009_console.sql"},
 	{file: "0010_bad_days.sql"},
+	{file: "0011_problems.sql"},
+	{file: "0012_hold.sql"},
+	{file: "0013_retraction.sql"},
 }
 
 // Version is the schema that this binary reads and writes.
