@@ -43,6 +43,7 @@ func routeGroups() []routeGroup {
 			slices.Concat(sourceRoutes(), paymentRoutes())},
 		{"Administration", "Keys, links that sign people in, tenants, the audit log and overviews.",
 			slices.Concat(keyRoutes(), tenantRoutes())},
+		{"Hold", "Stopping all deliveries of an environment for a time.", holdRoutes()},
 		{"Erasure", "Erasing payers' data, and deleting tenants. Neither can be undone.", erasureRoutes()},
 		{"Status", "The server itself. These need no key.", statusRoutes()},
 	}

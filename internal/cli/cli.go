@@ -49,6 +49,7 @@ type commands struct {
 	Events     eventsCommand     `cmd:"" group:"client" help:"Find events, read their attempts and send them again."`
 	Attempts   attemptsCommand   `cmd:"" group:"client" help:"Export the log of attempts."`
 	Recover    recoverCommand    `cmd:"" group:"client" help:"Send an endpoint, or every one, all that it missed, under the same ids." example:"chasqui recover shop --since 2d --dry-run"`
+	Hold       holdCommand       `cmd:"" group:"client" help:"Stop all deliveries of the key's environment, or let them go on." example:"chasqui hold --reason \"a bad deploy\""`
 	Payments   paymentsCommand   `cmd:"" group:"client" help:"List payments, and read their real state."`
 	Sources    sourcesCommand    `cmd:"" group:"client" help:"Manage the providers whose webhooks come in."`
 	Watches    watchesCommand    `cmd:"" group:"client" help:"Follow payments at their provider."`

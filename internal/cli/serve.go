@@ -58,6 +58,7 @@ type serveCommand struct {
 	StateRetention webhook.Duration `placeholder:"DURATION" help:"Remove a state that has not changed for this long. By default states stay."`
 	EncryptEvents  bool             `help:"Encrypt the payloads, states and receivers' answers that are stored from now on."`
 	FailingAfter   webhook.Duration `default:"15m" help:"How long an endpoint's attempts, a source's catch-up or all of its lookups must fail before the operator is told."`
+	Hold           bool             `help:"Hold the deliveries of both environments before any attempt, as after a restore. Give it once: the hold stays until it is lifted, and every start with this flag places it again."`
 	PublicURL      string           `placeholder:"URL" help:"The origin at which others reach this server, for sources' URLs, portal links and secure cookies."`
 	brandFlags
 	MetricsListen string           `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
@@ -77,7 +78,7 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 		handler = slog.NewJSONHandler(streams.Err, options)
 	}
 	config := server.Config{
-		Listen: c.Listen, MetricsListen: c.MetricsListen, Outbox: c.Outbox,
+		Listen: c.Listen, MetricsListen: c.MetricsListen, Outbox: c.Outbox, Hold: c.Hold,
 		DB: c.DB, EncryptEvents: c.EncryptEvents, Schedule: c.Schedule, Timeout: c.Timeout,
 		Policy:  outbound.AddressPolicy{Allowed: c.AllowNetwork, TrustTenants: c.TrustTenants},
 		MaxBody: int64(c.MaxBody), TenantRate: c.TenantRate, Retention: c.Retention.Std(),

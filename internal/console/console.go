@@ -91,6 +91,9 @@ func commonRoutes() map[string]handler {
 		"GET tenants":      private(showTenants),
 		"POST portal-link": private(createPortalLink),
 		"GET audit":        private(showAudit),
+		"GET hold":         private(showHold),
+		"POST hold":        private(orShow(placeHold, showHold)),
+		"POST hold/lift":   private(orShow(liftHold, showHold)),
 
 		"GET events":           private(showEvents),
 		"GET event":            private(showEvent),

@@ -65,6 +65,7 @@ type frame struct {
 	Problem   *problem
 	Brand     look
 	ReturnURL string
+	Hold      webhook.Hold
 
 	Once, As string // for guardForm
 	Posted   bool
@@ -106,6 +107,10 @@ func render[Page any](v *visit, name string, page Page) error {
 		frame
 		Page Page
 	}{v.frame(name), page}
+	var err error
+	if data.Hold, err = v.holdToShow(); err != nil {
+		return err
+	}
 	parsed, err := v.console.pages[pageKey{data.Language.Code, name}]()
 	if err != nil {
 		return err

@@ -146,10 +146,10 @@ func (s *Rules) Accept(d *Delivery) bool {
 	return false
 }
 
-// lease starts an attempt, if the endpoint's limits and the node's budget allow.
+// lease starts an attempt, if there is no hold, and the endpoint's limits and the node's budget allow.
 func (s *Rules) lease(d *Delivery) bool {
 	q := d.Queue
-	if q.Room() <= 0 || !q.Rate.Allows(s.Now) {
+	if q.OnHold || q.Room() <= 0 || !q.Rate.Allows(s.Now) {
 		return false
 	}
 	if !s.Budget.Take(q, d.Size) {

@@ -48,6 +48,8 @@ func (p Policy) Closed() webhook.Reason {
 type Queue struct {
 	Endpoint, Tenant stamp.Stamp
 	Policy           Policy
+	// OnHold is set while the operator has stopped the attempts of the whole environment.
+	OnHold bool
 
 	Waiting  int // deliveries that are waiting or held
 	InFlight int // over all nodes
@@ -76,7 +78,7 @@ func (q *Queue) Room() int { return q.Policy.MaxInFlight - q.InFlight }
 
 // WakeAt is when a node should next serve the queue, or the zero time.
 func (q *Queue) WakeAt() time.Time {
-	if q.Waiting == 0 || q.Policy.Status != webhook.Active || q.Policy.Deleted {
+	if q.Waiting == 0 || q.OnHold || q.Policy.Status != webhook.Active || q.Policy.Deleted {
 		return time.Time{}
 	}
 	return q.Rate.WakeAt(q.HeadAt)
@@ -106,6 +108,14 @@ func (q *Queue) Reconfigure(policy Policy, now time.Time) {
 		}
 	}
 	q.Policy, q.Rate.NextAt = policy, pace.Rewind(q.Rate.NextAt, max(q.Rate.NextAt.Sub(now)-policy.Gap, 0), now)
+}
+
+// StopClockIfOnHold keeps the time of a hold from counting towards disabling the endpoint. The count goes from one
+// failure to the next, so it is enough to forget when the last one was.
+func (q *Queue) StopClockIfOnHold() {
+	if q.OnHold {
+		q.Health.LastFailedAt = time.Time{}
+	}
 }
 
 // Disable marks the queue of an endpoint that is disabled for its failures. Unlike Reconfigure it keeps the record of

@@ -37,6 +37,7 @@ type Config struct {
 	Retention      time.Duration
 	StateRetention time.Duration // 0 keeps states for good
 	FailingAfter   time.Duration
+	Hold           bool // holds both environments before the first attempt
 	Log            *slog.Logger
 
 	// Now replaces the clock, and Roots the system's certificate authorities.

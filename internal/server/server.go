@@ -86,6 +86,9 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if err := s.openStore(ctx); err != nil {
 		return err
 	}
+	if err := s.holdIfAsked(ctx); err != nil {
+		return err
+	}
 	config := s.config
 	files := openFileLimit()
 	share := divideSockets(files)

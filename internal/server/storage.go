@@ -48,6 +48,20 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 	return err
 }
 
+// holdIfAsked must run before the node exists, so that nothing which is due in a restored database can go out first.
+// If the hold cannot be stored the server does not start, since it would send once the database takes writes again.
+func (s *Server) holdIfAsked(ctx context.Context) error {
+	if !s.config.Hold {
+		return nil
+	}
+	if err := s.Store.HoldAtStart(ctx); err != nil {
+		return fmt.Errorf("--hold: %w", err)
+	}
+	s.config.Log.Warn("--hold: nothing is delivered in live or test until `chasqui hold --lift` with a key of each; " +
+		"remove the flag or CHASQUI_HOLD now, or every start holds them again")
+	return nil
+}
+
 // unlock gives the store its master keys.
 func unlock(ctx context.Context, s *store.Store, config Config) (err error) {
 	keys, readFrom := config.MasterKeys, vault.KeyVariable

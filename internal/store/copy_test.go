@@ -41,6 +41,8 @@ func (f *fixture) fillEveryTable() {
 		return nil
 	}))
 	f.publishWide()
+	f.placeHold()
+	f.liftHold()
 	f.must(f.Write(ctx, 0, func(t *Txn) error {
 		t.Exec("INSERT INTO compaction_due (id) VALUES (0)")
 		t.Exec("INSERT INTO erasures_due (seq) VALUES (1)")

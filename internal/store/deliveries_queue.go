@@ -44,8 +44,9 @@ func scanQueues(each func(*queue)) database.Scanner {
 	return func(row database.Row) error {
 		q := &queue{}
 		s := &q.stored
+		var held int
 		err := row.Scan(&q.Endpoint, &s.waiting, &s.headAt, &s.nextAttemptAt, &s.wakeAt, &s.gone, &s.failingSince,
-			&s.lastFailure, &s.reportAt, &s.throttle, &s.alarmed, &s.lastFailedAt, &s.failingFor, &q.InFlight)
+			&s.lastFailure, &s.reportAt, &s.throttle, &s.alarmed, &s.lastFailedAt, &s.failingFor, &held, &q.InFlight)
 		if err != nil {
 			return err
 		}
@@ -57,6 +58,7 @@ func scanQueues(each func(*queue)) database.Scanner {
 		}
 		q.LastFailure, q.ReportAt, q.Throttle, q.Alarmed =
 			s.lastFailure, micros.Time(s.reportAt), s.throttle, s.alarmed != 0
+		q.OnHold = held == 1
 		each(q)
 		return nil
 	}
@@ -115,6 +117,7 @@ func (t *Txn) wantQueues(endpoints ...stamp.Stamp) bool {
 		l := t.lane(q.Endpoint)
 		e := l.endpoints[q.Endpoint]
 		q.endpoint, q.Tenant, q.Policy, l.queues[q.Endpoint] = e, e.TenantRef, e.policy(), q
+		q.OnHold = q.OnHold && e.Tenant.ID != webhook.OperatorTenant
 		t.verifyInFlight(q)
 		t.noteInFlight(q)
 	}), selectQueues, queues)
@@ -155,6 +158,7 @@ func (s *Store) OnQueueDue(notify func([]Due)) { s.onQueueDue = notify }
 func (t *Txn) saveQueues() (due []Due) {
 	var rows database.Args
 	for _, q := range t.queues {
+		q.StopClockIfOnHold()
 		if row := q.row(t.Now); row != q.stored {
 			rows.Add(row.waiting, row.headAt, row.nextAttemptAt, row.wakeAt, row.gone, row.failingSince,
 				row.lastFailure, row.reportAt, row.throttle, row.alarmed, row.lastFailedAt, row.failingFor, q.Endpoint)

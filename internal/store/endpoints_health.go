@@ -18,10 +18,10 @@ func (s *Store) SoundAlarms(ctx context.Context) (more bool, err error) {
 		if err != nil {
 			return err
 		}
-		return r.Query(database.Collect(&failing), "SELECT endpoint FROM queues"+r.IndexedBy("queues_to_alarm")+
-			"WHERE failing_since > 0 AND alarmed = 0 AND failing_since <= $1 ORDER BY failing_since "+
-			"LIMIT CAST($2 AS bigint)",
-			clock.Now.Add(-s.options.FailingAfter).UnixMicro(), StepSize)
+		return r.Query(database.Collect(&failing), "SELECT endpoint FROM queues q"+r.IndexedBy("queues_to_alarm")+
+			"WHERE failing_since > 0 AND alarmed = 0 AND failing_since <= $1 AND "+notHeldBetween("$1", "$3")+
+			" ORDER BY failing_since LIMIT CAST($2 AS bigint)",
+			clock.Now.Add(-s.options.FailingAfter).UnixMicro(), StepSize, clock.Now.UnixMicro())
 	})
 	var byLane [stamp.Lanes][]stamp.Stamp
 	for _, endpoint := range failing {

@@ -111,12 +111,12 @@ var selectEndpointsByRef = database.Bulk{
 // The attempts in flight are counted and not stored, so that a delivery that succeeds at once leaves its queue's row
 // alone. A count that is given is taken as it is, unless it is negative.
 var selectQueues = database.Bulk{
-	SQLite: "SELECT " + queueColumns + `,
+	SQLite: "SELECT " + queueColumns + ", " + queueIsHeld + `,
 		CASE WHEN $2 >= 0 THEN $2 ELSE (SELECT COUNT(*) FROM deliveries d INDEXED BY deliveries_sending
 			WHERE d.endpoint = q.endpoint AND d.state = 'sending') END
 		FROM queues q WHERE q.endpoint = $1`,
 	Postgres: `SELECT found.* FROM unnest($1::bigint[], $2::bigint[]) AS a(endpoint, in_flight), LATERAL (
-		SELECT ` + queueColumns + `, CASE WHEN a.in_flight >= 0 THEN a.in_flight
+		SELECT ` + queueColumns + ", " + queueIsHeld + `, CASE WHEN a.in_flight >= 0 THEN a.in_flight
 			ELSE (SELECT COUNT(*) FROM deliveries d WHERE d.endpoint = q.endpoint AND d.state = 'sending') END
 		FROM queues q WHERE q.endpoint = a.endpoint` + newest + ") found",
 }
