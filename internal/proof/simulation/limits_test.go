@@ -35,6 +35,7 @@ func (w *world) checkRequest(r *request) {
 			w.checkOrder(d)
 		}
 	}
+	w.checkHold(r)
 	w.checkRate(r)
 	if w.budget == tightBudget {
 		w.crowdedUntil = latest(w.crowdedUntil, r.end)

@@ -195,9 +195,7 @@ func (w *world) refreshUndelivered(deliveries []*delivery) []*delivery {
 
 // calmDown ends the faults, heals receivers and providers, and resumes what is paused. It sends nothing again.
 func (w *world) calmDown() {
-	for _, p := range w.nodes {
-		p.trap = nil
-	}
+	w.removeTraps()
 	for _, p := range w.providers {
 		p.mood = answering
 	}
@@ -207,6 +205,12 @@ func (w *world) calmDown() {
 				w.persist(func() bool { return w.configure(e, "resume", openWide) })
 			}
 		}
+	}
+}
+
+func (w *world) removeTraps() {
+	for _, p := range w.nodes {
+		p.trap = nil
 	}
 }
 

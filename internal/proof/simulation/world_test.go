@@ -52,6 +52,7 @@ type world struct {
 	// backup is a copy of the database from the storm. Once that is restored, only what shops hear is checked.
 	backup   database.DB
 	restored bool
+	heldAt   time.Time // when the hold that stands was placed
 	// troubleUntil is when the last fault ended, or will end.
 	troubleUntil time.Time
 	// crowdedUntil is until when attempts have held part of a tight budget, which any endpoint may have had to wait
@@ -109,6 +110,7 @@ func (w *world) run() (err error) {
 
 	w.calmDown()
 	w.runToRest(w.unfinishedDelivery)
+	w.liveThroughAHold()
 	w.repairShops()
 	w.runToRest(func() error { return errors.Join(w.unfinishedDelivery(), w.unsettledPayment()) })
 	if w.poll < time.Hour { // With longer polls the endpoint would fail for so long that it is disabled.
