@@ -99,7 +99,8 @@ func endpointActionRoutes() []route {
 			repeatable: true,
 			summary:    "Send again what an endpoint has missed",
 			description: "Replays the endpoint's failed deliveries and makes its waiting ones due, for the events " +
-				"accepted in a span of time. It answers with their count and goes on in the background.",
+				"accepted in a span of time. With include it also sends those that the endpoint never had, or " +
+				"has received. It answers with their count and goes on in the background.",
 		}, func(c call, body webhook.Recovery) (webhook.Affected, error) {
 			return c.Recover(c.ctx, c.tenant, c.id, body)
 		}),
@@ -120,9 +121,11 @@ func recoveryRoutes() []route {
 		change(route{
 			id: "recoverAll", pattern: "POST /v1/recover",
 			right: service.RepairAll, status: http.StatusAccepted,
-			summary: "Send again what any endpoint has missed",
-			description: "Recovers every endpoint that has failed or waiting deliveries in the span, and goes on in the " +
-				"background. Repeating it does no harm.",
+			repeatable: true,
+			summary:    "Send again what any endpoint has missed",
+			description: "Recovers every endpoint that has something to recover in the span, and goes on in the " +
+				"background. Repeating it does no harm, unless it includes delivered: then give an Idempotency-Key. " +
+				"The answer to a repeat is counted anew.",
 		}, func(c call, body webhook.Recovery) (webhook.RecoveryOfAll, error) {
 			return c.RecoverAll(c.ctx, body)
 		}),

@@ -6,19 +6,21 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 type recoverCommand struct {
-	Endpoint string           `arg:"" optional:"" help:"The endpoint's id."`
-	All      bool             `help:"Every endpoint of every tenant, in place of one. It needs an operator key."`
-	Since    moment           `required:"" placeholder:"TIME" help:"Events accepted since then: 2d, 2026-01-31 or an RFC 3339 time."`
-	Until    moment           `placeholder:"TIME" help:"And before then."`
-	DryRun   bool             `help:"Count the deliveries and change nothing."`
-	Reason   string           `placeholder:"TEXT" help:"Why, for the audit log."`
-	Wait     webhook.Duration `default:"30s" help:"Stop following after this long without progress; 0s does not follow at all."`
+	Endpoint string              `arg:"" optional:"" help:"The endpoint's id."`
+	All      bool                `help:"Every endpoint of every tenant, in place of one. It needs an operator key."`
+	Since    moment              `required:"" placeholder:"TIME" help:"Events accepted since then: 2d, 2026-01-31 or an RFC 3339 time."`
+	Until    moment              `placeholder:"TIME" help:"And before then."`
+	Include  []webhook.Inclusion `enum:"unsent,delivered" placeholder:"KIND" help:"Also send events that are unsent (wanted now, and never given a delivery), delivered, or both."`
+	DryRun   bool                `help:"Count the deliveries and change nothing."`
+	Reason   string              `placeholder:"TEXT" help:"Why, for the audit log."`
+	Wait     webhook.Duration    `default:"30s" help:"Stop following after this long without progress; 0s does not follow at all."`
 	connectionFlags
 }
 
@@ -42,7 +44,29 @@ func (c *recoverCommand) span() string {
 }
 
 func (c *recoverCommand) recovery(dryRun bool) webhook.Recovery {
-	return webhook.Recovery{Since: c.Since.Time, Until: c.Until.Time, Reason: c.Reason, DryRun: dryRun}
+	return webhook.Recovery{
+		Since: c.Since.Time, Until: c.Until.Time, Include: c.Include, Reason: c.Reason, DryRun: dryRun,
+	}
+}
+
+// sought names the deliveries that the recovery looks for.
+func (c *recoverCommand) sought() string {
+	kinds := []string{"failed"}
+	for _, kind := range c.Include {
+		kinds = append(kinds, string(kind))
+	}
+	return strings.Join(kinds, ", ") + " or waiting delivery"
+}
+
+// counted writes how many deliveries a recovery has found.
+func counted(deliveries int, of webhook.Breakdown) string {
+	return onlyIf(of.AtLeast, "at least ") + count(deliveries, "delivery")
+}
+
+// breakdown writes what the inclusions have added to a count, as a sentence to append.
+func breakdown(of webhook.Breakdown) string {
+	return onlyIf(of.Unsent+of.Delivered > 0,
+		fmt.Sprintf(" Never sent before: %d. Delivered before: %d.", of.Unsent, of.Delivered))
 }
 
 func (c *recoverCommand) Run(ctx context.Context, s *session) (err error) {
@@ -58,15 +82,15 @@ func (c *recoverCommand) Run(ctx context.Context, s *session) (err error) {
 	switch {
 	case err != nil:
 		return err
-	case affected.Deliveries == 0:
-		return s.say(affected, "Nothing to recover: %s has no failed or waiting delivery of the events accepted %s.",
-			c.Endpoint, span)
+	case affected.Deliveries == 0 && !affected.AtLeast:
+		return s.say(affected, "Nothing to recover: %s has no %s of the events accepted %s.",
+			c.Endpoint, c.sought(), span)
 	case c.DryRun:
-		return s.say(affected, "Would send %s to %s, of the events accepted %s. Nothing was changed.",
-			count(affected.Deliveries, "delivery"), c.Endpoint, span)
+		return s.say(affected, "Would send %s to %s, of the events accepted %s.%s Nothing was changed.",
+			counted(affected.Deliveries, affected.Breakdown), c.Endpoint, span, breakdown(affected.Breakdown))
 	}
-	err = s.say(affected, "Sending %s to %s, of the events accepted %s.", count(affected.Deliveries, "delivery"),
-		c.Endpoint, span)
+	err = s.say(affected, "Sending %s to %s, of the events accepted %s.%s",
+		counted(affected.Deliveries, affected.Breakdown), c.Endpoint, span, breakdown(affected.Breakdown))
 	if err != nil || c.Wait <= 0 {
 		return err
 	}
@@ -79,6 +103,8 @@ func (c *recoverCommand) followWith(
 	if c.Until.IsZero() { // later events are not part of this recovery
 		c.Until.Time = webhook.Time(time.Now())
 	}
+	// From here on a count asks what has yet to arrive, and would otherwise find all that has just been delivered.
+	c.Include = nil
 	if err = follow(ctx, s); ctx.Err() != nil {
 		return errors.New("interrupted; the recovery goes on in the server")
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +21,8 @@ func (c *recoverCommand) recoverAll(ctx context.Context, s *session) error {
 	}
 	affected, err := c.requestAll(ctx, s, c.DryRun)
 	if !c.DryRun && mayHaveArrived(err) {
-		return fmt.Errorf("%w; the recovery may have begun for some endpoints, and is safe to repeat", err)
+		return fmt.Errorf("%w; the recovery may have begun for some endpoints, and is safe to repeat%s", err,
+			onlyIf(c.recovery(false).Includes(webhook.IncludeDelivered), ", though those then get their events twice"))
 	} else if err != nil {
 		return err
 	}
@@ -30,10 +30,12 @@ func (c *recoverCommand) recoverAll(ctx context.Context, s *session) error {
 	if err := s.show(affected, func(t *text) { c.writeAffected(t, affected) }); err != nil || c.DryRun {
 		return err
 	}
-	if c.Wait <= 0 || affected.Deliveries+affected.InFlight == 0 {
+	if c.Wait <= 0 || affected.Deliveries+affected.InFlight == 0 && !affected.AtLeast {
 		return heldBack(affected)
 	}
-	return c.followWith(ctx, s, c.followAll)
+	return c.followWith(ctx, s, func(ctx context.Context, s *session) error {
+		return c.followAll(ctx, s, affected)
+	})
 }
 
 func (c *recoverCommand) requestAll(ctx context.Context, s *session, dryRun bool) (webhook.RecoveryOfAll, error) {
@@ -42,11 +44,11 @@ func (c *recoverCommand) requestAll(ctx context.Context, s *session, dryRun bool
 
 func (c *recoverCommand) writeAffected(t *text, r webhook.RecoveryOfAll) {
 	deliveries, endpoints := sentNow(r)
-	what := fmt.Sprintf("%s to %s, of the events accepted %s.", count(deliveries, "delivery"),
-		count(endpoints, "active endpoint"), c.span())
+	what := fmt.Sprintf("%s to %s, of the events accepted %s.%s", counted(deliveries, r.Breakdown),
+		count(endpoints, "active endpoint"), c.span(), breakdown(r.Breakdown))
 	switch {
-	case deliveries == 0:
-		t.line("No active endpoint has a failed or waiting delivery of the events accepted %s.", c.span())
+	case deliveries == 0 && !r.AtLeast:
+		t.line("No active endpoint has a %s of the events accepted %s.", c.sought(), c.span())
 	case c.DryRun:
 		t.line("Would send %s Nothing was changed.", what)
 	default:
@@ -73,35 +75,64 @@ func writeMissedBy(t *text, heading string, endpoints []webhook.MissedBy) {
 	}.write(t, endpoints)
 }
 
-// followAll shows the recovery's progress, which it counts with dry runs. It returns when no active endpoint has
-// anything left, or when the count has not fallen for --wait.
-func (c *recoverCommand) followAll(ctx context.Context, s *session) error {
-	progress, fewest, advanced := s.progress(), math.MaxInt, time.Now()
+// followAll shows the recovery's progress, until no active endpoint has anything left or nothing has advanced for
+// --wait. It polls the server's stored sums. Those include other deliveries, so only a count can tell that the recovery
+// is over. A count reads every delivery, so one is made only when the sums have stopped falling, and ever more rarely.
+func (c *recoverCommand) followAll(ctx context.Context, s *session, begun webhook.RecoveryOfAll) error {
+	const unfollowed = "the recovery has begun, but cannot be followed: %w"
+	progress, advanced := s.progress(), time.Now()
+	unreached, waiting, undelivered := newLow(), newLow(), newLow()
+	gap, countAt := pollGap, time.Now()
 	for pause(ctx) {
-		jobs, jobsErr := get[webhook.RecoveryProgress](ctx, s, recoverAllPath, nil)
+		sums, err := get[webhook.RecoveryProgress](ctx, s, recoverAllPath, nil)
+		if err != nil {
+			return fmt.Errorf(unfollowed, err)
+		}
+		progress("%s waiting%s", count(sums.Waiting, "delivery"),
+			onlyIf(sums.Deliveries > 0, fmt.Sprintf("; the server has yet to reach %d", sums.Deliveries)))
+		running := sums.Endpoints > 0
+		if running && unreached.falls(sums.Deliveries+sums.Endpoints) || !running && waiting.falls(sums.Waiting) {
+			advanced = time.Now()
+			continue
+		}
+		if time.Since(advanced) < c.Wait.Std() && (running || time.Now().Before(countAt)) {
+			continue
+		}
 		left, err := c.requestAll(ctx, s, true)
-		if err := cmp.Or(jobsErr, err); err != nil {
-			return fmt.Errorf("the recovery has begun, but cannot be followed: %w", err)
+		if err != nil {
+			return fmt.Errorf(unfollowed, err)
 		}
+		// This count has no inclusions, so it may not name an endpoint that was left out for being disabled.
+		left.Disabled = begun.Disabled
 		deliveries, endpoints := sentNow(left)
-		if work := jobs.Deliveries + deliveries + left.InFlight; work < fewest {
-			fewest, advanced = work, time.Now()
-		}
-		backlog := fmt.Sprintf("%s to %s waiting or failed, %d in flight", count(deliveries, "delivery"),
-			count(endpoints, "endpoint"), left.InFlight)
 		switch {
-		case deliveries+left.InFlight == 0:
+		case deliveries+left.InFlight == 0 && !left.AtLeast && !running:
 			s.remark("Done: no active endpoint has any of them waiting or failed any more.")
 			return heldBack(left)
+		case undelivered.falls(deliveries + left.InFlight):
+			advanced = time.Now()
 		case time.Since(advanced) >= c.Wait.Std():
-			return errors.Join(
-				fmt.Errorf("no progress for %s, with %s; the server goes on with those that have attempts left, "+
-					"and `chasqui endpoints list --missed` lists the endpoints", c.Wait, backlog), heldBack(left))
+			return errors.Join(fmt.Errorf("no progress for %s, with %s to %s waiting or failed, %d in flight; the "+
+				"server goes on with those that have attempts left, and `chasqui endpoints list --missed` lists the "+
+				"endpoints", c.Wait, counted(deliveries, left.Breakdown), count(endpoints, "endpoint"), left.InFlight),
+				heldBack(left))
 		}
-		progress("%s%s", backlog,
-			onlyIf(jobs.Deliveries > 0, fmt.Sprintf("; the server has yet to reach %d", jobs.Deliveries)))
+		gap = min(2*gap, c.Wait.Std())
+		countAt = time.Now().Add(gap)
 	}
 	return ctx.Err()
+}
+
+// low is the lowest value that a figure has had.
+type low int
+
+func newLow() *low { return new(low(math.MaxInt)) }
+
+// falls notes a value, and reports whether it is the lowest so far.
+func (l *low) falls(value int) bool {
+	fell := low(value) < *l
+	*l = min(*l, low(value))
+	return fell
 }
 
 // sentNow counts the deliveries that go to active endpoints, and those endpoints.

@@ -51,3 +51,24 @@ func TestRecoverAllIsNeverMeantByMistake(t *testing.T) {
 	has(t, p.fails("recover --all --since 1d --tenant acme"), "every tenant, not only acme")
 	has(t, p.with("--key", p.keyOf("acme")).fails("recover --all --since 1d"), "needs an operator key")
 }
+
+func TestRecoverIncludesUnsentAndDeliveredEvents(t *testing.T) {
+	t.Parallel()
+	p, merchant := newPlatform(t), newShop(t, http.StatusOK)
+	p.publish("acme", paid("early", "pay_1"))
+	p.ok("endpoints create --tenant acme --id shop", merchant.url)
+	const one, all = "recover shop --tenant acme --since 1d", "recover --all --since 1d"
+	has(t, p.fails(one+" --include everything"), "unsent", "delivered")
+	has(t, p.ok(one), "Nothing to recover")
+	has(t, p.ok(one+" --include unsent --dry-run"), "Would send 1 delivery", "Never sent before: 1.")
+	p.ok(one + " --include unsent")
+	has(t, merchant.body("early"), "pay_1")
+	has(t, p.ok(all+" --include unsent"), "No active endpoint has a failed, unsent or waiting delivery")
+
+	p.ok("endpoints create --tenant acme --id off", merchant.url)
+	p.ok("endpoints update off --tenant acme --status disabled")
+	has(t, p.ok(all+" --include delivered --dry-run"), "Delivered before: 1.")
+	has(t, p.fails(all+" --include unsent,delivered"), "Done: no active endpoint",
+		"not sent: 1 delivery to 1 disabled endpoint (off of acme)")
+	has(t, p.ok("audit"), "including unsent and delivered")
+}

@@ -2,6 +2,7 @@ package console
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
@@ -10,10 +11,11 @@ import (
 
 // recoveryPage counts what a recovery would send, of one endpoint or of all, and offers to start it.
 type recoveryPage struct {
-	Endpoint     *webhook.Endpoint
-	Since, Until string
-	Reason       string
-	Count        *webhook.RecoveryOfAll
+	Endpoint          *webhook.Endpoint
+	Since, Until      string
+	Reason            string
+	Unsent, Delivered bool // what it includes
+	Count             *webhook.RecoveryOfAll
 }
 
 func (v *visit) recovery(dryRun bool) (webhook.Recovery, error) {
@@ -24,6 +26,9 @@ func (v *visit) recovery(dryRun bool) (webhook.Recovery, error) {
 		since = webhook.Time(time.Unix(0, 0))
 	}
 	request := webhook.Recovery{Since: since, Until: until, DryRun: dryRun}
+	for _, kind := range v.r.Form["include"] {
+		request.Include = append(request.Include, webhook.Inclusion(kind))
+	}
 	if !dryRun {
 		request.Reason = v.field("reason")
 	}
@@ -37,7 +42,7 @@ func (v *visit) recoverOne(dryRun bool) (count webhook.RecoveryOfAll, err error)
 	}
 	affected, err := v.Recover(v.ctx, v.tenant, v.id, request)
 	count.Deliveries, count.InFlight = affected.Deliveries, affected.InFlight
-	count.RetainedSince = affected.RetainedSince
+	count.RetainedSince, count.Breakdown = affected.RetainedSince, affected.Breakdown
 	return count, err
 }
 
@@ -52,6 +57,8 @@ func (v *visit) recoverEach(dryRun bool) (count webhook.RecoveryOfAll, err error
 func (v *visit) showCount(endpoint *webhook.Endpoint, recovery func(dryRun bool) (webhook.RecoveryOfAll, error)) error {
 	page := recoveryPage{
 		Endpoint: endpoint, Since: v.r.Form.Get("since"), Until: v.r.Form.Get("until"), Reason: v.field("reason"),
+		Unsent:    slices.Contains(v.r.Form["include"], string(webhook.IncludeUnsent)),
+		Delivered: slices.Contains(v.r.Form["include"], string(webhook.IncludeDelivered)),
 	}
 	switch count, err := recovery(true); {
 	case err == nil:

@@ -144,3 +144,22 @@ func TestARecoverysReasonOutlastsAChangeOfLanguage(t *testing.T) {
 	v.post(recovery, append(v.get(recovery).hidden("once", "as"), "reason", "ticket 7", "language", "es")...).
 		has(`value="ticket 7"`, `<html lang="es"`)
 }
+
+func TestRecoveryIncludesWhatIsTicked(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, migrated.SQLite(t))
+	w.failedPayment("acme", "pay_1")
+	w.mended.Store(true)
+	w.Do(http.MethodPatch, tenantPath("acme", "endpoints", "shop"), `{"event_types":["misspelt"]}`)
+	w.publish("acme", "evt_2", "pay_2", "{}")
+	w.Do(http.MethodPatch, tenantPath("acme", "endpoints", "shop"), `{"event_types":[]}`)
+	v := w.signedIn(w.API.Key)
+
+	v.get("endpoint/recover" + shop).has("1 delivery would be sent again").lacks("Never sent before")
+	v.get("endpoint/recover"+shop+"&include=unsent").has("2 deliveries would be sent", "Never sent before: 1.")
+	v.get("endpoints/recover?include=unsent").has("Never sent before: 1.")
+	v.post("endpoint/recover"+shop, "include", "unsent").at("endpoint")
+	w.await("acme", "evt_1", webhook.Succeeded)
+	w.await("acme", "evt_2", webhook.Succeeded)
+	v.get("endpoint/recover" + shop + "&include=delivered").has("Delivered before: 2.")
+}

@@ -52,8 +52,8 @@ func TestOneRequestRecoversEveryEndpoint(t *testing.T) {
 			request := webhook.Recovery{Since: webhook.Time(time.Now().Add(since)), DryRun: dryRun}
 			return fmt.Sprint(servertest.Call[webhook.RecoveryOfAll](n, http.MethodPost, "/v1/recover", request))
 		}
-		const affected = "{4 4 0 [{disabled main 1}] [{paused main 1}] <nil>}"
-		wantEqual(t, "a later span", recoverAll(false, time.Hour), "{0 0 0 [] [] <nil>}")
+		const affected = "{4 4 0 [{disabled main 1}] [{paused main 1}] <nil> {0 0 false}}"
+		wantEqual(t, "a later span", recoverAll(false, time.Hour), "{0 0 0 [] [] <nil> {0 0 false}}")
 		wantEqual(t, "a dry run", recoverAll(true, -time.Hour), affected)
 		wantEqual(t, "missed", tenantsOf(n, "missed=true"), "[disabled:1 ended:1 looks-fine:1 paused:1 waiting:1]")
 		wantEqual(t, "the recovery", recoverAll(false, -time.Hour), affected)
@@ -62,7 +62,7 @@ func TestOneRequestRecoversEveryEndpoint(t *testing.T) {
 		wantEqual(t, "sent again", fmt.Sprint(got), "[ended looks-fine waiting]")
 		await("missed=true", "[disabled:1]")
 		wantEqual(t, "progress", servertest.Call[webhook.RecoveryProgress](n, http.MethodGet, "/v1/recover", nil),
-			webhook.RecoveryProgress{})
+			webhook.RecoveryProgress{Waiting: 1})
 	})
 }
 
@@ -84,7 +84,7 @@ func TestRecoveryOfAllReachesAnAttemptInFlight(t *testing.T) {
 
 		affected := servertest.Call[webhook.RecoveryOfAll](n, http.MethodPost, "/v1/recover",
 			webhook.Recovery{Since: webhook.Time(time.Now().Add(-time.Hour))})
-		wantEqual(t, "the recovery", fmt.Sprint(affected), "{0 0 1 [] [] <nil>}")
+		wantEqual(t, "the recovery", fmt.Sprint(affected), "{0 0 1 [] [] <nil> {0 0 false}}")
 		servertest.Must(t, n.RunChores(t.Context()))
 		endOutage()
 		awaitAttempts(n, id, 2)

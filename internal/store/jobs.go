@@ -65,7 +65,7 @@ type Job struct {
 	Times     stamp.Span
 	Remaining int           // deliveries that a recovery has yet to reach, which its endpoint shows
 	Shift     time.Duration // by which the clock has stepped back
-	Name      string        // the resource that it is about, or the id that it has reached
+	Name      string        // the resource that it is about, the id that it has reached, or what a recovery includes
 	// ByTenant is set if only the tenant's own keys have asked for the job. It then skips the deliveries that have had
 	// too many attempts: see mayResend.
 	ByTenant bool

@@ -35,38 +35,46 @@ type remembered[Answer any] struct {
 
 // writeOnce runs do with the act's lane locked, unless the act has been done before. Then it returns the answer that it
 // had. That is stored in the act's own transaction, so neither a crash nor a second node can come between the two.
-func writeOnce[Answer any](ctx context.Context, l *Store, act Action, do func(*Txn) (Answer, error)) (Answer, error) {
+func writeOnce[Answer any](
+	ctx context.Context, l *Store, act Action, do func(*Txn) (Answer, error),
+) (answer Answer, err error) {
+	err = l.Write(ctx, LaneOfTenant(act.Tenant), func(t *Txn) (err error) {
+		answer, err = doOnce(t, act, do)
+		return err
+	})
+	return answer, err
+}
+
+// doOnce is writeOnce within a transaction that holds the act's lane.
+func doOnce[Answer any](t *Txn, act Action, do func(*Txn) (Answer, error)) (none Answer, err error) {
 	hash, request := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", act.Actor.ID, act.Tenant, act.Repeat.Key)),
 		sha256.Sum256([]byte(act.Repeat.Request))
 	record, label := remembered[Answer]{Request: request}, fmt.Sprintf("repeat %x", hash)
-	err := l.Write(ctx, LaneOfTenant(act.Tenant), func(t *Txn) (err error) {
-		var sealed []byte
-		if act.Repeat.Key != "" {
-			err = t.Query(database.Into(&sealed), "SELECT record FROM repeats WHERE hash = $1 AND expires_at + 0 > $2",
-				hash[:], t.Now.UnixMicro())
-		}
-		if err != nil {
-			return err
-		}
-		if sealed != nil {
-			text, err := open(l.vault, label, sealed)
-			return cmp.Or(err, json.Unmarshal(text, &record))
-		}
-		if err := t.spendFor(act, Changes); err != nil {
-			return err
-		}
-		if record.Answer, err = do(t); err != nil || act.Repeat.Key == "" {
-			return err
-		}
-		text, err := json.Marshal(record)
-		t.Exec(`INSERT INTO repeats (hash, home, tenant_id, record, expires_at) VALUES ($1, $2, $3, $4, $5)
-			ON CONFLICT (hash) DO UPDATE SET record = excluded.record, expires_at = excluded.expires_at`,
-			hash[:], stamp.Home(act.Tenant), act.Tenant.ID, l.vault.Seal(label, text),
-			t.Now.Add(RepeatMemory).UnixMicro())
-		return err
-	})
-	if record.Request != request {
-		return *new(Answer), errKeyReused
+	var sealed []byte
+	if act.Repeat.Key != "" {
+		err = t.Query(database.Into(&sealed), "SELECT record FROM repeats WHERE hash = $1 AND expires_at + 0 > $2",
+			hash[:], t.Now.UnixMicro())
 	}
+	if err != nil {
+		return none, err
+	}
+	if sealed != nil {
+		text, err := open(t.store.vault, label, sealed)
+		if err = cmp.Or(err, json.Unmarshal(text, &record)); record.Request != request {
+			return none, errKeyReused
+		}
+		return record.Answer, err
+	}
+	if err := t.spendFor(act, Changes); err != nil {
+		return none, err
+	}
+	if record.Answer, err = do(t); err != nil || act.Repeat.Key == "" {
+		return record.Answer, err
+	}
+	text, err := json.Marshal(record)
+	t.Exec(`INSERT INTO repeats (hash, home, tenant_id, record, expires_at) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (hash) DO UPDATE SET record = excluded.record, expires_at = excluded.expires_at`,
+		hash[:], stamp.Home(act.Tenant), act.Tenant.ID, t.store.vault.Seal(label, text),
+		t.Now.Add(RepeatMemory).UnixMicro())
 	return record.Answer, err
 }

@@ -28,10 +28,15 @@ var (
 	TestEvents   = Allowance{"tests", "test events", 2000, 1000}
 	NewWatches   = Allowance{"watches", "new watches", 1_000_000, 100_000}
 	SignIns      = Allowance{"sessions", "sign-ins", 2000, 2000}
+	// Each of these is a delivery or an attempt that the tenant's traffic alone would not have caused.
+	Inclusions = Allowance{"inclusions", "deliveries of unsent or delivered events", 1_000_000, 100_000}
 )
 
 // spend takes one from an allowance of a tenant, or refuses.
-func (t *Txn) spend(name webhook.Tenant, a Allowance) error {
+func (t *Txn) spend(name webhook.Tenant, a Allowance) error { return t.spendMany(name, a, 1) }
+
+// spendMany takes a count from an allowance of a tenant, or refuses and takes nothing.
+func (t *Txn) spendMany(name webhook.Tenant, a Allowance, count int) error {
 	tenant, err := t.ensureTenant(name)
 	if err != nil {
 		return err
@@ -47,7 +52,7 @@ func (t *Txn) spend(name webhook.Tenant, a Allowance) error {
 	if spent > all+time.Minute { // The clock has stepped back, which must not lock the tenant out for as long.
 		spent = 0
 	}
-	if spent += one; spent > all {
+	if spent += one * time.Duration(count); spent > all {
 		return apperr.Errorf(apperr.CodeRateLimited,
 			"this tenant's keys and portal sessions can make %d %s at once, and then %d a day; "+
 				"try again in %s, or ask the operator",

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"slices"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
@@ -124,11 +125,27 @@ type Recovery struct {
 	Until  Time   `json:"until,omitzero" doc:"Events accepted before this time; up to now by default."`
 	Reason string `json:"reason,omitzero" doc:"Why, for the audit log."`
 	DryRun bool   `json:"dry_run,omitzero" doc:"Count the deliveries and change nothing."`
+
+	Include []Inclusion `json:"include,omitzero" enum:"unsent,delivered" doc:"Also send these: unsent, the events that the endpoint wants now and never had a delivery of; delivered, those that it has received."`
 }
 
-// Validate checks the span and the reason.
+// Inclusion is a kind of event that a recovery sends only if it is asked to. Its text is stored.
+type Inclusion string
+
+// The inclusions.
+const (
+	IncludeUnsent    Inclusion = "unsent"
+	IncludeDelivered Inclusion = "delivered"
+)
+
+// Includes reports whether the recovery asks for a kind of event.
+func (r Recovery) Includes(kind Inclusion) bool { return slices.Contains(r.Include, kind) }
+
+// Validate checks the span, the inclusions and the reason.
 func (r Recovery) Validate() error {
 	switch {
+	case slices.ContainsFunc(r.Include, func(i Inclusion) bool { return i != IncludeUnsent && i != IncludeDelivered }):
+		return apperr.Invalid("include", "can list only unsent and delivered")
 	case r.Since.IsZero():
 		return apperr.Invalid("since", "is required: an RFC 3339 time such as 2026-01-31T15:04:05Z")
 	case !r.Until.IsZero() && r.Until.Std().Before(r.Since.Std()):
@@ -143,6 +160,14 @@ type Affected struct {
 	InFlight   int `json:"in_flight,omitzero" doc:"For a recovery: how many more are being attempted now. Each is sent again if its attempt fails."`
 
 	RetainedSince *Time `json:"retained_since,omitzero" doc:"If a recovery passes retention: older events may be gone."`
+	Breakdown
+}
+
+// Breakdown says more about the deliveries that a recovery has counted.
+type Breakdown struct {
+	Unsent    int  `json:"unsent,omitzero" doc:"For a recovery: how many of the deliveries are an event's first to its endpoint."`
+	Delivered int  `json:"delivered,omitzero" doc:"For a recovery: how many of the deliveries had succeeded before."`
+	AtLeast   bool `json:"at_least,omitzero" doc:"For a recovery: counting stopped after 20 seconds, so there may be more. The recovery itself sends them all."`
 }
 
 // LoggedAttempt is an attempt in the log of a whole environment.
@@ -171,6 +196,7 @@ type RecoveryOfAll struct {
 	Paused     []MissedBy `json:"paused" doc:"Endpoints whose deliveries wait until they are active."`
 
 	RetainedSince *Time `json:"retained_since,omitzero" doc:"If the span passes retention: older events may be gone."`
+	Breakdown
 }
 
 // MissedBy is what one endpoint has missed.
@@ -181,12 +207,14 @@ type MissedBy struct {
 }
 
 // Add counts an endpoint, and reports whether the recovery applies to it.
-func (r *RecoveryOfAll) Add(missed MissedBy, inFlight int, status EndpointStatus) bool {
+func (r *RecoveryOfAll) Add(missed MissedBy, inFlight int, of Breakdown, status EndpointStatus) bool {
+	r.AtLeast = r.AtLeast || of.AtLeast
 	if status == Disabled {
 		missed.Deliveries += inFlight
 		r.Disabled = append(r.Disabled, missed)
 		return false
 	}
+	r.Unsent, r.Delivered = r.Unsent+of.Unsent, r.Delivered+of.Delivered
 	if r.InFlight += inFlight; missed.Deliveries > 0 {
 		r.Endpoints, r.Deliveries = r.Endpoints+1, r.Deliveries+missed.Deliveries
 		if status == Paused {
@@ -200,6 +228,7 @@ func (r *RecoveryOfAll) Add(missed MissedBy, inFlight int, status EndpointStatus
 type RecoveryProgress struct {
 	Deliveries int `json:"deliveries" doc:"Deliveries that have yet to be made due."`
 	Endpoints  int `json:"endpoints" doc:"Endpoints with a recovery in progress; 0 once all have ended."`
+	Waiting    int `json:"waiting" doc:"All the environment's deliveries that wait for an attempt, recovered or not."`
 }
 
 // MaxRetryAfter is the longest wait that a Retry-After header can ask for.
