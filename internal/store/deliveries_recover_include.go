@@ -39,6 +39,7 @@ type pastEvent struct {
 	eventType, sourceID  string
 	size, digest, target int // the lengths of those columns
 	withdrawn            int
+	retraction           stamp.Stamp
 	delivery             delivery.Delivery // to the endpoint; without a state if there is none
 	postponedTo          []byte            // the endpoints in its row of fan_outs
 }
@@ -64,7 +65,7 @@ func (p pastEvent) isPostponedTo(endpoint stamp.Stamp) bool {
 // mayBeIncluded reports whether a job sends the event to its endpoint, as far as that can be told without the body.
 func (p pastEvent) mayBeIncluded(e *Endpoint, job Job) bool {
 	switch {
-	case p.withdrawn != 0 || !job.Times.Holds(p.seq.Stamp-p.seq.Ahead):
+	case p.withdrawn != 0 || p.retraction != 0 || !job.Times.Holds(p.seq.Stamp-p.seq.Ahead):
 		return false
 	case p.delivery.State != "":
 		return p.delivery.State == delivery.Succeeded && job.includes(webhook.IncludeDelivered) &&
@@ -86,10 +87,11 @@ func (r *Reader) pastEvents(e *Endpoint, within stamp.Span) (events []pastEvent,
 	err = r.QueryEach(func(row database.Row) error {
 		var p pastEvent
 		err := row.Scan(&p.seq.Stamp, &p.seq.Ahead, &p.eventType, &p.sourceID, &p.size, &p.digest, &p.target,
-			&p.withdrawn, &p.delivery.State, &p.delivery.Attempts, &p.postponedTo)
+			&p.withdrawn, &p.retraction, &p.delivery.State, &p.delivery.Attempts, &p.postponedTo)
 		events = append(events, p)
 		return err
-	}, `SELECT e.seq, e.ahead, e.type, e.source_id, length(e.body), length(e.digest), length(e.target), e.withdrawn,
+	}, `SELECT e.seq, e.ahead, e.type, e.source_id, length(e.body), length(e.digest), length(e.target),
+		e.withdrawn, e.retraction,
 		COALESCE((SELECT d.state`+ofDelivery+`, ''), COALESCE((SELECT d.attempts`+ofDelivery+`, 0),
 		COALESCE((SELECT f.endpoints FROM fan_outs f WHERE f.tenant = e.tenant AND f.event = e.seq), $7)
 		FROM events e`+r.IndexedBy("events_by_origin")+"WHERE "+inStream+" AND "+seq+" >= $4 AND "+seq+" < $5 ORDER BY "+

@@ -44,6 +44,9 @@ func (r *Reader) recoveryJobs(env webhook.Environment, request webhook.Recovery)
 	return jobs, err
 }
 
+// resentIfItFails is the condition for a delivery d in flight that has not been dismissed, erased or retracted since.
+const resentIfItFails = "d.state = 'sending' AND d.afterwards NOT IN ('dismiss', 'erase')"
+
 // planRecovery returns the counted plan for one endpoint. Counting can take long, and so holds no lane.
 func (s *Store) planRecovery(
 	ctx context.Context, act Action, id string, request webhook.Recovery,
@@ -64,7 +67,7 @@ func (s *Store) planRecovery(
 		plan.Subject, plan.ByTenant = e.Ref, act.ByTenant
 		return r.Query(database.Into(&plan.InFlight), "SELECT COUNT(*) FROM deliveries d"+
 			r.IndexedBy("deliveries_sending")+
-			"WHERE d.endpoint = $1 AND d.state = 'sending' AND d.event - d.ahead >= $2 AND d.event - d.ahead < $3",
+			"WHERE d.endpoint = $1 AND "+resentIfItFails+" AND d.event - d.ahead >= $2 AND d.event - d.ahead < $3",
 			e.Ref, plan.Times.Low, plan.Times.High)
 	})
 	if err != nil {
@@ -96,7 +99,7 @@ func (s *Store) planRecoveries(
 			inFlight[endpoint] = count
 			return err
 		}, "SELECT d.endpoint, COUNT(*) FROM deliveries d"+r.IndexedBy("deliveries_sending")+
-			"WHERE d.state = 'sending' AND d.event - d.ahead >= $1 AND d.event - d.ahead < $2 GROUP BY d.endpoint",
+			"WHERE "+resentIfItFails+" AND d.event - d.ahead >= $1 AND d.event - d.ahead < $2 GROUP BY d.endpoint",
 			jobs[0].Times.Low, jobs[0].Times.High)
 	})
 	for read := endpointsAtOnce; err == nil && read == endpointsAtOnce; {

@@ -80,6 +80,22 @@ func TestRecoveryIncludesOnlyWhatItMaySend(t *testing.T) {
 	})
 }
 
+func TestRecoveryNeitherCountsNorSendsARetractedEvent(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.publish("early", "wrong_early")
+		f.addEndpoint("ep", webhook.EndpointSettings{})
+		f.answer(200, f.publish("had", "wrong_had")...)
+		f.publish("wrong_in_flight")
+		ok(f.Dismiss(ctx, byShop, "wrong_in_flight", ""))(f)
+		f.tamper("UPDATE events SET retraction = 1 WHERE id LIKE 'wrong%'")
+		request := including(withUnsent, withDelivered)
+		request.DryRun = true
+		all := ok(f.RecoverAll(ctx, act, request))(f)
+		f.want([]int{all.Deliveries, all.InFlight, ok(f.Recover(ctx, act, "ep", request, nil))(f).InFlight}, "[2 0 0]")
+		f.want(f.recoverAndDeliver(act, request), "[early had]")
+	})
+}
+
 func TestRecoveryIncludesReceivedEventsAndTheirPayments(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		source := f.addSource("psp", lookups())
