@@ -37,7 +37,7 @@ func routeGroups() []routeGroup {
 		{"Formats", "How webhooks are written and signed.", formatRoutes()},
 		{"Event types", "The catalogue of the types that merchants can ask for.", eventTypeRoutes()},
 		{"Events", "Finding events and their attempts, and sending them again.",
-			slices.Concat(eventRoutes(), eventActionRoutes())},
+			slices.Concat(eventRoutes(), eventActionRoutes(), retractionRoutes())},
 		{"States", "The latest state of payments and other resources, and the feed of events.", stateRoutes()},
 		{"Sources", "The providers whose webhooks come in, and the payments that are followed there.",
 			slices.Concat(sourceRoutes(), paymentRoutes())},

@@ -44,20 +44,22 @@ type commands struct {
 	Outbox  outboxCommand  `cmd:"" group:"server" help:"Set up the table through which an application publishes in its own transactions."`
 	Version versionCommand `cmd:"" group:"server" help:"Print the version and the commit." example:"chasqui version"`
 
-	Endpoints  endpointsCommand  `cmd:"" group:"client" help:"Manage the URLs that webhooks go to."`
-	Publish    publishCommand    `cmd:"" group:"client" help:"Publish one event, or many as JSON Lines." example:"chasqui publish events.jsonl --tenant acme"`
-	Events     eventsCommand     `cmd:"" group:"client" help:"Find events, read their attempts and send them again."`
-	Attempts   attemptsCommand   `cmd:"" group:"client" help:"Export the log of attempts."`
-	Recover    recoverCommand    `cmd:"" group:"client" help:"Send an endpoint, or every one, all that it missed, under the same ids." example:"chasqui recover shop --since 2d --dry-run"`
-	Hold       holdCommand       `cmd:"" group:"client" help:"Stop all deliveries of the key's environment, or let them go on." example:"chasqui hold --reason \"a bad deploy\""`
-	Payments   paymentsCommand   `cmd:"" group:"client" help:"List payments, and read their real state."`
-	Sources    sourcesCommand    `cmd:"" group:"client" help:"Manage the providers whose webhooks come in."`
-	Watches    watchesCommand    `cmd:"" group:"client" help:"Follow payments at their provider."`
-	Reconcile  reconcileCommand  `cmd:"" group:"client" help:"See how reconciliation is going, run it now, or compare your orders with a provider."`
-	Formats    formatsCommand    `cmd:"" group:"client" help:"Manage how webhooks are written and signed."`
-	EventTypes eventTypesCommand `cmd:"" group:"client" help:"Manage the catalogue of the types that merchants can ask for."`
-	Tenants    tenantsCommand    `cmd:"" group:"client" help:"List merchants, and keep the names and metadata that notices carry."`
-	Audit      auditCommand      `cmd:"" group:"client" help:"List or export who did what, newest first." example:"chasqui audit --limit 20"`
+	Endpoints   endpointsCommand   `cmd:"" group:"client" help:"Manage the URLs that webhooks go to."`
+	Publish     publishCommand     `cmd:"" group:"client" help:"Publish one event, or many as JSON Lines." example:"chasqui publish events.jsonl --tenant acme"`
+	Events      eventsCommand      `cmd:"" group:"client" help:"Find events, read their attempts and send them again."`
+	Attempts    attemptsCommand    `cmd:"" group:"client" help:"Export the log of attempts."`
+	Recover     recoverCommand     `cmd:"" group:"client" help:"Send an endpoint, or every one, all that it missed, under the same ids." example:"chasqui recover shop --since 2d --dry-run"`
+	Hold        holdCommand        `cmd:"" group:"client" help:"Stop all deliveries of the key's environment, or let them go on." example:"chasqui hold --reason \"a bad deploy\""`
+	Retract     retractCommand     `cmd:"" group:"client" help:"Take wrong events back for good, and list who has them." example:"chasqui retract --since 2h --type payment.approved --dry-run"`
+	Retractions retractionsCommand `cmd:"" group:"client" help:"List retractions, and the merchants who must be told."`
+	Payments    paymentsCommand    `cmd:"" group:"client" help:"List payments, and read their real state."`
+	Sources     sourcesCommand     `cmd:"" group:"client" help:"Manage the providers whose webhooks come in."`
+	Watches     watchesCommand     `cmd:"" group:"client" help:"Follow payments at their provider."`
+	Reconcile   reconcileCommand   `cmd:"" group:"client" help:"See how reconciliation is going, run it now, or compare your orders with a provider."`
+	Formats     formatsCommand     `cmd:"" group:"client" help:"Manage how webhooks are written and signed."`
+	EventTypes  eventTypesCommand  `cmd:"" group:"client" help:"Manage the catalogue of the types that merchants can ask for."`
+	Tenants     tenantsCommand     `cmd:"" group:"client" help:"List merchants, and keep the names and metadata that notices carry."`
+	Audit       auditCommand       `cmd:"" group:"client" help:"List or export who did what, newest first." example:"chasqui audit --limit 20"`
 
 	Demo   demoCommand   `cmd:"" group:"tool" help:"Play a short story of outages and lost webhooks, on a real server. It leaves no files." example:"chasqui demo --serve"`
 	Listen listenCommand `cmd:"" group:"tool" help:"Receive webhooks and print them, for development." example:"chasqui listen --secret \"$SECRET\" --fail 2"`

@@ -55,10 +55,12 @@ func (s *session) showEvent(e webhook.Event, err error) error {
 		}
 		t.field("Reprocess of", e.ReprocessOf)
 		t.field("Accepted", when(&e.AcceptedAt))
-		t.field("Withdrawn", onlyIf(e.Withdrawn, "The operator has dismissed it, and only the operator can replay it."))
+		t.field("Retracted", onlyIf(e.RetractionID != "", "By "+e.RetractionID+". It is never sent again."))
+		t.field("Withdrawn", onlyIf(e.Withdrawn && e.RetractionID == "",
+			"The operator has dismissed it, and only the operator can replay it."))
 		data, _ := e.Payload()
 		t.field("Data", cmp.Or(onlyIf(e.Erased, erasedData), onlyIf(e.Hidden, hiddenData), excerpt(oneLine(data))))
-		writeTimelines(t, e.Deliveries, e.Erased)
+		writeTimelines(t, e.Deliveries, e.Erased || e.RetractionID != "")
 	})
 }
 

@@ -75,7 +75,9 @@ func Mount(mux *http.ServeMux, options Options) {
 	}
 }
 
-func routes() map[string]handler { return joined(commonRoutes(), eventRoutes(), inboxRoutes()) }
+func routes() map[string]handler {
+	return joined(commonRoutes(), eventRoutes(), retractionRoutes(), inboxRoutes())
+}
 
 func commonRoutes() map[string]handler {
 	return map[string]handler{

@@ -25,7 +25,7 @@ type eventPage struct {
 	Payload, Report excerpt
 	Dispatch        dispatchView
 	HasSource       bool // that the visitor can open
-	Sendable        bool // It is neither erased, nor an event of test mode that a live source has stored.
+	Sendable        bool // It is not erased, retracted, or an event of test mode that a live source has stored.
 	Dismissible     bool
 	Busy            bool
 }
@@ -41,6 +41,7 @@ type timeline struct {
 	EarlierLink, LatestLink string
 	Folded                  bool
 	Hidden, Erased          bool // as its event is
+	Retracted               bool
 }
 
 // Paused reports whether the delivery waits for its endpoint to be resumed.
@@ -92,13 +93,15 @@ func showEvent(v *visit) error {
 		t.LatestLink = linkTo("event", v.tenant, v.id, "endpoint_id", t.EndpointID)
 		t.EarlierLink = linkTo("event", v.tenant, v.id, "endpoint_id", t.EndpointID, "after", strconv.Itoa(t.Earlier+1))
 		t.Hidden, t.Erased = event.Hidden, event.Erased
+		t.Retracted = event.RetractionID != ""
 		t.Folded = i >= maxTimelines && t.EndpointID != v.query.Get("endpoint_id")
 		page.Timelines = append(page.Timelines, t)
 		page.Dismissible = page.Dismissible || t.Standing != "succeeded" && t.Standing != "dismissed"
 		imminent := webhook.ZeroIfNull(t.NextAttemptAt).Std().Before(v.console.Now().Add(soon))
 		page.Busy = page.Busy || t.Status == webhook.Pending && imminent && !t.Paused()
 	}
-	page.Sendable = !event.Erased && event.Environment == v.Key.Environment
+	page.Dismissible = page.Dismissible && event.RetractionID == ""
+	page.Sendable = !event.Erased && event.RetractionID == "" && event.Environment == v.Key.Environment
 	if page.Sendable && (v.Key.IsOperator() || !event.Withdrawn) {
 		page.Targets = slices.DeleteFunc(slices.Clone(endpoints), func(e webhook.Endpoint) bool {
 			return e.Status == webhook.Disabled

@@ -53,6 +53,7 @@ func (v *visit) linkToTarget(entry webhook.AuditEntry) string {
 	// An event is linked without a check, which would read its whole payload. If retention has removed it, its page
 	// says so.
 	case "event":
+	case "retraction":
 	case "endpoint":
 		_, err = v.Endpoint(v.ctx, entry.Tenant, entry.Target)
 	case "source":

@@ -7,7 +7,7 @@ import (
 )
 
 // words are the phrases that a page chooses by a value, such as a status.
-var words = joined(commonWords, eventWords, inboxWords, settingWords())
+var words = joined(commonWords, eventWords, retractionWords, inboxWords, settingWords())
 
 // settingWords are the labels and hints that an endpoint's settings have in their tags.
 func settingWords() map[string]string {
@@ -47,6 +47,7 @@ var commonWords = map[string]string{
 	"action.event.replay":           "Replayed an event",
 	"action.event.dismiss":          "Dismissed an event",
 	"action.event.reprocess":        "Reprocessed an event",
+	"action.retraction.create":      "Retracted events",
 	"action.endpoint.create":        "Created an endpoint",
 	"action.endpoint.update":        "Changed an endpoint",
 	"action.endpoint.delete":        "Deleted an endpoint",

@@ -46,6 +46,7 @@ func stock(t *testing.T, db string) stocked {
 		"recoverAll":         `{"since":"2001-01-01T00:00:00Z"}`,
 		"putEndpoint":        `{"url":"` + receiver.URL + `"}`,
 		"putFormat":          `{"signature":{"scheme":"hmac","header":"X-Signature"}}`,
+		"retract":            `{"since":"2001-01-01T00:00:00Z","type":"wrong","reason":"r"}`,
 		"dismissEvent":       `{"reason":"r"}`,
 		"eraseEvent":         `{"reason":"r","force":true}`,
 		"eraseResource":      `{"reason":"r","force":true}`,
@@ -68,10 +69,13 @@ func stock(t *testing.T, db string) stocked {
 	n.Do(http.MethodPut, "/v1/formats/own", nil)
 	n.Do(http.MethodPut, "/v1/event-types/own", nil)
 	key := servertest.Call[webhook.Key](n, http.MethodPost, shop+"/keys", nil)
+	publish(n, `{"type":"wrong","data":{}}`)
+	retraction := servertest.Call[webhook.Retraction](n, http.MethodPost, "/v1/retract", s.bodies["retract"])
+	publish(n, `{"type":"wrong","data":{}}`)
 	s.paths = strings.NewReplacer("{tenant}", "shop", "{type}/{id}/erase", "payment/p1/erase?source_id=psp",
 		"endpoints/{id}", "endpoints/ep", "events/{id}", "events/"+received.ID, "sources/{id}", "sources/psp",
 		"keys/{id}", "keys/"+key.ID, "{type}/{id}", "payment/p1", "{payment_id}", "p1", "{source_id}", "psp",
-		"{endpoint_id}", "ep", "{name}", "own")
+		"{endpoint_id}", "ep", "{name}", "own", "retractions/{id}", "retractions/"+retraction.ID)
 	return s
 }
 

@@ -10,7 +10,7 @@ import (
 
 // Event returns an event with its deliveries and their newest attempts.
 func (c Caller) Event(ctx context.Context, tenant, id string) (webhook.Event, error) {
-	name, err := c.permit(Read, tenant)
+	name, err := c.permitEvent(ctx, Read, tenant, id)
 	if err != nil {
 		return webhook.Event{}, err
 	}
@@ -21,7 +21,7 @@ func (c Caller) Event(ctx context.Context, tenant, id string) (webhook.Event, er
 func (c Caller) Attempts(
 	ctx context.Context, tenant, eventID, endpointID string, paging webhook.Paging,
 ) (page webhook.Page[webhook.Attempt], err error) {
-	name, err := c.permit(Read, tenant)
+	name, err := c.permitEvent(ctx, Read, tenant, eventID)
 	if err != nil {
 		return page, err
 	}
@@ -38,6 +38,7 @@ func (c Caller) Events(
 	if err := cmp.Or(err, filter.Validate()); err != nil {
 		return page, err
 	}
+	filter.WithoutRetracted = !c.Key.IsOperator()
 	page, err = c.store.Events(ctx, name, filter)
 	if hasRange := !filter.Since.IsZero() || !filter.Until.IsZero(); hasRange && err == nil {
 		page.RetainedSince, err = c.store.RetainedSince(ctx, name.Env, c.service.node.Retention, filter.Since)
@@ -121,7 +122,7 @@ func (c Caller) PutState(
 
 // EventBody returns the bytes of an event's webhook. They cannot be masked, so support is refused.
 func (c Caller) EventBody(ctx context.Context, tenant, id string) ([]byte, error) {
-	name, err := c.permit(ReadPayloads, tenant)
+	name, err := c.permitEvent(ctx, ReadPayloads, tenant, id)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +131,7 @@ func (c Caller) EventBody(ctx context.Context, tenant, id string) ([]byte, error
 
 // SentBody returns the bytes that an endpoint got in one attempt, or with the number 0 in the last. Support is refused.
 func (c Caller) SentBody(ctx context.Context, tenant, eventID, endpointID string, number int) ([]byte, error) {
-	name, err := c.permit(ReadPayloads, tenant)
+	name, err := c.permitEvent(ctx, ReadPayloads, tenant, eventID)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,9 @@ func (c Caller) Find(ctx context.Context, text string) ([]webhook.Match, error) 
 		return nil, err
 	}
 	matches, err := c.store.Find(ctx, name, text)
+	if err == nil {
+		matches, err = c.withoutRetracted(ctx, matches)
+	}
 	if err != nil || !c.Has(Inspect) {
 		return slices.DeleteFunc(matches, func(m webhook.Match) bool {
 			return m.Kind == webhook.MatchSource || m.Kind == webhook.MatchResource

@@ -41,6 +41,7 @@ func (f *fixture) fillEveryTable() {
 		return nil
 	}))
 	f.publishWide()
+	f.retractIDs("e0000")
 	f.placeHold()
 	f.liftHold()
 	f.must(f.Write(ctx, 0, func(t *Txn) error {

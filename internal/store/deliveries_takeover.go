@@ -63,6 +63,9 @@ func (s *Store) takeOver(ctx context.Context, endingBy int64) (more bool, err er
 			deliveries, err := t.fetchDeliveries(selectLeased, ended)
 			for _, d := range deliveries {
 				t.Rules.Abandon(d)
+				// No attempt is logged, but a retraction must know that the receiver may have the event.
+				t.Exec("UPDATE deliveries SET lease_lost = 1 WHERE event = $1 AND endpoint = $2", d.Event,
+					d.Queue.Endpoint)
 			}
 			return err
 		})

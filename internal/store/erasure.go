@@ -200,5 +200,9 @@ func eraseResource(t *Txn, job *Job) (bool, error) {
 	// The state is erased after the events, in every step. Between two steps retention may have removed an event that
 	// was not erased yet, and have copied its data to the table states.
 	t.eraseState(key, job.Rows.High)
-	return len(events) < erasingStep, nil
+	if len(events) == erasingStep {
+		return false, nil
+	}
+	t.eraseFormerStates(key)
+	return true, nil
 }

@@ -36,7 +36,7 @@ func (s *Store) Event(ctx context.Context, name webhook.Tenant, id string) (even
 			Envelope: stored.Envelope, Tenant: name.ID, AcceptedAt: stored.Seq.Time(), To: stored.To,
 			Deliveries: []webhook.Delivery{},
 		}
-		event.Withdrawn = stored.Withdrawn
+		event.Withdrawn, event.RetractionID = stored.Withdrawn, stored.retractionID
 		var endpoints []stamp.Stamp
 		err = r.showDeliveries([]stamp.Stamp{stored.Seq.Stamp}, func(_, endpoint stamp.Stamp, d webhook.Delivery) {
 			endpoints, event.Deliveries = append(endpoints, endpoint), append(event.Deliveries, d)
@@ -120,16 +120,17 @@ func (r *Reader) showEvents(seqs []stamp.Stamp) ([]webhook.Event, error) {
 	}
 	err := r.readEvents(func(row database.Row) (err error) {
 		var seq, ahead stamp.Stamp
-		var tenantID string
+		var tenantID, retractedBy string
 		var body []byte
-		if err := row.Scan(&seq, &ahead, &tenantID, &body); err != nil {
+		if err := row.Scan(&seq, &ahead, &tenantID, &retractedBy, &body); err != nil {
 			return err
 		}
 		bySeq[seq].Tenant, bySeq[seq].AcceptedAt = tenantID, (seq - ahead).Time()
+		bySeq[seq].RetractionID = retractedBy
 		bySeq[seq].Envelope, err = r.envelope(seq, body)
 		return err
-	}, "SELECT e.seq, e.ahead, (SELECT t.id FROM tenants t WHERE t.ref = e.tenant), e.body FROM events e "+
-		"WHERE e.seq = $1", seqs)
+	}, "SELECT e.seq, e.ahead, (SELECT t.id FROM tenants t WHERE t.ref = e.tenant), "+retractionID+
+		", e.body FROM events e WHERE e.seq = $1", seqs)
 	if err != nil {
 		return nil, err
 	}

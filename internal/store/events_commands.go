@@ -20,13 +20,17 @@ type storedEvent struct {
 	Seq stamp.Timed
 	To  *webhook.Target // masked
 	// Withdrawn is set once an operator has dismissed the event. Its tenant's keys can then send it nowhere.
-	Withdrawn  bool
-	size       int
-	resourceID string // as Submission.resourceID gave it
+	Withdrawn    bool
+	size         int
+	resourceID   string // as Submission.resourceID gave it
+	retractionID string // "" unless it has been retracted
 }
 
 // checkSendable refuses an event that must reach no endpoint again, whoever asks.
 func (e storedEvent) checkSendable() error {
+	if e.retractionID != "" {
+		return errRetracted
+	}
 	if e.Erased {
 		return errErased
 	}
@@ -41,9 +45,10 @@ func (e storedEvent) checkSendable() error {
 func (r *Reader) event(name webhook.Tenant, id string) (e storedEvent, err error) {
 	var body, target []byte
 	var withdrawn int
-	err = r.Query(database.Into(&e.Seq.Stamp, &e.Seq.Ahead, &body, &target, &withdrawn, &e.resourceID),
-		"SELECT e.seq, e.ahead, e.body, e.target, e.withdrawn, e.resource_id FROM tenants t CROSS JOIN events e"+
-			r.IndexedBy("events_by_id")+"WHERE t.id = $1 AND t.env = $2 AND e.id = $3 AND e.tenant = t.ref",
+	err = r.Query(database.Into(&e.Seq.Stamp, &e.Seq.Ahead, &body, &target, &withdrawn, &e.resourceID, &e.retractionID),
+		"SELECT e.seq, e.ahead, e.body, e.target, e.withdrawn, e.resource_id, "+retractionID+
+			" FROM tenants t CROSS JOIN events e"+r.IndexedBy("events_by_id")+
+			"WHERE t.id = $1 AND t.env = $2 AND e.id = $3 AND e.tenant = t.ref",
 		name.ID, name.Env, id)
 	if err != nil {
 		return e, err

@@ -42,15 +42,16 @@ func (s *Store) Feed(ctx context.Context, name webhook.Tenant, query webhook.Fee
 		}
 		feed.Next, feed.More = after.Cursor(), len(seqs) < len(found)
 		return r.readEvents(func(row database.Row) error {
-			var seq stamp.Stamp
+			var seq, retraction stamp.Stamp
 			var stored []byte
-			if err := row.Scan(&seq, &stored); err != nil {
+			// A retracted event is left out only here, so that the cursor passes it and no later request reads it again.
+			if err := row.Scan(&seq, &retraction, &stored); err != nil || retraction != 0 {
 				return err
 			}
 			body, err := r.payload(seq, stored)
 			feed.Data = append(feed.Data, body)
 			return err
-		}, "SELECT seq, body FROM events WHERE seq = $1", seqs)
+		}, "SELECT seq, retraction, body FROM events WHERE seq = $1", seqs)
 	})
 	if damaged, found := errors.AsType[damagedEvent](err); found {
 		if query.Limit = damaged.place; query.Limit > 0 {

@@ -247,10 +247,12 @@ func (in *intake) add(
 			return receipt, err
 		}
 	}
+	var former formerState
 	if entry.Snapshot {
 		resource := *entry.Resource // the submission stays as it came, in case it must be tried again
-		version, applied := in.setState(resourceOf(owner.ref, entry.Head), entry, seq)
-		resource.Version, entry.Resource, *receipt.StateApplied = &version, &resource, applied
+		var version int64
+		version, *receipt.StateApplied, former = in.setState(resourceOf(owner.ref, entry.Head), entry, seq)
+		resource.Version, entry.Resource = &version, &resource
 	}
 	stored := storedColumns{id: entry.ID, trace: entry.TraceParent}
 	if stored.body, err = entry.Bytes(); err != nil {
@@ -261,7 +263,7 @@ func (in *intake) add(
 	}
 	in.events.Add(seq.Stamp, seq.Ahead, owner.ref, entry.ID, entry.Type, s.resourceID(entry),
 		entry.SourceID(), entry.Digest, in.storedPayload(seq.Stamp, stored.body), stored.target,
-		stored.trace, entry.Alias)
+		stored.trace, entry.Alias, former.seq, former.version)
 	// Retention finds old events by their stamps. This stamp is ahead of the clock, so without a row in kept_events the
 	// event would be removed too late.
 	if seq.Ahead != 0 {

@@ -153,13 +153,24 @@ func (in *intake) isOvertaken(state *snapshotChange, entry webhook.Entry) bool {
 
 // setState makes a snapshot its resource's state unless that is newer, and returns the snapshot's version.
 // A row that has been overtaken gets 0, which is below all that Chasqui chooses, so that handlers discard it too.
-func (in *intake) setState(key resourceKey, entry webhook.Entry, seq stamp.Timed) (version int64, applied bool) {
+// For a published snapshot it also returns what a retraction would need to undo it.
+func (in *intake) setState(
+	key resourceKey, entry webhook.Entry, seq stamp.Timed,
+) (version int64, applied bool, former formerState) {
 	state := in.snapshots.byKey[key]
 	if in.isOvertaken(state, entry) {
-		return 0, false
+		return 0, false, former
 	}
+	before := state.asFormer()
 	if version, applied = in.snapshots.set(key, entry.Resource.Version, seq); applied && entry.Row != nil {
 		state.row = entry.Row.OutboxPlace
 	}
-	return version, applied
+	switch {
+	case entry.Source != nil:
+	case applied:
+		former, state.keepsStored = before, true
+	default:
+		former = formerState{passedOver, version}
+	}
+	return version, applied, former
 }

@@ -121,6 +121,9 @@ func (q search) onEvent(c *conditions) {
 	c.addIfSet("e.type = ?", q.filter.Type)
 	c.addIfSet("e.resource_id = ?", q.filter.ResourceID)
 	c.addIfSet("e.source_id = ?", q.filter.SourceID)
+	if q.filter.WithoutRetracted {
+		c.terms = append(c.terms, "e.retraction + 0 = 0")
+	}
 	if q.amidDeletion {
 		c.terms = append(c.terms, "(SELECT t.deleted FROM tenants t WHERE t.ref = e.tenant) = 0")
 	}

@@ -49,6 +49,8 @@ const (
 	jobExpireWatches JobKind = "expire_watches" // removes watches that ended more than that period ago
 	jobForgetOld     JobKind = "forget_old"     // removes old ids, sessions and counts
 
+	jobRetract JobKind = "retract" // takes back its events that a retraction matches
+
 	jobResealEndpoints JobKind = "reseal_endpoints" // puts its endpoints' settings under the newest data key
 	jobResealSources   JobKind = "reseal_sources"   // does the same for its sources
 )

@@ -51,6 +51,7 @@ var jobSteps = map[JobKind]jobStep{
 	jobExpireWatches: expireWatches,
 	jobForgetOld:     forgetOld,
 	jobEraseResource: eraseResource,
+	jobRetract:       retractEvents,
 
 	jobLookUpUnsettled: lookUpUnsettled,
 

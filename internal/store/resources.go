@@ -70,7 +70,8 @@ func (r *Reader) findState(name webhook.Tenant, kind, id string, sourceID *strin
 		return state, knownAtSeveral(keys[0].SourceID, keys[1].SourceID)
 	case current.removed():
 		return state, apperr.Errorf(apperr.CodeNotFound,
-			"retention has removed the state of the %s %.140q, which had the version %d", kind, id, current.Version)
+			"a retraction or retention has removed the state of the %s %.140q, which had the version %d", kind, id,
+			current.Version)
 	}
 	if state, err = r.state(keys[0], current); err == nil && state.SourceID != "" {
 		state.Payment, err = r.shapeOf(name, state.SourceID, id)
@@ -118,7 +119,7 @@ func (r *Reader) sourcesNaming(name webhook.Tenant, kind, id string) (sources []
 	if err != nil || tenant == 0 {
 		return nil, err
 	}
-	filter := webhook.EventFilter{ResourceID: id, Paging: webhook.Paging{Limit: eventsConsulted}}
+	filter := webhook.EventFilter{ResourceID: id, Paging: webhook.Paging{Limit: eventsConsulted}, WithoutRetracted: true}
 	seqs, err := search{Reader: r, filter: filter, tenant: tenant, within: stamp.All(name.Env)}.run()
 	if err != nil {
 		return nil, err

@@ -28,8 +28,8 @@ type snapshot struct {
 	stamp.Timed
 }
 
-// removed reports whether retention has removed the state. Its row stays with the stamp negated, so that versions still
-// only rise.
+// removed reports whether retention or a retraction has removed the state. Its row stays with the stamp negated, so
+// that versions still only rise.
 func (s snapshot) removed() bool { return s.Stamp < 0 }
 
 // setAt returns when the state was set, also if it has been removed since.
@@ -41,6 +41,24 @@ type snapshotChange struct {
 	stored   stamp.Stamp         // 0 if the database has no state
 	numbered int                 // 1 if Chasqui chose the latest version, and 0 if it was given
 	row      webhook.OutboxPlace // that set the latest state, or zero
+	// raisedBy is what a retraction has added to the version. The publisher knows nothing of that, so it does not count
+	// against a version of its own, or the corrected event would be ignored.
+	raisedBy int64
+	// keepsStored is set once a published event has replaced the stored state, which its retraction would bring back.
+	keepsStored bool
+}
+
+// toPass is the version above which a publisher's own replaces the state.
+func (c *snapshotChange) toPass() int64 { return c.latest.Version - c.raisedBy }
+
+func (c *snapshotChange) asFormer() formerState {
+	switch {
+	case c.latest.Stamp == 0:
+		return formerState{noState, anyVersion}
+	case c.latest.removed():
+		return formerState{noState, c.toPass()}
+	}
+	return formerState{c.latest.Stamp, c.toPass()}
 }
 
 // snapshots are the states that a transaction may replace.
@@ -70,13 +88,14 @@ func (s *snapshots) load(t *Txn) {
 		var stored snapshot
 		var numbered int
 		var place webhook.OutboxPlace
+		var raisedBy int64
 		err := row.Scan(&key.ID, &key.Tenant, &key.Kind, &key.SourceID, &stored.Version, &stored.Stamp, &stored.Ahead,
-			&numbered, &place.Seq, &place.CreatedAt)
+			&numbered, &place.Seq, &place.CreatedAt, &raisedBy)
 		if err != nil {
 			return err
 		}
 		c := s.byKey[key]
-		c.latest, c.stored, c.numbered, c.row = stored, stored.Stamp, numbered, place
+		c.latest, c.stored, c.numbered, c.row, c.raisedBy = stored, stored.Stamp, numbered, place, raisedBy
 		return nil
 	}, selectSnapshots, args)
 }
@@ -88,8 +107,8 @@ func (s *snapshots) set(key resourceKey, given *int64, seq stamp.Timed) (version
 	if given != nil {
 		version = *given
 	}
-	if applied = c.latest.Stamp == 0 || version > c.latest.Version; applied {
-		c.latest, c.numbered, c.row = snapshot{version, seq}, oneIf(given == nil), webhook.OutboxPlace{}
+	if applied = c.latest.Stamp == 0 || version > c.toPass(); applied {
+		c.latest, c.numbered, c.row, c.raisedBy = snapshot{version, seq}, oneIf(given == nil), webhook.OutboxPlace{}, 0
 	}
 	return version, applied
 }
@@ -99,7 +118,7 @@ func (s *snapshots) set(key resourceKey, given *int64, seq stamp.Timed) (version
 // later changes would be ignored without a word.
 func (s *snapshots) outnumbered(key resourceKey, given *int64) string {
 	c := s.byKey[key]
-	if given == nil || c.numbered == 0 || *given >= c.latest.Version {
+	if given == nil || c.numbered == 0 || *given >= c.toPass() {
 		return ""
 	}
 	return fmt.Sprintf("the version %d of the %s %s is ignored, because Chasqui has numbered that resource up to %d; "+
@@ -124,7 +143,9 @@ func (s *snapshots) save(t *Txn) {
 			created.Add(row...)
 		default:
 			replaced.Add(row...)
-			outdated.Add(c.stored)
+			if !c.keepsStored {
+				outdated.Add(c.stored)
+			}
 		}
 	}
 	t.apply(insertSnapshots, created)

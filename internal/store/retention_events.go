@@ -90,7 +90,9 @@ func examine(t *Txn, seqs []stamp.Stamp, cutoff int64) (candidates []*candidate,
 			var c candidate
 			var sourceID string
 			var size, states, fanOuts int
-			err := row.Scan(&c.seq, &c.tenant, &sourceID, &size, &states, &fanOuts)
+			var retraction stamp.Stamp
+			err := row.Scan(&c.seq, &c.tenant, &sourceID, &size, &states, &fanOuts, &retraction)
+			c.since = retraction.Micros() // The list of its recipients must last for a whole period.
 			c.fromSource, c.isState, c.rows = sourceID != "", states > 0, 1+size/rowBytes
 			if fanOuts > 0 {
 				c.since = stays
@@ -154,6 +156,7 @@ func deleteRowsOf(t *Txn, events database.Args) {
 	if len(events) > 0 {
 		t.Purge()
 	}
+	t.Bulk(nil, deleteFormerStates, events)
 	for _, table := range [][2]string{
 		{"attempts", "event"}, {"deliveries", "event"}, {"kept_events", "seq"}, {"events", "seq"},
 	} {
@@ -165,7 +168,7 @@ func deleteRowsOf(t *Txn, events database.Args) {
 // Retention removes as many rows as the rounds write, so its statements are in bulk like theirs.
 const candidateColumns = `SELECT e.seq, e.tenant, e.source_id, length(e.body),
 	(SELECT COUNT(*) FROM resources r WHERE r.id = e.resource_id AND r.tenant = e.tenant AND r.seq = e.seq),
-	(SELECT COUNT(*) FROM fan_outs f WHERE f.tenant = e.tenant AND f.event = e.seq) FROM events e`
+	(SELECT COUNT(*) FROM fan_outs f WHERE f.tenant = e.tenant AND f.event = e.seq), e.retraction FROM events e`
 
 var (
 	selectCandidates = database.Bulk{

@@ -86,12 +86,12 @@ var selectFanningOut = database.Bulk{
 }
 
 var selectSnapshots = database.Bulk{
-	SQLite: `SELECT id, tenant, type, source_id, version, seq, ahead, numbered, row_seq, row_created_at FROM resources
-		WHERE id = ? AND tenant = ? AND type = ? AND source_id = ?`,
+	SQLite: `SELECT id, tenant, type, source_id, version, seq, ahead, numbered, row_seq, row_created_at, raised_by
+		FROM resources WHERE id = ? AND tenant = ? AND type = ? AND source_id = ?`,
 	Postgres: `SELECT found.* FROM unnest($1::text[], $2::bigint[], $3::text[], $4::text[])
 		AS a(id, tenant, type, source_id), LATERAL (
-		SELECT r.id, r.tenant, r.type, r.source_id, r.version, r.seq, r.ahead, r.numbered, r.row_seq, r.row_created_at
-		FROM resources r
+		SELECT r.id, r.tenant, r.type, r.source_id, r.version, r.seq, r.ahead, r.numbered, r.row_seq, r.row_created_at,
+		r.raised_by FROM resources r
 		WHERE r.id = a.id AND r.tenant = a.tenant AND r.type = a.type AND r.source_id = a.source_id OFFSET 0) found`,
 }
 
@@ -142,11 +142,11 @@ var insertAttempts = database.Bulk{
 
 var insertEvents = database.Bulk{
 	SQLite: "INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body, target, trace, " +
-		"alias) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		"alias, former_state, former_version) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	Postgres: `INSERT INTO events (seq, ahead, tenant, id, type, resource_id, source_id, digest, body, target, trace,
-		alias)
+		alias, former_state, former_version)
 		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[],
-		$8::bytea[], $9::bytea[], $10::bytea[], $11::text[], $12::text[])`,
+		$8::bytea[], $9::bytea[], $10::bytea[], $11::text[], $12::text[], $13::bigint[], $14::bigint[])`,
 }
 
 var insertFanOuts = database.Bulk{
@@ -170,10 +170,10 @@ var insertSnapshots = database.Bulk{
 }
 
 var updateSnapshots = database.Bulk{
-	SQLite: `UPDATE resources SET version = ?, seq = ?, ahead = ?, numbered = ?, row_seq = ?, row_created_at = ?
-		WHERE id = ? AND tenant = ? AND type = ? AND source_id = ?`,
+	SQLite: `UPDATE resources SET version = ?, seq = ?, ahead = ?, numbered = ?, row_seq = ?, row_created_at = ?,
+		raised_by = 0 WHERE id = ? AND tenant = ? AND type = ? AND source_id = ?`,
 	Postgres: `UPDATE resources r SET version = a.version, seq = a.seq, ahead = a.ahead, numbered = a.numbered,
-		row_seq = a.row_seq, row_created_at = a.row_created_at
+		row_seq = a.row_seq, row_created_at = a.row_created_at, raised_by = 0
 		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[],
 		$7::text[], $8::bigint[], $9::text[], $10::text[])
 		AS a(version, seq, ahead, numbered, row_seq, row_created_at, id, tenant, type, source_id)

@@ -16,6 +16,7 @@ type Event struct {
 	To            *Target    `json:"to,omitzero" doc:"The one endpoint that it was published for. Lists leave it out."`
 	ReprocessedAs []string   `json:"reprocessed_as,omitzero" doc:"The ids of the copies that reprocessing has made of it, up to 100. Lists leave it out."`
 	Withdrawn     bool       `json:"withdrawn,omitzero" doc:"The operator has dismissed it, so a tenant key cannot replay it. Lists leave it out."`
+	RetractionID  string     `json:"retraction_id,omitzero" doc:"The retraction that has taken it back. It is never sent again, and tenant keys do not find it."`
 	Deliveries    []Delivery `json:"deliveries" doc:"One for each endpoint that it goes to."`
 	Hidden        bool       `json:"hidden,omitzero" doc:"The key's scope is support: data is null, the provider's headers are left out, and answers are masked."`
 }
@@ -42,6 +43,9 @@ type EventFilter struct {
 	Since      Time   `query:"since" doc:"Accepted at or after this time."`
 	Until      Time   `query:"until" doc:"Accepted before this time."`
 	Paging
+
+	// WithoutRetracted follows from who asks, and so is no part of the query.
+	WithoutRetracted bool
 }
 
 // Validate checks the status; any other value at worst matches nothing.
