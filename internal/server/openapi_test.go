@@ -119,6 +119,12 @@ func TestEveryOperationSucceedsAsDescribed(t *testing.T) {
 				}
 				continue
 			}
+			if o.OperationID == "getRecipientsCSV" { // Its answer is no JSON.
+				if status, _ := exchange(s.Node, o.Method, s.paths.Replace(o.Path), ""); status != http.StatusOK {
+					t.Errorf("%s: got %d", o.OperationID, status)
+				}
+				continue
+			}
 			if o.RequestBody != nil && o.RequestBody.Required && s.try(o, "", "") == nil {
 				t.Errorf("%s is described as needing a body, and needs none", o.OperationID)
 			}
