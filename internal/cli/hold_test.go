@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/chasqui-hooks/chasqui/internal/server"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -19,4 +21,17 @@ func TestHoldAndLift(t *testing.T) {
 	has(t, p.ok("hold --reason deploy"), "live are held")
 	equal(t, "the reason", *asJSON[webhook.Hold](p.terminalUser, "hold").Reason, "deploy")
 	has(t, p.ok("audit"), "hold.place", "hold.lift", "deploy")
+}
+
+func TestARecoveryDuringAHoldSaysThatItWaits(t *testing.T) {
+	t.Parallel()
+	p, merchant := newPlatform(t), servertest.Receive(t, http.StatusOK)
+	p.node.Do(http.MethodPut, "/v1/tenants/acme/endpoints/shop", `{"url":"`+merchant.URL+`"}`)
+	p.ok("hold")
+	p.publish("acme", paid("evt_1", "pay_1"))
+	code, _, stderr := p.run("recover shop --since 1h")
+	equal(t, "the exit code", code, 0)
+	has(t, stderr, "on hold")
+	p.ok("hold --lift")
+	equal(t, "sent", merchant.Next().ID, "evt_1")
 }

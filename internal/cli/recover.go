@@ -100,6 +100,11 @@ func (c *recoverCommand) Run(ctx context.Context, s *session) (err error) {
 func (c *recoverCommand) followWith(
 	ctx context.Context, s *session, follow func(context.Context, *session) error,
 ) (err error) {
+	// Following a recovery during a hold could only end in "no progress".
+	if hold, err := get[webhook.Hold](ctx, s, holdPath, nil); err == nil && hold.Held {
+		s.remark("Deliveries are on hold, so these wait until the operator lifts it.")
+		return nil
+	}
 	if c.Until.IsZero() { // later events are not part of this recovery
 		c.Until.Time = webhook.Time(time.Now())
 	}
