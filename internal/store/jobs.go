@@ -51,6 +51,8 @@ const (
 
 	jobRetract JobKind = "retract" // takes back its events that a retraction matches
 
+	jobFollowHold JobKind = "follow_hold" // puts its queues to sleep or wakes them, once a hold is placed or lifted
+
 	jobResealEndpoints JobKind = "reseal_endpoints" // puts its endpoints' settings under the newest data key
 	jobResealSources   JobKind = "reseal_sources"   // does the same for its sources
 )

@@ -48,6 +48,7 @@ var jobSteps = map[JobKind]jobStep{
 	jobRewindSources: rewindSources,
 	jobExpireEvents:  expireEvents,
 	jobForgetKeys:    forgetKeys,
+	jobFollowHold:    followHold,
 	jobExpireWatches: expireWatches,
 	jobForgetOld:     forgetOld,
 	jobEraseResource: eraseResource,
