@@ -24,6 +24,9 @@ const environment = "environment"
 // after 10 seconds, and would then learn only that the node does not answer.
 const gaugesTimeout = 4 * time.Second
 
+// maxNamedSources keeps a provider's outage from making thousands of series.
+const maxNamedSources = 100
+
 // Metrics counts what one node does.
 type Metrics struct {
 	registry                     *prometheus.Registry
@@ -111,7 +114,8 @@ var (
 	openWatches = gauge("chasqui_open_watches", "Payments that are still being looked up.")
 	catchUpAge  = gauge("chasqui_reconciliation_age_seconds",
 		"Time since the last complete catch-up of the source that is furthest behind.")
-	sourceFailing = gauge("chasqui_source_failing", "1 for each source that is failing; other sources have no series.",
+	problems      = gauge("chasqui_problems", "Problems that need a person.", "kind")
+	sourceFailing = gauge("chasqui_source_failing", "1 for each source that has a problem; other sources have no series.",
 		"tenant", "source")
 )
 
@@ -121,7 +125,7 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 
 func (g gauges) Describe(descriptions chan<- *prometheus.Desc) {
 	for _, description := range []*prometheus.Desc{
-		databaseUp, backlog, backlogAge, openWatches, catchUpAge, sourceFailing,
+		databaseUp, backlog, backlogAge, openWatches, catchUpAge, problems, sourceFailing,
 	} {
 		descriptions <- description
 	}
@@ -149,8 +153,16 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 		report(backlogAge, figures.OldestAge.Seconds(), env)
 		report(openWatches, float64(figures.OpenWatches), env)
 		report(catchUpAge, figures.CatchUpAge.Seconds(), env)
-		for _, source := range figures.FailingSources {
-			report(sourceFailing, 1, env, source.Tenant, source.ID)
+		counts, named := map[webhook.ProblemKind]int{}, map[string]bool{}
+		for _, p := range figures.Problems {
+			counts[p.Kind]++
+			if p.SubjectType == webhook.AboutSource && !named[p.SubjectID] && len(named) < maxNamedSources {
+				named[p.SubjectID] = true
+				report(sourceFailing, 1, env, p.Tenant, p.SubjectID)
+			}
+		}
+		for kind := range webhook.ProblemKinds {
+			report(problems, float64(counts[kind]), env, string(kind))
 		}
 	}
 }

@@ -28,7 +28,7 @@ type chore struct {
 
 	loop    loop
 	cancel  context.CancelFunc
-	failing bool
+	failing atomic.Bool
 }
 
 // choreFunc reports whether there may be more to do at once.
@@ -48,6 +48,9 @@ func (n *Node) planChores() {
 		{name: "continue jobs", every: every, run: runner.Step},
 		{name: "erase delivered events", every: 2 * every, run: l.EraseDelivered},
 		{name: "look for failing endpoints", every: 2 * every, run: l.SoundAlarms},
+		{name: "judge events without an endpoint", every: 2 * every, run: l.JudgeMishaps},
+		{name: "tidy the list of problems", every: 60 * every, run: l.TidyMishaps},
+		{name: "report this node's problems", every: n.conditionsEvery(), run: once(n.reportConditions)},
 		{name: "publish notices", every: every, run: l.PublishNotices},
 		n.poll,
 		{name: "find due lookups", every: every, run: once(n.pollSources)},
@@ -81,6 +84,7 @@ func (n *Node) StopChores() {
 	for _, c := range n.chores {
 		c.loop.stop()
 	}
+	n.withdrawConditions()
 }
 
 // PollNow looks for due deliveries before the timer does, as when another node has left some. The chores must have
@@ -106,11 +110,14 @@ func (c *chore) try(ctx context.Context) (more bool, err error) {
 func (n *Node) runChore(ctx context.Context, c *chore) time.Time {
 	began := n.World.Now()
 	more, err := c.try(ctx)
-	if err != nil && !c.failing && ctx.Err() == nil {
+	if wasFailing := c.failing.Swap(err != nil); err != nil && !wasFailing && ctx.Err() == nil {
 		n.Log.Error("cannot "+c.name+"; trying again", "error", err)
 	}
-	if c.failing = err != nil; more && apperr.CodeOf(err) != apperr.CodeUnavailable {
+	if more && apperr.CodeOf(err) != apperr.CodeUnavailable {
 		return began
+	}
+	if err != nil { // A chore that runs seldom would otherwise be a problem for hours after one failure.
+		return began.Add(min(c.every, 60*n.PollEvery))
 	}
 	return began.Add(c.every)
 }

@@ -33,6 +33,8 @@ type Options struct {
 	PollEvery time.Duration
 	// Attempts is how many can be open at once; MaxAttempts by default.
 	Attempts int
+	// Conditions says what is wrong now with the things outside the database that the node depends on. It can be nil.
+	Conditions func(context.Context) []store.Condition
 }
 
 // Node does one server's background work: group commit, attempts, lookups and chores.
@@ -44,6 +46,8 @@ type Node struct {
 	sources sources
 	chores  []*chore
 	poll    *chore // the one that finds due deliveries
+
+	conditions conditionWatch
 }
 
 // New returns a node that accepts events and delivers them. It sets the store's OnQueueDue and OnSourceDue,

@@ -67,6 +67,7 @@ func (s Sender) Send(r Request) webhook.Answer {
 		defer time.AfterFunc(bodyPatience, cancel).Stop()
 		answer.Response = r.secrets(tokens).MaskText(ReadText(response), webhook.MaxResponse)
 	}
+	answer.Challenged = isChallenge(response.Header, answer.Response)
 	return answer
 }
 

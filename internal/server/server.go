@@ -42,6 +42,7 @@ type Server struct {
 	config    Config
 	metrics   *metrics.Metrics
 	node      *node.Node
+	outbox    *outbox.Outbox // nil if the node reads none
 	stopping  atomic.Bool
 	stopSteps []func() error // the steps of Stop, which runs them in reverse order
 	stop      func() error
@@ -108,7 +109,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	}
 	s.node = node.New(s.Store, node.Options{
 		World: tracer.World(world), Log: config.Log, Retention: config.Retention, StateRetention: config.StateRetention,
-		Attempts: share.attempts,
+		Attempts: share.attempts, Conditions: s.conditions,
 	})
 	s.onStop(s.node.Stop)
 
@@ -236,6 +237,7 @@ func (s *Server) readOutbox(operations *service.Service) error {
 	if err != nil {
 		return err
 	}
+	s.outbox = reader
 	s.onStop(reader.Stop)
 	s.metrics.WatchOutbox(reader)
 	return nil

@@ -64,7 +64,7 @@ func (in *Inbox) Receive(ctx context.Context, r InboxRequest) (InboxReply, error
 	}
 	body, err := r.ReadBody()
 	if apperr.CodeOf(err) == apperr.CodeTooLarge {
-		in.count(v, &provider.Refusal{Cause: webhook.RefusedTooLarge, Message: err.Error()})
+		in.count(v, &provider.Refusal{Cause: webhook.RefusedTooLarge, Message: err.Error()}, in.looksSigned(ctx, v, r))
 	}
 	if err != nil {
 		return InboxReply{}, err
@@ -81,7 +81,7 @@ func (in *Inbox) Receive(ctx context.Context, r InboxRequest) (InboxReply, error
 			return InboxReply{}, err
 		}
 		if refused && fresh.SameRevision(v.Source) {
-			in.count(v, refusal)
+			in.count(v, refusal, refusal.Cause.IsOfSignedRequest())
 			return InboxReply{}, answerTo(refusal)
 		}
 		v = fresh
@@ -120,10 +120,23 @@ func (in *Inbox) accept(ctx context.Context, v *verifier, r provider.Request) (I
 	if err != nil {
 		return InboxReply{}, err
 	}
+	in.Store.CountAccepted(v.Source, in.Now())
 	return InboxReply{receipts[0], v.provider.Acknowledgement()}, nil
 }
 
-func (in *Inbox) count(v *verifier, refusal *provider.Refusal) {
+// looksSigned reports whether a request whose body cannot be read has the headers with which the provider signs.
+func (in *Inbox) looksSigned(ctx context.Context, v *verifier, r InboxRequest) bool {
+	_, err := v.provider.Receive(ctx,
+		provider.Request{Header: r.Header, Query: r.Query, Now: in.Now(), Client: in.Client(v.Tenant.Env)})
+	refusal, refused := errors.AsType[*provider.Refusal](err)
+	return !refused || refusal.Cause.IsOfSignedRequest()
+}
+
+// count notes a refusal. Anyone can send an unsigned request, so only a signed one can become a problem.
+func (in *Inbox) count(v *verifier, refusal *provider.Refusal, isSigned bool) {
+	if isSigned {
+		in.Store.CountSignedRefusal(v.Source, refusal.Cause, refusal.Message, in.Now())
+	}
 	in.Store.CountRefusal(v.Source, refusal.Cause, refusal.Message, in.Now())
 	in.OnRefusal(v.Tenant.Env, refusal.Cause)
 }

@@ -115,7 +115,9 @@ func (t *Txn) writeDeliveries() {
 		row := append(make([]any, 0, 17), d.State, d.Reason, micros.Of(d.At), d.Place, d.Lease, d.Afterwards, d.Trigger,
 			d.Attempts, d.Progress.Tries, d.Progress.LastStatus, d.Progress.Repeats, d.Wait.Microseconds(), d.Event,
 			d.Queue.Endpoint)
-		t.queue(d.Queue.Endpoint).track(d)
+		if t.queue(d.Queue.Endpoint).track(d); d.State == delivery.Failed {
+			t.noteFailed(d)
+		}
 		if d.New {
 			created, d.New = append(created, append(row, d.Ahead, d.Resource, d.Size)), false
 		} else {

@@ -93,6 +93,8 @@ func (t *Txn) saveAttempts() {
 		}
 		if !webhook.Succeeds(answer.StatusCode) {
 			observation.Kind, observation.Answered = attemptFailed, answer.StatusCode != 0
+		} else if answer.Challenged {
+			t.noteChallenged(d)
 		}
 		t.observations = append(t.observations, observation)
 	}

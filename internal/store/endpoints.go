@@ -51,6 +51,20 @@ func (c EndpointConfig) ownFormat() string {
 	return c.Format
 }
 
+// These columns repeat what queries need of an endpoint's sealed settings.
+const (
+	plainColumns    = "format, disabled, tls_expires_at, only_reconciled"
+	setPlainColumns = "UPDATE endpoints SET format = $1, disabled = $2, tls_expires_at = $3, only_reconciled = $4"
+)
+
+// plain returns the values of plainColumns.
+func (c EndpointConfig) plain() []any {
+	return []any{
+		c.ownFormat(), oneIf(c.Status == webhook.Disabled), micros.Of(c.TLSExpiry()),
+		oneIf(webhook.TakesOnlyReconciled(c.EventTypes)),
+	}
+}
+
 // RetiredSecret is a replaced secret that still signs.
 type RetiredSecret struct {
 	Secret string
@@ -195,9 +209,9 @@ func (t *Txn) addEndpoint(name webhook.Tenant, id string, config EndpointConfig)
 	if err != nil {
 		return nil, err
 	}
-	t.Exec("INSERT INTO endpoints (ref, ahead, tenant, id, config, format, disabled, deleted_at) "+
-		"VALUES ($1, $2, $3, $4, $5, $6, $7, 0)",
-		ref.Stamp, ref.Ahead, owner, id, sealed, config.ownFormat(), oneIf(config.Status == webhook.Disabled))
+	t.Exec("INSERT INTO endpoints ("+plainColumns+", ref, ahead, tenant, id, config, deleted_at) "+
+		"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0)",
+		append(config.plain(), ref.Stamp, ref.Ahead, owner, id, sealed)...)
 	t.Exec(`INSERT INTO queues (endpoint, tenant, waiting, head_at, next_attempt_at, wake_at, gone, failing_since,
 		last_failure, report_at)
 		VALUES ($1, $2, 0, $3, 0, $3, 0, 0, '', 0)`, ref.Stamp, owner, micros.Never)
@@ -230,8 +244,7 @@ func (t *Txn) configure(before *Endpoint, config EndpointConfig) error {
 	if err != nil {
 		return err
 	}
-	t.Exec("UPDATE endpoints SET config = $2, format = $3, disabled = $4 WHERE ref = $1", e.Ref, sealed,
-		config.ownFormat(), oneIf(config.Status == webhook.Disabled))
+	t.Exec(setPlainColumns+", config = $6 WHERE ref = $5", append(config.plain(), e.Ref, sealed)...)
 	if t.revised |= LaneOf(e.Ref); e.deleted || e.isOperators() != before.isOperators() ||
 		!slices.Equal(e.InForce.EventTypes, before.InForce.EventTypes) ||
 		!reflect.DeepEqual(e.InForce.Filter, before.InForce.Filter) {
@@ -248,6 +261,12 @@ func (t *Txn) deleteEndpoint(e *Endpoint) error {
 	if _, err := t.loadQueue(e.Ref); err != nil {
 		return err
 	}
+	if isTold, err := t.isToldOfPayments(e); err != nil {
+		return err
+	} else if isTold { // What it has not got yet must now go to another endpoint.
+		t.noteUnheardPayments(e.TenantRef, e.Ref)
+	}
+	t.forgetMishaps(e.Ref)
 	gone := *e
 	gone.deleted = true
 	t.Exec("UPDATE endpoints SET deleted_at = $2 WHERE ref = $1", e.Ref, t.Now.UnixMicro())

@@ -80,7 +80,7 @@ func updateEndpoint(t *Txn, act Action, e *Endpoint, edit EndpointEdit) error {
 		detail += " " + string(cmp.Or(config.Status, webhook.Active))
 	}
 	t.Audit(act, "endpoint.update", e.ID, detail)
-	if err := t.configure(e, config); err != nil {
+	if err := cmp.Or(t.noteChange(act, e, config.Status), t.configure(e, config)); err != nil {
 		return err
 	}
 	return afterConfigure(t, e)

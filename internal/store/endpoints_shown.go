@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -107,6 +108,15 @@ func (r *Reader) showEndpoints(endpoints ...*Endpoint) ([]webhook.Endpoint, erro
 		if old := e.Config.Retired; len(old) > 0 && old[0].Until.After(clock.Now) { // none outlasts the first
 			shown[i].PreviousSecretUntil = timeOrNull(old[0].Until)
 		}
+	}
+	challenged, err := r.challengedAmong(refs)
+	if err != nil {
+		return shown, err
+	}
+	for _, ref := range challenged {
+		warned := &shown[slices.Index(refs, ref)]
+		warned.Warnings = append(warned.Warnings, webhook.Warn("url",
+			"has answered with a firewall's bot challenge, so the receiver has not seen those events"))
 	}
 	if err := r.queueHealth(refs, func(ref stamp.Stamp, found webhook.EndpointHealth) {
 		*health[ref] = found

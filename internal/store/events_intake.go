@@ -269,6 +269,9 @@ func (in *intake) add(
 	if seq.Ahead != 0 {
 		in.keptEvents.Add(seq.Stamp, in.Now.UnixMicro())
 	}
+	if len(endpoints) == 0 {
+		in.noteUnrouted(s, owner, entry, seq.Stamp)
+	}
 	in.noteIfErased(s, owner, entry, seq.Stamp)
 	in.observations = append(in.observations,
 		Observation{tenant: owner.ref, Kind: EventAccepted, FromSource: entry.Source != nil})

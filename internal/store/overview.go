@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	overviewHours   = 24
-	maxFailing      = 20
-	maxNamedSources = 100
+	overviewHours = 24
+	maxFailing    = 20
 )
 
-// Overview sums up a tenant or, if the tenant's id is "", its whole environment.
+// Overview sums up a tenant or, if the tenant's id is "", its whole environment. It has all the problems,
+// since the caller must first leave out those that its key may not see.
 func (s *Store) Overview(ctx context.Context, name webhook.Tenant) (overview webhook.Overview, err error) {
 	err = s.list(ctx, func(r *Reader) (err error) {
 		owner := stamp.At(name.Env, 0)
@@ -37,7 +37,10 @@ func (s *Store) Overview(ctx context.Context, name webhook.Tenant) (overview web
 		if overview.Backlog, err = r.backlog(name, owner); err != nil {
 			return err
 		}
-		if overview.FailingSources, err = r.failingSources(name, maxFailing); err != nil {
+		if overview.Problems, err = r.openProblems(name); err != nil {
+			return err
+		}
+		if overview.FailingSources, err = r.failingSources(overview.Problems); err != nil {
 			return err
 		}
 		overview.Failing, err = r.failing(name, owner)
@@ -131,8 +134,7 @@ type Gauges struct {
 	OldestAge   time.Duration // of the oldest event with a waiting delivery
 	OpenWatches int
 	CatchUpAge  time.Duration // since the last complete catch-up of the source that is furthest behind
-	// FailingSources is cut short, so that a provider's outage cannot make thousands of series.
-	FailingSources []webhook.FailingSource
+	Problems    []webhook.OpenProblem
 }
 
 // Gauges reads the figures of both environments.
@@ -167,7 +169,7 @@ func (r *Reader) gauges(env webhook.Environment, now time.Time) (g Gauges, err e
 	if err != nil {
 		return g, err
 	}
-	if g.FailingSources, err = r.failingSources(webhook.Tenant{Env: env}, maxNamedSources); err != nil {
+	if g.Problems, err = r.openProblems(webhook.Tenant{Env: env}); err != nil {
 		return g, err
 	}
 	backlog, err := r.backlog(webhook.Tenant{Env: env}, 0)

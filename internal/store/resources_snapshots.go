@@ -128,6 +128,9 @@ func (s *snapshots) outnumbered(key resourceKey, given *int64) string {
 // reportOutnumbered tells the operator of such an event, since a receipt is often not read and an outbox has none.
 // All of a tenant's in one minute become one notice.
 func (t *Txn) reportOutnumbered(owner stamp.Stamp, name webhook.Tenant, eventID, warning string) error {
+	t.noteMishap(mishap{
+		mishapKey: mishapKey{subject: owner, kind: mishapVersion}, verdict: webhook.ProblemVersionIgnored, detail: eventID,
+	})
 	notice := webhook.Notice{Tenant: name.ID, EventID: eventID, Reason: warning}
 	return t.addNotice(owner, t.Now.Truncate(time.Minute).Add(time.Minute), webhook.TypeVersionIgnored, notice)
 }

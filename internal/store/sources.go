@@ -187,6 +187,10 @@ func (t *Txn) configureSource(source *Source, config SourceConfig) error {
 	reconciles := config.Reconcile != nil
 	t.Exec("UPDATE sources SET config = $2, revision = $3 WHERE ref = $1", source.Ref, sealed, t.newStamp(source.Ref))
 	t.Exec("UPDATE reconcilers SET enabled = $2 WHERE source = $1", source.Ref, oneIf(reconciles))
+	// The new settings may have ended the refusals. If not, the next webhook begins that problem anew.
+	t.Exec("DELETE FROM mishaps"+byMishapKey, source.Ref, mishapRefused, webhook.ProblemSourceRefusing)
+	t.reconsider(source.Ref)
+	t.reconsider(source.TenantRef)
 	t.revise()
 	return t.changeSourceState(source, func(state *payment.SourceState) {
 		state.Reconfigured(reconciles, catalog.CatchesUp(config.SourceSettings), t.Now)
@@ -245,10 +249,7 @@ func (s *Store) UpdateSource(ctx context.Context, act Action, id string,
 // DeleteSource removes a source with its watches. Its events and its payments stay.
 func (s *Store) DeleteSource(ctx context.Context, act Action, id string) error {
 	return s.changeSource(ctx, act, id, func(t *Txn, source *Source) error {
-		t.Exec("DELETE FROM refusals WHERE source = $1", source.Ref)
-		t.Exec("DELETE FROM reconcilers WHERE source = $1", source.Ref)
-		t.Exec("DELETE FROM sources WHERE ref = $1", source.Ref)
-		t.revise()
+		deleteSource(t, source.Ref)
 		t.Audit(act, "source.delete", id, "")
 		return startOnWatches(t, jobDeleteWatches, source)
 	})

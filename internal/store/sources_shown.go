@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -73,6 +75,10 @@ func (r *Reader) showSources(sources ...*Source) ([]webhook.Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	problems, err := r.problemsOf(sources)
+	if err != nil {
+		return nil, err
+	}
 	shown := make([]webhook.Source, len(sources))
 	byRef := map[stamp.Stamp]*webhook.Source{}
 	var refs database.Args
@@ -80,7 +86,7 @@ func (r *Reader) showSources(sources ...*Source) ([]webhook.Source, error) {
 		shown[i] = webhook.Source{
 			ID: s.ID, Tenant: s.Tenant.ID, Path: "/in/" + s.ID, SourceSettings: catalog.WithDefaults(s.InForce),
 			HasSecret: s.Config.Secret != "", Rotating: len(s.Config.Secrets(clock.Now)) > 1,
-			Health:   webhook.SourceHealth{Status: webhook.SourceHealthy},
+			Health:   showHealth(s.ID, payment.Health{}, problems),
 			Warnings: catalog.Warnings(s.Config.SourceChange, s.Tenant.Env), Refusals: []webhook.Refusal{},
 			CreatedAt: s.CreatedAt,
 		}
@@ -117,7 +123,7 @@ func (r *Reader) showSources(sources ...*Source) ([]webhook.Source, error) {
 	var oldest int64
 	return shown, r.QueryEach(scanReconcilers(func(state *payment.SourceState) {
 		latest, catchUp := state.Latest(), state.CatchUp
-		byRef[ref].Health = showHealth(state.Health)
+		byRef[ref].Health = showHealth(byRef[ref].ID, state.Health, problems)
 		byRef[ref].Reconciliation = &webhook.Reconciliation{
 			OpenPayments: open, OldestOpenSince: micros.Shown(oldest), SilentChanges: state.SilentChanges,
 			CatchesUp: !catchUp.DueAt.IsZero(), LastRunAt: timeOrNull(catchUp.LastRunAt),
@@ -141,30 +147,49 @@ func (r *Reader) showSources(sources ...*Source) ([]webhook.Source, error) {
 
 func timeOrNull(at time.Time) *webhook.Time { return micros.Shown(micros.Of(at)) }
 
-func showHealth(health payment.Health) webhook.SourceHealth {
-	streak := health.Oldest()
+// showHealth returns the health of a source whose requests are going as given, from the problems of its tenant or more.
+func showHealth(sourceID string, requests payment.Health, problems []webhook.OpenProblem) webhook.SourceHealth {
+	streak := requests.Oldest()
 	shown := webhook.SourceHealth{
 		Status: webhook.SourceHealthy, FailingSince: timeOrNull(streak.Since),
-		LastFailure: webhook.NullIfZero(streak.Last),
+		LastFailure: webhook.NullIfZero(streak.Last), Problems: []webhook.OpenProblem{},
 	}
-	if health.Failing {
-		shown.Status = webhook.SourceFailing
+	for _, p := range problems {
+		if p.SubjectType == webhook.AboutSource && p.SubjectID == sourceID {
+			shown.Status, shown.Problems = webhook.SourceFailing, append(shown.Problems, p)
+			shown.FailingSince = cmp.Or(shown.FailingSince, &p.Since)
+			shown.LastFailure = cmp.Or(shown.LastFailure, new(p.Message.String()))
+		}
 	}
 	return shown
 }
 
-// failingSources lists up to limit failing sources of a tenant or, if the tenant's id is "", of its whole environment.
-func (r *Reader) failingSources(name webhook.Tenant, limit int) ([]webhook.FailingSource, error) {
-	list, all := []webhook.FailingSource{}, stamp.All(name.Env)
+// problemsOf returns the problems of the tenants that have some sources. For a list over many tenants, one survey of
+// their environment is quicker than one of each.
+func (r *Reader) problemsOf(sources []*Source) ([]webhook.OpenProblem, error) {
+	if len(sources) == 0 {
+		return nil, nil
+	}
+	name := sources[0].Tenant
+	if slices.ContainsFunc(sources, func(s *Source) bool { return s.Tenant != name }) {
+		name.ID = ""
+	}
+	return r.openProblems(name)
+}
+
+// failingSources lists the first sources that have one of the problems.
+func (r *Reader) failingSources(problems []webhook.OpenProblem) ([]webhook.FailingSource, error) {
+	list, ids := []webhook.FailingSource{}, []string{}
+	for _, p := range problems {
+		if p.SubjectType == webhook.AboutSource && len(ids) < maxFailing && !slices.Contains(ids, p.SubjectID) {
+			ids = append(ids, p.SubjectID)
+		}
+	}
 	var source webhook.FailingSource
-	err := r.Query(scanReconcilers(func(state *payment.SourceState) {
-		source.Health = showHealth(state.Health)
+	err := r.QueryEach(scanReconcilers(func(state *payment.SourceState) {
+		source.Health = showHealth(source.ID, state.Health, problems)
 		list = append(list, source)
-	}, &source.ID, &source.Tenant),
-		selectReconcilers+", s.id, t.id FROM reconcilers r"+r.IndexedBy("reconcilers_failing")+
-			`CROSS JOIN sources s CROSS JOIN tenants t
-		WHERE r.failing = 1 AND r.source >= $1 AND r.source < $2 AND s.ref = r.source AND t.ref = s.tenant
-		AND $3 IN ('', t.id)
-		ORDER BY r.source LIMIT $4`, all.Low, all.High, name.ID, limit)
+	}, &source.ID, &source.Tenant), selectReconcilers+", s.id, t.id FROM sources s CROSS JOIN reconcilers r "+
+		"CROSS JOIN tenants t WHERE s.id = $1 AND r.source = s.ref AND t.ref = s.tenant", database.Each(ids))
 	return list, err
 }

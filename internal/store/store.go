@@ -75,6 +75,8 @@ type Store struct {
 
 	queuesFloor, leasesFloor pollFloor
 
+	crampedSince atomic.Int64 // when this node first found the database full or refusing writes, or 0
+
 	formats     formatCache
 	tallies     tallies
 	onQueueDue  func([]Due)
@@ -117,6 +119,9 @@ func (s *Store) Close() error { return s.db.Close() }
 // Defaults returns the server's values for what an endpoint leaves unset.
 func (s *Store) Defaults() webhook.Defaults { return s.options.Defaults }
 
+// FailingAfter is how long something must be wrong before it is a problem.
+func (s *Store) FailingAfter() time.Duration { return s.options.FailingAfter }
+
 // Shared reports whether other nodes can be using the database.
 func (s *Store) Shared() bool { return s.db.Shared() }
 
@@ -125,10 +130,14 @@ func (s *Store) Listen(ctx context.Context, heard func()) error { return s.db.Li
 
 // Ping checks that the database takes writes, that no newer version has migrated it, and that this node has its keys.
 func (s *Store) Ping(ctx context.Context) error {
-	if s.lacksKey.Load() {
+	return s.Read(ctx, (*Reader).checkCanStore)
+}
+
+func (r *Reader) checkCanStore() error {
+	if r.store.lacksKey.Load() {
 		return errLacksKey
 	}
-	return s.Read(ctx, func(r *Reader) error { return cmp.Or(r.checkSchema(), r.CheckWritable()) })
+	return cmp.Or(r.checkSchema(), r.CheckWritable())
 }
 
 func (r *Reader) checkSchema() error {

@@ -61,6 +61,7 @@ type tallies struct {
 	sync.Mutex
 	activity map[activityKey][attemptFailed + 1]int64
 	refusals map[refusalKey]webhook.Refusal
+	signed   map[stamp.Stamp]signedTally // by source
 }
 
 func (s *Store) observe(now time.Time, observations []Observation) {
@@ -130,9 +131,10 @@ func (s *Store) SaveTallies(ctx context.Context) error {
 		refusal := s.tallies.refusals[key]
 		refusals.Add(key.source, key.cause, refusal.Count, refusal.LastAt.Std().UnixMicro(), refusal.Detail)
 	}
-	s.tallies.activity, s.tallies.refusals = nil, nil
+	signed := s.tallies.signed
+	s.tallies.activity, s.tallies.refusals, s.tallies.signed = nil, nil, nil
 	s.tallies.Unlock()
-	if len(activity)+len(refusals) == 0 {
+	if len(activity)+len(refusals)+len(signed) == 0 {
 		return nil
 	}
 	return s.Write(ctx, 0, func(t *Txn) error {
@@ -143,6 +145,9 @@ func (s *Store) SaveTallies(ctx context.Context) error {
 		t.ExecEach(`INSERT INTO refusals (source, cause, count, last_at, detail) VALUES ($1, $2, $3, $4, $5)
 			ON CONFLICT (source, cause) DO UPDATE SET count = refusals.count + excluded.count,
 			last_at = excluded.last_at, detail = excluded.detail`, refusals)
+		for _, source := range slices.Sorted(maps.Keys(signed)) {
+			signed[source].save(t, source)
+		}
 		return nil
 	})
 }

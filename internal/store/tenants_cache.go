@@ -128,6 +128,7 @@ func (t *Txn) resetTenant(name webhook.Tenant, ref stamp.Stamp, revision int64) 
 func (t *Txn) reviseRoutes(tenant stamp.Stamp) {
 	t.Exec("UPDATE tenants SET revision = $2 WHERE ref = $1", tenant, t.newStamp(tenant))
 	t.revised |= LaneOf(tenant)
+	t.reconsider(tenant)
 }
 
 // tenant returns a tenant that has been loaded.

@@ -44,6 +44,7 @@ func (t *Txn) deleteTenant(tenant stamp.Stamp) error {
 	t.Exec("UPDATE tenants SET id = $2, deleted = 1 WHERE ref = $1", tenant, deletedPrefix+tenant.Cursor())
 	t.Exec("DELETE FROM tenant_profiles WHERE tenant = $1", tenant)
 	t.Exec("DELETE FROM allowances WHERE tenant = $1", tenant)
+	t.forgetMishaps(append(endpoints, tenant)...)
 	t.AddJob(Job{Kind: jobDeleteEvents, Subject: tenant})
 	t.revise()
 	t.Purge()

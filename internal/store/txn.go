@@ -31,6 +31,7 @@ type Txn struct {
 	claims       []Claim
 	dueSources   []stamp.Stamp
 	observations []Observation
+	mishaps      map[mishapKey]mishap
 }
 
 // run lets body make its changes, and commits them.
@@ -105,6 +106,7 @@ func (t *Txn) commit() error {
 	for _, q := range t.queues {
 		t.noteDamage(q)
 	}
+	t.saveMishaps()
 	due := t.saveQueues()
 	if t.wrote {
 		t.saveLanes()

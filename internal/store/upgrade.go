@@ -29,7 +29,7 @@ var conversions = []struct {
 	{"convert_endpoints", sealUnderDataKey("endpoints")},
 	{"convert_sources", sealUnderDataKey("sources")},
 	{"hash_fingerprints", hashFingerprints},
-	{"note_disabled", noteDisabled},
+	{"describe_endpoints", describeEndpoints},
 	{"shape_payments", shapePayments},
 }
 
@@ -126,18 +126,17 @@ func hashFingerprints(t *Txn, job *Job) (bool, error) {
 	return false, err
 }
 
-// noteDisabled fills the column by which a lane's disabled endpoints are listed. Schema 1 had the status only in the
-// sealed settings.
-func noteDisabled(t *Txn, job *Job) (bool, error) {
-	var disabled database.Args
+// describeEndpoints fills the columns that repeat an endpoint's sealed settings, which earlier releases had fewer of.
+// Like sealUnderDataKey it writes rows of every lane.
+func describeEndpoints(t *Txn, job *Job) (bool, error) {
+	var described database.Args
 	count := 0
 	err := t.Query(t.scanEndpoints(func(e *Endpoint) {
-		if count, job.Rows.Low = count+1, e.Ref+1; e.Config.Status == webhook.Disabled {
-			disabled.Add(e.Ref)
+		if count, job.Rows.Low = count+1, e.Ref+1; e.Damage == nil {
+			described = append(described, append(e.Config.plain(), e.Ref))
 		}
-	}), selectEndpoints+"e.ref >= $1 AND e.ref % 16 = $2 AND e.deleted_at = 0 ORDER BY e.ref LIMIT $3",
-		job.Rows.Low, job.Subject, StepSize)
-	t.ExecEach("UPDATE endpoints SET disabled = 1 WHERE ref = $1", disabled)
+	}), selectEndpoints+"e.ref >= $1 AND e.deleted_at = 0 ORDER BY e.ref LIMIT $2", job.Rows.Low, StepSize)
+	t.ExecEach(setPlainColumns+" WHERE ref = $5", described)
 	return count < StepSize, err
 }
 

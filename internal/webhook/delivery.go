@@ -85,6 +85,7 @@ type Answer struct {
 	Repeated   bool          // with Local: the same failure has been reported lately
 	Rest       time.Duration // with Local: how long to wait, if the failure has lasted
 	Forbidden  bool          // the egress proxy has refused this target, which has heard nothing
+	Challenged bool          // a firewall that takes the sender for a bot has answered in the receiver's place
 	RetryAfter string
 	Location   string
 	Response   string

@@ -140,6 +140,18 @@ func cleanKeyPair(certificateText, keyText string, now time.Time) (certificate, 
 	return certificate, key, cmp.Or(err, pemtext.CheckSize("key", key, MaxKey))
 }
 
+// TLSExpiry returns when the first of an endpoint's client certificate and its authorities stops working, or the zero time.
+func (s EndpointSettings) TLSExpiry() (end time.Time) {
+	if s.TLS == nil {
+		return end
+	}
+	end = ZeroIfNull(s.TLS.ExpiresAt()).Std()
+	if authorities, _ := s.TLS.Authorities(); len(authorities) > 0 && (end.IsZero() || lastExpiry(authorities).Before(end)) {
+		return lastExpiry(authorities)
+	}
+	return end
+}
+
 // TLSWarnings names what in an endpoint's tls has expired, is about to, or is never used.
 func (s EndpointSettings) TLSWarnings(now time.Time) (warnings []Warning) {
 	if s.TLS == nil {

@@ -5,10 +5,12 @@ type Overview struct {
 	Hours          []Activity      `json:"hours" doc:"The last 24 hours, oldest first."`
 	Backlog        Backlog         `json:"backlog" doc:"The deliveries that are waiting."`
 	Failing        []Endpoint      `json:"failing" doc:"Up to 20 endpoints whose last attempt failed, longest failing first."`
-	FailingSources []FailingSource `json:"failing_sources" doc:"Up to 20 sources whose providers do not answer."`
+	FailingSources []FailingSource `json:"failing_sources" doc:"Up to 20 sources that have a problem."`
+	Problems       []OpenProblem   `json:"problems" doc:"The newest 20 of what GET /v1/problems lists."`
+	ProblemCount   int             `json:"problem_count" doc:"How many problems there are in all."`
 }
 
-// FailingSource names a source whose health is failing.
+// FailingSource names a source that has a problem.
 type FailingSource struct {
 	ID     string       `json:"id" doc:"The source's id."`
 	Tenant string       `json:"tenant" doc:"The source's tenant."`

@@ -168,6 +168,11 @@ var RefusalCauses = []RefusalCause{
 	RefusedUnverifiable,
 }
 
+// IsOfSignedRequest reports whether a request that was refused for this cause was probably the provider's.
+func (c RefusalCause) IsOfSignedRequest() bool {
+	return c != RefusedUnsigned && c != RefusedUnverifiable
+}
+
 // Refusal counts the requests that a source turned away for one cause.
 type Refusal struct {
 	Cause  RefusalCause `json:"cause" enum:"unsigned,wrong_secret,clock,too_large,no_secret,wrong_format,altered,unverifiable" doc:"Why the requests were turned away."`

@@ -90,9 +90,10 @@ const (
 	SourceFailing SourceStatus = "failing"
 )
 
-// SourceHealth says whether a source's provider answers.
+// SourceHealth says whether a source's payments settle.
 type SourceHealth struct {
-	Status       SourceStatus `json:"status" enum:"healthy,failing" doc:"failing once catch-up, or every lookup, has failed for the server's --failing-after."`
-	FailingSince *Time        `json:"failing_since" doc:"When the present run of failures began. It is set before the status changes."`
-	LastFailure  *string      `json:"last_failure" doc:"The last failure of that run."`
+	Status       SourceStatus  `json:"status" enum:"healthy,failing" doc:"failing while the source has a problem, as when its lookups have failed for the server's --failing-after."`
+	FailingSince *Time         `json:"failing_since" doc:"When the present run of failures began. It is set before the status changes."`
+	LastFailure  *string       `json:"last_failure" doc:"The last failure of that run."`
+	Problems     []OpenProblem `json:"problems" doc:"What GET /v1/problems lists of this source."`
 }

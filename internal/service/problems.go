@@ -1,0 +1,70 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
+	"github.com/chasqui-hooks/chasqui/internal/outbound"
+	"github.com/chasqui-hooks/chasqui/internal/store"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// Problems lists what needs a person. A tenant key gets the problems of its own endpoints.
+func (c Caller) Problems(ctx context.Context, filter webhook.ProblemFilter) (page webhook.Page[webhook.OpenProblem], _ error) {
+	name, err := c.permitList(Read, cmp.Or(filter.Tenant, c.Key.Tenant))
+	if _, known := webhook.ProblemKinds[filter.Kind]; err == nil && filter.Kind != "" && !known {
+		var kinds []string
+		for kind := range maps.Keys(webhook.ProblemKinds) {
+			kinds = append(kinds, string(kind))
+		}
+		slices.Sort(kinds)
+		err = apperr.Invalid("kind", "is no kind of problem; the nearest is %s",
+			webhook.NearestType(string(filter.Kind), kinds))
+	}
+	if err != nil {
+		return page, err
+	}
+	list, err := c.store.Problems(ctx, name)
+	if err != nil {
+		return page, err
+	}
+	list = slices.DeleteFunc(c.viewProblems(list), func(p webhook.OpenProblem) bool {
+		return filter.Kind != "" && p.Kind != filter.Kind
+	})
+	return store.PageOfProblems(list, filter.Paging)
+}
+
+// viewProblems fits a list of problems to the caller. Sources and the server are the operator's business.
+func (c Caller) viewProblems(list []webhook.OpenProblem) []webhook.OpenProblem {
+	if c.Key.IsOperator() {
+		return list
+	}
+	list = slices.DeleteFunc(list, func(p webhook.OpenProblem) bool { return p.SubjectType != webhook.AboutEndpoint })
+	for _, p := range list {
+		for i, value := range p.Message.Values {
+			if text, isText := value.(string); isText {
+				p.Message.Values[i] = outbound.RewordStored(text, c.audience())
+			}
+		}
+	}
+	return list
+}
+
+// Acknowledge ends a problem about past events, and returns it as it was.
+func (c Caller) Acknowledge(ctx context.Context, id string, request webhook.Acknowledgement) (webhook.OpenProblem, error) {
+	act, err := c.actOnEach(Repair, request.Reason)
+	if !c.Key.IsOperator() {
+		act, err = c.act(Repair, c.Key.Tenant, request.Reason)
+	}
+	if err != nil {
+		return webhook.OpenProblem{}, err
+	}
+	p, err := c.store.Acknowledge(ctx, act, id, request.ForGood)
+	if err != nil {
+		return webhook.OpenProblem{}, err
+	}
+	return c.viewProblems([]webhook.OpenProblem{p})[0], nil
+}

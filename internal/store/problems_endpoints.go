@@ -1,0 +1,266 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/delivery"
+	"github.com/chasqui-hooks/chasqui/internal/lib/micros"
+	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+const (
+	// certificateNotice is shorter than the endpoint's own warning, so that a certificate which a program renews a month
+	// ahead troubles nobody.
+	certificateNotice = 14 * webhook.Day
+	// oldestExamined is how many of an endpoint's oldest waiting deliveries are examined for one that keeps failing.
+	oldestExamined = 10
+)
+
+// pendingDelivery is a delivery that waits, or whose retry is in flight.
+type pendingDelivery struct {
+	event, ahead    stamp.Stamp
+	attempts, tries int
+}
+
+// backlog is what an endpoint has yet to get.
+type backlog struct {
+	oldest []pendingDelivery
+	queueState
+}
+
+// queueState is read only for a backlog that is old.
+type queueState struct {
+	dueAt        int64 // of the delivery that is most overdue, or micros.Never
+	failingSince int64
+	lastFailure  string
+}
+
+func (b *backlog) oldestAt() int64 {
+	first := slices.MinFunc(b.oldest, func(x, y pendingDelivery) int { return cmp.Compare(x.event, y.event) })
+	return (first.event - first.ahead).Micros()
+}
+
+// lookAtEndpoints reports the endpoints whose deliveries do not get through, and the certificates that will stop them.
+func (v *survey) lookAtEndpoints() error {
+	backlogs, err := v.backlogs()
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(backlogs, func(_ stamp.Stamp, b *backlog) bool { return b.oldestAt() > v.cutoff() })
+	var late []*Endpoint
+	refs := database.Each(slices.Collect(maps.Keys(backlogs)))
+	err = v.QueryEach(v.scanEndpoints(func(e *Endpoint) { late = append(late, e) }),
+		selectEndpoints+"e.ref = $1 AND e.deleted_at = 0 AND e.disabled = 0", refs)
+	if err == nil {
+		err = v.QueryEach(func(row database.Row) error {
+			var ref stamp.Stamp
+			var state queueState
+			err := row.Scan(&ref, &state.failingSince, &state.lastFailure, &state.dueAt)
+			if err == nil {
+				backlogs[ref].queueState = state
+			}
+			return err
+		}, "SELECT q.endpoint, q.failing_since, q.last_failure, COALESCE((SELECT d.at FROM deliveries d"+
+			v.IndexedBy("deliveries_due")+"WHERE d.endpoint = q.endpoint AND d.state = 'waiting' ORDER BY d.at LIMIT 1), $2) "+
+			"FROM queues q WHERE q.endpoint = $1"+newest, refs.With(micros.Never))
+	}
+	for i := 0; err == nil && i < len(late); i++ {
+		err = v.reportBacklog(late[i], backlogs[late[i].Ref])
+	}
+	if err != nil {
+		return err
+	}
+	return v.queryWithin(v.scanEndpoints(func(e *Endpoint) {
+		end := e.Config.TLSExpiry()
+		since := max(end.Add(-certificateNotice).UnixMicro(), e.CreatedAt.Std().UnixMicro())
+		v.addAbout(e, webhook.ProblemCertificateExpiring, since, webhook.Time(end).String())
+	}), "SELECT "+endpointColumns+" FROM endpoints e"+v.IndexedBy("endpoints_with_tls")+"CROSS JOIN tenants t "+
+		"WHERE e.tls_expires_at > 0 AND e.tls_expires_at <= $1 AND e.disabled = 0 AND e.deleted_at = 0 "+
+		"AND t.ref = e.tenant AND "+v.within("e.tenant"), v.now.Add(certificateNotice).UnixMicro())
+}
+
+// backlogs returns the oldest pending deliveries of each endpoint that has any. Retries in flight count too, or the
+// problem of an endpoint with one event would end and begin again with each attempt.
+func (v *survey) backlogs() (map[stamp.Stamp]*backlog, error) {
+	queues := "queues q" + v.IndexedBy("queues_backlogged") + "WHERE " + v.within("q.tenant")
+	if v.tenant != 0 {
+		queues = "endpoints e CROSS JOIN queues q WHERE q.endpoint = e.ref AND " + v.within("e.tenant")
+	}
+	var waiting []stamp.Stamp
+	if err := v.queryWithin(database.Collect(&waiting), "SELECT q.endpoint FROM "+queues+" AND q.waiting > 0"); err != nil {
+		return nil, err
+	}
+	backlogs := map[stamp.Stamp]*backlog{}
+	add := func(row database.Row) error {
+		var endpoint stamp.Stamp
+		var d pendingDelivery
+		err := row.Scan(&endpoint, &d.event, &d.ahead, &d.attempts, &d.tries)
+		backlogs[endpoint] = cmp.Or(backlogs[endpoint], &backlog{})
+		backlogs[endpoint].oldest = append(backlogs[endpoint].oldest, d)
+		return err
+	}
+	const selectPending = "SELECT d.endpoint, d.event, d.ahead, d.attempts, d.tries FROM deliveries d"
+	err := v.QueryEach(add, selectPending+v.inState()+" ORDER BY "+v.AsIndexed("d.event")+" LIMIT $3",
+		database.Each(waiting).With(delivery.Waiting, oldestExamined))
+	if err != nil {
+		return nil, err
+	}
+	// The condition on the lease's end lets PostgreSQL skip the old versions that a backup's snapshot keeps.
+	return backlogs, v.queryWithin(add, selectPending+v.IndexedBy("deliveries_sending")+
+		"WHERE d.state = 'sending' AND d.lease >= 0 AND d.at >= $1 AND d.tries > 0 AND EXISTS (SELECT 1 FROM endpoints e "+
+		"WHERE e.ref = d.endpoint AND "+v.within("e.tenant + 0")+")", v.now.Add(-time.Minute).UnixMicro())
+}
+
+func (v *survey) addAbout(e *Endpoint, kind webhook.ProblemKind, since int64, details ...string) *problem {
+	return v.add(mishapKey{}, webhook.NewProblem(kind, e.Tenant.ID, e.ID, "", timeOf(since), details...))
+}
+
+// recoverCommand returns the command that sends an endpoint what it has missed since a time.
+func recoverCommand(tenant, endpoint string, since webhook.Time, include string) string {
+	command := fmt.Sprintf("chasqui recover %s --tenant %s --since %s", endpoint, tenant,
+		since.Std().UTC().Format(time.RFC3339))
+	if include != "" {
+		command += " --include " + include
+	}
+	return command
+}
+
+// reportBacklog finds out why an endpoint has not got an event that is older than FailingAfter.
+func (v *survey) reportBacklog(e *Endpoint, b *backlog) error {
+	command := recoverCommand(e.Tenant.ID, e.ID, timeOf(b.oldestAt()), "")
+	switch {
+	case e.Damage != nil:
+		v.addAbout(e, webhook.ProblemEndpointDamaged, b.oldestAt())
+	case e.InForce.Status == webhook.Paused:
+		v.addAbout(e, webhook.ProblemEndpointPaused, b.oldestAt()).Command =
+			fmt.Sprintf("chasqui endpoints resume %s --tenant %s", e.ID, e.Tenant.ID)
+	case b.failingSince != 0 && b.failingSince <= v.cutoff():
+		v.addAbout(e, webhook.ProblemEndpointFailing, b.failingSince, b.lastFailure).Command = command
+	case v.wasHeld && e.Tenant.ID != webhook.OperatorTenant: // The hold explains the wait.
+	case b.dueAt <= v.cutoff():
+		v.addAbout(e, webhook.ProblemEndpointBehind, b.dueAt)
+	default:
+		for _, d := range b.oldest {
+			if refused, err := v.reportIfRefused(e, d, command); refused || err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// reportIfRefused reports a delivery that keeps failing at an endpoint whose other deliveries succeed. One that only
+// waits out its schedule after a short outage is no problem. It differs in that all its attempts were made within a
+// short time, before any later event got through.
+func (v *survey) reportIfRefused(e *Endpoint, d pendingDelivery, command string) (refused bool, err error) {
+	if d.tries < 2 {
+		return false, nil
+	}
+	var first, last, laterSuccess int64
+	var status int
+	var eventID, failure string
+	err = v.Query(database.Into(&eventID, &first, &last, &status, &failure, &laterSuccess),
+		"SELECT (SELECT id FROM events WHERE seq = $3), f.started_at, l.started_at, l.status_code, l.error, "+
+			"COALESCE((SELECT d.at FROM deliveries d"+v.inState()+" AND "+v.AsIndexed("d.event")+" > $3 ORDER BY "+
+			v.AsIndexed("d.event")+" LIMIT 1), $6) FROM attempts f CROSS JOIN attempts l "+
+			"WHERE f.event = $3 AND f.endpoint = $1 AND f.number = $4 AND l.event = $3 AND l.endpoint = $1 AND l.number = $5",
+		e.Ref, delivery.Succeeded, d.event, d.attempts-d.tries+1, d.attempts, micros.Never)
+	refused = first != 0 && first <= v.cutoff() &&
+		(laterSuccess <= last || micros.Duration(last-first) >= v.store.options.FailingAfter)
+	if refused {
+		v.addAbout(e, webhook.ProblemEventRefused, first, eventID, webhook.ResultText(status, failure)).Command = command
+	}
+	return refused, err
+}
+
+// isSuperseded is the condition that the event e is a payment.reconciled whose payment has a newer one.
+const isSuperseded = `(e.type = 'payment.reconciled' AND NOT EXISTS (SELECT 1 FROM resources r
+	WHERE r.id = e.resource_id AND r.tenant = e.tenant AND r.seq = e.seq))`
+
+// firstFailed finds the oldest delivery that has failed since a mishap began, and that the receiver still needs.
+func (v *survey) firstFailed(m mishap) (found evidence, err error) {
+	event := v.AsIndexed("d.event")
+	err = v.Query(func(row database.Row) error {
+		var ahead stamp.Stamp
+		err := row.Scan(&found.from, &ahead, &found.since, &found.name)
+		found.stands, found.eventAt = true, (found.from - ahead).Time()
+		return err
+	}, "SELECT d.event, d.ahead, d.at, (SELECT id FROM events WHERE seq = d.event) FROM deliveries d"+v.inState()+
+		" AND "+event+" >= $3 AND d.at >= $4 AND (SELECT deleted_at FROM endpoints WHERE ref = $1) = 0 "+
+		"AND (SELECT e.type <> $5 AND e.retraction = 0 AND NOT "+isSuperseded+" FROM events e WHERE e.seq = d.event) ORDER BY "+event+" LIMIT 1",
+		m.subject, delivery.Failed, m.firstEvent, m.since, webhook.TypeTest)
+	return found, err
+}
+
+// firstChallenged finds the first event that a firewall has kept from its receiver. The problem has ended once that one
+// has been delivered again after the last challenge, as by a recovery, which also covers the later ones.
+func (v *survey) firstChallenged(m mishap) (found evidence, err error) {
+	found.from, found.since = m.firstEvent, m.since
+	err = v.Query(func(row database.Row) error {
+		var ahead stamp.Stamp
+		err := row.Scan(&ahead)
+		found.stands, found.eventAt = true, (m.firstEvent - ahead).Time()
+		return err
+	}, "SELECT ahead FROM deliveries WHERE event = $1 AND endpoint = $2 AND (state || '' <> 'succeeded' OR at + 0 <= $3)",
+		m.firstEvent, m.subject, m.lastAt)
+	return found, err
+}
+
+// reportMissed reports an endpoint's failed or challenged deliveries. They are never tried again, so it does not wait.
+func (v *survey) reportMissed(m mishap, found evidence) error {
+	return v.Query(func(row database.Row) error {
+		var tenant, id string
+		var disabled int
+		err := row.Scan(&tenant, &id, &disabled)
+		kind, include := m.verdict, ""
+		if m.kind == mishapChallenged {
+			include = "delivered"
+		} else if disabled == 1 {
+			kind = webhook.ProblemEndpointDisabled
+		}
+		v.add(m.mishapKey, webhook.NewProblem(kind, tenant, id, "", timeOf(found.since), found.name)).Command =
+			recoverCommand(tenant, id, found.eventAt, include)
+		return err
+	}, "SELECT t.id, e.id, e.disabled FROM endpoints e CROSS JOIN tenants t "+
+		"WHERE e.ref = $1 AND e.deleted_at = 0 AND t.ref = e.tenant", m.subject)
+}
+
+// challengedAmong returns those of the endpoints that have the problem of a bot challenge.
+func (r *Reader) challengedAmong(endpoints []stamp.Stamp) (challenged []stamp.Stamp, err error) {
+	var noted []mishap
+	err = r.QueryEach(collectMishaps(&noted), selectMishaps+byMishapKey+" AND verdict || '' <> 'harmless'",
+		database.Each(endpoints).With(mishapChallenged, ""))
+	for i := 0; err == nil && i < len(noted); i++ {
+		var found evidence
+		if found, err = (&survey{Reader: r}).firstChallenged(noted[i]); found.stands {
+			challenged = append(challenged, noted[i].subject)
+		}
+	}
+	return challenged, err
+}
+
+// noteChange keeps an endpoint's mishaps in line with a change that someone has made to it.
+func (t *Txn) noteChange(act Action, before *Endpoint, status webhook.EndpointStatus) error {
+	t.reconsider(before.Ref)
+	if !act.ByTenant || status != webhook.Disabled || before.Config.DisabledReason != "" {
+		return nil
+	}
+	// A merchant who disables an endpoint wants no webhooks there. An application that depends on them is not spared.
+	isNeeded, err := t.isToldOfPayments(before)
+	if !isNeeded {
+		t.silence(mishapKey{subject: before.Ref, kind: mishapFailed}, time.Time{})
+	}
+	return err
+}
+
+// joinDetails and splitDetails store several details of a problem in one column. None has a line break.
+func joinDetails(details ...string) string { return strings.Join(details, "\n") }
+
+func splitDetails(detail string) []string { return strings.Split(detail, "\n") }

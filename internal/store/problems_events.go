@@ -1,0 +1,183 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// This file has the problems of events that have gone to no endpoint. Most such events are simply not wanted, so only
+// those are a problem for which there is a sign that someone is waiting.
+
+// judge decides about the mishaps of unrouted events.
+type judge struct {
+	// lookalikes has the id of a tenant with endpoints for each tenant without any whose id looks like a slip for that.
+	lookalikes map[stamp.Stamp]string
+}
+
+const hasEndpoint = "EXISTS (SELECT 1 FROM endpoints e WHERE e.tenant = t.ref AND e.deleted_at + 0 = 0)"
+
+// findLookalikes compares ids with those of all tenants, which is too slow for a transaction that holds a lane.
+// A tenant that has a name or a key, or has ever had an endpoint, was made on purpose.
+func (j *judge) findLookalikes(r *Reader, pending []mishap) error {
+	var tenants database.Args
+	for _, m := range pending {
+		if m.mishapKey == unroutedKey(m.subject, "", "") {
+			tenants.Add(m.subject)
+		}
+	}
+	strays := map[stamp.Stamp]string{}
+	scanTenant := func(each func(stamp.Stamp, string)) database.Scanner {
+		return func(row database.Row) error {
+			var ref stamp.Stamp
+			var id string
+			err := row.Scan(&ref, &id)
+			each(ref, id)
+			return err
+		}
+	}
+	err := r.QueryEach(scanTenant(func(ref stamp.Stamp, id string) { strays[ref] = id }),
+		`SELECT t.ref, t.id FROM tenants t WHERE t.ref = $1 AND NOT EXISTS (SELECT 1 FROM endpoints WHERE tenant = t.ref)
+		AND NOT EXISTS (SELECT 1 FROM tenant_profiles WHERE tenant = t.ref)
+		AND NOT EXISTS (SELECT 1 FROM keys WHERE tenant_id = t.id)`, tenants)
+	if err != nil || len(strays) == 0 {
+		return err
+	}
+	j.lookalikes = map[stamp.Stamp]string{}
+	return r.Query(scanTenant(func(ref stamp.Stamp, id string) {
+		for stray, strayID := range strays {
+			if stray.Env() == ref.Env() && webhook.LooksMistyped(strayID, id) {
+				j.lookalikes[stray] = id
+			}
+		}
+	}), "SELECT t.ref, t.id FROM tenants t WHERE "+hasEndpoint+" ORDER BY t.ref")
+}
+
+// decide returns the kind of problem that some unrouted events are, with its details, or that they are harmless.
+func (j *judge) decide(r *Reader, m mishap) (verdict webhook.ProblemKind, detail string, err error) {
+	sourceID, eventType := m.stream()
+	if sourceID == "" && eventType == "" {
+		return j.decideOnTenant(r, m.subject)
+	}
+	var endpoints []*Endpoint
+	err = r.Query(r.scanEndpoints(func(e *Endpoint) { endpoints = append(endpoints, e) }),
+		selectEndpoints+"e.tenant = $1 AND e.deleted_at = 0 ORDER BY e.ref", m.subject)
+	for i := 0; err == nil && eventType != "" && i < len(endpoints); i++ {
+		types := endpoints[i].InForce.EventTypes
+		entry := webhook.MistypedEntry(types, eventType)
+		if entry == "" || webhook.MatchesType(types, eventType) {
+			continue
+		}
+		var catalogued int // If the operator has listed both types, both are meant.
+		err = r.Query(database.Into(&catalogued),
+			"SELECT COUNT(*) FROM event_types WHERE env = $1 AND name IN ($2, $3)", m.subject.Env(), entry, eventType)
+		if catalogued < 2 {
+			return webhook.ProblemTypeMistyped, joinDetails(endpoints[i].ID, entry), err
+		}
+	}
+	if err != nil || sourceID == "" {
+		return harmless, "", err
+	}
+
+	var paymentID string
+	source, err := r.sourceWithoutLookups(m.subject, sourceID)
+	if source != nil {
+		err = r.Query(database.Into(&paymentID), "SELECT resource_id FROM events WHERE seq = $1", m.firstEvent)
+	}
+	waits := func(e *Endpoint) bool { return slices.Contains(e.InForce.EventTypes, webhook.TypeReconciled) }
+	switch {
+	case source != nil && eventType == "":
+		return webhook.ProblemWebhooksUnheard, "", err
+	case paymentID != "" && slices.ContainsFunc(endpoints, waits):
+		return webhook.ProblemNoLookups, "", err
+	}
+	return harmless, "", err
+}
+
+// decideOnTenant judges the events that were published to a tenant without endpoints. That is usually a merchant who
+// wants no webhooks.
+func (j *judge) decideOnTenant(r *Reader, tenant stamp.Stamp) (_ webhook.ProblemKind, detail string, err error) {
+	if meant, found := j.lookalikes[tenant]; found {
+		return webhook.ProblemTenantMistyped, meant, nil
+	}
+	all := stamp.All(tenant.Env())
+	err = r.Query(database.Into(&detail), `SELECT t.env FROM tenants t WHERE t.id = (SELECT id FROM tenants WHERE ref = $1)
+		AND t.ref <> $1 AND `+hasEndpoint+" AND NOT EXISTS (SELECT 1 FROM endpoints WHERE ref >= $2 AND ref < $3)",
+		tenant, all.Low, all.High)
+	if detail == "" {
+		return harmless, "", err
+	}
+	return webhook.ProblemWrongEnvironment, detail, err
+}
+
+// isUnrouted is the condition that no endpoint has got the event e or will get it, and that it is still of use.
+// An endpoint that has been deleted before it got the event does not count.
+const isUnrouted = `e.withdrawn = 0 AND e.retraction = 0 AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.event = e.seq
+		AND (d.state || '' IN ('succeeded', 'dismissed') OR (SELECT deleted_at FROM endpoints WHERE ref = d.endpoint) = 0))
+	AND NOT EXISTS (SELECT 1 FROM fan_outs f WHERE f.tenant = e.tenant AND f.event = e.seq) AND NOT ` + isSuperseded
+
+// firstUnrouted finds the oldest of a mishap's events that still has no endpoint. It reads at most StepSize events, since
+// after a recovery every later one of the type would otherwise be read.
+func (v *survey) firstUnrouted(m mishap) (found evidence, err error) {
+	sourceID, eventType := m.stream()
+	if m.verdict == webhook.ProblemNoLookups { // Turning lookups on settles the payments of the stored webhooks.
+		if source, err := v.sourceWithoutLookups(m.subject, sourceID); source == nil {
+			return found, err
+		}
+	}
+	events, value := v.IndexedBy("events_by_tenant_type")+"WHERE tenant <> 0 AND type = $2", eventType
+	if eventType == "" {
+		events, value = v.IndexedBy("events_by_origin")+"WHERE tenant > 0 AND source_id = $2", sourceID
+	}
+	seq := v.AsIndexed("seq")
+	window := " FROM (SELECT seq, ahead, tenant, type, resource_id, source_id, withdrawn, retraction FROM events" + events +
+		" AND tenant = $1 AND " + seq + " >= $3 ORDER BY " + seq + " LIMIT $4) e"
+	err = v.Query(func(row database.Row) error {
+		var ahead stamp.Stamp
+		err := row.Scan(&found.from, &ahead, &found.name)
+		found.stands, found.eventAt = true, (found.from - ahead).Time()
+		return err
+	}, "SELECT e.seq, e.ahead, e.resource_id"+window+" WHERE (e.source_id = $5 OR e.type = 'payment.reconciled') AND "+
+		"(SELECT "+isUnrouted+") LIMIT 1", m.subject, value, m.firstEvent, StepSize, sourceID)
+	if err != nil || found.stands {
+		return found, err
+	}
+	var count int
+	err = v.Query(database.Into(&count, &found.from), "SELECT COUNT(*), COALESCE(MAX(e.seq), 0) + 1"+window, m.subject,
+		value, m.firstEvent, StepSize)
+	found.unfinished = count == StepSize
+	return found, err
+}
+
+// reportUnrouted waits for FailingAfter, since whoever is setting a tenant up may add the endpoint next.
+func (v *survey) reportUnrouted(m mishap, found evidence) error {
+	if found.eventAt.Std().UnixMicro() > v.cutoff() {
+		return nil
+	}
+	tenant, err := v.tenantID(m.subject)
+	sourceID, eventType := m.stream()
+	report := func(subjectID, variant string, details ...string) *problem {
+		return v.add(m.mishapKey, webhook.NewProblem(m.verdict, tenant, subjectID, variant, found.eventAt, details...))
+	}
+	switch details := splitDetails(m.detail); {
+	case m.verdict == webhook.ProblemTypeMistyped:
+		report(details[0], m.name, eventType, details[1]).Command =
+			recoverCommand(tenant, details[0], found.eventAt, "unsent")
+	case m.verdict == webhook.ProblemPaymentsUnheard:
+		p := report(tenant, "", found.name)
+		return v.Query(v.scanEndpoints(func(e *Endpoint) {
+			if webhook.MatchesType(e.InForce.EventTypes, webhook.TypeReconciled) {
+				p.Command = recoverCommand(tenant, e.ID, found.eventAt, "unsent")
+			}
+		}), selectEndpoints+"e.tenant = $1 AND e.deleted_at = 0 ORDER BY e.ref", m.subject)
+	case m.verdict == webhook.ProblemNoLookups:
+		return v.reportNoLookups(m.subject, sourceID, found.eventAt.Std().UnixMicro())
+	case sourceID != "":
+		report(sourceID, "")
+	default:
+		report(tenant, "", details...)
+	}
+	return err
+}

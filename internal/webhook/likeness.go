@@ -1,0 +1,82 @@
+package webhook
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// shortestMistyped is the length below which words that differ in a letter are usually both meant, as in shop-a and
+// shop-b.
+const shortestMistyped = 4
+
+// LooksMistyped reports whether one of two different names is probably a slip for the other: they differ only in
+// letter case, in punctuation, or in one letter of a word. Digits that differ are never a slip, since merchant-41 and
+// merchant-42 are two merchants.
+func LooksMistyped(a, b string) bool {
+	if a == b || len(a) > len(b)+shortestMistyped || len(b) > len(a)+shortestMistyped {
+		return false
+	}
+	first, second := wordsOf(a), wordsOf(b)
+	if slices.Equal(numbersOf(a), numbersOf(b)) && strings.Join(first, "") == strings.Join(second, "") {
+		return true
+	}
+	if len(first) != len(second) {
+		return false
+	}
+	slips := 0
+	for i := range first {
+		if first[i] == second[i] {
+			continue
+		}
+		if slips++; !isSlip(first[i], second[i]) {
+			return false
+		}
+	}
+	return slips == 1
+}
+
+func wordsOf(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+}
+
+func numbersOf(name string) []string {
+	return strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsDigit(r) })
+}
+
+// isSlip reports whether two words differ by a letter that was added, left out or replaced, or by two that were swapped.
+func isSlip(a, b string) bool {
+	if max(len(a), len(b)) < shortestMistyped || !slices.Equal(numbersOf(a), numbersOf(b)) {
+		return false
+	}
+	for i := 1; len(a) == len(b) && i < len(a); i++ {
+		if a[:i-1]+a[i:i+1]+a[i-1:i]+a[i+1:] == b {
+			return true
+		}
+	}
+	return levenshtein.ComputeDistance(a, b) == 1
+}
+
+// MistypedEntry returns the entry of an endpoint's event_types that was probably meant to match a type, or "".
+func MistypedEntry(entries []string, eventType string) string {
+	for _, entry := range entries {
+		// Several types in one entry are a slip too.
+		for part := range strings.FieldsFuncSeq(entry, func(r rune) bool { return r == ' ' || r == ',' }) {
+			if MatchesType([]string{part}, eventType) && part != entry ||
+				LooksMistyped(part, NearestType(part, []string{eventType})) {
+				return entry
+			}
+		}
+	}
+	return ""
+}
+
+// TakesOnlyReconciled reports whether an endpoint with these event_types depends on lookups for all its news of payments.
+func TakesOnlyReconciled(entries []string) bool {
+	return slices.Contains(entries, TypeReconciled) &&
+		!slices.ContainsFunc(entries, func(entry string) bool { return !reservedType(entry) })
+}
