@@ -40,6 +40,7 @@ type queueState struct {
 	dueAt        int64 // of the delivery that is most overdue, or micros.Never
 	failingSince int64
 	lastFailure  string
+	alarmed      int
 }
 
 func (b *backlog) oldestAt() int64 {
@@ -62,12 +63,12 @@ func (v *survey) lookAtEndpoints() error {
 		err = v.QueryEach(func(row database.Row) error {
 			var ref stamp.Stamp
 			var state queueState
-			err := row.Scan(&ref, &state.failingSince, &state.lastFailure, &state.dueAt)
+			err := row.Scan(&ref, &state.failingSince, &state.lastFailure, &state.alarmed, &state.dueAt)
 			if err == nil {
 				backlogs[ref].queueState = state
 			}
 			return err
-		}, "SELECT q.endpoint, q.failing_since, q.last_failure, COALESCE((SELECT d.at FROM deliveries d"+
+		}, "SELECT q.endpoint, q.failing_since, q.last_failure, q.alarmed, COALESCE((SELECT d.at FROM deliveries d"+
 			v.IndexedBy("deliveries_due")+"WHERE d.endpoint = q.endpoint AND d.state = 'waiting' ORDER BY d.at LIMIT 1), $2) "+
 			"FROM queues q WHERE q.endpoint = $1"+newest, refs.With(micros.Never))
 	}
@@ -135,15 +136,17 @@ func recoverCommand(tenant, endpoint string, since webhook.Time, include string)
 // reportBacklog finds out why an endpoint has not got an event that is older than FailingAfter.
 func (v *survey) reportBacklog(e *Endpoint, b *backlog) error {
 	command := recoverCommand(e.Tenant.ID, e.ID, timeOf(b.oldestAt()), "")
+	isHeld := v.wasHeld && e.Tenant.ID != webhook.OperatorTenant
 	switch {
 	case e.Damage != nil:
 		v.addAbout(e, webhook.ProblemEndpointDamaged, b.oldestAt())
 	case e.InForce.Status == webhook.Paused:
 		v.addAbout(e, webhook.ProblemEndpointPaused, b.oldestAt()).Command =
 			fmt.Sprintf("chasqui endpoints resume %s --tenant %s", e.ID, e.Tenant.ID)
-	case b.failingSince != 0 && b.failingSince <= v.cutoff():
+	// An endpoint that failed just before a hold has not been tried since, so that time does not count against it.
+	case b.failingSince != 0 && b.failingSince <= v.cutoff() && (!isHeld || b.alarmed == 1):
 		v.addAbout(e, webhook.ProblemEndpointFailing, b.failingSince, b.lastFailure).Command = command
-	case v.wasHeld && e.Tenant.ID != webhook.OperatorTenant: // The hold explains the wait.
+	case isHeld: // The hold explains the wait.
 	case b.dueAt <= v.cutoff():
 		v.addAbout(e, webhook.ProblemEndpointBehind, b.dueAt)
 	default:
