@@ -44,12 +44,13 @@ type commands struct {
 	Outbox  outboxCommand  `cmd:"" group:"server" help:"Set up the table through which an application publishes in its own transactions."`
 	Version versionCommand `cmd:"" group:"server" help:"Print the version and the commit." example:"chasqui version"`
 
+	Status      statusCommand      `cmd:"" group:"client" help:"List every problem that needs a person, with its remedy. It exits 0 if there is none, 1 if there are any, and 3 if it could not finish." example:"chasqui status"`
 	Endpoints   endpointsCommand   `cmd:"" group:"client" help:"Manage the URLs that webhooks go to."`
 	Publish     publishCommand     `cmd:"" group:"client" help:"Publish one event, or many as JSON Lines." example:"chasqui publish events.jsonl --tenant acme"`
 	Events      eventsCommand      `cmd:"" group:"client" help:"Find events, read their attempts and send them again."`
 	Attempts    attemptsCommand    `cmd:"" group:"client" help:"Export the log of attempts."`
 	Recover     recoverCommand     `cmd:"" group:"client" help:"Send an endpoint, or every one, all that it missed, under the same ids." example:"chasqui recover shop --since 2d --dry-run"`
-	Hold        holdCommand        `cmd:"" group:"client" help:"Stop all deliveries of the key's environment, or let them go on." example:"chasqui hold --reason \"a bad deploy\""`
+	Hold        holdCommand        `cmd:"" group:"client" help:"Stop all deliveries of the key's environment, or let them go on." example:"chasqui hold --reason bad-deploy"`
 	Retract     retractCommand     `cmd:"" group:"client" help:"Take wrong events back for good, and list who has them." example:"chasqui retract --since 2h --type payment.approved --dry-run"`
 	Retractions retractionsCommand `cmd:"" group:"client" help:"List retractions, and the merchants who must be told."`
 	Payments    paymentsCommand    `cmd:"" group:"client" help:"List payments, and read their real state."`

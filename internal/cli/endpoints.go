@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -51,7 +52,18 @@ func (c *endpointsListCommand) Run(ctx context.Context, s *session) error {
 type endpointsShowCommand struct{ endpointArgument }
 
 func (c *endpointsShowCommand) Run(ctx context.Context, s *session) error {
-	return s.showEndpoint(callAt[webhook.Endpoint](ctx, s, http.MethodGet, c, "", nil))
+	e, err := callAt[webhook.Endpoint](ctx, s, http.MethodGet, c, "", nil)
+	if err := s.showEndpoint(e, err); err != nil || s.json {
+		return err
+	}
+	problems, err := s.problems(ctx, e.Tenant)
+	if err != nil {
+		return err
+	}
+	problems = slices.DeleteFunc(problems, func(p webhook.OpenProblem) bool {
+		return p.SubjectType != webhook.AboutServer && !p.IsAbout(webhook.AboutEndpoint, e.Tenant, e.ID)
+	})
+	return s.show(nil, func(t *text) { writeProblemsBelow(t, problems) })
 }
 
 type endpointsCreateCommand struct {

@@ -206,6 +206,7 @@ func TestStatusCheckFollowsASourcesHealth(t *testing.T) {
 	b := p.withBank()
 	b.put("p1", "approved", 1, "USD")
 	b.answerAll(http.StatusUnauthorized)
+	p.ok("endpoints create --tenant acme", newShop(t, http.StatusOK).url)
 	p.ok("reconcile status --check")
 	p.ok("watches add pay p1")
 	has(t, p.until("reconcile status", "failing"), "answered 401")

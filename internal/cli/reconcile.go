@@ -21,55 +21,67 @@ type reconcileCommand struct {
 
 type reconcileStatusCommand struct {
 	Source string `arg:"" optional:"" help:"A source's id, to see its payments too."`
-	Check  bool   `help:"Exit 1 if a source is failing."`
+	Check  bool   `help:"Exit 1 if a problem keeps a source's payments from the application."`
 }
 
-var reconciliationTable = table[webhook.Source]{
+var reconciliationTable = table[sourceState]{
 	header: []string{
 		"SOURCE", "TENANT", "OPEN", "OLDEST SINCE", "SILENT CHANGES", "LAST CATCH-UP", "HEALTH", "LAST GAP",
 		"CURRENT ERROR",
 	},
-	cells: func(s webhook.Source) []string {
+	cells: func(s sourceState) []string {
 		r := webhook.ZeroIfNull(s.Reconciliation)
 		return []string{s.ID, s.Tenant, strconv.Itoa(r.OpenPayments), relative(r.OldestOpenSince),
 			strconv.Itoa(r.SilentChanges), onlyIf(r.CatchesUp, cmp.Or(relative(r.LastRunAt), "never")),
-			string(s.Health.Status), relative(r.LastGapAt), currentErrorOf(s)}
+			s.condition(), relative(r.LastGapAt), currentErrorOf(s.Source)}
 	},
 	empty: "No source reconciles. `chasqui sources update --reconcile-token` turns that on.",
 }
 
 func (c *reconcileStatusCommand) Run(ctx context.Context, s *session) error {
+	problems, err := s.problems(ctx, "")
+	if err != nil {
+		return err
+	}
 	if c.Source != "" {
-		return c.showOne(ctx, s)
+		return c.showOne(ctx, s, problems)
 	}
 	sources, err := list[webhook.Source](ctx, s, s.listPath("sources"), nil, everything)
 	if err != nil {
 		return err
 	}
-	sources.Data = slices.DeleteFunc(sources.Data, func(source webhook.Source) bool { return source.Reconcile == nil })
-	err = s.show(listOf(sources.Data), func(t *text) { reconciliationTable.write(t, sources.Data) })
-	return cmp.Or(err, c.check(sources.Data...))
+	states := slices.DeleteFunc(statesOfSources(sources.Data, problems),
+		func(s sourceState) bool { return s.condition() == "" })
+	err = s.show(listOf(states), func(t *text) { reconciliationTable.write(t, states) })
+	failures := []error{c.check(states...)}
+	for _, p := range problems {
+		// A source that has been deleted is in no list.
+		if c.Check && p.Kind == webhook.ProblemSourceMissing && cmp.Or(s.tenant, p.Tenant) == p.Tenant {
+			failures = append(failures, fmt.Errorf("%s: %s", subjectOf(p), p.Message))
+		}
+	}
+	return cmp.Or(err, errors.Join(failures...))
 }
 
-// check returns an error that names each failing source, if --check asks for that.
-func (c *reconcileStatusCommand) check(sources ...webhook.Source) error {
+// check returns an error that names each source that is failing or blocked, if --check asks for that.
+func (c *reconcileStatusCommand) check(sources ...sourceState) error {
 	var failing []error
 	for _, source := range sources {
-		if c.Check && source.Health.Status == webhook.SourceFailing {
-			failing = append(failing,
-				fmt.Errorf("the source %s is %s: %s", source.ID, healthOfSource(source.Health), currentErrorOf(source)))
+		if problems := source.problems(); c.Check && len(problems) > 0 {
+			failing = append(failing, fmt.Errorf("the source %s is %s: %s (%s; `chasqui status` has the remedy)",
+				source.ID, healthOfSource(source), problems[0].Message, countByKind(problems)))
 		}
 	}
 	return errors.Join(failing...)
 }
 
-func (c *reconcileStatusCommand) showOne(ctx context.Context, s *session) error {
+func (c *reconcileStatusCommand) showOne(ctx context.Context, s *session, problems []webhook.OpenProblem) error {
 	path, err := sourceArgument{c.Source}.path(ctx, s)
 	if err != nil {
 		return err
 	}
 	var status struct {
-		webhook.Source
+		sourceState
 		Open    webhook.Page[webhook.Watch] `json:"open"`
 		Silent  webhook.Page[webhook.Watch] `json:"silent"`
 		Failing webhook.Page[webhook.Watch] `json:"failing"`
@@ -77,6 +89,7 @@ func (c *reconcileStatusCommand) showOne(ctx context.Context, s *session) error 
 	if status.Source, err = get[webhook.Source](ctx, s, path, nil); err != nil {
 		return err
 	}
+	status.sourceState = stateOfSource(status.Source, problems)
 	newest := pagingFlags{Limit: 10}
 	if status.Open, err = list[webhook.Watch](ctx, s, path+"/watches", query{"open": "true"}, newest); err != nil {
 		return err
@@ -91,12 +104,13 @@ func (c *reconcileStatusCommand) showOne(ctx context.Context, s *session) error 
 	err = s.show(status, func(t *text) {
 		t.field("Source", status.ID)
 		t.field("Tenant", status.Tenant)
-		writeReconciliation(t, status.Source)
+		writeReconciliation(t, status.sourceState)
 		c.writeWatches(t, "Open payments", "--open", status.Open)
 		c.writeWatches(t, "Payments with a change that only a lookup found", "--silent", status.Silent)
 		c.writeWatches(t, "Payments whose last lookup failed", "--failing", status.Failing)
+		writeProblemsBelow(t, status.problems())
 	})
-	return cmp.Or(err, c.check(status.Source))
+	return cmp.Or(err, c.check(status.sourceState))
 }
 
 func (c *reconcileStatusCommand) writeWatches(t *text, title, flag string, page webhook.Page[webhook.Watch]) {

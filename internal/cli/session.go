@@ -147,7 +147,11 @@ func showList[T any](
 	if err != nil {
 		return err
 	}
-	err = s.show(listOf(page.Data), func(t *text) { tb.write(t, page.Data) })
+	return showPage(s, page, tb)
+}
+
+func showPage[T any](s *session, page webhook.Page[T], tb table[T]) error {
+	err := s.show(listOf(page.Data), func(t *text) { tb.write(t, page.Data) })
 	if page.Next != "" {
 		s.remark("There are more: raise --limit, or add --after %s", page.Next)
 	}

@@ -21,13 +21,22 @@ type sourcesCommand struct {
 type sourcesListCommand struct{ pagingFlags }
 
 func (c *sourcesListCommand) Run(ctx context.Context, s *session) error {
-	return showList(ctx, s, s.listPath("sources"), nil, c.pagingFlags, sourceTable)
+	page, err := list[webhook.Source](ctx, s, s.listPath("sources"), nil, c.pagingFlags)
+	if err != nil {
+		return err
+	}
+	problems, err := s.problems(ctx, "")
+	if err != nil {
+		return err
+	}
+	return showPage(s, webhook.Page[sourceState]{Data: statesOfSources(page.Data, problems), Next: page.Next}, sourceTable)
 }
 
 type sourcesShowCommand struct{ sourceArgument }
 
 func (c *sourcesShowCommand) Run(ctx context.Context, s *session) error {
-	return s.showSource(callAt[webhook.Source](ctx, s, http.MethodGet, c, "", nil))
+	source, err := callAt[webhook.Source](ctx, s, http.MethodGet, c, "", nil)
+	return s.showSource(ctx, source, err)
 }
 
 // sourceFlags are also the request's body, in which a flag that was not given is absent.
@@ -91,7 +100,8 @@ func (c *sourcesCreateCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return s.showSource(call[webhook.Source](ctx, s, http.MethodPost, path, c))
+	source, err := call[webhook.Source](ctx, s, http.MethodPost, path, c)
+	return s.showSource(ctx, source, err)
 }
 
 type sourcesUpdateCommand struct {
@@ -105,7 +115,8 @@ func (c *sourcesUpdateCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return s.showSource(callAt[webhook.Source](ctx, s, http.MethodPatch, c, "", patch))
+	source, err := callAt[webhook.Source](ctx, s, http.MethodPatch, c, "", patch)
+	return s.showSource(ctx, source, err)
 }
 
 type sourcesRotateCommand struct {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,17 +13,16 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-var sourceTable = table[webhook.Source]{
+var sourceTable = table[sourceState]{
 	header: []string{"SOURCE", "TENANT", "PROVIDER", "SECRET", "REFUSED", "RECONCILES", "PATH", "HEALTH", "WARNINGS"},
-	cells: func(s webhook.Source) []string {
+	cells: func(s sourceState) []string {
 		var refused int64
 		for _, refusal := range s.Refusals {
 			refused += refusal.Count
 		}
 		every := onlyIf(s.Reconcile != nil, "every "+webhook.ZeroIfNull(s.Reconcile).Every.String())
-		return []string{s.ID, s.Tenant, s.Provider, secretOf(s), strconv.FormatInt(refused, 10), every, s.Path,
-			onlyIf(s.Reconcile != nil, string(s.Health.Status)),
-			onlyIf(len(s.Warnings) > 0, strconv.Itoa(len(s.Warnings)))}
+		return []string{s.ID, s.Tenant, s.Provider, secretOf(s.Source), strconv.FormatInt(refused, 10), every, s.Path,
+			s.condition(), onlyIf(len(s.Warnings) > 0, strconv.Itoa(len(s.Warnings)))}
 	},
 	empty: "No sources. `chasqui sources create` makes one.",
 }
@@ -46,11 +46,16 @@ func secretOf(s webhook.Source) string {
 }
 
 // showSource prints the answer of a call, or returns its error.
-func (s *session) showSource(source webhook.Source, err error) error {
+func (s *session) showSource(ctx context.Context, source webhook.Source, err error) error {
 	if err != nil {
 		return err
 	}
-	return s.show(source, func(t *text) {
+	problems, err := s.problems(ctx, "")
+	if err != nil { // The call may have changed the source, so its result is shown all the same.
+		s.remark("Warning: its payments may be blocked, since the list of problems could not be read: %v", err)
+	}
+	state := stateOfSource(source, problems)
+	return s.show(state, func(t *text) {
 		t.field("Source", source.ID)
 		t.field("Tenant", source.Tenant)
 		t.field("Description", source.Description)
@@ -72,15 +77,17 @@ func (s *session) showSource(source webhook.Source, err error) error {
 			t.field("Timestamp header", h.TimestampHeader)
 			t.field("Event id in", cmp.Or(h.IDField, h.IDHeader))
 		}
-		writeReconciliation(t, source)
+		writeReconciliation(t, state)
 		writeLookupSettings(t, webhook.ZeroIfNull(source.Reconcile))
 		writeWarnings(t, webhook.WarningTexts(source.Warnings))
 		t.line("")
 		refusalTable.write(t, source.Refusals)
+		writeProblemsBelow(t, state.problems())
 	})
 }
 
-func writeReconciliation(t *text, source webhook.Source) {
+func writeReconciliation(t *text, source sourceState) {
+	t.field("Health", healthOfSource(source))
 	settings, r := source.Reconcile, webhook.ZeroIfNull(source.Reconciliation)
 	if k := catalog.KindOf(source.Provider); k.HasNoLookup {
 		t.field("Reconciles", "from its notifications alone, since "+k.Title+" has no lookup")
@@ -90,8 +97,7 @@ func writeReconciliation(t *text, source webhook.Source) {
 		t.field("Reconciles", "no: it has no --reconcile-token")
 		return
 	}
-	t.field("Health", healthOfSource(source.Health))
-	t.field("Current error", currentErrorOf(source))
+	t.field("Current error", currentErrorOf(source.Source))
 	t.field("Reconciles",
 		fmt.Sprintf("every %s, with at most %g requests a second", settings.Every, settings.RateLimit))
 	t.field("Lookup", strings.TrimSuffix(settings.BaseURL, "/")+settings.LookupPath)
@@ -130,14 +136,15 @@ func writeLookupSettings(t *text, settings webhook.Reconcile) {
 	t.field("Settles", onlyIf(settings.Settle != "", "only "+string(settings.Settle)))
 }
 
-func healthOfSource(h webhook.SourceHealth) string {
+func healthOfSource(source sourceState) string {
+	h := source.Health
 	switch {
 	case h.FailingSince == nil:
-		return string(h.Status)
+		return source.condition()
 	case h.Status == webhook.SourceFailing:
 		return "failing since " + when(h.FailingSince)
 	}
-	return string(h.Status) + " for now, with failures since " + when(h.FailingSince)
+	return source.condition() + " for now, with failures since " + when(h.FailingSince)
 }
 
 // currentErrorOf is "" once the provider answers again, since the server then clears both of these errors.

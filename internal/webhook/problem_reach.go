@@ -1,0 +1,16 @@
+package webhook
+
+// IsAbout reports whether a tenant's endpoint or source is the problem's subject.
+func (p OpenProblem) IsAbout(subject SubjectType, tenant, id string) bool {
+	return p.SubjectType == subject && p.Tenant == tenant && p.SubjectID == id
+}
+
+// Blocks reports whether a problem that is not a source's own can keep its payments from the application. They pass
+// through the server and the tenant's endpoints, so a source must not look healthy while one of those has a problem.
+func (p OpenProblem) Blocks(source Source) bool {
+	if p.SubjectType == AboutServer {
+		// The outbox has only events that the application publishes.
+		return p.Kind != ProblemOutboxDown && p.Kind != ProblemOutboxBehind && p.Kind != ProblemOutboxRefused
+	}
+	return p.Tenant == source.Tenant && (p.SubjectType == AboutEndpoint || p.Kind == ProblemPaymentsUnheard)
+}
