@@ -27,43 +27,16 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot read its database, so it answers 503."
 
-      # No attempt is recorded meanwhile, so no endpoint counts as failing.
-      - alert: ChasquiProxyDown
-        expr: chasqui_egress_proxy_outage_seconds > 120
-        labels: {severity: critical}
-        annotations:
-          summary: "{{ $labels.instance }} cannot use its egress proxy, so nothing is sent. The log has the cause."
-
-      - alert: ChasquiDeliveryStalled
+      # A problem has already lasted for --failing-after, or cannot mend itself, so the rule does not wait again.
+      - alert: ChasquiProblems
         expr: |
-          max by (job) (
-            delta(chasqui_backlog_deliveries{environment="live", exported_environment=""}[10m])
-            or delta(chasqui_backlog_deliveries{exported_environment="live"}[10m])
+          max by (job, kind) (
+            chasqui_problems{environment="live", exported_environment=""}
+            or chasqui_problems{exported_environment="live"}
           ) > 0
-          and sum by (job) (
-            increase(chasqui_attempts_total{environment="live", exported_environment=""}[10m])
-            or increase(chasqui_attempts_total{exported_environment="live"}[10m])
-          ) == 0
-        for: 5m
         labels: {severity: critical}
         annotations:
-          summary: The backlog is growing and nothing is attempted. Look for paused endpoints, and at the log.
-
-      # A failing endpoint makes seven attempts an event, so one merchant's outage alone can be half of them.
-      - alert: ChasquiAttemptsFailing
-        expr: |
-          sum by (job) (
-            increase(chasqui_attempts_total{environment="live", exported_environment="", result!="succeeded"}[10m])
-            or increase(chasqui_attempts_total{exported_environment="live", result!="succeeded"}[10m])
-          )
-          / (sum by (job) (
-            increase(chasqui_attempts_total{environment="live", exported_environment=""}[10m])
-            or increase(chasqui_attempts_total{exported_environment="live"}[10m])
-          ) >= 20) > 0.9
-        for: 10m
-        labels: {severity: critical}
-        annotations:
-          summary: Nearly all attempts fail. Check the network and DNS, and the errors on the endpoints.
+          summary: "Problems of the kind {{ $labels.kind }}: {{ $value }}. `chasqui status` has each with its remedy."
 
       - alert: ChasquiDeliverySlow
         expr: |
@@ -75,79 +48,3 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Most deliveries arrive more than 5 s after their event.
-
-      # The default schedule ends within 35 hours, jitter included.
-      - alert: ChasquiBacklogOld
-        expr: |
-          max by (job) (
-            chasqui_backlog_oldest_age_seconds{environment="live", exported_environment=""}
-            or chasqui_backlog_oldest_age_seconds{exported_environment="live"}
-          ) > 36 * 3600
-        for: 15m
-        labels: {severity: warning}
-        annotations:
-          summary: An event has waited longer than the whole schedule. Look for a paused endpoint or a failing payment.reconciled.
-
-      # Anyone can send an unsigned request, so those say nothing about the provider.
-      - alert: ChasquiInboxRefusing
-        expr: |
-          sum by (job, cause) (
-            increase(chasqui_inbox_refusals_total{environment="live", exported_environment="", cause!~"unsigned|unverifiable"}[15m])
-            or increase(chasqui_inbox_refusals_total{exported_environment="live", cause!~"unsigned|unverifiable"}[15m])
-          ) >= 3
-        for: 5m
-        labels: {severity: warning}
-        annotations:
-          summary: "A source turns webhooks away: {{ $labels.cause }}. The source shows the last refusal."
-
-      # The server has already waited for --failing-after, so this rule does not wait again.
-      - alert: ChasquiSourceFailing
-        expr: |
-          max by (job, tenant, source) (
-            chasqui_source_failing{environment="live", exported_environment=""}
-            or chasqui_source_failing{exported_environment="live"}
-          ) > 0
-        labels: {severity: critical}
-        annotations:
-          summary: "Requests to the provider of {{ $labels.source }} (tenant {{ $labels.tenant }}) keep failing. The source's health has the cause."
-
-      # Twice the 15 minutes that an idle Stripe source rests. Raise it if a source's reconcile.every is longer than that.
-      - alert: ChasquiReconciliationBehind
-        expr: |
-          max by (job) (
-            chasqui_reconciliation_age_seconds{environment="live", exported_environment=""}
-            or chasqui_reconciliation_age_seconds{exported_environment="live"}
-          ) > 30 * 60
-        for: 5m
-        labels: {severity: warning}
-        annotations:
-          summary: A source has not caught up for 30 minutes, so a lost webhook would go unnoticed. Look at the sources' health.
-
-      # While the outbox cannot be read, or hides its rows, its age is unknown, so that has a rule of its own.
-      - alert: ChasquiOutboxDown
-        expr: max by (job) (chasqui_outbox_up) == 0
-        for: 2m
-        labels: {severity: critical}
-        annotations:
-          summary: No node can read the outbox, so the application's events wait there. The log has the cause.
-
-      - alert: ChasquiOutboxBehind
-        expr: |
-          max by (job) (
-            chasqui_outbox_oldest_age_seconds{environment="live", exported_environment=""}
-            or chasqui_outbox_oldest_age_seconds{exported_environment="live"}
-          ) > 60
-        for: 2m
-        labels: {severity: critical}
-        annotations:
-          summary: A row has waited in the outbox for over a minute. Look at the log.
-
-      - alert: ChasquiOutboxRefusing
-        expr: |
-          max by (job) (
-            chasqui_outbox_refused_rows{environment="live", exported_environment=""}
-            or chasqui_outbox_refused_rows{exported_environment="live"}
-          ) > 0
-        labels: {severity: warning}
-        annotations:
-          summary: The outbox has rows that did not become events. Their column error has the cause.
