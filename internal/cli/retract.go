@@ -27,8 +27,8 @@ type retractCommand struct {
 }
 
 func (c *retractCommand) Help() string {
-	return "It cannot be undone, so count first with --dry-run. It needs an operator key, and covers all tenants unless " +
-		"--tenant names one. The command follows the retraction to its end; the server goes on without it."
+	return "It cannot be undone, so count first with --dry-run. It needs an operator key, and covers all tenants " +
+		"unless --tenant names one. The command follows the retraction to its end; the server goes on without it."
 }
 
 func (c *retractCommand) Validate() error {

@@ -28,7 +28,8 @@ func TestRetractingCountsFirstAndNamesWhoMustBeTold(t *testing.T) {
 	id := servertest.Call[webhook.Page[webhook.Retraction]](w.Node, http.MethodGet, "/v1/retractions", nil).Data[0].ID
 	operator.get("retraction/recipients?id=" + id).has("acme,,shop,evt_1,")
 	operator.get("audit").has("Retracted events", "retraction?id="+id)
-	operator.get("event?tenant=acme&id=evt_1").has("has been retracted", id).lacks(`popovertarget="replay"`, "a replay sends")
+	operator.get("event?tenant=acme&id=evt_1").has("has been retracted", id).
+		lacks(`popovertarget="replay"`, "a replay sends")
 	merchant.get("event?id=evt_1").is(http.StatusNotFound)
 	merchant.get("retraction?id=" + id).is(http.StatusForbidden)
 	for _, page := range []string{"", "events", "search?q=evt_1", "payment?id=pay_1", "endpoint?id=shop"} {

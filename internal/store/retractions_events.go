@@ -67,7 +67,8 @@ func (x retraction) eachEvent(r *Reader, rows stamp.Span, lane int, each func(ma
 		var e matchedEvent
 		var sourceID, tenantID string
 		var takenBy stamp.Stamp
-		if err := row.Scan(&e.seq, &e.ahead, &e.tenant, &e.id, &e.eventType, &sourceID, &takenBy, &tenantID); err != nil {
+		err := row.Scan(&e.seq, &e.ahead, &e.tenant, &e.id, &e.eventType, &sourceID, &takenBy, &tenantID)
+		if err != nil {
 			return err
 		}
 		e.retracted = takenBy != 0

@@ -18,7 +18,7 @@ type formerState struct {
 
 const (
 	notNoted   stamp.Stamp = 0  // The event is no published snapshot, or an earlier release stored it.
-	passedOver stamp.Stamp = -1 // Its version was too low, and is the one noted. A retraction can still make it the state.
+	passedOver stamp.Stamp = -1 // Its version, which is the one noted, was too low to make it the state.
 	noState    stamp.Stamp = -2 // The resource had none.
 	anyVersion int64       = -1
 )

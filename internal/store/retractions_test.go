@@ -102,7 +102,8 @@ func TestRetractedEventIsNeverSentAgain(t *testing.T) {
 		f.advance(48 * time.Hour)
 		f.want(ids(f.poll()), "[]")
 		f.want(len(ok(f.Feed(ctx, shop, webhook.FeedQuery{}))(f).Data), 1)
-		f.want(len(ok(f.Events(ctx, shop, webhook.EventFilter{WithoutRetracted: true, Status: webhook.Failed}))(f).Data), 0)
+		failed := webhook.EventFilter{WithoutRetracted: true, Status: webhook.Failed}
+		f.want(len(ok(f.Events(ctx, shop, failed))(f).Data), 0)
 		f.want(ok(f.Event(ctx, shop, "failed"))(f).RetractionID, started.ID)
 	})
 }
@@ -259,5 +260,31 @@ func TestRetractionRefusesWhatCannotBeMeant(t *testing.T) {
 		f.want(f.count("events WHERE retraction <> 0")+f.count("retractions"), 0)
 		f.want(f.retract(webhook.RetractionRequest{MaxEvents: 2}).Retracted, 2)
 		f.want(code(f.tryRetract(webhook.RetractionRequest{IDs: []string{"old"}})), apperr.CodeConflict)
+	})
+}
+
+func TestRetractionReachesEveryTenant(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		const tenants = 40
+		var names []webhook.Tenant
+		for _, id := range numbered(tenants) {
+			name := webhook.Tenant{Env: webhook.Live, ID: id}
+			names = append(names, name)
+			f.answer(200, f.publishFor(name, "pay:good")...)
+		}
+		f.advance(time.Second)
+		since := webhook.Time(f.now())
+		for _, name := range names {
+			for id, status := range map[string]int{"pay:sent": 200, "pay:waiting": 500} {
+				wrong := f.submission(event(id))
+				wrong.Tenant = name
+				f.answer(status, f.commit(Round{Submissions: []*Submission{wrong}})...)
+			}
+		}
+		done := f.retract(webhook.RetractionRequest{Since: since})
+		f.want([]any{done.Done, done.Tenants, done.Retracted, done.StatesRestored},
+			[]any{true, tenants, 2 * tenants, tenants})
+		f.want(len(ok(f.Recipients(ctx, webhook.Live, done.ID, webhook.Paging{Limit: 1000}))(f).Data), 2*tenants)
+		f.want(f.count("deliveries WHERE state = 'waiting'"), 0)
 	})
 }
