@@ -97,6 +97,9 @@ func commonRoutes() map[string]handler {
 		"POST hold":        private(orShow(placeHold, showHold)),
 		"POST hold/lift":   private(orShow(liftHold, showHold)),
 
+		"GET problems":              private(showProblems),
+		"POST problems/acknowledge": private(orShow(acknowledge, showProblems)),
+
 		"GET events":           private(showEvents),
 		"GET event":            private(showEvent),
 		"GET event/payload":    private(downloadPayload),

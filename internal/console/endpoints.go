@@ -10,7 +10,20 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-func healthOf(e webhook.Endpoint) string {
+// endpointView is an endpoint with its own problems.
+type endpointView struct {
+	webhook.Endpoint
+	Problems []webhook.OpenProblem
+}
+
+func viewOfEndpoint(e webhook.Endpoint, problems []webhook.OpenProblem) endpointView {
+	return endpointView{e, problemsWhere(problems, func(p webhook.OpenProblem) bool {
+		return p.IsAbout(webhook.AboutEndpoint, e.Tenant, e.ID)
+	})}
+}
+
+// Condition is the endpoint's health as a badge names it.
+func (e endpointView) Condition() string {
 	switch {
 	case e.Status != webhook.Active:
 		return string(e.Status)
@@ -18,6 +31,8 @@ func healthOf(e webhook.Endpoint) string {
 		return "failing"
 	case e.Health.Missed > 0: // One good answer does not bring back what was lost before it.
 		return "behind"
+	case len(e.Problems) > 0:
+		return "troubled"
 	}
 	return "healthy"
 }
@@ -27,11 +42,19 @@ func showEndpoints(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return render(v, "endpoints", listOf(v, page))
+	problems, err := v.AllProblems(v.ctx, v.tenant)
+	if err != nil {
+		return err
+	}
+	endpoints := list[endpointView]{Pager: v.pager(page.Next)}
+	for _, e := range page.Data {
+		endpoints.Items = append(endpoints.Items, viewOfEndpoint(e, problems))
+	}
+	return render(v, "endpoints", endpoints)
 }
 
 type endpointPage struct {
-	webhook.Endpoint
+	endpointView
 	ByOperator bool
 	Verify     webhook.Format
 	Events     []webhook.Event // each with its delivery to this endpoint alone
@@ -92,7 +115,11 @@ func showEndpoint(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return render(v, "endpoint", endpointPage{endpoint, v.Key.IsOperator(), format, events.Data})
+	problems, err := v.AllProblems(v.ctx, v.tenant)
+	if err != nil {
+		return err
+	}
+	return render(v, "endpoint", endpointPage{viewOfEndpoint(endpoint, problems), v.Key.IsOperator(), format, events.Data})
 }
 
 func (v *visit) doneWithEndpoint(kind string) error {

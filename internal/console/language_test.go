@@ -76,8 +76,12 @@ func TestEveryPhraseIsTranslated(t *testing.T) {
 		find(t, templates, "templates/pages/*.html", `count \S+ "([^"]+)" "([^"]+)"`),
 		find(t, os.DirFS("."), "*.go", `\.say\(\s*"([^"]+)"`), faultPhrases(t),
 		[]string{webhook.DamagedEndpoint, webhook.DamagedSource, apperr.RemedyNameHeader},
-		warningPhrases(t, "webhook/*.go", "outbound/warnings.go", "provider/catalog/warnings.go"),
+		warningPhrases(t, "webhook/*.go", "outbound/warnings.go", "provider/catalog/warnings.go",
+			"store/endpoints_shown.go"),
 	)
+	for _, about := range webhook.ProblemKinds {
+		phrases = append(phrases, about.Message, about.Remedy)
+	}
 	for key, phrase := range words {
 		// A provider's title is usually a brand, which needs no translation.
 		if !strings.HasPrefix(key, "provider.") || languages[1].phrases[phrase] != "" {

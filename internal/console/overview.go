@@ -2,7 +2,6 @@ package console
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -12,8 +11,6 @@ type overviewPage struct {
 	Total  webhook.Activity
 	Chart  chart
 	Events []webhook.Event
-	Items  []webhook.Endpoint // that need attention
-	More   bool               // need it than are listed
 }
 
 // SuccessRate is the percentage of attempts that succeeded, rounded down so that a failure never shows as 100.
@@ -34,38 +31,12 @@ func showOverview(v *visit) error {
 		return err
 	}
 	page := overviewPage{Overview: overview, Chart: chartOf(overview.Hours), Events: latest.Data}
-	if page.Items, page.More, err = v.needingAttention(overview.Failing); err != nil {
-		return err
-	}
 	for _, hour := range overview.Hours {
 		page.Total.Accepted += hour.Accepted
 		page.Total.Succeeded += hour.Succeeded
 		page.Total.Failed += hour.Failed
 	}
 	return render(v, "overview", page)
-}
-
-// needingAttention starts from the endpoints that have failed longest. It adds one page each of those that fail, those
-// that are disabled and those that have something to recover.
-func (v *visit) needingAttention(endpoints []webhook.Endpoint) (_ []webhook.Endpoint, more bool, _ error) {
-	some := webhook.Paging{Limit: pageSize}
-	for _, filter := range []webhook.EndpointFilter{
-		{Failing: true, Paging: some}, {Disabled: true, Paging: some}, {Missed: true, Paging: some},
-	} {
-		page, err := v.Endpoints(v.ctx, v.tenant, filter)
-		if err != nil {
-			return nil, false, err
-		}
-		more = more || page.Next != ""
-		for _, e := range page.Data {
-			if !slices.ContainsFunc(endpoints, func(listed webhook.Endpoint) bool {
-				return listed.Tenant == e.Tenant && listed.ID == e.ID
-			}) {
-				endpoints = append(endpoints, e)
-			}
-		}
-	}
-	return endpoints, more, nil
 }
 
 // chart is laid out in percentages, so that it fits any width while its text keeps its size.

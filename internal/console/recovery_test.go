@@ -48,8 +48,8 @@ func TestAnEndpointIsNotHealthyUntilItHasEverything(t *testing.T) {
 
 	ahead.Store(int64(10 * webhook.Day))
 	b.signInAt(w.URL, w.API.Key)
-	b.until(`attention.innerText.includes("Disabled") && attention.innerText.includes("Missed events")`)
-	b.open(http.StatusOK, click("#attention .button"))
+	b.until(`problems.innerText.includes("is disabled") && problems.innerText.includes("Deliveries have failed")`)
+	b.open(http.StatusOK, click("#problems .button"))
 	b.sees("1 delivery would be sent again", "are disabled, and are left out", "north / shop")
 	b.open(http.StatusOK, click("#start"))
 	b.sees("Disabled endpoints that were left out: 1")
@@ -116,23 +116,6 @@ func TestPauseDoesNotUndoADisablingThatItsPageDidNotShow(t *testing.T) {
 
 	w.Do(http.MethodPatch, tenantPath("acme", "endpoints", "shop"), `{"locked":["status"]}`)
 	merchant.get("endpoint?id=shop").has("only the operator can change it").lacks("enable it", "Send a test event")
-}
-
-func TestTheOverviewSaysWhenItListsOnlySome(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, migrated.SQLite(t))
-	v := w.signedIn(w.API.Key)
-	disable := func(i int) {
-		w.Do(http.MethodPut, tenantPath("acme", "endpoints", "e"+strconv.Itoa(i)),
-			`{"url":"`+w.merchant+`","status":"disabled"}`)
-	}
-	for i := range 25 {
-		disable(i)
-	}
-	v.get("").has("need attention").lacks(`id="more"`)
-	disable(25)
-	v.get("").has(`id="more"`)
-	v.get("endpoints/recover?tenant=acme").is(http.StatusOK).lacks(">acme<")
 }
 
 func TestARecoverysReasonOutlastsAChangeOfLanguage(t *testing.T) {

@@ -47,7 +47,7 @@ func functions(l *language, now func() time.Time) template.FuncMap {
 		"age":      func(t webhook.Time) string { return l.span(now().Sub(t.Std())) },
 		"relative": func(t webhook.Time) string { return l.relative(t.Std().Sub(now())) },
 		"future":   func(t webhook.Time) bool { return t.Std().After(now()) },
-		"link":     link, "linkTo": linkTo, "static": staticLink, "health": healthOf, "standing": standingOf,
+		"link":     link, "linkTo": linkTo, "static": staticLink, "standing": standingOf,
 		"brief": brief,
 	}
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/provider"
 	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
@@ -10,7 +11,15 @@ import (
 )
 
 // sourceView is a source with what its pages add up.
-type sourceView struct{ webhook.Source }
+type sourceView struct {
+	webhook.Source
+	Problems []webhook.OpenProblem // its own, and the others that keep its payments from the application
+}
+
+func viewOfSource(s webhook.Source, problems []webhook.OpenProblem) sourceView {
+	blocking := problemsWhere(problems, func(p webhook.OpenProblem) bool { return p.Blocks(s) })
+	return sourceView{s, slices.Concat(s.Health.Problems, blocking)}
+}
 
 // Kind describes the source's provider.
 func (s sourceView) Kind() provider.Kind { return catalog.KindOf(s.Provider) }
@@ -24,13 +33,15 @@ func (s sourceView) Refused() (count int64) {
 }
 
 // Condition is the source's health as a badge names it. It is "retrying" between the first failure and
-// the alarm, and "" for a source that never asks its provider, of which nothing is known.
+// the alarm, and "" for a source without problems that never asks its provider, of which nothing is known.
 func (s sourceView) Condition() string {
 	switch {
+	case s.Health.Status == webhook.SourceFailing:
+	case len(s.Problems) > 0:
+		return "blocked"
 	case s.Reconciliation == nil:
 		return ""
-	case s.Health.Status == webhook.SourceHealthy &&
-		(s.Health.FailingSince != nil || s.Reconciliation.LastError != nil):
+	case s.Health.FailingSince != nil || s.Reconciliation.LastError != nil:
 		return "retrying"
 	}
 	return string(s.Health.Status)
@@ -47,9 +58,13 @@ func showSources(v *visit) error {
 	if err != nil {
 		return err
 	}
+	problems, err := v.AllProblems(v.ctx, service.AllTenants)
+	if err != nil {
+		return err
+	}
 	sources := list[sourceView]{Pager: v.pager(page.Next)}
 	for _, source := range page.Data {
-		sources.Items = append(sources.Items, sourceView{source})
+		sources.Items = append(sources.Items, viewOfSource(source, problems))
 	}
 	return render(v, "sources", sources)
 }
@@ -75,13 +90,18 @@ func showSource(v *visit) error {
 	if err != nil {
 		return err
 	}
+	// A tenant's own list lacks most problems of the server.
+	problems, err := v.AllProblems(v.ctx, service.AllTenants)
+	if err != nil {
+		return err
+	}
 	rows := list[watchView]{Pager: v.pager(watches.Next)}
 	for _, watch := range watches.Data {
 		rows.Items = append(rows.Items, watchView{watch, shapeOf(watch.Payment)})
 	}
 	return render(v, "source",
 		sourcePage{
-			sourceView{source}, v.console.baseURL(v.r) + source.Path, showing, rows,
+			viewOfSource(source, problems), v.console.baseURL(v.r) + source.Path, showing, rows,
 			outcomeOf(source.Reconciliation, v.query.Get("run")),
 		})
 }

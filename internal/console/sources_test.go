@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -106,31 +107,36 @@ func TestASourcesHealthShowsWhileItLasts(t *testing.T) {
 		v.get(cardsPage).has("Healthy", "is a key of Stripe's test mode").lacks(`id="health"`, `id="gap"`)
 
 		w.expireToken()
-		v.get("").lacks("Failing sources")
+		v.get("").lacks("keep failing")
 		v.get("sources").has("Retrying").lacks("Healthy")
 		v.get(cardsPage).has("Retrying", "answered 401").lacks("banner bad")
 
 		w.awaitAlarm()
+		// The tenant has no endpoint, which would keep the source blocked after it has recovered.
+		unheard := servertest.Call[webhook.Page[webhook.OpenProblem]](w.Node, http.MethodGet,
+			"/v1/problems?kind=payments_unheard", nil).Data
+		v.post("problems/acknowledge", "problem", unheard[0].ID, "for_good", "on")
 		for _, path := range []string{"", "?tenant=acme"} {
-			v.get(path).has("Failing sources", "source?id=cards&tenant=acme", "Failing for 2", "answered 401")
+			v.get(path).has("keep failing", "source?id=cards&tenant=acme", "For 2", "answered 401")
 		}
-		v.get("?tenant=other").lacks("Failing sources")
+		v.get("?tenant=other").lacks("keep failing")
 		v.get("sources").has("badge failing", "Failing for 2")
-		v.get(cardsPage).has("banner bad", "have been failing for 2", "answered 401").lacks(providertest.Token)
+		v.get(cardsPage).has("keep failing", "For 2", "answered 401").lacks(providertest.Token)
 		v.get(cardsPage + "&show=failing").has("pi_stuck").lacks(w.intent)
 		v.crawl()
 		merchant := w.visitor()
-		merchant.enter(w.portalLink("acme")).lacks("Failing sources", "answered 401")
+		merchant.enter(w.portalLink("acme")).lacks("keep failing", "answered 401")
 
 		// The outage lasts longer than Stripe keeps its events.
 		w.stripe.SetFaults(nil)
 		w.Do(http.MethodDelete, cardsPath+"/watches/pi_stuck", nil)
 		w.ahead.Add(int64(35 * webhook.Day))
 		w.until("the source has recovered", func(s webhook.Source) bool {
-			return s.Health.Status == webhook.SourceHealthy && s.Reconciliation.LastGap != nil
+			return len(s.Health.Problems) == 1 && s.Health.Problems[0].Kind == webhook.ProblemSourceGap
 		})
 		v = w.signedIn(w.API.Key)
-		v.get("").lacks("Failing sources")
+		gap := v.get(cardsPage).has("payments may be missing").lacks("keep failing", "Healthy", "have been failing")
+		v.post("problems/acknowledge", "problem", regexp.MustCompile(`prb_\w+`).FindString(gap.html))
 		v.get("sources").has("Healthy", "Last gap").lacks("Failing for")
 		v.get(cardsPage).has("Healthy", "Last gap").lacks("answered 401", `id="health"`)
 	})
@@ -203,9 +209,9 @@ func TestTheAlarmAndTheShapeFitADesktopAndAPhone(t *testing.T) {
 	w.awaitAlarm()
 	b.open(http.StatusOK, chromedp.Navigate(w.URL))
 	b.open(http.StatusOK, chromedp.SendKeys(chromedp.CSS("#key"), w.API.Key+"\r"))
-	b.open(http.StatusOK, click("#failing-sources .lead a"))
+	b.open(http.StatusOK, click("#problems .subject a"))
 	b.open(http.StatusOK, click(`[href*="show=failing"]`))
-	b.sees("Requests to the provider have been failing", "pi_stuck")
+	b.sees("Requests to the provider keep failing", "pi_stuck")
 
 	for _, width := range []int64{1280, 360} {
 		b.do(chromedp.EmulateViewport(width, 900))

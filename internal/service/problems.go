@@ -14,7 +14,7 @@ import (
 
 // Problems lists what needs a person. A tenant key gets the problems of its own endpoints.
 func (c Caller) Problems(ctx context.Context, filter webhook.ProblemFilter) (page webhook.Page[webhook.OpenProblem], _ error) {
-	name, err := c.permitList(Read, cmp.Or(filter.Tenant, c.Key.Tenant))
+	list, err := c.AllProblems(ctx, cmp.Or(filter.Tenant, c.Key.Tenant))
 	if _, known := webhook.ProblemKinds[filter.Kind]; err == nil && filter.Kind != "" && !known {
 		var kinds []string
 		for kind := range maps.Keys(webhook.ProblemKinds) {
@@ -27,14 +27,20 @@ func (c Caller) Problems(ctx context.Context, filter webhook.ProblemFilter) (pag
 	if err != nil {
 		return page, err
 	}
-	list, err := c.store.Problems(ctx, name)
-	if err != nil {
-		return page, err
-	}
-	list = slices.DeleteFunc(c.viewProblems(list), func(p webhook.OpenProblem) bool {
+	list = slices.DeleteFunc(list, func(p webhook.OpenProblem) bool {
 		return filter.Kind != "" && p.Kind != filter.Kind
 	})
 	return store.PageOfProblems(list, filter.Paging)
+}
+
+// AllProblems lists those of a tenant or of AllTenants, without pages.
+func (c Caller) AllProblems(ctx context.Context, tenant string) ([]webhook.OpenProblem, error) {
+	name, err := c.permitList(Read, tenant)
+	if err != nil {
+		return nil, err
+	}
+	list, err := c.store.Problems(ctx, name)
+	return c.viewProblems(list), err
 }
 
 // viewProblems fits a list of problems to the caller. Sources and the server are the operator's business.

@@ -1,0 +1,39 @@
+package console
+
+import (
+	"slices"
+
+	"github.com/chasqui-hooks/chasqui/internal/service"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// problemsPage has the problems for which the overview has no room.
+type problemsPage struct {
+	Problems []webhook.OpenProblem
+	Pager    pager
+}
+
+func showProblems(v *visit) error {
+	filter := webhook.ProblemFilter{Paging: v.paging()}
+	if v.tenant != service.AllTenants {
+		filter.Tenant = v.tenant
+	}
+	page, err := v.Problems(v.ctx, filter)
+	if err != nil {
+		return err
+	}
+	return render(v, "problems", problemsPage{page.Data, v.pager(page.Next)})
+}
+
+func acknowledge(v *visit) error {
+	request := webhook.Acknowledgement{Reason: v.field("reason"), ForGood: v.field("for_good") != ""}
+	if _, err := v.Acknowledge(v.ctx, v.field("problem"), request); err != nil {
+		return err
+	}
+	return v.done(notice{Kind: "acknowledged"}, v.field("back"))
+}
+
+// problemsWhere returns those that match, and leaves the list as it is for the page's other rows.
+func problemsWhere(problems []webhook.OpenProblem, matches func(webhook.OpenProblem) bool) []webhook.OpenProblem {
+	return slices.DeleteFunc(slices.Clone(problems), func(p webhook.OpenProblem) bool { return !matches(p) })
+}
