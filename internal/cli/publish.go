@@ -157,6 +157,9 @@ func (s *session) showPublished(done []published) error {
 	var duplicates, deliveries int
 	var unwanted, outdated, warnings []string
 	for _, p := range done {
+		if p.Warning != "" {
+			warnings = append(warnings, p.ID+": "+p.Warning)
+		}
 		if deliveries += p.Deliveries; p.Duplicate {
 			duplicates++
 			continue
@@ -164,9 +167,7 @@ func (s *session) showPublished(done []published) error {
 		if p.Deliveries == 0 {
 			unwanted = append(unwanted, p.ID)
 		}
-		if p.Warning != "" {
-			warnings = append(warnings, p.ID+": "+p.Warning)
-		} else if p.StateApplied != nil && !*p.StateApplied {
+		if p.Warning == "" && p.StateApplied != nil && !*p.StateApplied {
 			outdated = append(outdated, p.ID)
 		}
 	}
@@ -192,7 +193,7 @@ func (s *session) showPublished(done []published) error {
 				count(len(outdated), "snapshot"), someOf(outdated))
 		}
 		if len(warnings) > 0 {
-			t.line("Receivers will ignore %s. The first is %s.", count(len(warnings), "event"), warnings[0])
+			t.line("%s will have no effect. The first is %s.", count(len(warnings), "event"), warnings[0])
 		}
 	})
 }

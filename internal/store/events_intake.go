@@ -69,8 +69,9 @@ type eventKey struct {
 
 // knownEvent is what idempotency remembers of an event.
 type knownEvent struct {
-	seq    stamp.Timed
-	digest []byte
+	seq        stamp.Timed
+	digest     []byte
+	retraction stamp.Stamp // 0 unless it has been retracted
 }
 
 // intake accepts submissions. Every event enters through it, wherever it came from.
@@ -158,7 +159,7 @@ func (t *Txn) prepareIntake(submissions []*Submission, endpoints ...stamp.Stamp)
 	t.Bulk(func(row database.Row) error {
 		var key eventKey
 		var event knownEvent
-		err := row.Scan(&key.tenant, &key.id, &event.seq.Stamp, &event.seq.Ahead, &event.digest)
+		err := row.Scan(&key.tenant, &key.id, &event.seq.Stamp, &event.seq.Ahead, &event.digest, &event.retraction)
 		in.known[key] = event
 		return err
 	}, selectKnownEvents, ids)
@@ -225,13 +226,16 @@ func (in *intake) add(
 	}
 	if known, ok := in.known[eventKey{owner.ref, entry.ID}]; ok {
 		receipt.ID, receipt.Duplicate, receipt.AcceptedAt = entry.ID, true, known.seq.Time()
+		if known.retraction != 0 { // The publisher would otherwise take a correction under the old id for delivered.
+			receipt.Warning = "the event with this id has been retracted, so nothing is sent; publish it under a new id"
+		}
 		return receipt, nil
 	}
 	seq := in.newTimedStamp(owner.ref)
 	if entry.ID == "" {
 		entry.ID = in.store.options.NewID("evt_")
 	} else {
-		in.known[eventKey{owner.ref, entry.ID}] = knownEvent{seq, entry.Digest}
+		in.known[eventKey{owner.ref, entry.ID}] = knownEvent{seq: seq, digest: entry.Digest}
 	}
 	if entry.Timestamp.IsZero() {
 		entry.Timestamp = seq.Time()

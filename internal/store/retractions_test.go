@@ -83,6 +83,9 @@ func TestRetractedEventIsNeverSentAgain(t *testing.T) {
 		f.want(ids(sent), "[pay1:behind]")
 		f.answer(200, sent...)
 		f.must(f.TakeOverAll(ctx))
+		again := f.submission(event("delivered"))
+		f.commit(Round{Submissions: []*Submission{again}})
+		f.want([]bool{again.Receipts[0].Duplicate, again.Receipts[0].Warning != ""}, "[true true]")
 		f.addEndpoint("new", webhook.EndpointSettings{})
 		for _, id := range wrong {
 			for _, to := range []string{"", "ep", "new"} {

@@ -71,11 +71,13 @@ var insertTenants = database.Bulk{
 
 // An id stays known after retention has removed its event.
 var selectKnownEvents = database.Bulk{
-	SQLite: `SELECT tenant, id, seq, ahead, digest FROM events INDEXED BY events_by_id WHERE id = $1 AND tenant = $2
-		UNION ALL SELECT tenant, id, seq, ahead, digest FROM removed_events WHERE id = $1 AND tenant = $2`,
+	SQLite: `SELECT tenant, id, seq, ahead, digest, retraction FROM events INDEXED BY events_by_id
+		WHERE id = $1 AND tenant = $2
+		UNION ALL SELECT tenant, id, seq, ahead, digest, 0 FROM removed_events WHERE id = $1 AND tenant = $2`,
 	Postgres: `SELECT found.* FROM unnest($1::text[], $2::bigint[]) AS a(id, tenant), LATERAL (
-		SELECT e.tenant, e.id, e.seq, e.ahead, e.digest FROM events e WHERE e.id = a.id AND e.tenant = a.tenant
-		UNION ALL SELECT r.tenant, r.id, r.seq, r.ahead, r.digest FROM removed_events r WHERE r.id = a.id
+		SELECT e.tenant, e.id, e.seq, e.ahead, e.digest, e.retraction FROM events e
+		WHERE e.id = a.id AND e.tenant = a.tenant
+		UNION ALL SELECT r.tenant, r.id, r.seq, r.ahead, r.digest, 0 FROM removed_events r WHERE r.id = a.id
 		AND r.tenant = a.tenant OFFSET 0) found`,
 }
 
