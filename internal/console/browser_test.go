@@ -110,7 +110,7 @@ func TestSupportPutsAPaymentRightByKeyboard(t *testing.T) {
 	b.open(http.StatusOK, chromedp.Navigate(w.URL))
 	b.until("document.activeElement.id === 'key'")
 	b.open(http.StatusOK, chromedp.KeyEvent(w.API.Key), enter)
-	b.sees("LIVE", "Service unavailable")
+	b.sees("LIVE", "Deliveries have failed")
 	// unlike a keyboard, chromedp types the slash even when its keydown is cancelled
 	b.do(chromedp.KeyEvent("/" + kb.Backspace))
 	b.until("document.activeElement.id === 'search'")

@@ -110,7 +110,7 @@ func TestSearchAndLists(t *testing.T) {
 		v.get("events?status=failed").has("pay_1").lacks("pay_2")
 		v.get("events?since=" + time.Now().UTC().Add(time.Hour).Format("2006-01-02T15:04")).has("No events match")
 		servertest.Must(t, w.RunChores(t.Context()))
-		v.get("?tenant=acme").has("Service unavailable", "Failing for", "0 of 2")
+		v.get("?tenant=acme").has("Deliveries have failed", "Repair the receiver", "0 of 2")
 
 		for i := range 25 {
 			w.publish("other", fmt.Sprint("evt_more", i), "pay_3", "{}")

@@ -239,15 +239,17 @@ func TestSupportIsOfferedWhatWorks(t *testing.T) {
 
 	staff.expectPages(http.StatusOK, operatorPages)
 	merchant.expectPages(http.StatusForbidden, operatorPages)
-	for _, v := range []*visitor{merchant, staff} { // The staff's dismissal would take the replay from the merchant.
+	for _, v := range []*visitor{merchant, staff} {
 		for path, want := range map[string]string{
-			eventPage: "event/replay event/dismiss", "endpoint?tenant=acme&id=shop": "endpoint/recover",
-			"endpoints?tenant=acme": "", "?tenant=acme": "",
+			eventPage: "event/replay event/dismiss", "endpoints?tenant=acme": "", "?tenant=acme": "problems/acknowledge",
+			"endpoint?tenant=acme&id=shop": "endpoint/recover problems/acknowledge",
 		} {
 			if got := v.get(path).is(http.StatusOK).offers(); got != want {
 				t.Errorf("%s offers %q, want %q", path, got, want)
 			}
 		}
+	}
+	for _, v := range []*visitor{merchant, staff} { // The staff's dismissal would take the replay from the merchant.
 		v.get(eventPage).has("· Support", "The payload is hidden from support.", "The answer is hidden from support.").
 			lacks("event/payload", "Read only", webhook.Mask)
 		v.get("event/payload?tenant=acme&id=evt_1").is(http.StatusForbidden).has("The payload is hidden from support.")
