@@ -1,6 +1,8 @@
 package api
 
 import (
+	"net/http"
+
 	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -23,5 +25,11 @@ func problemRoutes() []route {
 		}, func(c call, body webhook.Acknowledgement) (webhook.OpenProblem, error) {
 			return c.Acknowledge(c.ctx, c.id, body)
 		}),
+		change(route{
+			id: "sendTestAlert", pattern: "POST /v1/alerts/test", right: service.Administer,
+			status: http.StatusNoContent, summary: "Send a test alert",
+			description: "The node that answers posts one message to its --alert-url. The answer is 404 if it has " +
+				"none, and 409 with the cause if the chat has not taken the message.",
+		}, func(c call, _ none) (none, error) { return none{}, c.SendTestAlert(c.ctx) }),
 	}
 }

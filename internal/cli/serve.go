@@ -60,6 +60,7 @@ type serveCommand struct {
 	FailingAfter   webhook.Duration `default:"15m" help:"How long an endpoint's attempts, a source's catch-up or all of its lookups must fail before the operator is told."`
 	Hold           bool             `help:"Hold the deliveries of both environments before any attempt, as after a restore. Give it once: the hold stays until it is lifted, and every start with this flag places it again."`
 	PublicURL      string           `placeholder:"URL" help:"The origin at which others reach this server, for sources' URLs, portal links and secure cookies."`
+	alertFlags
 	brandFlags
 	MetricsListen string           `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
 	Drain         webhook.Duration `placeholder:"DURATION" help:"After SIGTERM, fail /readyz for this long while requests are still served. A second signal stops at once."`
@@ -100,7 +101,7 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 		config.PublicURL, err = publicURL(c.PublicURL)
 	}
 	if err := cmp.Or(err, c.applyEgress(&config.Policy), c.applyBrand(&config), config.Schedule.Validate(),
-		webhook.CheckTimeout(c.Timeout)); err != nil {
+		webhook.CheckTimeout(c.Timeout), c.applyAlerts(&config)); err != nil {
 		return config, fmt.Errorf("--%w", err)
 	}
 	config.MasterKeys, err = vault.KeysFromEnvironment()

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -20,10 +21,13 @@ type statusCommand struct {
 	Acknowledge bool     `help:"End these problems about past events, without sending anything."`
 	ForGood     bool     `help:"With --acknowledge: what happens is meant, so later events raise no problem either, until the settings concerned change."`
 	Reason      string   `placeholder:"TEXT" help:"With --acknowledge: why, for the audit log."`
+	TestAlert   bool     `help:"Have the server send a test message to its --alert-url."`
 }
 
 func (c *statusCommand) Validate() error {
 	switch {
+	case c.TestAlert && c.Acknowledge:
+		return errors.New("--test-alert and --acknowledge cannot be given together")
 	case c.Acknowledge && len(c.IDs) == 0:
 		return errors.New("--acknowledge needs the id of a problem, which `chasqui status` prints")
 	case !c.Acknowledge && (len(c.IDs) > 0 || c.ForGood || c.Reason != ""):
@@ -38,6 +42,9 @@ func (c *statusCommand) failureCode() int { return exitUnfinished }
 func (c *statusCommand) Run(ctx context.Context, s *session) error {
 	if c.Acknowledge {
 		return c.acknowledge(ctx, s)
+	}
+	if c.TestAlert {
+		return sendTestAlert(ctx, s)
 	}
 	key, err := get[webhook.Key](ctx, s, "/v1/key", nil)
 	if err != nil {
@@ -86,4 +93,11 @@ func (c *statusCommand) acknowledge(ctx context.Context, s *session) error {
 func (s *session) problems(ctx context.Context, tenant string) ([]webhook.OpenProblem, error) {
 	page, err := list[webhook.OpenProblem](ctx, s, problemsPath, query{"tenant": tenant}, everything)
 	return page.Data, err
+}
+
+func sendTestAlert(ctx context.Context, s *session) error {
+	if _, err := call[json.RawMessage](ctx, s, http.MethodPost, "/v1/alerts/test", nil); err != nil {
+		return err
+	}
+	return s.say(struct{}{}, "The chat has taken the test alert.")
 }

@@ -45,7 +45,8 @@ type writer struct {
 	inFlight int
 	stopAt   time.Time // when a stop began
 
-	cannotRecord atomic.Bool // The database has refused results, which wait for another round.
+	cannotRecord atomic.Bool               // The database has refused results, which wait for another round.
+	roundBegan   atomic.Pointer[time.Time] // It is nil between rounds.
 
 	// Only runRound and what it calls use these, so they need no lock.
 	failingSince, resumeAt time.Time
@@ -141,7 +142,9 @@ func (w *writer) runRound() time.Time {
 	case work.size() == 0:
 		return next
 	}
+	w.roundBegan.Store(new(now))
 	w.commit(work)
+	w.roundBegan.Store(nil)
 	runtime.Gosched() // on a busy node, requests that are nearly ready join the next round
 	return now
 }

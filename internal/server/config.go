@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/x509"
 	"log/slog"
+	"net/url"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/console"
@@ -37,7 +38,9 @@ type Config struct {
 	Retention      time.Duration
 	StateRetention time.Duration // 0 keeps states for good
 	FailingAfter   time.Duration
-	Hold           bool // holds both environments before the first attempt
+	Hold           bool     // holds both environments before the first attempt
+	AlertURL       *url.URL // of the chat that is told of problems, or nil
+	HeartbeatURL   *url.URL // of the monitor that is told that the node works, or nil
 	Log            *slog.Logger
 
 	// Now replaces the clock, and Roots the system's certificate authorities.

@@ -201,3 +201,25 @@ func TestFullDiskWithoutSpareRoomServesReadsUntilRoomIsFreed(t *testing.T) {
 		publish(n, approved)
 	})
 }
+
+func TestFullDiskRaisesAnAlertAndStopsTheHeartbeat(t *testing.T) {
+	onSmallDisk(t, func(folder string) {
+		r := newChatRig(t)
+		n := r.start(filepath.Join(folder, "chasqui.db"), r.withHeartbeat)
+		r.monitor.Next()
+		r.after(0, "", 0, n)
+		r.expectBeats(1)
+		giveBack := takeAllRoom(t, folder)
+		servertest.Eventually(t, "events are refused", func() bool {
+			status, _ := exchange(n, http.MethodPost, shop+"/events", string(bulky))
+			return status == http.StatusServiceUnavailable && n.Store.Ping(t.Context()) != nil
+		})
+		r.after(0, "", 0, n)
+		r.after(time.Minute, "The database takes no events", 1, n)
+		r.expectBeats(0)
+		giveBack()
+		r.after(0, "", 0, n)
+		r.after(5*time.Minute, "works again, and all is well", 1, n)
+		r.expectBeats(2)
+	})
+}

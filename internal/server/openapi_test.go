@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/signing"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/apitest"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
@@ -30,7 +31,9 @@ type stocked struct {
 }
 
 func stock(t *testing.T, db string) stocked {
-	n, receiver := servertest.Start(t, db), servertest.Receive(t, http.StatusServiceUnavailable)
+	chat := newChatRig(t)
+	n := servertest.Start(t, db, func(c *server.Config) { c.AlertURL = chat.parse(chat.chatURL) })
+	receiver := servertest.Receive(t, http.StatusServiceUnavailable)
 	s := stocked{
 		Node: n, merchant: n.As(n.NewKey(webhook.Tenant{Env: webhook.Live, ID: "shop"}, webhook.ScopeFull).Token),
 		secret: signing.NewSecret(),

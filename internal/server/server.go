@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/alert"
 	"github.com/chasqui-hooks/chasqui/internal/api"
 	"github.com/chasqui-hooks/chasqui/internal/console"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
@@ -42,7 +43,9 @@ type Server struct {
 	config    Config
 	metrics   *metrics.Metrics
 	node      *node.Node
-	outbox    *outbox.Outbox // nil if the node reads none
+	outbox    *outbox.Outbox   // nil if the node reads none
+	chat      *alert.Chat      // nil without an AlertURL
+	heartbeat *alert.Heartbeat // nil without a HeartbeatURL
 	stopping  atomic.Bool
 	stopSteps []func() error // the steps of Stop, which runs them in reverse order
 	stop      func() error
@@ -112,9 +115,11 @@ func (s *Server) start(ctx context.Context) (err error) {
 		Attempts: share.attempts, Conditions: s.conditions,
 	})
 	s.onStop(s.node.Stop)
+	s.prepareAlerts(userAgent)
 
 	operations := service.New(s.Store, s.node, node.Prober{Store: s.Store, ProviderClient: providers}, config.Policy)
 	operations.Trace(tracer)
+	operations.SetChat(s.chat)
 	operations.SetPublicURL(config.PublicURL)
 	operations.LimitTenants(config.TenantRate, config.now)
 	if err := s.readOutbox(operations); err != nil {
@@ -149,6 +154,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	s.node.StartChores()
 	s.onStop(s.node.StopChores)
 	s.hearOtherNodes()
+	s.startAlerts()
 	s.onStop(s.node.StopAttempts)
 	return nil
 }

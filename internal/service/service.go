@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/chasqui-hooks/chasqui/internal/alert"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/lib/fair"
 	"github.com/chasqui-hooks/chasqui/internal/node"
@@ -27,6 +28,7 @@ type Service struct {
 	policy     outbound.AddressPolicy
 	quota      *quota
 	publicURL  string
+	chat       *alert.Chat
 	publishers sync.Map // from a token's hash to its Caller
 }
 

@@ -44,6 +44,7 @@ func (f *fixture) fillEveryTable() {
 	f.retractIDs("e0000")
 	f.placeHold()
 	f.liftHold()
+	ok(f.SwapAlertMemory(ctx, AlertMemory{JSON: []byte("{}")}))(f)
 	f.must(f.Write(ctx, 0, func(t *Txn) error {
 		t.Exec("INSERT INTO compaction_due (id) VALUES (0)")
 		t.Exec("INSERT INTO erasures_due (seq) VALUES (1)")

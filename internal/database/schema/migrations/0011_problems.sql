@@ -26,3 +26,10 @@ CREATE INDEX endpoints_with_tls ON endpoints (tls_expires_at) WHERE tls_expires_
 CREATE INDEX endpoints_only_reconciled ON endpoints (tenant) WHERE only_reconciled = 1;
 DELETE FROM jobs WHERE kind = 'note_disabled';
 INSERT INTO jobs SELECT 4, 'describe_endpoints', 0, 0, 0, 0, 0, 0, 0, '', 0, 0, 0 WHERE EXISTS (SELECT 1 FROM endpoints);
+
+-- The row 'chat' is what the nodes have told the operator's chat. The row 'heartbeat' is only written, to prove a commit.
+CREATE TABLE alerts (
+    name     {{.Text}} PRIMARY KEY,
+    revision BIGINT NOT NULL,
+    memory   {{.Text}} NOT NULL -- JSON with the ids and kinds of problems, and no text of users
+);
