@@ -48,3 +48,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Most deliveries arrive more than 5 s after their event.
+
+      # A catch-up that is slow but does not fail is not in the list of problems.
+      # Twice the 15 minutes that an idle Stripe source rests. Raise it if a source's reconcile.every is longer than that.
+      - alert: ChasquiReconciliationBehind
+        expr: |
+          max by (job) (
+            chasqui_reconciliation_age_seconds{environment="live", exported_environment=""}
+            or chasqui_reconciliation_age_seconds{exported_environment="live"}
+          ) > 30 * 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A source has not caught up for 30 minutes, so a lost webhook would go unnoticed. Look at the sources' health.

@@ -63,7 +63,7 @@ tests:
           - exp_labels: {job: chasqui, severity: warning}
             exp_annotations: {summary: Most deliveries arrive more than 5 s after their event.}
 
-  - name: both rules for live fire under a target's own label environment
+  - name: the three rules for live fire under a target's own label environment
     interval: 1m
     input_series:
       - {series: 'chasqui_database_up{job="chasqui", instance="a"}', values: 1x60}
@@ -71,8 +71,9 @@ tests:
       - {series: 'chasqui_delivery_latency_seconds_bucket{environment="test", exported_environment="live", le="40"}', values: 0+2x60}
       - {series: 'chasqui_delivery_latency_seconds_bucket{environment="test", exported_environment="live", le="+Inf"}', values: 0+2x60}
       - {series: 'chasqui_problems{environment="test", exported_environment="live", kind="hold"}', values: 1x60}
+      - {series: 'chasqui_reconciliation_age_seconds{environment="test", exported_environment="live"}', values: 9000x60}
     promql_expr_test:
-      - {expr: 'count(count_over_time(ALERTS{alertstate="firing"}[1h]))', eval_time: 1h, exp_samples: [{labels: '{}', value: 2}]}
+      - {expr: 'count(count_over_time(ALERTS{alertstate="firing"}[1h]))', eval_time: 1h, exp_samples: [{labels: '{}', value: 3}]}
 
   - name: a target that is labelled live does not make the test environment wake anybody
     interval: 1m
@@ -93,3 +94,23 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: "The job chasqui brings none of Chasqui's metrics, so alerts cannot fire. Check its targets."}
+
+  - name: a catch-up does not finish
+    interval: 1m
+    input_series:
+      - {series: 'chasqui_reconciliation_age_seconds{job="chasqui", environment="live"}', values: 0+60x45}
+    alert_rule_test:
+      - {alertname: ChasquiReconciliationBehind, eval_time: 25m}
+      - alertname: ChasquiReconciliationBehind
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {job: chasqui, severity: warning}
+            exp_annotations: {summary: "A source has not caught up for 30 minutes, so a lost webhook would go unnoticed. Look at the sources' health."}
+
+  - name: an idle Stripe source that rests 15 minutes, and once needs 5 more, wakes nobody
+    interval: 1m
+    input_series:
+      - {series: 'chasqui_database_up{job="chasqui", instance="a"}', values: 1x60}
+      - {series: 'chasqui_reconciliation_age_seconds{job="chasqui", environment="live"}', values: 0+60x15 0+60x20 0+60x15 0+60x15}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS[1h])', eval_time: 1h, exp_samples: []}
