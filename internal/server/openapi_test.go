@@ -75,7 +75,11 @@ func stock(t *testing.T, db string) stocked {
 	publish(n, `{"type":"wrong","data":{}}`)
 	retraction := servertest.Call[webhook.Retraction](n, http.MethodPost, "/v1/retract", s.bodies["retract"])
 	publish(n, `{"type":"wrong","data":{}}`)
-	s.paths = strings.NewReplacer("{tenant}", "shop", "{type}/{id}/erase", "payment/p1/erase?source_id=psp",
+	n.Do(http.MethodPost, "/v1/tenants/gone/endpoints", `{"url":"https://gone.example","status":"disabled"}`)
+	n.Do(http.MethodPost, "/v1/tenants/gone/events", approved)
+	problems := servertest.Call[webhook.Page[webhook.OpenProblem]](n, http.MethodGet, "/v1/problems?tenant=gone", nil)
+	s.paths = strings.NewReplacer("problems/{id}", "problems/"+problems.Data[0].ID,
+		"{tenant}", "shop", "{type}/{id}/erase", "payment/p1/erase?source_id=psp",
 		"endpoints/{id}", "endpoints/ep", "events/{id}", "events/"+received.ID, "sources/{id}", "sources/psp",
 		"keys/{id}", "keys/"+key.ID, "{type}/{id}", "payment/p1", "{payment_id}", "p1", "{source_id}", "psp",
 		"{endpoint_id}", "ep", "{name}", "own", "retractions/{id}", "retractions/"+retraction.ID)

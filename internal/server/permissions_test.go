@@ -67,7 +67,8 @@ func keysThatPass(r describedRoute) []string {
 		kinds = "nobody revoked " + keysWith[service.AnyKey]
 	case r.id == "getPayment" || r.id == "getFeed": // They are about the key's own tenant, and an operator has none.
 		kinds = "own own-read own-support other"
-	case right == service.Read && !strings.Contains(r.path, "{tenant}"): // All tenants share what it reads.
+	// A route that names no tenant reads what all tenants share, or acts on the key's own.
+	case (right == service.Read || r.id == "acknowledgeProblem") && !strings.Contains(r.path, "{tenant}"):
 		kinds += " other"
 	}
 	return strings.Fields(kinds)
