@@ -24,8 +24,9 @@ func holdRoutes() []route {
 		}, func(c call, _ none) (webhook.Hold, error) { return c.Hold(c.ctx) }),
 		change(route{
 			id: "liftHold", pattern: "DELETE /v1/hold", right: service.Administer, status: http.StatusNoContent,
-			summary:     "Lift the hold",
-			description: "All that is due goes out, within each endpoint's limits. Without a hold it does nothing.",
+			summary: "Lift the hold",
+			description: "All that is due goes out, within each endpoint's limits. Without a hold it does nothing. " +
+				"While a retraction of the last hour is unfinished, the answer is 409.",
 		}, func(c call, body webhook.HoldRequest) (none, error) { return none{}, c.LiftHold(c.ctx, body.Reason) }),
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/lib/micros"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -55,11 +57,12 @@ func (s *Store) Hold(ctx context.Context, env webhook.Environment) (hold webhook
 // PlaceHold holds the act's environment, and reports whether the hold is new. Once it has returned, no node leases an
 // attempt there. A hold that stands already keeps its time, and its reason unless the act gives one.
 func (s *Store) PlaceHold(ctx context.Context, act Action) (hold webhook.Hold, placed bool, err error) {
-	hold, err = s.changeHold(ctx, act, func(t *Txn, before webhook.Hold) {
+	hold, err = s.changeHold(ctx, act, func(t *Txn, before webhook.Hold) error {
 		placed = !before.Held
 		if placed || act.Reason != "" && act.Reason != webhook.ZeroIfNull(before.Reason) {
 			t.saveHold(act, before, act.Reason, before.AtStart)
 		}
+		return nil
 	})
 	return hold, placed, err
 }
@@ -71,10 +74,11 @@ func (s *Store) HoldAtStart(ctx context.Context) error {
 			Actor: webhook.Actor{ID: "chasqui", Name: "serve --hold"}, Tenant: webhook.Tenant{Env: env},
 			Reason: "The server was started with --hold.",
 		}
-		_, err := s.changeHold(ctx, act, func(t *Txn, before webhook.Hold) {
+		_, err := s.changeHold(ctx, act, func(t *Txn, before webhook.Hold) error {
 			if !before.AtStart {
 				t.saveHold(act, before, cmp.Or(webhook.ZeroIfNull(before.Reason), act.Reason), true)
 			}
+			return nil
 		})
 		if err != nil {
 			return err
@@ -96,17 +100,42 @@ func (t *Txn) saveHold(act Action, before webhook.Hold, reason string, atStart b
 
 // LiftHold ends the hold of the act's environment, if it has one.
 func (s *Store) LiftHold(ctx context.Context, act Action) error {
-	_, err := s.changeHold(ctx, act, func(t *Txn, before webhook.Hold) {
-		if before.Held {
-			t.Exec("UPDATE holds SET lifted_at = $2 WHERE env = $1", stamp.At(act.Tenant.Env, 0), t.Now.UnixMicro())
-			t.Audit(act, "hold.lift", string(act.Tenant.Env), "")
+	_, err := s.changeHold(ctx, act, func(t *Txn, before webhook.Hold) error {
+		if !before.Held {
+			return nil
 		}
+		if err := t.checkRetractionsDone(act.Tenant.Env); err != nil {
+			return err
+		}
+		t.Exec("UPDATE holds SET lifted_at = $2 WHERE env = $1", stamp.At(act.Tenant.Env, 0), t.Now.UnixMicro())
+		t.Audit(act, "hold.lift", string(act.Tenant.Env), "")
+		return nil
 	})
 	return err
 }
 
+// retractionPatience is how long an unfinished retraction keeps a hold from being lifted. It is bounded so that one
+// which can never finish, as on a damaged database, does not stop all payments for good.
+const retractionPatience = time.Hour
+
+// checkRetractionsDone keeps a hold until the retractions have reached all their events, or the rest would be sent.
+func (t *Txn) checkRetractionsDone(env webhook.Environment) error {
+	recent := stamp.Between(env, webhook.Time(t.Now.Add(-retractionPatience)), webhook.Time{})
+	found, err := t.retractions("ref >= $1 AND ref < $2", recent.Low, recent.High)
+	for _, x := range found {
+		if !x.Done {
+			return apperr.Errorf(apperr.CodeConflict, "the hold stays, since the retraction %s has reached only %d of "+
+				"its %d events and the others would be sent; try again when it is done", x.ID, x.Retracted, x.Events)
+		}
+	}
+	return err
+}
+
+// holdChange writes what a request makes of the hold that stands, or refuses it.
+type holdChange func(t *Txn, before webhook.Hold) error
+
 // changeHold stores a change of the hold, and then makes every lane follow it.
-func (s *Store) changeHold(ctx context.Context, act Action, change func(*Txn, webhook.Hold)) (webhook.Hold, error) {
+func (s *Store) changeHold(ctx context.Context, act Action, change holdChange) (webhook.Hold, error) {
 	after, err := s.storeHold(ctx, act, change)
 	if err != nil {
 		return after, err
@@ -116,9 +145,7 @@ func (s *Store) changeHold(ctx context.Context, act Action, change func(*Txn, we
 
 // storeHold commits a change together with a job for each lane. Without those, a crash before the lanes have been
 // visited would leave other nodes sending from their caches, or queues asleep after the hold has been lifted.
-func (s *Store) storeHold(
-	ctx context.Context, act Action, change func(*Txn, webhook.Hold),
-) (after webhook.Hold, err error) {
+func (s *Store) storeHold(ctx context.Context, act Action, change holdChange) (after webhook.Hold, err error) {
 	env := act.Tenant.Env
 	err = s.Write(ctx, LaneOfTenant(act.Tenant), func(t *Txn) error {
 		// Deliveries go on while the disk is full, so it must be possible to stop them then.
@@ -127,7 +154,9 @@ func (s *Store) storeHold(
 		if err != nil {
 			return err
 		}
-		change(t, before)
+		if err := change(t, before); err != nil {
+			return err
+		}
 		if after, err = t.Hold(env); err != nil || after.Held == before.Held {
 			return err
 		}

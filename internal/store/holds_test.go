@@ -100,11 +100,17 @@ func TestJobsFinishAHoldThatACrashHasCutShort(t *testing.T) {
 		f.addEndpoint("ep", webhook.EndpointSettings{})
 		f.answer(200, f.publish("cached")...)
 		other := f.peer()
-		ok(other.storeHold(ctx, onLive, func(t *Txn, before webhook.Hold) { t.saveHold(onLive, before, "", false) }))(f)
+		ok(other.storeHold(ctx, onLive, func(t *Txn, before webhook.Hold) error {
+			t.saveHold(onLive, before, "", false)
+			return nil
+		}))(f)
 		other.finishJobs()
 		f.want(ids(f.publish("waits")), "[]")
 
-		ok(other.storeHold(ctx, onLive, func(t *Txn, _ webhook.Hold) { t.Exec("UPDATE holds SET lifted_at = 1") }))(f)
+		ok(other.storeHold(ctx, onLive, func(t *Txn, _ webhook.Hold) error {
+			t.Exec("UPDATE holds SET lifted_at = 1")
+			return nil
+		}))(f)
 		other.finishJobs()
 		f.want(ids(f.poll()), "[waits]")
 	})
