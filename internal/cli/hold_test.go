@@ -35,3 +35,16 @@ func TestARecoveryDuringAHoldSaysThatItWaits(t *testing.T) {
 	p.ok("hold --lift")
 	equal(t, "sent", merchant.Next().ID, "evt_1")
 }
+
+func TestARecoveryOfAllDuringAHoldFailsForWhatLiftingWillNotSend(t *testing.T) {
+	t.Parallel()
+	p, merchant := newPlatform(t), servertest.Receive(t, http.StatusOK)
+	_, _, stderr := p.run("recover --all --since 1h")
+	has(t, stderr, "only the environment live")
+
+	p.ok("endpoints create --tenant acme --id shop", merchant.URL)
+	p.ok("endpoints create --tenant acme --id off --status disabled", merchant.URL)
+	p.ok("hold")
+	p.publish("acme", paid("evt_1", "pay_1"))
+	has(t, p.fails("recover --all --since 1h"), "not sent", "off of acme")
+}

@@ -94,16 +94,17 @@ func (c *recoverCommand) Run(ctx context.Context, s *session) (err error) {
 	if err != nil || c.Wait <= 0 {
 		return err
 	}
-	return c.followWith(ctx, s, c.follow)
+	return c.followWith(ctx, s, nil, c.follow)
 }
 
+// followWith follows a recovery to its end. During a hold it returns unsent, which names what lifting will not send.
 func (c *recoverCommand) followWith(
-	ctx context.Context, s *session, follow func(context.Context, *session) error,
+	ctx context.Context, s *session, unsent error, follow func(context.Context, *session) error,
 ) (err error) {
 	// Following a recovery during a hold could only end in "no progress".
 	if hold, err := get[webhook.Hold](ctx, s, holdPath, nil); err == nil && hold.Held {
 		s.remark("Deliveries are on hold, so these wait until the operator lifts it.")
-		return nil
+		return unsent
 	}
 	if c.Until.IsZero() { // later events are not part of this recovery
 		c.Until.Time = webhook.Time(time.Now())

@@ -27,13 +27,21 @@ func (c *recoverCommand) recoverAll(ctx context.Context, s *session) error {
 		return err
 	}
 	s.warnOfRetention(affected.RetainedSince)
+	if affected.Deliveries+affected.InFlight+len(affected.Disabled) == 0 {
+		// With a key of the wrong environment, finding nothing would look as if all were well.
+		key, err := get[webhook.Key](ctx, s, "/v1/key", nil)
+		if err != nil {
+			return err
+		}
+		s.remark("This key covers only the environment %s.", key.Environment)
+	}
 	if err := s.show(affected, func(t *text) { c.writeAffected(t, affected) }); err != nil || c.DryRun {
 		return err
 	}
 	if c.Wait <= 0 || affected.Deliveries+affected.InFlight == 0 && !affected.AtLeast {
 		return heldBack(affected)
 	}
-	return c.followWith(ctx, s, func(ctx context.Context, s *session) error {
+	return c.followWith(ctx, s, heldBack(affected), func(ctx context.Context, s *session) error {
 		return c.followAll(ctx, s, affected)
 	})
 }

@@ -36,6 +36,10 @@ func (c *retractCommand) Validate() error {
 }
 
 func (c *retractCommand) Run(ctx context.Context, s *session) error {
+	key, err := get[webhook.Key](ctx, s, "/v1/key", nil)
+	if err != nil {
+		return err
+	}
 	retraction, err := call[webhook.Retraction](ctx, s, http.MethodPost, "/v1/retract", webhook.RetractionRequest{
 		Since: c.Since.Time, Until: c.Until.Time, Type: webhook.NullIfZero(c.Type), Tenant: webhook.NullIfZero(s.tenant),
 		IDs: c.IDs, Reason: c.Reason, DryRun: c.DryRun, MaxEvents: c.MaxEvents,
@@ -47,13 +51,13 @@ func (c *retractCommand) Run(ctx context.Context, s *session) error {
 	}
 	s.warnOfRetention(retraction.RetainedSince)
 	if c.DryRun {
-		return s.show(retraction, func(t *text) { writeRetractionCount(t, retraction) })
+		return s.show(retraction, func(t *text) { writeRetractionCount(t, key.Environment, retraction) })
 	}
 	if retraction, err = followRetraction(ctx, s, retraction.ID); err != nil {
 		return err
 	}
-	outcome := fmt.Sprintf("Retracted %s of %s, as %s. States restored: %d. Resources left without a state: %d.",
-		count(retraction.Retracted, "event"), count(retraction.Tenants, "tenant"), retraction.ID,
+	outcome := fmt.Sprintf("Retracted %s of %s in %s, as %s. States restored: %d. Resources left without a state: %d.",
+		count(retraction.Retracted, "event"), count(retraction.Tenants, "tenant"), key.Environment, retraction.ID,
 		retraction.StatesRestored, retraction.StatesRemoved)
 	if c.CSV {
 		s.remark("%s", outcome)
@@ -65,18 +69,21 @@ func (c *retractCommand) Run(ctx context.Context, s *session) error {
 	})
 }
 
-func writeRetractionCount(t *text, r webhook.Retraction) {
+// writeRetractionCount names the environment and the time in UTC, since a wrong key or time zone gives a wrong count.
+func writeRetractionCount(t *text, env webhook.Environment, r webhook.Retraction) {
 	if r.Events == 0 {
-		t.line("Nothing matches. Only published events can be retracted, and each only once.")
+		t.line("Nothing matches in %s since %s, and it is now %s. Only published events can be retracted, and each "+
+			"only once.", env, r.Since, r.CreatedAt)
 		return
 	}
-	t.line("Would retract %s of %s, the oldest accepted at %s. Nothing was changed.", count(r.Events, "event"),
-		count(r.Tenants, "tenant"), r.OldestAt)
+	t.line("Would retract %s of %s in %s, the oldest accepted at %s. Nothing was changed.", count(r.Events, "event"),
+		count(r.Tenants, "tenant"), env, r.OldestAt)
 	table[webhook.TypeCount]{
 		header: []string{"TYPE", "EVENTS"},
 		cells:  func(c webhook.TypeCount) []string { return []string{c.Type, strconv.Itoa(c.Events)} },
 	}.write(t, r.Types)
-	t.line("To retract no more than these, give --max-events %d in place of --dry-run.", r.Events)
+	// A --since such as 2h moves on while the operator reads this, and would then miss the first wrong events.
+	t.line("To retract these and no more, give --since %s and --max-events %d, without --dry-run.", r.Since, r.Events)
 }
 
 // followRetraction shows a retraction's progress until it is done, since its recipients are incomplete before that.
@@ -84,15 +91,31 @@ func followRetraction(ctx context.Context, s *session, id string) (webhook.Retra
 	for progress := s.progress(); ; {
 		r, err := get[webhook.Retraction](ctx, s, retractionsPath+"/"+url.PathEscape(id), nil)
 		if err == nil && r.Done {
-			if r.InFlight > 0 {
-				s.remark("Still in flight, and so perhaps received: %s.", count(r.InFlight, "attempt"))
-			}
+			remarkOnRecipients(s, r)
 			return r, nil
 		}
-		if err != nil || !pause(ctx) {
-			return r, fmt.Errorf("the retraction %s cannot be followed: %w", id, cmp.Or(err, ctx.Err()))
+		if err == nil {
+			waitFor(ctx, pollGap)
+		}
+		if ctx.Err() != nil {
+			return r, fmt.Errorf("interrupted; the retraction goes on in the server, and "+
+				"`chasqui retractions recipients %s` waits for it and lists who has its events", id)
+		} else if err != nil {
+			return r, fmt.Errorf("the retraction %s cannot be followed: %w", id, err)
 		}
 		progress("Retracted %d of %s.", r.Retracted, count(r.Events, "event"))
+	}
+}
+
+// remarkOnRecipients says what the list of a finished retraction's recipients cannot show.
+func remarkOnRecipients(s *session, r webhook.Retraction) {
+	if r.InFlight > 0 {
+		s.remark("Still in flight, and so perhaps received: %s.", count(r.InFlight, "attempt"))
+	}
+	// When two operators retract at once, one gets a short or empty list, and must not think that nobody has the events.
+	if others := r.Events - r.Retracted; others > 0 {
+		s.remark("Its recipients leave out %s that another retraction took, or that were removed meanwhile. "+
+			"Read those of the others in `chasqui retractions list` too.", count(others, "event"))
 	}
 }
 
