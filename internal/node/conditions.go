@@ -39,7 +39,7 @@ func (n *Node) reportConditions(ctx context.Context) error {
 	n.conditions.Lock()
 	defer n.conditions.Unlock()
 	var lasting []store.Condition
-	now, firstSeen := n.World.Now(), map[conditionKey]time.Time{}
+	now, firstSeen := n.store.ConditionClock(), map[conditionKey]time.Time{}
 	for _, c := range present {
 		key := conditionKey{c.Env, c.Kind}
 		since, known := n.conditions.firstSeen[key]

@@ -26,6 +26,15 @@ type Condition struct {
 	IsFinal bool
 }
 
+// ConditionClock is the one by which a node tells how long a condition has lasted. It is the node's own, since the
+// database may be away, unless the store has been given a clock.
+func (s *Store) ConditionClock() time.Time {
+	if s.options.Now != nil {
+		return s.options.Now()
+	}
+	return s.options.Steady()
+}
+
 // ReportConditions replaces the conditions of this node, so that every node can list them. While there are any, the
 // node must call it several times a minute.
 func (s *Store) ReportConditions(ctx context.Context, conditions []Condition) error {
