@@ -65,6 +65,9 @@ func (j *judge) decide(r *Reader, m mishap) (verdict webhook.ProblemKind, detail
 	err = r.Query(r.scanEndpoints(func(e *Endpoint) { endpoints = append(endpoints, e) }),
 		selectEndpoints+"e.tenant = $1 AND e.deleted_at = 0 ORDER BY e.ref", m.subject)
 	for i := 0; err == nil && eventType != "" && i < len(endpoints); i++ {
+		if field, err := r.mistypedField(endpoints[i], eventType); field != "" || err != nil {
+			return webhook.ProblemFilterMistyped, joinDetails(endpoints[i].ID, field), err
+		}
 		types := endpoints[i].InForce.EventTypes
 		entry := webhook.MistypedEntry(types, eventType)
 		if entry == "" || webhook.MatchesType(types, eventType) {
@@ -162,7 +165,7 @@ func (v *survey) reportUnrouted(m mishap, found evidence) error {
 		return v.add(m.mishapKey, webhook.NewProblem(m.verdict, tenant, subjectID, variant, found.eventAt, details...))
 	}
 	switch details := splitDetails(m.detail); {
-	case m.verdict == webhook.ProblemTypeMistyped:
+	case m.verdict == webhook.ProblemTypeMistyped || m.verdict == webhook.ProblemFilterMistyped:
 		report(details[0], m.name, eventType, details[1]).Command =
 			recoverCommand(tenant, details[0], found.eventAt, "unsent")
 	case m.verdict == webhook.ProblemPaymentsUnheard:

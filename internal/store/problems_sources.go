@@ -100,7 +100,7 @@ func (v *survey) lookAtSources() error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(v.lookForNamelessWebhooks(sources), v.lookForMissingLookups())
+	return cmp.Or(v.lookForNamelessWebhooks(sources), v.lookForUnreadAmounts(sources), v.lookForMissingLookups())
 }
 
 // lookForNamelessWebhooks reports the sources whose payment_id_field finds nothing in their webhooks. Other sources know
@@ -133,8 +133,40 @@ func (v *survey) lookForNamelessWebhooks(sources string) error {
 	return err
 }
 
-func (v *survey) addAboutSource(s *Source, kind webhook.ProblemKind, since int64) {
-	v.add(mishapKey{s.Ref, mishapAcknowledged, string(kind)}, webhook.NewProblem(kind, s.Tenant.ID, s.ID, "", timeOf(since)))
+// lookForUnreadAmounts reports the sources whose amount_field finds nothing in one of their latest payments. A source
+// without that setting may be of a provider that gives no amounts.
+func (v *survey) lookForUnreadAmounts(sources string) error {
+	const latestPayments = "20"
+	unread := " FROM (SELECT id, seq, state, amount, changed_at FROM payments" + v.IndexedBy("payments_by_source") +
+		"WHERE tenant = s.tenant AND source_id = s.id AND seq <> 0 ORDER BY seq DESC LIMIT " + latestPayments + ") p " +
+		"WHERE p.state = 'paid' AND p.amount < 0 AND p.changed_at > " + acknowledged(webhook.ProblemAmountUnread) +
+		" ORDER BY p.seq LIMIT 1)"
+	type suspect struct {
+		source    stamp.Stamp
+		since     int64
+		paymentID string
+	}
+	var suspects []suspect
+	err := v.queryWithin(func(row database.Row) error {
+		var s suspect
+		err := row.Scan(&s.source, &s.since, &s.paymentID)
+		suspects = append(suspects, s)
+		return err
+	}, "SELECT s.ref, (SELECT p.changed_at"+unread+", (SELECT p.id"+unread+sources+
+		" AND r.enabled = 1 AND (SELECT p.changed_at"+unread+" > 0")
+	for i := 0; err == nil && i < len(suspects); i++ {
+		err = v.Query(v.scanSources(func(source *Source) {
+			if source.Damage == nil && webhook.ZeroIfNull(source.Config.Reconcile).AmountField != "" {
+				v.addAboutSource(source, webhook.ProblemAmountUnread, suspects[i].since, suspects[i].paymentID)
+			}
+		}), selectSources+" AND s.ref = $1", suspects[i].source)
+	}
+	return err
+}
+
+func (v *survey) addAboutSource(s *Source, kind webhook.ProblemKind, since int64, details ...string) {
+	v.add(mishapKey{s.Ref, mishapAcknowledged, string(kind)},
+		webhook.NewProblem(kind, s.Tenant.ID, s.ID, "", timeOf(since), details...))
 }
 
 // lookForMissingLookups reports the tenants whose every endpoint takes only payment.reconciled, and which have a source

@@ -58,7 +58,8 @@ func isSlip(a, b string) bool {
 			return true
 		}
 	}
-	return levenshtein.ComputeDistance(a, b) == 1
+	// An i and a y count as one letter, since a word that is spelt by ear, such as payed, is otherwise two slips away.
+	return levenshtein.ComputeDistance(strings.ReplaceAll(a, "y", "i"), strings.ReplaceAll(b, "y", "i")) <= 1
 }
 
 // MistypedEntry returns the entry of an endpoint's event_types that was probably meant to match a type, or "".

@@ -9,7 +9,7 @@ func TestOnlySlipsLookMistyped(t *testing.T) {
 	}{
 		{"bakery", "bakerry", true}, {"bakery", "Bakery", true}, {"bakery", "bakrey", true},
 		{"la-esquina", "la_esquina", true}, {"merchant-41", "merchant41", true}, {"shop", "shp", true},
-		{"merchant-41", "merchnt-41", true},
+		{"merchant-41", "merchnt-41", true}, {"payment.paid", "payment.payed", true},
 		{"bakery", "bakery", false}, {"merchant-41", "merchant-42", false}, {"merchant-4", "merchant-41", false},
 		{"shop-a", "shop-b", false}, {"m-1-11", "m-11-1", false}, {"shop", "shop2", false},
 		{"invoice.paid", "invoice.void", false}, {"order.paid", "order.unpaid", false},

@@ -12,6 +12,7 @@ const (
 	ProblemDeliveriesFailed    ProblemKind = "deliveries_failed"
 	ProblemCertificateExpiring ProblemKind = "certificate_expiring"
 	ProblemTypeMistyped        ProblemKind = "type_mistyped"
+	ProblemFilterMistyped      ProblemKind = "filter_mistyped"
 
 	ProblemSourceFailing   ProblemKind = "source_failing"
 	ProblemSourceRefusing  ProblemKind = "source_refusing"
@@ -22,6 +23,7 @@ const (
 	ProblemNoPaymentIDs    ProblemKind = "webhooks_name_no_payment"
 	ProblemLookupFailing   ProblemKind = "lookup_failing"
 	ProblemUnknownStatus   ProblemKind = "status_unknown"
+	ProblemAmountUnread    ProblemKind = "amount_unread"
 	ProblemWebhooksUnheard ProblemKind = "webhooks_unheard"
 
 	ProblemPaymentsUnheard  ProblemKind = "payments_unheard"
@@ -103,6 +105,12 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 		"Correct the endpoint's event types, and recover it including unsent events. If the events have the wrong " +
 			"type, they must be published again.",
 	},
+	ProblemFilterMistyped: {
+		AboutEndpoint, true,
+		"Events of the type %[1]s have gone to no endpoint, and they lack the field %[2]s that this one's filter needs.",
+		"Correct the filter, whose fields are paths within the event's data, and recover the endpoint including " +
+			"unsent events. If the filter is meant to leave out the rest, acknowledge this problem.",
+	},
 
 	ProblemSourceFailing: {
 		AboutSource, false,
@@ -149,7 +157,12 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 	ProblemUnknownStatus: {
 		AboutSource, true,
 		"The payment %[1]s has the status %[2]s, for which the source knows no state, so nobody can tell if it is paid.",
-		"Add that status to the source's reconcile.states, and then have the source reconcile now.",
+		"Add that status to the source's reconcile.states, and then watch again each payment whose state is unknown.",
+	},
+	ProblemAmountUnread: {
+		AboutSource, true,
+		"The payment %[1]s is paid, and its amount could not be read, so the application cannot check it.",
+		"Correct the source's reconcile.amount_field, and then watch again each payment that has no amount.",
 	},
 	ProblemWebhooksUnheard: {
 		AboutSource, true,
