@@ -27,14 +27,7 @@ func (t *Txn) Audit(act Action, action, target, detail string) {
 		seq.Stamp, seq.Ahead, action, act.Actor.ID, act.Actor.Name, act.Tenant.ID, target, detail, act.Reason)
 }
 
-// audit lists the audit log of an environment.
-func (s *Store) audit(
-	ctx context.Context, env webhook.Environment, paging webhook.Paging,
-) (webhook.Page[webhook.AuditEntry], error) {
-	return s.SearchAudit(ctx, env, webhook.AuditFilter{Paging: paging})
-}
-
-// SearchAudit lists a part of that log. It knows a tenant by its id alone, and so also once that is deleted.
+// SearchAudit lists a part of an environment's audit log. It knows a tenant by its id alone, and so also once that is deleted.
 func (s *Store) SearchAudit(
 	ctx context.Context, env webhook.Environment, filter webhook.AuditFilter,
 ) (webhook.Page[webhook.AuditEntry], error) {

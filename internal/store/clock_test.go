@@ -94,7 +94,7 @@ func TestTimesAreRightOnceTheClockIs(t *testing.T) {
 		repeat := f.submission(event("pay1:a"))
 		f.commit(Round{Submissions: []*Submission{repeat}})
 		f.want(repeat.Receipts[0].AcceptedAt, first)
-		f.want(ok(f.audit(ctx, webhook.Live, webhook.Paging{}))(f).Data[0].At, second)
+		f.want(ok(f.SearchAudit(ctx, webhook.Live, webhook.AuditFilter{}))(f).Data[0].At, second)
 		f.want(ok(f.CreateKey(ctx, act, webhook.NewKey{}))(f).CreatedAt, second)
 
 		f.want(f.listed(webhook.EventFilter{Since: first, Until: second}), "[pay1:a]")

@@ -148,7 +148,7 @@ func (r *Reader) nextIncluded(e *Endpoint, job Job) (included, error) {
 		case e.filter == nil || len(filter.Passing(envelope.Data)) > 0:
 			found.unsent = append(found.unsent, delivery.NewEvent(p.seq, envelope.Head, p.size))
 		}
-		return nil
+		return nil //nolint:nilerr // What cannot be read or sent is left out.
 	}, "SELECT seq, body FROM events WHERE seq = $1", seqs)
 	return found, err
 }

@@ -99,7 +99,7 @@ func TestRecoveryGoesInStepsAndOutlivesItsNode(t *testing.T) {
 			sent = append(sent, ids(claims)...)
 		}
 		f.want(sent, missed)
-		f.want(ok(f.audit(ctx, webhook.Live, webhook.Paging{Limit: 1}))(f).Data[0].Action, "endpoint.recover")
+		f.want(ok(f.SearchAudit(ctx, webhook.Live, webhook.AuditFilter{}))(f).Data[0].Action, "endpoint.recover")
 	})
 }
 

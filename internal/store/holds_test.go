@@ -145,7 +145,7 @@ func TestPlacingAHoldAgainKeepsItsTime(t *testing.T) {
 		f.liftHold()
 		f.want(ok(f.Hold(ctx, webhook.Live))(f), webhook.Hold{})
 		var log []string
-		for _, entry := range ok(f.audit(ctx, webhook.Live, webhook.Paging{}))(f).Data {
+		for _, entry := range ok(f.SearchAudit(ctx, webhook.Live, webhook.AuditFilter{}))(f).Data {
 			log = append(log, entry.Action+" by "+entry.Actor.Name)
 		}
 		f.want(log, "[hold.lift by support hold.place by serve --hold hold.place by support]")

@@ -168,7 +168,7 @@ func TestRekeyLeavesNothingUnderTheOldKey(t *testing.T) {
 		for _, id := range []string{"before", "after"} {
 			f.want(ok(restarted.Event(ctx, shop, id))(f).Data, personal("").Data)
 		}
-		f.want(ok(restarted.audit(ctx, webhook.Live, webhook.Paging{}))(f).Data[0].Action, "db.rekey")
+		f.want(ok(restarted.SearchAudit(ctx, webhook.Live, webhook.AuditFilter{}))(f).Data[0].Action, "db.rekey")
 
 		// The first node has the old master key and the old data key, as a thief with an old backup would.
 		f.want(code(f.Source(ctx, shop, "psp")), apperr.CodeUnavailable)

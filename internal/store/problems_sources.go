@@ -50,7 +50,7 @@ func (v *survey) sourceSigns() []sourceSign {
 			kind: webhook.ProblemSourceBehind, since: "w.due_at",
 			from: " FROM watches w" + v.IndexedBy("watches_due") + fmt.Sprintf("WHERE r.failing = 0 AND w.source = s.ref "+
 				"AND w.priority = %d AND w.due_at >= r.due_from AND w.due_at <= $1 AND w.due_at < %d ORDER BY w.due_at",
-				payment.Hinted, int64(micros.Never)),
+				payment.Hinted, micros.Never),
 		},
 		{
 			// An application may watch an id that the provider does not know, so a 404 alone proves nothing.
