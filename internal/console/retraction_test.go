@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/migrated"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -27,6 +28,14 @@ func TestRetractingCountsFirstAndNamesWhoMustBeTold(t *testing.T) {
 
 	id := servertest.Call[webhook.Page[webhook.Retraction]](w.Node, http.MethodGet, "/v1/retractions", nil).Data[0].ID
 	operator.get("retraction/recipients?id=" + id).has("acme,,shop,evt_1,")
+	operator.get("retraction?id=" + id).lacks("another retraction")
+	// The later of two retractions at once ends like this, and its short list must not pass for the whole.
+	servertest.Must(t, w.Store.Write(t.Context(), store.LaneOfTenant(webhook.Tenant{Env: webhook.Live}),
+		func(txn *store.Txn) error {
+			txn.Exec("UPDATE retractions SET retracted = 0")
+			return nil
+		}))
+	operator.get("retraction?id=" + id).has("another retraction")
 	operator.get("audit").has("Retracted events", "retraction?id="+id)
 	operator.get("event?tenant=acme&id=evt_1").has("has been retracted", id).
 		lacks(`popovertarget="replay"`, "a replay sends")
