@@ -101,6 +101,12 @@ func (w *sourceWorker) room() int {
 func (w *sourceWorker) run() (next time.Time) {
 	s := &w.sources
 	s.mu.Lock()
+	// A wake that comes just as a run begins is served by that run, and still plans another. If the worker has ended
+	// by then it must not end twice, which would crash the process.
+	if s.workers[w.source] != w {
+		s.mu.Unlock()
+		return time.Time{}
+	}
 	answers, room := w.answers, w.room()
 	w.answers, w.woken, w.next = nil, false, time.Time{}
 	s.mu.Unlock()
