@@ -47,12 +47,20 @@ func liveCalmly(t *testing.T, engine testdb.Engine, provider newMock, rounds int
 				w.shop.setFront(nil)
 				w.merchant.setFront(nil)
 			}
-			if problems := w.problems(); len(problems) > 0 {
-				t.Fatalf("%s into round %d: %v", passed, round, problems)
-			}
+			w.mustBeQuiet(fmt.Sprintf("%s into round %d", passed, round))
 		}
 		w.skip(30*webhook.Day/time.Duration(rounds) - passed)
-		w.mustBeWell(fmt.Sprint("after round ", round))
+		w.mustBeQuiet(fmt.Sprint("after round ", round))
+	}
+	// At a provider without a list, only a recheck finds a refund whose webhook was lost.
+	w.skip(7 * webhook.Day)
+	w.mustBeWell("a week after the month")
+}
+
+func (w *world) mustBeQuiet(when string) {
+	w.t.Helper()
+	if problems := w.problems(); len(problems) > 0 {
+		w.t.Fatalf("%s: %v", when, problems)
 	}
 }
 
