@@ -40,6 +40,8 @@ var migrations = [...]migration{
 	{file: "0011_problems.sql"},
 	{file: "0012_hold.sql"},
 	{file: "0013_retraction.sql"},
+	{file: "0014_subscriptions.sql"},
+	{file: "0015_orders.sql"},
 }
 
 // Version is the schema that this binary reads and writes.
