@@ -9,6 +9,9 @@ type Payment struct {
 	Currency  string       `json:"currency"`  // the code of ISO 4217, in capitals
 	Reference string       `json:"reference"` // your order: from the watch, or else from the provider
 	Dispute   Dispute      `json:"dispute"`   // empty if the payment has not been disputed
+
+	Subscription string `json:"subscription"` // the provider's id; empty if the payment belongs to none
+	Renewal      bool   `json:"renewal"`      // the payment is of a subscription, and does not begin it
 }
 
 // A PaymentState is where a payment stands.

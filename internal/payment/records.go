@@ -122,13 +122,18 @@ func (r *Record) Query() Query {
 }
 
 // Normalize returns the payment in a finding, with the first of these references that exists: the stored Reference, an
-// alias's, the provider's, and the one that the last lookup found.
+// alias's, the provider's, and the one that the last lookup found. A finding that names no subscription
+// keeps the known one, since a lookup does not ask again for what cannot change.
 func (p Payment) Normalize(found Finding) webhook.Payment {
 	shape, given := *found.Payment, p.Reference
 	for _, alias := range found.Aliases {
 		given = cmp.Or(given, alias.Reference)
 	}
-	shape.Reference = cmp.Or(webhook.NullIfZero(given), shape.Reference, webhook.ZeroIfNull(p.Normalized).Reference)
+	known := webhook.ZeroIfNull(p.Normalized)
+	shape.Reference = cmp.Or(webhook.NullIfZero(given), shape.Reference, known.Reference)
+	if shape.Subscription == nil {
+		shape.Subscription, shape.Renewal = known.Subscription, known.Renewal || shape.Renewal
+	}
 	return shape
 }
 

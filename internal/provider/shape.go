@@ -42,6 +42,9 @@ type Fields struct {
 	// MoreAmount holds further parts of the amount, such as later captures.
 	MoreAmount []string
 
+	Subscription string
+	Renewal      bool // the payment is of a subscription, and does not begin it
+
 	Units webhook.AmountUnits
 	// Decimals replaces Units, for a provider whose minor units are not always those of ISO 4217.
 	// It returns how many decimals the provider's whole numbers stand for.
@@ -73,7 +76,10 @@ func (a API) Shape(finding *payment.Finding, fields Fields) {
 	warn := func(format string, args ...any) {
 		finding.Warnings = append(finding.Warnings, fmt.Sprintf(format, args...))
 	}
-	p := &webhook.Payment{State: fields.State, Dispute: webhook.NullIfZero(fields.Dispute)}
+	p := &webhook.Payment{State: fields.State, Dispute: webhook.NullIfZero(fields.Dispute), Renewal: fields.Renewal}
+	if webhook.CheckPaymentID("", fields.Subscription) == nil {
+		p.Subscription = &fields.Subscription
+	}
 	finding.Payment = p
 	if p.State == webhook.PaymentUnknown {
 		warn("state: the provider's status has no mapping; add it to reconcile.states")

@@ -184,12 +184,12 @@ func (set *recordSet) save(t *Txn) {
 	}
 	t.ExecEach("INSERT INTO payments (id, tenant, source_id, "+paymentColumns+`)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
-		$23)`, newPayments)
+		$23, $24, $25)`, newPayments)
 	t.ExecEach(`UPDATE payments SET seq = $4, changed_at = $5, version = $6, announced = $7, state = $8, amount = $9,
 		refunded = $10, currency = $11, reference = $12, dispute = $13, status = $14, fingerprint = $15,
 		provider_version = $16, warnings = $17, memo = $18,
-		join_key = $19, account = $20, given_reference = $21, same_as = $22, erased = $23 WHERE id = $1 AND tenant = $2
-		AND source_id = $3`, changedPayments)
+		join_key = $19, account = $20, given_reference = $21, same_as = $22, erased = $23, subscription = $24,
+		renewal = $25 WHERE id = $1 AND tenant = $2 AND source_id = $3`, changedPayments)
 	for _, id := range newlyErased {
 		t.eraseLater(set.source, id)
 	}

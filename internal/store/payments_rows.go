@@ -78,15 +78,18 @@ type paymentRow struct {
 	providerVersion                   int64
 	warnings, memo, joinKey           string
 	account, givenReference, sameAsID string
+	subscription                      string
+	renewal                           int
 }
 
 const paymentColumns = `seq, changed_at, version, announced, state, amount, refunded, currency, reference, dispute,
-	status, fingerprint, provider_version, warnings, memo, join_key, account, given_reference, same_as, erased`
+	status, fingerprint, provider_version, warnings, memo, join_key, account, given_reference, same_as, erased,
+	subscription, renewal`
 
 func (r *paymentRow) fields() []any {
 	return []any{&r.seq, &r.changedAt, &r.version, &r.announced, &r.state, &r.amount, &r.refunded, &r.currency,
 		&r.reference, &r.dispute, &r.status, &r.fingerprint, &r.providerVersion, &r.warnings, &r.memo, &r.joinKey,
-		&r.account, &r.givenReference, &r.sameAsID, &r.erased}
+		&r.account, &r.givenReference, &r.sameAsID, &r.erased, &r.subscription, &r.renewal}
 }
 
 // nullAmount stands for an amount that could not be read.
@@ -109,7 +112,8 @@ func (r paymentRow) payment() payment.Payment {
 		p.Normalized = &webhook.Payment{
 			State: r.state, Amount: amount(r.amount), Refunded: amount(r.refunded),
 			Currency: webhook.NullIfZero(r.currency), Reference: webhook.NullIfZero(r.reference),
-			Dispute: webhook.NullIfZero(r.dispute),
+			Dispute: webhook.NullIfZero(r.dispute), Subscription: webhook.NullIfZero(r.subscription),
+			Renewal: r.renewal == 1,
 		}
 	}
 	return p
@@ -130,6 +134,7 @@ func paymentRowOf(p payment.Payment, seq stamp.Stamp) paymentRow {
 		dispute: webhook.ZeroIfNull(shape.Dispute), status: p.Status, fingerprint: p.Fingerprint,
 		providerVersion: p.ProviderVersion, warnings: strings.Join(p.Warnings, "\n"), memo: p.Memo, joinKey: p.JoinKey,
 		account: p.Account, givenReference: p.Reference, sameAsID: p.SameAs, erased: oneIf(p.Erased),
+		subscription: webhook.ZeroIfNull(shape.Subscription), renewal: oneIf(shape.Renewal),
 	}
 }
 

@@ -50,9 +50,13 @@ type Payment struct {
 	Currency  *string      `json:"currency" doc:"The code of ISO 4217, in capitals."`
 	Reference *string      `json:"reference" doc:"The merchant's order: from the watch, or else from the provider."`
 	Dispute   *Dispute     `json:"dispute" enum:"open,won,lost" doc:"Null if the payment has not been disputed."`
+
+	Subscription *string `json:"subscription" doc:"The provider's id of the subscription that the payment belongs to."`
+	Renewal      bool    `json:"renewal,omitzero" doc:"True for a payment of a subscription that does not begin it, such as a later month or a proration. It does not count towards its order."`
 }
 
-// Equal reports whether two payments have the same values.
+// Equal reports whether two payments say the same about their money and their order. The subscription is left out: a
+// payment never moves to another, and learning it for one that an earlier release stored must announce nothing.
 func (p Payment) Equal(other Payment) bool {
 	return p.State == other.State && same(p.Amount, other.Amount) && same(p.Refunded, other.Refunded) &&
 		same(p.Currency, other.Currency) && same(p.Reference, other.Reference) && same(p.Dispute, other.Dispute)
