@@ -17,13 +17,14 @@ type Event struct {
 	Environment string    // "test" or "live"
 	Resource    Resource
 	Payment     *Payment // in payment.reconciled; nil in other events
+	Order       *Order   // in order.reconciled; nil in other events
 	Source      Source
 	Headers     map[string]string // the provider's own that Chasqui passed on, by canonical name
 	Data        []byte            // the publisher's JSON or the provider's body, untouched
 	ReprocessOf string            // the id of an earlier event that Chasqui's operator had sent again as this one
 }
 
-// A Resource is what an event is about, such as a payment.
+// A Resource is what an event is about, such as a payment or an order.
 type Resource struct {
 	Type    string `json:"type"`
 	ID      string `json:"id"`
@@ -49,6 +50,7 @@ func (e *Event) readEnvelope() {
 		Environment string          `json:"environment"`
 		Resource    Resource        `json:"resource"`
 		Payment     json.RawMessage `json:"payment"`
+		Order       json.RawMessage `json:"order"`
 		Source      struct {
 			Source
 			Headers map[string]string `json:"headers"`
@@ -63,6 +65,10 @@ func (e *Event) readEnvelope() {
 	e.Headers = envelope.Source.Headers
 	if json.Unmarshal(envelope.Payment, &e.Payment) != nil {
 		e.Payment = nil // half of a payment could show an amount of 0 that nobody sent
+	}
+	// Another sender's body can have a member "order" too, with a meaning of its own.
+	if e.Type != "order.reconciled" || json.Unmarshal(envelope.Order, &e.Order) != nil {
+		e.Order = nil
 	}
 	e.Timestamp, _ = time.Parse(time.RFC3339, envelope.Timestamp)
 	if envelope.DataBase64 != nil {

@@ -83,6 +83,43 @@ func ExamplePayment() {
 	// order-1 leaves 3750 USD cents in acct_1
 }
 
+// An order says whether it is paid, however many payments that took.
+func ExampleOrder() {
+	ctx, db := context.Background(), shopDatabase()
+	defer db.Close()
+	inbox, err := receiver.Open(ctx, db, receiver.Options{Secrets: []string{secret}})
+	if err != nil {
+		panic(err)
+	}
+	send(inbox, "evt_1", `{"type":"order.reconciled","resource":{"type":"order","id":"A-1","version":7},
+		"order":{"reference":"A-1","state":"paid","amount":1000,"currency":"ARS","paid":1000,"refunded":0,"payments":[
+		{"source_id":"mp","id":"77","state":"paid","amount":600},
+		{"source_id":"mp","id":"78","state":"paid","amount":400}]}}`)
+	send(inbox, "evt_2", `{"type":"order.reconciled","order":{"state":"paid","amount":"unreadable"}}`)
+	send(inbox, "evt_3", `{"type":"cart.closed","order":{"state":"paid"}}`)
+	send(inbox, "evt_4", `{"type":"payment.reconciled","payment":{"state":"paid","subscription":"sub_1"}}`)
+
+	err = inbox.RunDue(ctx, func(_ context.Context, _ *sql.Tx, event receiver.Event) error {
+		switch o := event.Order; {
+		case o != nil && o.Covered():
+			fmt.Println(o.Reference, "has", o.Paid, o.Currency, "from", len(o.Payments), "payments")
+		case event.Payment != nil:
+			fmt.Println("a payment of", event.Payment.Subscription, "is", event.Payment.State)
+		default:
+			fmt.Println(event.ID, "ships nothing")
+		}
+		return nil
+	})
+	if err != nil {
+		panic(err)
+	}
+	// Output:
+	// A-1 has 1000 ARS from 2 payments
+	// evt_2 ships nothing
+	// evt_3 ships nothing
+	// a payment of sub_1 is paid
+}
+
 func ExampleInbox_Run() {
 	ctx, stop := context.WithCancel(context.Background())
 	db := shopDatabase()
