@@ -11,6 +11,7 @@ import (
 // Types and resource types that mean something to Chasqui.
 const (
 	TypeReconciled        = "payment.reconciled"
+	TypeOrderReconciled   = "order.reconciled"
 	TypeUnknown           = "unknown"
 	TypeTest              = "chasqui.test"
 	TypeDeliveryFailed    = "chasqui.delivery.failed"
@@ -24,7 +25,15 @@ const (
 	TypeSourceRecovered   = "chasqui.source.recovered"
 
 	PaymentResource = "payment"
+	OrderResource   = "order"
 )
+
+// ReconciledTypes are those of the events in which Chasqui says what it has worked out about money. Each has a version
+// that replaces the earlier ones, so the newest must arrive and the others need not.
+var ReconciledTypes = []string{TypeReconciled, TypeOrderReconciled}
+
+// IsReconciled reports whether a type is one of ReconciledTypes.
+func IsReconciled(eventType string) bool { return slices.Contains(ReconciledTypes, eventType) }
 
 // Head is all of a webhook's body but its data.
 type Head struct {
@@ -34,6 +43,7 @@ type Head struct {
 	Environment Environment `json:"environment" enum:"test,live" doc:"The environment of the event's tenant."`
 	Resource    *Resource   `json:"resource,omitzero" doc:"What the event is about."`
 	Payment     *Payment    `json:"payment,omitzero" doc:"In payment.reconciled, the payment in the shape that all providers share."`
+	Order       *Order      `json:"order,omitzero" doc:"In order.reconciled, the order and what its payments come to."`
 	Source      *Origin     `json:"source,omitzero" doc:"Where the event came from; absent for a published one."`
 	ReprocessOf string      `json:"reprocess_of,omitzero" doc:"The id of the first event, if this one is a reprocessed copy."`
 	Erased      bool        `json:"erased,omitzero" doc:"The payload and the receivers' answers have been erased, and data is null."`
