@@ -15,6 +15,7 @@ var groups = kong.Groups{
 	"tool":       "Tools that need no server:",
 	"connection": "Connection:",
 	"hmac":       "For the provider hmac:",
+	"token":      "For the provider token:",
 	"reconcile":  "Reconciliation:",
 }
 

@@ -51,6 +51,7 @@ type sourceFlags struct {
 	CertificateURL  *string        `json:"certificate_url,omitzero" placeholder:"URL" help:"For ${takes_certificate_url} in tests: where certificates come from, in place of the provider's hosts."`
 	KeepHeaders     []string       `json:"keep_headers,omitzero" placeholder:"NAME" help:"Further headers of the provider's to pass on with its events."`
 	HMAC            hmacFlags      `json:"hmac,omitzero" embed:"" prefix:"hmac-" group:"hmac"`
+	Token           tokenFlags     `json:"token,omitzero" embed:"" prefix:"token-" group:"token"`
 	Reconcile       reconcileFlags `json:"reconcile,omitzero" embed:"" prefix:"reconcile-" group:"reconcile"`
 }
 
@@ -63,6 +64,11 @@ type hmacFlags struct {
 	TimestampHeader *string `json:"timestamp_header,omitzero" placeholder:"NAME" help:"The header that holds {timestamp}."`
 	IDField         *string `json:"id_field,omitzero" placeholder:"PATH" help:"Where the body has the event's id."`
 	IDHeader        *string `json:"id_header,omitzero" placeholder:"NAME" help:"The header that holds the event's id."`
+}
+
+type tokenFlags struct {
+	Header  *string `json:"header,omitzero" placeholder:"NAME" help:"The header whose whole value is the secret."`
+	IDField *string `json:"id_field,omitzero" placeholder:"PATH" help:"Where the body has the event's id."`
 }
 
 type reconcileFlags struct {

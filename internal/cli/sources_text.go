@@ -77,6 +77,10 @@ func (s *session) showSource(ctx context.Context, source webhook.Source, err err
 			t.field("Timestamp header", h.TimestampHeader)
 			t.field("Event id in", cmp.Or(h.IDField, h.IDHeader))
 		}
+		if token := source.Token; token != nil {
+			t.field("Token in", token.Header)
+			t.field("Event id in", token.IDField)
+		}
 		writeReconciliation(t, state)
 		writeLookupSettings(t, webhook.ZeroIfNull(source.Reconcile))
 		writeWarnings(t, webhook.WarningTexts(source.Warnings))

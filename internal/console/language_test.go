@@ -43,7 +43,7 @@ func faultPhrases(t *testing.T) (phrases []string) {
 		"webhook/endpoint_[cfops]*[^t].go", "webhook/endpoint_tls.go", "lib/pemtext/pemtext.go", "webhook/names.go",
 		"provider/catalog/headers.go", "provider/fields.go", "provider/adyen/adyen.go", "provider/hmac/hmac.go",
 		"provider/razorpay/razorpay.go", "provider/square/square.go", "provider/standard/standard.go",
-		"store/deliveries_recover_include.go",
+		"provider/token/token.go", "store/deliveries_recover_include.go",
 	} {
 		for _, quoted := range find(t, os.DirFS(".."), glob, made) {
 			phrase, _ := strconv.Unquote(quoted)

@@ -39,6 +39,8 @@ func sourceFields(providerName string, isNew bool) (fields []formField) {
 	add(k.Takes(provider.Capture), basic, "capture")
 	add(k.Takes(provider.NotificationURL), basic, "notification_url")
 	add(hasHMAC, basic, "hmac.header")
+	add(k.Takes(provider.Token), basic, "token.header")
+	add(k.Takes(provider.Token), basic, "token.id_field")
 	add(true, isNew, "description")
 	add(hasHMAC, advanced, "hmac.prefix")
 	add(hasHMAC, advanced, "hmac.algorithm")

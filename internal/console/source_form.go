@@ -59,6 +59,7 @@ func (v *visit) applySourceForm(change *webhook.SourceChange, inForce webhook.So
 	form := openForm(v, sourceFields(inForce.Provider, isNew), webhook.SourceChange{SourceSettings: inForce})
 	faults := form.apply(v, change, setField)
 	change.HMAC = webhook.NullIfZero(webhook.ZeroIfNull(change.HMAC))
+	change.Token = webhook.NullIfZero(webhook.ZeroIfNull(change.Token))
 	// The client's secret is never shown and so cannot be emptied. Emptying its id removes the whole client.
 	if r := change.Reconcile; r != nil && r.OAuth != nil {
 		if hadClient && r.OAuth.ClientID == "" || *r.OAuth == (webhook.OAuth{}) {

@@ -80,6 +80,8 @@ var inboxWords = joined(providerWords(), map[string]string{
 	"label.hmac.timestamp_header":         "Header of the timestamp",
 	"label.hmac.id_field":                 "Path of the event’s id",
 	"label.hmac.id_header":                "Header of the event’s id",
+	"label.token.header":                  "Header of the webhooks’ token",
+	"label.token.id_field":                "Path of the event’s id",
 	"label.reconcile":                     "Look payments up at the provider",
 	"label.reconcile.token":               "API token",
 	"label.reconcile.base_url":            "URL of the API",

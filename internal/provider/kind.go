@@ -28,6 +28,8 @@ type Kind struct {
 
 	// TakesPublicKey is set where the secret may be an Ed25519 public key of Standard Webhooks.
 	TakesPublicKey bool
+	// SendsSecret is set where a webhook carries the secret itself, and no signature of its body.
+	SendsSecret bool
 	// HeaderPrefixes begin the names of the provider's own headers, which are passed on to the application.
 	HeaderPrefixes []string
 
@@ -64,6 +66,7 @@ const (
 	TypeField       Setting = "type_field"
 	PaymentIDField  Setting = "payment_id_field"
 	HMAC            Setting = "hmac"
+	Token           Setting = "token"
 	UnsignedHints   Setting = "unsigned_hints" // The provider must be a Hinter.
 	Capture         Setting = "capture"
 	NotificationURL Setting = "notification_url"

@@ -232,6 +232,7 @@ func TestPatchTakesNullWhereDescribed(t *testing.T) {
 	s := stock(t, filepath.Join(t.TempDir(), "chasqui.db"))
 	// Stripe has a default for each setting of reconcile, and only the provider hmac has the settings of hmac.
 	s.Do(http.MethodPost, shop+"/sources", `{"id":"custom","provider":"hmac","hmac":{"header":"X-Signature"}}`)
+	s.Do(http.MethodPost, shop+"/sources", `{"id":"fixed","provider":"token","token":{"header":"X-Key"}}`)
 	unanswering := servertest.Receive(t, 0).URL
 	s.Do(http.MethodPost, shop+"/sources",
 		`{"id":"stripe","provider":"stripe","reconcile":{"token":"t","base_url":"`+unanswering+`"}}`)
@@ -249,6 +250,8 @@ func TestPatchTakesNullWhereDescribed(t *testing.T) {
 					`{"reconcile":{"oauth":{"token_url":"`+unanswering+`","client_id":"c","client_secret":"s"}}}`
 			case nested && parent == "hmac":
 				target.Path = shop + "/sources/custom"
+			case nested && parent == "token":
+				target.Path = shop + "/sources/fixed"
 			case nested && parent == "reconcile":
 				target.Path = shop + "/sources/stripe"
 			}

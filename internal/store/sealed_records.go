@@ -119,25 +119,27 @@ func (r endpointRecord) config() EndpointConfig {
 type sourceRecord struct {
 	versioned
 	sourceSettingsRecord
-	HMAC           *hmacRecord      `json:"hmac,omitzero"`
-	Reconcile      *reconcileRecord `json:"reconcile,omitzero"`
-	Secret         string           `json:"secret,omitzero"`
-	PreviousSecret string           `json:"previous_secret,omitzero"`
-	PreviousUntil  time.Time        `json:"previous_until,omitzero"`
+	HMAC           *hmacRecord       `json:"hmac,omitzero"`
+	Token          *fixedTokenRecord `json:"token,omitzero"`
+	Reconcile      *reconcileRecord  `json:"reconcile,omitzero"`
+	Secret         string            `json:"secret,omitzero"`
+	PreviousSecret string            `json:"previous_secret,omitzero"`
+	PreviousUntil  time.Time         `json:"previous_until,omitzero"`
 }
 
 type sourceSettingsRecord struct {
-	Provider        string             `json:"provider"`
-	Description     string             `json:"description,omitzero"`
-	TypeField       string             `json:"type_field,omitzero"`
-	PaymentIDField  webhook.FieldPaths `json:"payment_id_field,omitzero"`
-	KeepHeaders     []string           `json:"keep_headers,omitzero"`
-	UnsignedHints   bool               `json:"unsigned_hints,omitzero"`
-	Capture         webhook.Capture    `json:"capture,omitzero"`
-	NotificationURL string             `json:"notification_url,omitzero"`
-	CertificateURL  string             `json:"certificate_url,omitzero"`
-	HMAC            *webhook.HMAC      `json:"-"` // sourceRecord has these two in their stored forms
-	Reconcile       *webhook.Reconcile `json:"-"`
+	Provider        string              `json:"provider"`
+	Description     string              `json:"description,omitzero"`
+	TypeField       string              `json:"type_field,omitzero"`
+	PaymentIDField  webhook.FieldPaths  `json:"payment_id_field,omitzero"`
+	KeepHeaders     []string            `json:"keep_headers,omitzero"`
+	UnsignedHints   bool                `json:"unsigned_hints,omitzero"`
+	Capture         webhook.Capture     `json:"capture,omitzero"`
+	NotificationURL string              `json:"notification_url,omitzero"`
+	CertificateURL  string              `json:"certificate_url,omitzero"`
+	HMAC            *webhook.HMAC       `json:"-"` // sourceRecord has these three in their stored forms
+	Token           *webhook.FixedToken `json:"-"`
+	Reconcile       *webhook.Reconcile  `json:"-"`
 }
 
 type hmacRecord struct {
@@ -149,6 +151,11 @@ type hmacRecord struct {
 	TimestampHeader string `json:"timestamp_header,omitzero"`
 	IDField         string `json:"id_field,omitzero"`
 	IDHeader        string `json:"id_header,omitzero"`
+}
+
+type fixedTokenRecord struct {
+	Header  string `json:"header"`
+	IDField string `json:"id_field,omitzero"`
 }
 
 type reconcileRecord struct {
@@ -213,7 +220,7 @@ func (r *reconcileRecord) settings() *webhook.Reconcile {
 func sourceRecordOf(c SourceConfig) sourceRecord {
 	return sourceRecord{
 		versioned: versioned{recordVersion}, sourceSettingsRecord: sourceSettingsRecord(c.SourceSettings),
-		HMAC: (*hmacRecord)(c.HMAC), Reconcile: reconcileRecordOf(c.Reconcile),
+		HMAC: (*hmacRecord)(c.HMAC), Token: (*fixedTokenRecord)(c.Token), Reconcile: reconcileRecordOf(c.Reconcile),
 		Secret: c.Secret, PreviousSecret: c.PreviousSecret, PreviousUntil: c.PreviousUntil,
 	}
 }
@@ -221,6 +228,7 @@ func sourceRecordOf(c SourceConfig) sourceRecord {
 func (r sourceRecord) config() SourceConfig {
 	settings := webhook.SourceSettings(r.sourceSettingsRecord)
 	settings.HMAC, settings.Reconcile = (*webhook.HMAC)(r.HMAC), r.Reconcile.settings()
+	settings.Token = (*webhook.FixedToken)(r.Token)
 	return SourceConfig{
 		SourceChange: webhook.SourceChange{
 			SourceSettings: settings, Secret: r.Secret, PreviousSecret: r.PreviousSecret,

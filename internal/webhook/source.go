@@ -49,17 +49,18 @@ const (
 // SourceSettings say how a provider's webhooks are read and its payments looked up.
 // A ${variable} in a tag stands for a list of providers, which catalog.HelpVariables supplies.
 type SourceSettings struct {
-	Provider        string     `json:"provider" enum:"${provider_enum}" doc:"Says how webhooks are verified and payments looked up. It cannot be changed."`
-	Description     string     `json:"description,omitzero" doc:"A note for people."`
-	TypeField       string     `json:"type_field,omitzero" doc:"For ${takes_type_field}: the path of the event's type in the body."`
-	PaymentIDField  FieldPaths `json:"payment_id_field,omitzero" doc:"For ${takes_payment_id_field}: the path of the payment's id in the body, or a list of which the first that has a value counts."`
-	KeepHeaders     []string   `json:"keep_headers,omitzero" doc:"Further headers of the provider's to pass on in source.headers."`
-	UnsignedHints   bool       `json:"unsigned_hints,omitzero" doc:"For ${takes_unsigned_hints}: take their unsigned webhooks as reasons to look a payment up. They never become events."`
-	Capture         Capture    `json:"capture,omitzero" enum:"automatic,manual" doc:"Required for ${takes_capture}: with automatic an authorisation is paid, and with manual only a capture is."`
-	NotificationURL string     `json:"notification_url,omitzero" doc:"Required for ${takes_notification_url}: the URL exactly as it is registered there, since the provider signs it."`
-	CertificateURL  string     `json:"certificate_url,omitzero" doc:"For ${takes_certificate_url} in tests: the origin from which certificates are fetched, in place of the provider's hosts."`
-	HMAC            *HMAC      `json:"hmac,omitzero" doc:"The signature of the provider hmac."`
-	Reconcile       *Reconcile `json:"reconcile,omitzero" doc:"With this, payments are looked up and payment.reconciled is sent."`
+	Provider        string      `json:"provider" enum:"${provider_enum}" doc:"Says how webhooks are verified and payments looked up. It cannot be changed."`
+	Description     string      `json:"description,omitzero" doc:"A note for people."`
+	TypeField       string      `json:"type_field,omitzero" doc:"For ${takes_type_field}: the path of the event's type in the body."`
+	PaymentIDField  FieldPaths  `json:"payment_id_field,omitzero" doc:"For ${takes_payment_id_field}: the path of the payment's id in the body, or a list of which the first that has a value counts."`
+	KeepHeaders     []string    `json:"keep_headers,omitzero" doc:"Further headers of the provider's to pass on in source.headers."`
+	UnsignedHints   bool        `json:"unsigned_hints,omitzero" doc:"For ${takes_unsigned_hints}: take their unsigned webhooks as reasons to look a payment up. They never become events."`
+	Capture         Capture     `json:"capture,omitzero" enum:"automatic,manual" doc:"Required for ${takes_capture}: with automatic an authorisation is paid, and with manual only a capture is."`
+	NotificationURL string      `json:"notification_url,omitzero" doc:"Required for ${takes_notification_url}: the URL exactly as it is registered there, since the provider signs it."`
+	CertificateURL  string      `json:"certificate_url,omitzero" doc:"For ${takes_certificate_url} in tests: the origin from which certificates are fetched, in place of the provider's hosts."`
+	HMAC            *HMAC       `json:"hmac,omitzero" doc:"The signature of the provider hmac."`
+	Token           *FixedToken `json:"token,omitzero" doc:"Where the provider token has its secret and the event's id."`
+	Reconcile       *Reconcile  `json:"reconcile,omitzero" doc:"With this, payments are looked up and payment.reconciled is sent."`
 }
 
 // HMAC describes the HMAC signature of a provider that Chasqui does not know by name.
@@ -72,6 +73,12 @@ type HMAC struct {
 	TimestampHeader string `json:"timestamp_header,omitzero" doc:"The header that holds {timestamp}."`
 	IDField         string `json:"id_field,omitzero" doc:"The path of the event's id in the body."`
 	IDHeader        string `json:"id_header,omitzero" doc:"The header that holds the event's id."`
+}
+
+// FixedToken describes a provider that signs nothing, and sends the source's secret itself in a header.
+type FixedToken struct {
+	Header  string `json:"header" doc:"The header whose whole value is the secret; Authorization for Basic authentication."`
+	IDField string `json:"id_field,omitzero" doc:"The path of the event's id in the body."`
 }
 
 // Reconcile says how to ask a provider for the real state of its payments.

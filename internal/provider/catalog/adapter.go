@@ -16,10 +16,10 @@ import (
 // Adapter is how Chasqui deals with one source's provider: the provider's code under that source's settings and
 // secrets, with the checks that are the same for all providers. It is immutable and safe for concurrent use.
 type Adapter struct {
-	provider  provider.Provider
-	kind      provider.Kind
-	settings  webhook.SourceSettings
-	hasSecret bool
+	provider provider.Provider
+	kind     provider.Kind
+	settings webhook.SourceSettings
+	secrets  []string
 }
 
 // New returns the provider for settings that Validate has accepted.
@@ -30,7 +30,7 @@ func New(s webhook.SourceSettings, secrets ...string) (*Adapter, error) {
 		return nil, err
 	}
 	secrets = slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return secret == "" })
-	p := &Adapter{kind: k, settings: WithDefaults(s), hasSecret: len(secrets) > 0}
+	p := &Adapter{kind: k, settings: WithDefaults(s), secrets: secrets}
 	if p.provider, err = k.New(p.settings, secrets); err != nil {
 		return nil, err
 	}
@@ -40,12 +40,12 @@ func New(s webhook.SourceSettings, secrets ...string) (*Adapter, error) {
 // Receive verifies a webhook and returns its events, of which there is at least one. Its error is a
 // *provider.Refusal, which no correctly signed request gets, or says that a key could not be fetched.
 func (p *Adapter) Receive(ctx context.Context, r provider.Request) ([]webhook.Arrival, error) {
-	if !p.hasSecret {
+	if len(p.secrets) == 0 {
 		return nil, provider.Refuse(webhook.RefusedNoSecret,
 			"the source has no secret yet; set it, and the provider's retry is accepted")
 	}
 	arrivals, err := p.provider.Verify(ctx, r)
-	if errors.Is(err, provider.ErrWrongSecret) {
+	if errors.Is(err, provider.ErrWrongSecret) && !p.kind.SendsSecret {
 		err = cmp.Or(p.findAlteration(ctx, r), err)
 	}
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/provider/square"
 	"github.com/chasqui-hooks/chasqui/internal/provider/standard"
 	"github.com/chasqui-hooks/chasqui/internal/provider/stripe"
+	"github.com/chasqui-hooks/chasqui/internal/provider/token"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -38,6 +39,7 @@ var kinds = []provider.Kind{
 	github.Kind,
 	shopify.Kind,
 	hmac.Kind,
+	token.Kind,
 }
 
 // Kinds lists the providers that a source can have.

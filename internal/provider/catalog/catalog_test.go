@@ -12,7 +12,7 @@ import (
 func TestEachKindAgreesWithItsProvider(t *testing.T) {
 	enough := webhook.SourceSettings{
 		Capture: webhook.AutomaticCapture, NotificationURL: "https://shop.example/in",
-		HMAC: &webhook.HMAC{Header: "X-Signature"},
+		HMAC: &webhook.HMAC{Header: "X-Signature"}, Token: &webhook.FixedToken{Header: "X-Key"},
 	}
 	for _, k := range catalog.Kinds() {
 		enough.Provider = k.Name

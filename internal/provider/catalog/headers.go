@@ -37,9 +37,19 @@ func (p *Adapter) keptHeaders(header http.Header) (kept map[string]string) {
 		if kept == nil {
 			kept = map[string]string{}
 		}
-		kept[name] = webhook.ValidText(strings.Join(header[name], ", "), maxKeptValue)
+		kept[name] = webhook.ValidText(p.withoutSecret(strings.Join(header[name], ", ")), maxKeptValue)
 	}
 	return kept
+}
+
+// withoutSecret masks a fixed token that the provider or a proxy has copied into another header.
+func (p *Adapter) withoutSecret(value string) string {
+	if p.kind.SendsSecret {
+		for _, secret := range p.secrets {
+			value = strings.ReplaceAll(value, secret, webhook.Mask)
+		}
+	}
+	return value
 }
 
 // isCredential matches the headers that authenticate a request. Whoever can read events must not
@@ -61,7 +71,8 @@ func checkKeptHeaders(s webhook.SourceSettings) error {
 		switch lower := strings.ToLower(name); {
 		case name == "" || webhook.CheckHeaderName(field, name) != nil:
 			return apperr.Invalid(field, "must be the name of a header, such as X-Shop-Id")
-		case isCredential(name), strings.EqualFold(name, webhook.ZeroIfNull(s.HMAC).Header):
+		case isCredential(name), strings.EqualFold(name, webhook.ZeroIfNull(s.HMAC).Header),
+			strings.EqualFold(name, webhook.ZeroIfNull(s.Token).Header):
 			return apperr.Invalid(field, "names a signature or a credential, which is never passed on")
 		case slices.Contains(framingHeaders, lower), strings.HasPrefix(lower, "content-"),
 			strings.HasPrefix(lower, "webhook-"), strings.HasPrefix(lower, "svix-"):

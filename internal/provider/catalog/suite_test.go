@@ -72,6 +72,10 @@ var subjects = []subject{
 	{name: "github", source: readers["github"], secret: asText, sign: signedEvent},
 	{name: "shopify", source: readers["shopify"], secret: asText, sign: signedEvent},
 	{
+		name: "token", source: `{"provider":"token","token":{"header":"X-Key","id_field":"id"}}`,
+		secret: longEnough, sign: eventWithToken,
+	},
+	{
 		name: "adyen", source: `{"provider":"adyen","capture":"automatic"}`, sign: signedItems,
 		secret: func(key string) string { return hex.EncodeToString([]byte(key)) },
 	},

@@ -27,6 +27,8 @@ var signatureInBody = regexp.MustCompile(`"hmacSignature":".*?"`)
 func (s sample) changed() provider.Request {
 	r := s.request
 	switch id := r.Query.Get("data.id"); {
+	case s.settings.Token != nil: // Only the token is checked.
+		r.Header = headers(s.settings.Token.Header, s.secret+"0")
 	case id != "":
 		r.Query = url.Values{"data.id": {id + "0"}}
 	case signatureInBody.Match(r.Body):

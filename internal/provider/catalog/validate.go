@@ -56,6 +56,7 @@ func checkApplicable(k provider.Kind, s webhook.SourceSettings) error {
 		checkTaken(k, provider.TypeField, s.TypeField != ""),
 		checkTaken(k, provider.PaymentIDField, len(s.PaymentIDField) > 0),
 		checkTaken(k, provider.HMAC, s.HMAC != nil),
+		checkTaken(k, provider.Token, s.Token != nil),
 		checkTaken(k, provider.UnsignedHints, s.UnsignedHints),
 		checkTaken(k, provider.Capture, s.Capture != ""),
 		checkTaken(k, provider.NotificationURL, s.NotificationURL != ""),
