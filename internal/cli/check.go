@@ -13,7 +13,7 @@ type checkCommand struct {
 	URL     string           `arg:"" help:"The receiver. Use a development one: it gets made-up events."`
 	Secret  string           `required:"" placeholder:"SECRET" help:"The whsec_ secret that the receiver verifies with, or the whsk_ private key of its whpk_ key."`
 	Timeout webhook.Duration `default:"15s" help:"For each request."`
-	Strict  bool             `help:"Also fail unless the two duties of a receiver of payment.reconciled are met."`
+	Strict  bool             `help:"Also fail unless the duties of a receiver of order.reconciled and payment.reconciled are met."`
 	jsonFlag
 }
 

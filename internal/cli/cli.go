@@ -64,7 +64,7 @@ type commands struct {
 
 	Demo   demoCommand   `cmd:"" group:"tool" help:"Play a short story of outages and lost webhooks, on a real server. It leaves no files." example:"chasqui demo --serve"`
 	Listen listenCommand `cmd:"" group:"tool" help:"Receive webhooks and print them, for development." example:"chasqui listen --secret \"$SECRET\" --fail 2"`
-	Sample sampleCommand `cmd:"" group:"tool" help:"List the stories of a payment, or print or send one as signed webhooks." example:"chasqui sample paid --to http://localhost:8080/webhooks --secret \"$SECRET\" --reference order-1"`
+	Sample sampleCommand `cmd:"" group:"tool" help:"List the stories of an order or a payment, or print or send one as signed webhooks." example:"chasqui sample order-paid --to http://localhost:8080/webhooks --secret \"$SECRET\" --reference order-1"`
 	Check  checkCommand  `cmd:"" group:"tool" help:"Try a receiver, and report each of its duties as met or not." example:"chasqui check http://localhost:8080/webhooks --secret \"$SECRET\""`
 	Bench  benchCommand  `cmd:"" group:"tool" help:"Measure sending and receiving on this machine, with a server of its own." example:"chasqui bench --events 20000 --hung 100"`
 }

@@ -18,7 +18,7 @@ import (
 )
 
 type sampleCommand struct {
-	Story     string           `arg:"" optional:"" help:"Such as paid. Without it, the stories are listed."`
+	Story     string           `arg:"" optional:"" help:"Such as order-paid. Without it, the stories are listed."`
 	To        string           `placeholder:"URL" help:"A development handler or, with --provider, a source. Without it, the bodies are printed, one a line."`
 	Secret    string           `placeholder:"SECRET" help:"The whsec_ secret that the handler verifies with, a whsk_ private key or, with --provider, the source's secret."`
 	Provider  string           `placeholder:"NAME" help:"Make this provider's own webhooks, such as stripe's, in place of payment.reconciled. A source with reconcile will look the invented payment up at the provider."`
@@ -26,7 +26,7 @@ type sampleCommand struct {
 	Amount    int64            `default:"5000" placeholder:"N" help:"In minor units: 5000 is 50.00 USD."`
 	Currency  string           `default:"USD" placeholder:"CODE" help:"Of ISO 4217."`
 	Payment   string           `placeholder:"ID" help:"The payment's id; a fresh one by default."`
-	Source    string           `default:"sample" placeholder:"ID" help:"The source that payment.reconciled names."`
+	Source    string           `default:"sample" placeholder:"ID" help:"The source that the events name."`
 	Live      bool             `help:"Mark the events as live, and not as tests."`
 	Reverse   bool             `help:"Newest first, as retries can bring them."`
 	Timeout   webhook.Duration `default:"15s" help:"For each request."`
@@ -47,16 +47,17 @@ var storyTable = table[sample.Story]{header: []string{"STORY", "WHAT HAPPENS"}, 
 func (c *sampleCommand) Run(ctx context.Context, streams Streams) error {
 	out := c.printer(streams)
 	if c.Story == "" && c.To == "" {
-		return out.show(listOf(sample.Stories), func(t *text) {
-			storyTable.write(t, sample.Stories)
+		return out.show(listOf(sample.All()), func(t *text) {
+			storyTable.write(t, sample.All())
 			t.line("")
-			t.line("`chasqui sample paid` prints one as payment.reconciled, and --to URL --secret SECRET sends it.")
-			t.line("With --provider it is that provider's own webhooks, for a source: %s.",
+			t.line("An order's story is told as order.reconciled, and the others as payment.reconciled.")
+			t.line("`chasqui sample order-paid` prints one, and --to URL --secret SECRET sends it.")
+			t.line("With --provider a payment's story is that provider's own webhooks, for a source: %s.",
 				strings.Join(sample.Providers(), ", "))
 		})
 	}
 	if c.Story == "" {
-		return errors.New("name the story to send, such as paid; `chasqui sample` lists them")
+		return errors.New("name the story to send, such as order-paid; `chasqui sample` lists them")
 	}
 	webhooks, err := c.webhooks()
 	if err != nil {
@@ -105,7 +106,7 @@ func (c *sampleCommand) webhooks() (webhooks []sampleWebhook, err error) {
 			return nil, err
 		}
 		about := fmt.Sprintf("%s  version %d of %s  %s", event.ID, *event.Resource.Version, event.Resource.ID,
-			standingOf(*event.Payment))
+			standingOf(event.Head))
 		webhooks = append(webhooks,
 			sampleWebhook{about, body, func(s courier.Signer) courier.Request {
 				return s.Sign(event.ID, body, time.Now())
@@ -114,7 +115,11 @@ func (c *sampleCommand) webhooks() (webhooks []sampleWebhook, err error) {
 	return webhooks, nil
 }
 
-func standingOf(p webhook.Payment) string {
+func standingOf(event webhook.Head) string {
+	if o := event.Order; o != nil {
+		return string(o.State) + onlyIf(o.Paid > 0, fmt.Sprintf(", %d of %d paid", o.Paid, o.Amount))
+	}
+	p := event.Payment
 	return string(p.State) + onlyIf(*p.Refunded > 0, fmt.Sprintf(", %d refunded", *p.Refunded)) +
 		onlyIf(p.Dispute != nil, ", dispute "+string(webhook.ZeroIfNull(p.Dispute)))
 }

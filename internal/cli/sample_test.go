@@ -62,6 +62,28 @@ func TestEachStoryIsWhatAServerSends(t *testing.T) {
 	}
 }
 
+func TestEachStoryOfAnOrderGoesThroughItsStates(t *testing.T) {
+	want := map[string]string{
+		"order-paid":         "open; paid, 1001 of 1001 paid",
+		"order-two-cards":    "open; partly_paid, 600 of 1001 paid; paid, 1001 of 1001 paid",
+		"order-paid-twice":   "open; paid, 1001 of 1001 paid; overpaid, 2002 of 1001 paid",
+		"order-short":        "open; partly_paid, 600 of 1001 paid",
+		"order-expired":      "open; expired",
+		"order-paid-late":    "open; expired; paid, 1001 of 1001 paid",
+		"order-refunded":     "open; paid, 1001 of 1001 paid; refunded",
+		"order-charged-back": "open; paid, 1001 of 1001 paid; charged_back",
+	}
+	laptop, secret := servertest.Receive(t, http.StatusOK), signing.NewSecret()
+	for _, story := range sample.OrderStories {
+		local(t).ok("sample " + story.Name + " --amount 1001 --secret " + secret + " --to " + laptop.URL)
+		var states []string
+		for laptop.Unread() > 0 {
+			states = append(states, standingOf(parseBody(t, nextSigned(t, laptop, secret).Body).Head))
+		}
+		equal(t, story.Name, strings.Join(states, "; "), want[story.Name])
+	}
+}
+
 func TestSamplePrintsFreshIDsUnlessGivenOne(t *testing.T) {
 	first := func(command string) webhook.Envelope {
 		line, _, _ := strings.Cut(local(t).ok(command), "\n")
@@ -73,7 +95,7 @@ func TestSamplePrintsFreshIDsUnlessGivenOne(t *testing.T) {
 		t.Errorf("two runs gave %+v and %+v", a.Head, b.Head)
 	}
 	last := first("sample partly-refunded --payment pay_7 --reverse")
-	equal(t, "the last version", resourceOf(last.Head)+" "+standingOf(*last.Payment),
+	equal(t, "the last version", resourceOf(last.Head)+" "+standingOf(last.Head),
 		fmt.Sprintf("payment pay_7, version %d, succeeded paid, 1250 refunded",
 			webhook.NextVersion(0, last.Timestamp.Std())))
 }
@@ -87,16 +109,18 @@ func TestSampleReportsRefusalsAndBadInput(t *testing.T) {
 	lacks(t, stdout+stderr, secret, "\x1b")
 
 	for command, complaint := range map[string]string{
-		"sample sold":                                        "there are paid, failed",
-		"sample --to " + handler.url:                         "name the story",
-		"sample paid --to " + handler.url:                    "--secret: is required with --to",
-		"sample paid --secret x --to " + handler.url:         "--secret: must be whsec_",
-		"sample paid --secret x --to nowhere":                "--to: ",
-		"sample paid --amount 0":                             "--amount: must be from 1",
-		"sample partly-refunded --amount 1":                  "--amount: must be at least 2",
-		"sample paid --currency dollars":                     "--currency: must be a code",
-		"sample paid --provider github":                      "--provider: must be one of ",
-		"sample paid --provider mercadopago --payment pay_1": "--payment: must be a number",
+		"sample sold":                                                                  "there are order-paid, ",
+		"sample --to " + handler.url:                                                   "name the story",
+		"sample paid --to " + handler.url:                                              "--secret: is required with --to",
+		"sample paid --secret x --to " + handler.url:                                   "--secret: must be whsec_",
+		"sample paid --secret x --to nowhere":                                          "--to: ",
+		"sample paid --amount 0":                                                       "--amount: must be from 1",
+		"sample partly-refunded --amount 1":                                            "--amount: must be at least 2",
+		"sample order-two-cards --amount 1":                                            "--amount: must be at least 2",
+		"sample order-paid --provider stripe":                                          "--provider: sends no events about orders",
+		"sample paid --currency dollars":                                               "--currency: must be a code",
+		"sample paid --provider github":                                                "--provider: must be one of ",
+		"sample paid --provider mercadopago --payment pay_1":                           "--payment: must be a number",
 		"sample paid --secret " + secret + " --to http://" + servertest.FreeAddress(t): "that the handler is running",
 	} {
 		has(t, local(t).fails(command), complaint)

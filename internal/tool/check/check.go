@@ -5,13 +5,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/signing"
 	"github.com/chasqui-hooks/chasqui/internal/tool/courier"
-	"github.com/chasqui-hooks/chasqui/internal/tool/sample"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -65,7 +63,7 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	}
 	p.judgeAllAnswers(found)
 	if found[validEvent].result == Met { // These come last, so that their answers count for no other duty.
-		found[refundFirst], found[versionTwice] = p.refundFirst(ctx), p.versionTwice(ctx)
+		p.tryVersions(ctx, found)
 	}
 	if err := ctx.Err(); err != nil {
 		return Report{}, err
@@ -124,13 +122,7 @@ func (p *prober) duplicate(ctx context.Context, kind string) finding {
 
 func (p *prober) simultaneous(ctx context.Context, kind string) finding {
 	r := p.sign(p.event(kind, 0), 0)
-	answers := make([]answer, copies)
-	var senders sync.WaitGroup
-	for i := range answers {
-		senders.Go(func() { answers[i] = p.send(ctx, "one of several copies sent at once", r) })
-	}
-	senders.Wait()
-	return require(accepted, answers...)
+	return require(accepted, p.sendAtOnce(ctx, "one of several copies", slices.Repeat([]request{r}, copies))...)
 }
 
 // replay uses an old event, which shows a receiver that judges freshness by the body's time.
@@ -177,49 +169,5 @@ func (p *prober) judgeAllAnswers(found findings) {
 		found[answerTime] = finding{NotMet, slowest.what + " took " + took}
 	case found[validEvent].result == Met: // a quick refusal says nothing about the real work
 		found[answerTime] = met("the slowest answer took " + took)
-	}
-}
-
-// refundedSale makes up a payment, and returns its versions: pending, paid and refunded.
-func (p *prober) refundedSale() []webhook.Envelope {
-	return sample.Refunded.Events(sample.Sale{
-		PaymentID: webhook.NewID("pay_check_"), Reference: webhook.NewID("order_check_"), Amount: 5000, Currency: "USD",
-		SourceID: "src_check",
-	}, p.now())
-}
-
-// sendVersion sends one version of a payment under a new event id. Deduplication by id then cannot help the receiver,
-// which must go by the version.
-func (p *prober) sendVersion(ctx context.Context, what string, event webhook.Envelope) answer {
-	event.ID = webhook.NewID("evt_check_")
-	return p.send(ctx, what, p.sign(requestOf(event), 0))
-}
-
-func (p *prober) refundFirst(ctx context.Context) finding {
-	versions := p.refundedSale()
-	refund := p.sendVersion(ctx, "a refund before its payment", versions[2])
-	payment := p.sendVersion(ctx, "the older version that says paid", versions[1])
-	if leftToRetries(refund) && leftToRetries(payment) {
-		return notTaken(payment)
-	}
-	return require(accepted, refund, payment)
-}
-
-func (p *prober) versionTwice(ctx context.Context) finding {
-	paid := p.refundedSale()[1]
-	first := p.sendVersion(ctx, "a version that says paid", paid)
-	if leftToRetries(first) {
-		return notTaken(first)
-	}
-	return require(accepted, first, p.sendVersion(ctx, "the same version under a new id", paid))
-}
-
-func leftToRetries(a answer) bool { return !accepted(a) && notLost(a) }
-
-// notTaken is the finding for a receiver that turns away the made-up order because it does not know it. That shows
-// nothing about how it handles versions, so the duty counts as not checked.
-func notTaken(a answer) finding {
-	return finding{
-		NotChecked, "the made-up order was not taken (" + a.String() + "); try one of your own with `chasqui sample`",
 	}
 }

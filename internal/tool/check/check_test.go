@@ -167,13 +167,13 @@ func TestTheReceiverPackagePasses(t *testing.T) {
 	runs := 0
 	err = inbox.RunDue(t.Context(), func(_ context.Context, _ *sql.Tx, event receiver.Event) error {
 		if runs++; event.Environment != "test" || event.Type == webhook.TypeReconciled && event.Payment == nil &&
-			event.Resource.Status != "pending" {
+			event.Resource.Status != "pending" || event.Type == "order.reconciled" && event.Order == nil {
 			t.Errorf("the package misread %s as %+v", event.Body, event)
 		}
 		return nil
 	})
-	if err != nil || runs != 11 {
-		t.Errorf("%d events ran (%v), want the 11 genuine ones once each", runs, err)
+	if err != nil || runs != 18 {
+		t.Errorf("%d events ran (%v), want the 18 genuine ones once each", runs, err)
 	}
 }
 
@@ -210,7 +210,7 @@ func TestReportHoldsNoSecretOrControlCode(t *testing.T) {
 	for _, hidden := range []string{
 		"\x1b", "\u009b", "\u202e", "hunter2", "c2hvcDpodW50ZXIy", "opensesame", secret[6:20],
 	} {
-		if all := text(t, report) + string(asJSON); strings.Contains(all, hidden) || len(all) > 6000 {
+		if all := text(t, report) + string(asJSON); strings.Contains(all, hidden) || len(all) > 7000 {
 			t.Errorf("%q shows, or the page was not cut short:\n%q", hidden, all)
 		}
 	}

@@ -21,6 +21,10 @@ const (
 
 	refundFirst  = "refund_before_payment"
 	versionTwice = "version_twice"
+
+	orderBackwards = "order_versions_reversed"
+	orderTwice     = "order_version_twice"
+	orderAtOnce    = "order_versions_at_once"
 )
 
 var duties = []Duty{
@@ -53,6 +57,18 @@ var paymentDuties = []Duty{
 		Remedy: "Each version is the whole payment, so store any that is higher than the one you have, and answer 2xx to a lower one without applying it."},
 	{ID: versionTwice, Title: "Accepts a version that comes twice",
 		Remedy: "Answer 2xx to a version that you already have, also under a new webhook-id, and ship only when the order first becomes paid."},
+}
+
+var orderDuties = []Duty{
+	{ID: orderBackwards, Title: "Accepts an order's versions in any order",
+		Remedy: "Each version is the whole order, so store any that is higher than the one you have, " +
+			"and answer 2xx to a lower one without applying it."},
+	{ID: orderTwice, Title: "Accepts an order's version that comes twice",
+		Remedy: "Answer 2xx to a version that you already have, also under a new webhook-id, " +
+			"and let a unique index keep the order from shipping again."},
+	{ID: orderAtOnce, Title: "Accepts an order's versions at once",
+		Remedy: "Compare the version in the statement that writes, as with INSERT … ON CONFLICT DO UPDATE … WHERE, " +
+			"and let writers wait for each other. Looking first and writing afterwards is a race."},
 }
 
 var unseen = []string{
@@ -91,7 +107,8 @@ func require(good func(answer) bool, answers ...answer) finding {
 
 func (f findings) report(address string) Report {
 	return Report{
-		URL: address, Duties: f.judge(duties), PaymentDuties: f.judge(paymentDuties), Unseen: slices.Clone(unseen),
+		URL: address, Duties: f.judge(duties), PaymentDuties: f.judge(paymentDuties),
+		OrderDuties: f.judge(orderDuties), Unseen: slices.Clone(unseen),
 	}
 }
 

@@ -96,3 +96,13 @@ func (p *prober) send(ctx context.Context, what string, r request) answer {
 	p.answers = append(p.answers, got)
 	return got
 }
+
+func (p *prober) sendAtOnce(ctx context.Context, what string, requests []request) []answer {
+	answers := make([]answer, len(requests))
+	var senders sync.WaitGroup
+	for i, r := range requests {
+		senders.Go(func() { answers[i] = p.send(ctx, what+" sent at once", r) })
+	}
+	senders.Wait()
+	return answers
+}

@@ -34,15 +34,20 @@ type Report struct {
 	PublicKey string `json:"public_key,omitzero"` // if the events were signed with Ed25519
 	Duties    []Duty `json:"duties"`
 	// PaymentDuties are those of a receiver that reads the payment of payment.reconciled.
-	PaymentDuties []Duty   `json:"payment_duties"`
-	Unseen        []string `json:"unseen"` // what cannot be seen from outside
+	PaymentDuties []Duty `json:"payment_duties"`
+	// OrderDuties are those of a receiver that reads the order of order.reconciled.
+	OrderDuties []Duty   `json:"order_duties"`
+	Unseen      []string `json:"unseen"` // what cannot be seen from outside
 }
 
 // Passed reports whether every one of Duties is met.
 func (r Report) Passed() bool { return allMet(r.Duties) }
 
-// PassedStrictly reports whether PaymentDuties are met too.
-func (r Report) PassedStrictly() bool { return r.Passed() && allMet(r.PaymentDuties) }
+// PassedStrictly reports whether PaymentDuties and OrderDuties are met too. A receiver meets those of an event that it
+// does not handle by answering 2xx, as it must to any such type.
+func (r Report) PassedStrictly() bool {
+	return r.Passed() && allMet(r.PaymentDuties) && allMet(r.OrderDuties)
+}
 
 func allMet(duties []Duty) bool {
 	return len(duties) > 0 && !slices.ContainsFunc(duties, func(d Duty) bool { return d.Result != Met })
@@ -57,8 +62,10 @@ func (r Report) WriteText(w io.Writer) error {
 	}
 	text.WriteString("\n")
 	count := writeDuties(&text, r.Duties)
-	fmt.Fprintf(&text, "\n%d of %d duties met.\n\nFor a receiver of payment.reconciled (--strict makes these count):\n",
+	fmt.Fprintf(&text, "\n%d of %d duties met.\n\nFor a receiver of order.reconciled (--strict makes these count):\n",
 		count, len(r.Duties))
+	writeDuties(&text, r.OrderDuties)
+	text.WriteString("\nFor a receiver of payment.reconciled (--strict makes these count):\n")
 	writeDuties(&text, r.PaymentDuties)
 	text.WriteString("\nThis cannot be seen from outside, so check it in the receiver's code:\n")
 	for _, point := range r.Unseen {

@@ -22,6 +22,9 @@ func (s Story) ProviderWebhooks(k provider.Kind, sale Sale, now time.Time) ([]pr
 		return nil, apperr.Invalid("provider",
 			"must be one of %s; leave it out for payment.reconciled", strings.Join(Providers(), ", "))
 	}
+	if s.orderTurns != nil {
+		return nil, apperr.Invalid("provider", "sends no events about orders; choose a payment's story, such as paid")
+	}
 	change := provider.SampleChange{
 		Last: s.ending().change, At: now.UTC(), ChosenID: sale.PaymentID, Serial: provider.FreshID(),
 		Amount: sale.Amount, Currency: sale.Currency, Reference: sale.Reference, Live: sale.Live,

@@ -18,31 +18,42 @@ type providerAnswer struct {
 	Reference string `json:"reference"`
 }
 
-// Events returns the story as payment.reconciled, oldest first: a second apart, with the last one now.
-func (s Story) Events(sale Sale, now time.Time) (events []webhook.Envelope) {
-	paymentID, environment := cmp.Or(sale.PaymentID, webhook.NewID("pay_sample_")), webhook.Test
-	if sale.Live {
+// Events returns the story as payment.reconciled or order.reconciled, oldest first.
+func (s Story) Events(sale Sale, now time.Time) []webhook.Envelope {
+	if s.orderTurns != nil {
+		return s.orderEvents(sale, now)
+	}
+	events, paymentID := sale.versions(len(s.turns), now), cmp.Or(sale.PaymentID, webhook.NewID("pay_sample_"))
+	for i, t := range s.turns {
+		event, refunded := &events[i], t.refunded(sale.Amount)
+		// Texts and numbers always encode.
+		event.Data, _ = json.Marshal(providerAnswer{
+			paymentID, t.status, sale.Amount, refunded, sale.Currency, sale.Reference,
+		})
+		event.Type = webhook.TypeReconciled
+		event.Resource.Type, event.Resource.ID, event.Resource.Status = webhook.PaymentResource, paymentID, t.status
+		event.Payment = &webhook.Payment{
+			State: t.state, Amount: &sale.Amount, Refunded: &refunded, Currency: &sale.Currency,
+			Reference: webhook.NullIfZero(sale.Reference), Dispute: webhook.NullIfZero(t.dispute),
+		}
+		event.Source = &webhook.Origin{ID: sale.SourceID, Provider: "standard", ContentType: "application/json"}
+	}
+	return events
+}
+
+// versions returns events that have only their ids, times and versions: a second apart, with the last one now.
+func (s Sale) versions(count int, now time.Time) (events []webhook.Envelope) {
+	environment := webhook.Test
+	if s.Live {
 		environment = webhook.Live
 	}
 	var version int64
-	for i, t := range s.turns {
-		refunded, at := t.refunded(sale.Amount), now.Add(time.Duration(i+1-len(s.turns))*time.Second)
+	for i := range count {
+		at := now.Add(time.Duration(i+1-count) * time.Second)
 		version = webhook.NextVersion(version, at)
-		// Texts and numbers always encode.
-		data, _ := json.Marshal(providerAnswer{
-			paymentID, t.status, sale.Amount, refunded, sale.Currency, sale.Reference,
-		})
-		events = append(events, webhook.Envelope{Data: data, Head: webhook.Head{
-			ID: webhook.NewID("evt_sample_"), Type: webhook.TypeReconciled, Environment: environment,
-			Timestamp: webhook.Time(at),
-			Resource: &webhook.Resource{
-				Type: webhook.PaymentResource, ID: paymentID, Version: new(version), Status: t.status,
-			},
-			Payment: &webhook.Payment{
-				State: t.state, Amount: &sale.Amount, Refunded: &refunded, Currency: &sale.Currency,
-				Reference: webhook.NullIfZero(sale.Reference), Dispute: webhook.NullIfZero(t.dispute),
-			},
-			Source: &webhook.Origin{ID: sale.SourceID, Provider: "standard", ContentType: "application/json"},
+		events = append(events, webhook.Envelope{Head: webhook.Head{
+			ID: webhook.NewID("evt_sample_"), Environment: environment, Timestamp: webhook.Time(at),
+			Resource: &webhook.Resource{Version: new(version)},
 		}})
 	}
 	return events

@@ -32,6 +32,9 @@ func (s Story) Check(sale Sale) error {
 	if sale.Amount == 1 && s.refundsAPart() {
 		return apperr.Invalid("amount", "must be at least 2 for a part of it to be refunded")
 	}
+	if s.splitsIntoNothing(sale.Amount) {
+		return apperr.Invalid("amount", "must be at least 2 for a part of it to be paid")
+	}
 	if sale.PaymentID != "" {
 		if err := webhook.CheckPaymentID("payment", sale.PaymentID); err != nil {
 			return err

@@ -1,4 +1,4 @@
-// Package sample makes up the webhooks of one payment's life, for someone who is writing a handler.
+// Package sample makes up the webhooks of one payment's or order's life, for someone who is writing a handler.
 package sample
 
 import (
@@ -10,11 +10,13 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// A Story is the life of a payment. Each begins pending.
+// A Story is the life of a payment or of an order.
 type Story struct {
 	Name  string `json:"name"`
 	About string `json:"about"`
-	turns []turn
+
+	turns      []turn      // of a payment
+	orderTurns []orderTurn // of an order, which has no turns
 }
 
 // A turn is one version of a payment.
@@ -32,37 +34,40 @@ var (
 	disputed = turn{
 		status: "disputed", state: webhook.PaymentPaid, dispute: webhook.DisputeOpen, change: provider.Disputed,
 	}
+	refunded    = turn{status: "refunded", state: webhook.PaymentRefunded, quarters: 4, change: provider.Refunded}
+	chargedBack = turn{
+		status: "charged_back", state: webhook.PaymentChargedBack, dispute: webhook.DisputeLost,
+		change: provider.DisputeLost,
+	}
 )
 
 // Refunded is the story that `chasqui check` tells out of order.
-var Refunded = Story{"refunded", "Paid, then refunded in full.", []turn{
-	pending, paid, {status: "refunded", state: webhook.PaymentRefunded, quarters: 4, change: provider.Refunded}}}
+var Refunded = Story{Name: "refunded", About: "Paid, then refunded in full.", turns: []turn{pending, paid, refunded}}
 
-// Stories lists them all.
+// Stories lists the stories of a payment. Each begins pending.
 var Stories = []Story{
-	{"paid", "Pending, then paid.", []turn{pending, paid}},
-	{"failed", "Pending, then declined for good.", []turn{
+	{Name: "paid", About: "Pending, then paid.", turns: []turn{pending, paid}},
+	{Name: "failed", About: "Pending, then declined for good.", turns: []turn{
 		pending, {status: "failed", state: webhook.PaymentFailed, change: provider.Failed}}},
-	{"expired", "Pending, and never paid.", []turn{
+	{Name: "expired", About: "Pending, and never paid.", turns: []turn{
 		pending, {status: "expired", state: webhook.PaymentExpired, change: provider.Expired}}},
-	{"partly-refunded", "Paid, then a quarter is refunded. It says paid twice.", []turn{
+	{Name: "partly-refunded", About: "Paid, then a quarter is refunded. It says paid twice.", turns: []turn{
 		pending, paid, {status: "succeeded", state: webhook.PaymentPaid, quarters: 1, change: provider.Refunded}}},
 	Refunded,
-	{"dispute-won", "Paid, disputed, and the shop keeps the money.", []turn{
+	{Name: "dispute-won", About: "Paid, disputed, and the shop keeps the money.", turns: []turn{
 		pending, paid, disputed,
 		{status: "succeeded", state: webhook.PaymentPaid, dispute: webhook.DisputeWon, change: provider.DisputeWon}}},
-	{"dispute-lost", "Paid, disputed, and charged back.", []turn{
-		pending, paid, disputed,
-		{
-			status: "charged_back", state: webhook.PaymentChargedBack, dispute: webhook.DisputeLost,
-			change: provider.DisputeLost,
-		}}},
+	{Name: "dispute-lost", About: "Paid, disputed, and charged back.", turns: []turn{
+		pending, paid, disputed, chargedBack}},
 }
+
+// All returns the stories of orders, and then those of payments.
+func All() []Story { return slices.Concat(OrderStories, Stories) }
 
 // Find returns the story of that name.
 func Find(name string) (Story, error) {
 	var names []string
-	for _, story := range Stories {
+	for _, story := range All() {
 		if story.Name == name {
 			return story, nil
 		}
