@@ -1,4 +1,4 @@
-// Shop takes orders and learns of their payments from Chasqui's payment.reconciled alone.
+// Shop takes orders and learns whether they are paid from Chasqui's order.reconciled alone.
 //
 // It keeps nothing in memory, so it can be killed at any moment. README.md shows how to try it.
 package main
@@ -24,24 +24,16 @@ CREATE TABLE IF NOT EXISTS orders (
 	reference  TEXT PRIMARY KEY,
 	amount     INTEGER NOT NULL, -- in the currency's minor units
 	currency   TEXT NOT NULL,
-	source     TEXT NOT NULL, -- this and the next two say what to watch
+	expires_at TEXT NOT NULL, -- empty if it never does
+	source     TEXT NOT NULL, -- this and the next two name the checkout at the provider
 	payment_id TEXT NOT NULL,
 	account    TEXT NOT NULL,
-	watched    BOOLEAN NOT NULL DEFAULT FALSE,
+	watched    BOOLEAN NOT NULL DEFAULT FALSE, -- Chasqui has confirmed the order
+	version    INTEGER NOT NULL DEFAULT 0,     -- the highest that Chasqui has sent
+	reconciled TEXT NOT NULL DEFAULT 'null',   -- that version's order, as JSON
 	fulfilled  BOOLEAN NOT NULL DEFAULT FALSE
 );
 CREATE INDEX IF NOT EXISTS orders_unwatched ON orders (watched) WHERE NOT watched;
-
--- An order can have several payments, such as a failed one and the next. Each has its own versions.
-CREATE TABLE IF NOT EXISTS payments (
-	source    TEXT NOT NULL, -- a payment's id is unique only within its source
-	id        TEXT NOT NULL,
-	version   INTEGER NOT NULL,
-	reference TEXT NOT NULL,
-	payment   TEXT NOT NULL, -- as JSON
-	PRIMARY KEY (source, id)
-);
-CREATE INDEX IF NOT EXISTS payments_by_order ON payments (reference);
 
 -- What the warehouse has to send.
 CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);

@@ -13,6 +13,7 @@ type newOrder struct {
 	Reference string `json:"reference"`
 	Amount    int64  `json:"amount"`
 	Currency  string `json:"currency"`
+	ExpiresAt string `json:"expires_at,omitzero"` // in RFC 3339
 	Source    string `json:"source"`
 	PaymentID string `json:"payment_id"`       // whichever id the provider gave, such as a Checkout Session's
 	Account   string `json:"account,omitzero"` // if the payment is in a connected account
@@ -20,9 +21,9 @@ type newOrder struct {
 
 type order struct {
 	newOrder
-	Watched   bool            `json:"watched"`
-	Payments  json.RawMessage `json:"payments"` // by id
-	Shipments int             `json:"shipments"`
+	Watched    bool            `json:"watched"`
+	Reconciled json.RawMessage `json:"reconciled"` // null until Chasqui has told of the order
+	Shipments  int             `json:"shipments"`
 }
 
 // takeOrder stores a new order. A client can safely send it again: the same order is accepted, and a different one
@@ -34,17 +35,17 @@ func (s *shop) takeOrder(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	o.Currency = strings.ToUpper(o.Currency)
-	if o.Reference == "" || o.Amount < 0 || o.Currency == "" || o.Source == "" || o.PaymentID == "" {
-		http.Error(w, "an order needs a reference, an amount of 0 or more, a currency, a source and a payment_id",
+	if o.Reference == "" || o.Amount < 1 || o.Currency == "" || o.Source == "" || o.PaymentID == "" {
+		http.Error(w, "an order needs a reference, an amount of 1 or more, a currency, a source and a payment_id",
 			http.StatusBadRequest)
 		return
 	}
 	var same bool
 	err := s.db.QueryRowContext(r.Context(),
-		`INSERT INTO orders (reference, amount, currency, source, payment_id, account)
-		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO UPDATE SET amount = amount
-		RETURNING (amount, currency, source, payment_id, account) = ($2, $3, $4, $5, $6)`,
-		o.Reference, o.Amount, o.Currency, o.Source, o.PaymentID, o.Account).Scan(&same)
+		`INSERT INTO orders (reference, amount, currency, source, payment_id, account, expires_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO UPDATE SET amount = amount
+		RETURNING (amount, currency, source, payment_id, account, expires_at) = ($2, $3, $4, $5, $6, $7)`,
+		o.Reference, o.Amount, o.Currency, o.Source, o.PaymentID, o.Account, o.ExpiresAt).Scan(&same)
 	if err != nil {
 		unavailable(w, err)
 		return
@@ -83,8 +84,8 @@ func (s *shop) showOrder(w http.ResponseWriter, r *http.Request) {
 
 func (s *shop) orders(ctx context.Context, where string, args ...any) ([]order, error) {
 	rows, err := s.db.QueryContext(ctx, `SELECT reference, amount, currency, source, payment_id, account, watched,
-		(SELECT json_group_object(id, json(payment)) FROM payments p WHERE p.reference = o.reference),
-		(SELECT COUNT(*) FROM shipments s WHERE s.reference = o.reference) FROM orders o `+where, args...)
+		expires_at, reconciled, (SELECT COUNT(*) FROM shipments s WHERE s.reference = o.reference)
+		FROM orders o `+where, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +94,7 @@ func (s *shop) orders(ctx context.Context, where string, args ...any) ([]order, 
 	for rows.Next() {
 		var o order
 		if err := rows.Scan(&o.Reference, &o.Amount, &o.Currency, &o.Source, &o.PaymentID, &o.Account, &o.Watched,
-			(*[]byte)(&o.Payments), &o.Shipments); err != nil {
+			&o.ExpiresAt, (*[]byte)(&o.Reconciled), &o.Shipments); err != nil {
 			return nil, err
 		}
 		orders = append(orders, o)

@@ -16,14 +16,21 @@ import (
 
 const watchesAtOnce = 16
 
-// watchOrders has Chasqui watch the payment of every order. An order is marked as watched only once Chasqui has
-// confirmed, and is tried again until then. So the shop can sell while Chasqui is down, and no payment is forgotten if
-// either of them crashes.
+// A checkout tells Chasqui what to ask the provider for, so that the order settles even if no webhook comes.
+type checkout struct {
+	SourceID string `json:"source_id"`
+	ID       string `json:"id"`
+	Account  string `json:"account,omitzero"`
+}
+
+// watchOrders puts every order at Chasqui, which then watches its checkout. An order is marked as watched only once
+// Chasqui has confirmed, and is tried again until then. So the shop can sell while Chasqui is down, and no order is
+// forgotten if either of them crashes.
 func (s *shop) watchOrders(ctx context.Context) {
 	for ctx.Err() == nil {
 		ordered := s.ordered
 		if err := s.watchUnwatched(ctx); err != nil {
-			slog.Warn("payments are not watched yet; trying again", "error", err)
+			slog.Warn("orders are not watched yet; trying again", "error", err)
 			ordered = nil // New orders must not cut the pause short, or a busy shop would retry without a break.
 		}
 		select {
@@ -52,11 +59,13 @@ func (s *shop) watchUnwatched(ctx context.Context) error {
 func (s *shop) watch(ctx context.Context, o order) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	address := s.tenantURL + "/sources/" + url.PathEscape(o.Source) + "/watches/" + url.PathEscape(o.PaymentID)
+	address := s.tenantURL + "/orders/" + url.PathEscape(o.Reference)
 	body, err := json.Marshal(struct {
-		Reference string `json:"reference"`
-		Account   string `json:"account,omitzero"`
-	}{o.Reference, o.Account})
+		Amount    int64      `json:"amount"`
+		Currency  string     `json:"currency"`
+		ExpiresAt string     `json:"expires_at,omitzero"`
+		Checkouts []checkout `json:"checkouts"`
+	}{o.Amount, o.Currency, o.ExpiresAt, []checkout{{o.Source, o.PaymentID, o.Account}}})
 	if err != nil {
 		return err
 	}
@@ -72,7 +81,7 @@ func (s *shop) watch(ctx context.Context, o order) error {
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10))
-	if response.StatusCode != http.StatusOK {
+	if response.StatusCode/100 != 2 {
 		return fmt.Errorf("PUT %s: %s: %s", address, response.Status, answer)
 	}
 	_, err = s.db.ExecContext(ctx, "UPDATE orders SET watched = TRUE WHERE reference = $1", o.Reference)
