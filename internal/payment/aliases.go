@@ -103,13 +103,37 @@ func (r *Record) inheritReference(checkout *Record) {
 
 // meetCheckout gives a payment that is found for the first time the reference of its checkout, and makes the checkout's
 // lookup due. A webhook can name the payment before a lookup of the checkout has led to it. The payment's first event
-// would then lack the reference, and the checkout's next lookup may be hours away.
+// would then lack the reference, and the checkout's next lookup may be hours away. A subscription counts as a
+// checkout, also for a payment that was found before the provider had linked the two.
 func (s *Rules) meetCheckout(record *Record, found Finding) {
-	if record.Payment.Normalized != nil || !isID(found.Checkout) {
+	known, subscription := record.Payment.Normalized, subscriptionOf(found.Payment)
+	if known != nil && (known.Subscription != nil || subscription == "") {
 		return
 	}
-	checkout := s.Records.Record(found.Checkout)
-	if record.inheritReference(checkout); checkout.Watch != nil && checkout.Watch.Open {
-		checkout.Watch.LookUpNow(s.Now)
+	for _, id := range []string{subscription, found.Checkout} {
+		if !isID(id) {
+			continue
+		}
+		checkout := s.Records.Record(id)
+		if record.inheritReference(checkout); checkout.Watch != nil && checkout.Watch.Open {
+			checkout.Watch.LookUpNow(s.Now)
+		}
+	}
+}
+
+func subscriptionOf(p *webhook.Payment) string {
+	return webhook.ZeroIfNull(webhook.ZeroIfNull(p).Subscription)
+}
+
+// passReferenceToRenewals keeps the reference that the shop gave a subscription's first payment under the id of the
+// subscription, where the renewals inherit it. One that the provider knows too needs no record.
+func (s *Rules) passReferenceToRenewals(record *Record, found Finding) {
+	id, given := subscriptionOf(found.Payment), record.Payment.Reference
+	if !isID(id) || found.Payment.Renewal || given == "" {
+		return
+	}
+	subscription := &s.Records.Record(id).Payment
+	if subscription.Reference != "" || given != webhook.ZeroIfNull(found.Payment.Reference) {
+		subscription.Reference = given
 	}
 }

@@ -47,7 +47,7 @@ func (r *Record) update(shape webhook.Payment, found Finding) Update {
 // Related returns the other ids whose records RecordLookup can need for a finding. It also needs the
 // record's own SameAs, and any record whose JoinKey is the finding's JoinsWith.
 func Related(found Finding) []string {
-	ids := append([]string{found.SameAs.PaymentID, found.Checkout}, found.Leads...)
+	ids := append([]string{found.SameAs.PaymentID, found.Checkout, subscriptionOf(found.Payment)}, found.Leads...)
 	for _, alias := range found.Aliases {
 		ids = append(ids, alias.PaymentID)
 	}
@@ -176,6 +176,7 @@ func (s *Rules) foundPayment(record *Record, cause webhook.LookupCause, found Fi
 		}
 	}
 
+	s.passReferenceToRenewals(record, found)
 	shape, first := p.Normalize(found), p.Normalized == nil
 	moved := !first && movedAtProvider(*p, found)
 	changed := first || moved || !shape.Equal(*p.Normalized)

@@ -56,6 +56,12 @@ type reader interface {
 	read(paymentJSON []byte) (State, error)
 }
 
+// biller is a dialect that has subscriptions.
+type biller interface {
+	// subscriptionID returns the id of the subscription that the payment with that number began.
+	subscriptionID(number int) string
+}
+
 // change is a payment just after a step.
 type change struct {
 	payment
@@ -108,17 +114,36 @@ func (m *Mock) Begin(s Sale) (paymentID string, news []Notification) {
 	s.Currency = cmp.Or(s.Currency, m.dialect.currency())
 	number := len(m.payments)
 	ids := m.dialect.ids(s, number)
-	if len(ids) == 0 || !slices.Contains(Currencies, s.Currency) {
+	biller, bills := m.dialect.(biller)
+	if len(ids) == 0 || !slices.Contains(Currencies, s.Currency) || !bills && (s.Subscribes || s.Renews != "") {
 		panic(fmt.Sprintf("this provider has no sale like %+v", s))
 	}
 	for _, id := range ids {
 		m.numbers[id] = number
 	}
 	now := m.timeOfChange()
+	begun := &sale{Sale: s, number: number, id: ids[0], created: now}
+	if s.Renews != "" {
+		first := m.mustFind(s.Renews).sale
+		begun.renewed, begun.Reference, first.renewals = first, first.Reference, append(first.renewals, number)
+	} else if s.Subscribes {
+		m.numbers[biller.subscriptionID(number)] = number
+	}
 	m.payments = append(m.payments, payment{})
-	return ids[0], m.record(change{
-		payment: payment{sale: &sale{Sale: s, number: number, id: ids[0], created: now}, updated: now},
-	})
+	return ids[0], m.record(change{payment: payment{sale: begun, updated: now}})
+}
+
+// paymentsOf returns the payments of a subscription, oldest first.
+func (m *Mock) paymentsOf(subscriptionID string) []payment {
+	first, ok := m.find(subscriptionID)
+	if !ok || !first.Subscribes {
+		return nil
+	}
+	all := []payment{first}
+	for _, number := range first.renewals {
+		all = append(all, m.payments[number])
+	}
+	return all
 }
 
 // Allows reports whether a payment can take that step now. No provider has every stage.
@@ -192,7 +217,12 @@ func (m *Mock) State(paymentID string) State {
 func (m *Mock) Truth(paymentID string) Truth {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.dialect.truth(m.mustFind(paymentID))
+	p := m.mustFind(paymentID)
+	truth := m.dialect.truth(p)
+	if biller, bills := m.dialect.(biller); bills && p.ofSubscription() && !truth.unlinked {
+		truth.Subscription, truth.Renewal = biller.subscriptionID(p.first().number), p.isRenewal()
+	}
+	return truth
 }
 
 // Read reads an answer to the lookup of a Direct payment, such as the data of a payment.reconciled.

@@ -1,6 +1,7 @@
 package providertest
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -25,6 +26,12 @@ type Sale struct {
 	Reference string // the merchant's order, if the provider is told of it
 	Account   string // a connected account at Stripe
 	Branch    bool   // at Square, it is taken at another location than the main one
+
+	// Subscribes makes this the payment that begins a subscription. At Stripe its flow can be Checkout.
+	Subscribes bool
+	// Renews is the id of such a payment, once it is paid. This one is then a Direct renewal with the same reference.
+	// At Stripe and Paddle it is retried while it is Declined, and has been given up when it has Failed.
+	Renews string
 }
 
 // Currencies lists those that the mocks know: four with 2 decimals, three with none and one with 3.
@@ -93,6 +100,10 @@ type Truth struct {
 	Silent bool
 	// DisputeHidden is set once the provider's answers no longer show that there has been a dispute.
 	DisputeHidden bool
+	// Subscription is the provider's id of it. Renewal is set for each of its payments but the first.
+	Subscription string
+	Renewal      bool
+	unlinked     bool // the provider does not link this payment with its subscription
 }
 
 // sale is the part of a payment that never changes.
@@ -101,7 +112,17 @@ type sale struct {
 	number  int    // counts a mock's payments from 0
 	id      string // the one that the merchant was given
 	created time.Time
+
+	renewed  *sale // the one that began the subscription, if this is a renewal
+	renewals []int // the numbers of this one's renewals
 }
+
+func (s *sale) isRenewal() bool { return s.renewed != nil }
+
+func (s *sale) ofSubscription() bool { return s.Subscribes || s.isRenewal() }
+
+// first returns the sale that began this one's subscription.
+func (s *sale) first() *sale { return cmp.Or(s.renewed, s) }
 
 // payment is one version of a payment.
 type payment struct {

@@ -31,15 +31,21 @@ func (*stripe) currency() string { return "USD" }
 func stripeID(prefix string, number int) string { return fmt.Sprintf("%s_3Mock%08d", prefix, number) }
 
 func (*stripe) ids(s Sale, number int) []string {
+	ids := []string{stripeID("pi", number)}
+	if s.Subscribes || s.Renews != "" {
+		ids = append(ids, stripeID("in", number))
+	}
 	switch s.Flow {
 	case Direct:
-		return []string{stripeID("pi", number)}
+		return ids
 	case Checkout:
-		return []string{stripeID("cs_live", number), stripeID("pi", number)}
+		return append([]string{stripeID("cs_live", number)}, ids...)
 	default:
 		return nil
 	}
 }
+
+func (*stripe) subscriptionID(number int) string { return stripeID("sub", number) }
 
 func (*stripe) allows(p payment, to Stage) bool {
 	switch {
@@ -47,6 +53,8 @@ func (*stripe) allows(p payment, to Stage) bool {
 		return false
 	case p.Flow == Direct:
 		return to != Expired
+	case p.Subscribes: // The payer tries until a card is taken, or never tries.
+		return to != Failed && to != Processing && (to != Expired || !p.attempted)
 	case p.Amount == 0:
 		return to == Paid || to == Expired
 	}
@@ -65,9 +73,10 @@ func (*stripe) truth(p payment) Truth {
 	if p.Flow == Checkout && hasIntent(p) {
 		truth.IDs = append(truth.IDs, stripeID("pi", p.number))
 	}
-	if p.Flow == Direct && p.stage == Failed {
+	if p.Flow == Direct && p.stage == Failed && !p.isRenewal() {
 		truth.State = "cancelled"
 	}
+	truth.unlinked = !hasIntent(p)
 	return truth
 }
 
@@ -114,34 +123,35 @@ func (s *stripe) route(routes *http.ServeMux, m *Mock) {
 		}
 		return encode(sessionOf(p))
 	})
-	s.listByIntent(routes, m, "/v1/checkout/sessions", func(p payment) []byte {
-		if p.Flow != Checkout {
+	s.listByIntent(routes, m, "/v1/checkout/sessions", func(id string, p payment) []byte {
+		if p.Flow != Checkout || p.Subscribes && isIntent(id, p) {
 			return nil
 		}
 		return encode(sessionOf(p))
 	})
-	s.listByIntent(routes, m, "/v1/disputes", func(p payment) []byte {
+	s.listByIntent(routes, m, "/v1/disputes", func(_ string, p payment) []byte {
 		if p.dispute() == "" {
 			return nil
 		}
 		return encode(disputeOf(p))
 	})
+	s.routeSubscriptions(routes, m)
 	routes.HandleFunc("GET /v1/events", func(w http.ResponseWriter, r *http.Request) { s.listEvents(w, r, m) })
 }
 
-// listByIntent serves a list that knows only the filter payment_intent. Render returns nil for an empty one.
-func (s *stripe) listByIntent(routes *http.ServeMux, m *Mock, path string, render func(payment) []byte) {
+// listByIntent serves a list that knows only the filters payment_intent and subscription. Render returns nil for an
+// empty one.
+func (s *stripe) listByIntent(routes *http.ServeMux, m *Mock, path string, render func(string, payment) []byte) {
 	routes.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
-		id := r.URL.Query().Get("payment_intent")
+		id := r.URL.Query().Get("payment_intent") + r.URL.Query().Get("subscription")
 		if id == "" {
-			s.refuse(w, http.StatusBadRequest, "This mock lists only by payment_intent")
+			s.refuse(w, http.StatusBadRequest, "This mock lists only by payment_intent or subscription")
 			return
 		}
 		var object []byte
-		if p, ok := m.find(id); ok && visible(r, p) && isIntent(id, p) {
-			object = render(p)
+		if p, ok := m.find(id); ok && visible(r, p) && (isIntent(id, p) || id == stripeID("sub", p.number)) {
+			object = render(id, p)
 		}
-		reply(w, http.StatusOK,
-			fmt.Appendf(nil, `{"object":"list","data":[%s],"has_more":false,"url":%q}`, object, path))
+		replyWithList(w, r, fmt.Appendf(nil, "[%s]", object))
 	})
 }

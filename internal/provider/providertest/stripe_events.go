@@ -29,6 +29,8 @@ func (e stripeEvent) body() json.RawMessage {
 		object = encode(chargeOf(e.payment))
 	case strings.HasPrefix(e.eventType, "checkout."):
 		object = encode(sessionOf(e.payment))
+	case strings.HasPrefix(e.eventType, "invoice."):
+		object = invoiceOf(e.payment)
 	default:
 		object = encode(intentOf(e.payment, false))
 	}
@@ -63,6 +65,7 @@ func (s *stripe) publish(c change) (news []Notification) {
 	}
 	enter(c.payment, first)
 	enter(c.payment, second)
+	enter(c.payment, invoiceEventType(c))
 	return news
 }
 

@@ -15,6 +15,7 @@ type stripeIntent struct {
 	Status         string          `json:"status"`
 	LatestCharge   json.RawMessage `json:"latest_charge"` // null, an id, or the charge if it is expanded
 	Metadata       stripeMetadata  `json:"metadata"`
+	Customer       string          `json:"customer,omitzero"`
 }
 
 type stripeMetadata struct {
@@ -43,6 +44,8 @@ type stripeSession struct {
 	PaymentStatus     string  `json:"payment_status"`
 	PaymentIntent     *string `json:"payment_intent"`
 	ClientReferenceID *string `json:"client_reference_id"`
+	Subscription      string  `json:"subscription,omitzero"`
+	Invoice           string  `json:"invoice,omitzero"`
 }
 
 type stripeDispute struct {
@@ -71,7 +74,7 @@ func intentStatus(p payment) string {
 		return "succeeded"
 	case p.stage == Processing:
 		return "processing"
-	case p.stage == Expired, p.stage == Failed && p.Flow == Direct:
+	case p.stage == Expired, p.stage == Failed && p.Flow == Direct && !p.isRenewal():
 		return "canceled"
 	}
 	return "requires_payment_method"
@@ -82,7 +85,9 @@ func intentOf(p payment, expandCharge bool) stripeIntent {
 		ID: stripeID("pi", p.number), Object: "payment_intent", Amount: p.Amount * stripeUnits(p.Currency),
 		Currency: strings.ToLower(p.Currency), Created: p.created.Unix(), Status: intentStatus(p),
 	}
-	if p.Flow == Direct { // a Session does not pass its reference on
+	if p.ofSubscription() {
+		intent.Customer = stripeID("cus", p.first().number)
+	} else if p.Flow == Direct { // a Session does not pass its reference on
 		intent.Metadata.OrderID = p.Reference
 	}
 	if p.wasPaid() {
@@ -124,7 +129,12 @@ func sessionOf(p payment) stripeSession {
 	} else if p.wasPaid() {
 		session.PaymentStatus = "paid"
 	}
-	if hasIntent(p) {
+	if p.Subscribes {
+		session.Mode = "subscription"
+	}
+	if hasInvoice(p) {
+		session.Subscription, session.Invoice = stripeID("sub", p.number), stripeID("in", p.number)
+	} else if hasIntent(p) {
 		session.PaymentIntent = new(stripeID("pi", p.number))
 	}
 	if p.Reference != "" {

@@ -58,6 +58,10 @@ func (p stripe) Lookup(
 		finding, err = p.lookUpAtOwnPath(ctx, client, query)
 	case isSession(id):
 		finding, err = p.lookUpSession(ctx, client, id)
+	case isSubscription(id):
+		finding, err = p.lookUpSubscription(ctx, client, id)
+	case isInvoice(id):
+		finding, err = p.lookUpInvoice(ctx, client, id)
 	case pointerRoute(id) != "":
 		var answer provider.Response
 		answer, err = p.FetchObject(ctx, client, pointerRoute(id), id)
@@ -95,22 +99,23 @@ func (p stripe) lookUpSession(ctx context.Context, client provider.Doer, id stri
 	if err != nil {
 		return payment.Finding{}, err
 	}
-	return p.readSession(answer.Body), nil
+	finding, session := p.readSession(answer.Body), gjson.ParseBytes(answer.Body)
+	if idAt(session, "subscription") != "" && finding.Payment == nil && finding.SameAs.PaymentID == "" {
+		err = p.followSubscription(ctx, client, session, &finding)
+	}
+	return finding, err
 }
 
-// lookUpIntent reads a PaymentIntent, and then what only its Session, its refunds and its disputes can say.
+// lookUpIntent reads a PaymentIntent, and then what only its Session, its invoice, its refunds and its disputes can say.
 func (p stripe) lookUpIntent(ctx context.Context, client provider.Doer, query payment.Query) (payment.Finding, error) {
 	answer, err := p.FetchPayment(ctx, client, intentRoute, query.PaymentID)
 	if err != nil {
 		return payment.Finding{}, err
 	}
 	finding, fields := p.NewFinding(answer.Body), intentFields(answer.Body)
-	finding.Memo = query.Memo
-	// A paid intent's Session has nothing to add once it has been read.
-	if query.Memo == "" || query.Memo == withSession && finding.Status != "succeeded" {
-		if err := p.addSession(ctx, client, query, &finding, &fields); err != nil {
-			return payment.Finding{}, err
-		}
+	billed, err := p.addOrigin(ctx, client, query, &finding, &fields)
+	if err != nil {
+		return payment.Finding{}, err
 	}
 	if err := p.addRefunds(ctx, client, &finding, &fields); err != nil {
 		return payment.Finding{}, err
@@ -120,8 +125,28 @@ func (p stripe) lookUpIntent(ctx context.Context, client provider.Doer, query pa
 			return payment.Finding{}, err
 		}
 	}
-	p.Shape(&finding, fields)
+	p.shape(&finding, fields, billed)
 	return finding, nil
+}
+
+// addOrigin reads the Session or the invoice that a PaymentIntent was made for. The memo has a part for each.
+func (p stripe) addOrigin(
+	ctx context.Context, client provider.Doer, query payment.Query, finding *payment.Finding, fields *provider.Fields,
+) (billed billing, err error) {
+	intent, known := gjson.ParseBytes(finding.Body), webhook.ZeroIfNull(query.Known)
+	query.Memo, billed.memo, _ = strings.Cut(query.Memo, ";")
+	finding.Memo = query.Memo
+	// No Session names the PaymentIntent of a subscription, and a paid intent's has nothing to add once it has been read.
+	if known.Subscription == nil && (query.Memo == "" || query.Memo == withSession && finding.Status != "succeeded") {
+		err = p.addSession(ctx, client, query, finding, fields)
+	}
+	if err != nil || finding.Memo == withSession {
+		return billed, err
+	}
+	if billed, err = p.billingOf(ctx, client, intent, known, billed.memo); billed.memo != "" {
+		finding.Memo += ";" + billed.memo
+	}
+	return billed, err
 }
 
 func (p stripe) addSession(

@@ -95,8 +95,8 @@ func (p stripe) readSession(session []byte) payment.Finding {
 		p.Shape(&finding, fields)
 	case finding.Status == "complete" && provider.Field(session, "mode") != "payment":
 		finding.Final = true
-		finding.Warnings = []string{
-			"this Session takes no payment itself: a subscription's payments settle under the PaymentIntents of its invoices",
+		if provider.FirstAt(session, "subscription", "subscription.id") == "" {
+			finding.Warnings = []string{"this Session takes no payment, and names no subscription"}
 		}
 	}
 	return finding

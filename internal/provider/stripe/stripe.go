@@ -1,4 +1,4 @@
-// Package stripe reads Stripe's webhooks, PaymentIntents, Checkout Sessions, disputes and list of events.
+// Package stripe reads Stripe's webhooks, PaymentIntents, Checkout Sessions, invoices, disputes and list of events.
 package stripe
 
 import (
@@ -33,8 +33,8 @@ var Kind = provider.Kind{
 		provider.Unfit(`^whsec_`, "is a webhook's signing secret"+giveKey),
 	},
 	UntriedPermissions: "That a restricted key has each permission: events, PaymentIntents, charges, Checkout " +
-		"Sessions and disputes. The list needs only the first, and only the lookup of a disputed PaymentIntent " +
-		"needs all the others.",
+		"Sessions, disputes, invoices and subscriptions. The list needs only the first. Only a disputed payment " +
+		"needs disputes, and only a customer's payment the last two.",
 	CheckCredentials: checkContext,
 	Warnings:         warnings,
 	Sample:           &sampler,
@@ -114,8 +114,10 @@ func (p stripe) describe(body []byte) webhook.Arrival {
 	if strings.HasPrefix(arrival.Type, "checkout.session.") {
 		arrival.PaymentID = provider.Field(body, "data.object.id")
 		arrival.Hint.PaymentID = arrival.PaymentID
-	} else if isSession(related) || pointerRoute(related) != "" {
+	} else if isSession(related) || isInvoice(related) || pointerRoute(related) != "" {
 		arrival.Hint.PaymentID = related // a lookup finds its PaymentIntent
+	} else {
+		arrival.Hint.PaymentID = invoiceHint(arrival.Type, body)
 	}
 	return arrival
 }

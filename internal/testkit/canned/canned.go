@@ -122,6 +122,11 @@ func (a *API) Lookup(t *testing.T, source *catalog.Adapter, query payment.Query)
 		words = []string{
 			string(p.State), word(p.Amount), word(p.Refunded), word(p.Currency), word(p.Reference), word(p.Dispute),
 		}
+		if p.Renewal {
+			words = append(words, "renews "+word(p.Subscription))
+		} else if p.Subscription != nil {
+			words = append(words, "begins "+*p.Subscription)
+		}
 	}
 	if found.Final {
 		words = append(words, "final")

@@ -1,0 +1,45 @@
+package catalog_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func TestSubscriptionsAtTheMocks(t *testing.T) {
+	const declined, paid, failed = providertest.Declined, providertest.Paid, providertest.Failed
+	for _, c := range []struct {
+		name    string
+		newMock func(providertest.Options) *providertest.Mock
+		flow    providertest.Flow
+	}{
+		{"Stripe", providertest.Stripe, providertest.Direct},
+		{"Stripe's Checkout", providertest.Stripe, providertest.Checkout},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			w := watch(t, subject{newMock: c.newMock}, providertest.Options{})
+			live := func(sale providertest.Sale, stages ...providertest.Stage) string {
+				id, _ := w.Begin(sale)
+				for _, stage := range slices.Insert(stages, 0, providertest.Pending) {
+					if step := (providertest.Transition{To: stage}); w.Allows(id, step) {
+						w.Apply(id, step)
+					}
+					got, truth := w.lookUp(id).Payment, w.Truth(id)
+					if p := webhook.ZeroIfNull(got); shapeOf(got) != shapeOfTruth(truth) ||
+						webhook.ZeroIfNull(p.Subscription) != truth.Subscription || p.Renewal != truth.Renewal {
+						t.Errorf("%s at stage %d: got %s %+v, want %+v", id, stage, shapeOf(got), got, truth)
+					}
+				}
+				return id
+			}
+			first := live(providertest.Sale{Flow: c.flow, Amount: 900, Reference: "plan", Subscribes: true}, declined, paid)
+			for _, end := range []providertest.Stage{paid, failed, paid} {
+				if id := live(providertest.Sale{Amount: 900, Renews: first}, declined, end); !w.Truth(id).Renewal {
+					t.Errorf("%s is no renewal", id)
+				}
+			}
+		})
+	}
+}
