@@ -14,6 +14,8 @@ type Query struct {
 	Known *webhook.Payment
 	// Memo is the Memo of the last Finding.
 	Memo string
+	// Search is set if the provider is asked for an order's payments. PaymentID then means nothing to the provider.
+	Search *Search
 }
 
 // Finding is a provider's answer to a lookup.
@@ -40,6 +42,8 @@ type Finding struct {
 	Aliases []Alias
 	// Leads are the payments that this id points to without being one, as a merchant order does.
 	Leads []string
+	// Matches are the payments that a Search has found.
+	Matches []ListedPayment
 	// Checkout is the id that a shop had before this payment was made, if several payments can be made for it,
 	// as for a preference of Mercado Pago. The reference that the shop gave that id is each of theirs.
 	Checkout string

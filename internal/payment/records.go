@@ -39,6 +39,7 @@ type Record struct {
 	ID      string
 	Watch   *Watch // nil if the id is not watched
 	Payment Payment
+	search  *Search // what PrepareSearch has decided to ask for; it is not stored
 }
 
 // RecordSet holds the records of one source that a transaction has loaded. It cannot tell an id that was never loaded
@@ -118,7 +119,7 @@ func (b *RecordSet) Listed(listed ListedPayment, now time.Time) {
 // Query returns what a lookup of the record starts from.
 func (r *Record) Query() Query {
 	account := cmp.Or(webhook.ZeroIfNull(r.Watch).Account, r.Payment.Account)
-	return Query{PaymentID: r.ID, Account: account, Known: r.Payment.Normalized, Memo: r.Payment.Memo}
+	return Query{PaymentID: r.ID, Account: account, Known: r.Payment.Normalized, Memo: r.Payment.Memo, Search: r.search}
 }
 
 // Normalize returns the payment in a finding, with the first of these references that exists: the stored Reference, an

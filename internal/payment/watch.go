@@ -17,10 +17,11 @@ const (
 	Hinted     Priority = iota // a webhook, the application or catch-up has asked
 	Scheduled                  // an open payment's next lookup, or another try after a failure
 	Background                 // a backfill, a webhook from before lookups were on, or a recheck
+	Searching                  // the search for an order's payments, which must never delay a lookup
 )
 
 // Priorities lists the priorities in their order.
-var Priorities = []Priority{Hinted, Scheduled, Background}
+var Priorities = []Priority{Hinted, Scheduled, Background, Searching}
 
 // Watch is the plan for looking one payment up. What the lookups found is in Payment, which outlives it.
 type Watch struct {

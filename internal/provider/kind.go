@@ -39,6 +39,8 @@ type Kind struct {
 	HasNoLookup bool
 	// Lists is set where the provider is a Lister.
 	Lists bool
+	// Searches is set where the provider is a Searcher, and reports whether a search can work with a source's settings.
+	Searches func(webhook.Reconcile) bool
 	// ListPreamble is how many requests catch-up can make before it reaches the list itself. Catch-up goes on if
 	// those are refused, so the trial of a token would prove nothing if it stopped at them.
 	ListPreamble int

@@ -36,6 +36,12 @@ type Lister interface {
 	CatchUp(ctx context.Context, client Doer, from Listing) (payment.CatchUpPage, error)
 }
 
+// Searcher is a Provider that can find payments by the merchant's reference.
+type Searcher interface {
+	// Search returns the payments that have exactly the reference. An error is the client's own or a *Failure.
+	Search(ctx context.Context, client Doer, search payment.Search) ([]payment.ListedPayment, error)
+}
+
 // Hinter is a Provider that also sends webhooks without a signature. A source with unsigned_hints takes them.
 type Hinter interface {
 	// UnsignedHint reports whether a request has the form of such a webhook, and returns the id to look up.

@@ -56,13 +56,15 @@ func (w world) Send(request outbound.Request, done func(webhook.Answer)) {
 
 // Ask tells the provider nothing of the trace.
 func (w world) Ask(request store.ProviderRequest, done func(payment.Result)) {
-	name, traceParent := "catch-up", ""
-	if request.IsLookup() {
-		name, traceParent = "lookup", w.tracer.hints.take(hintedPayment{request.Source.ID, request.Query.PaymentID})
+	name, traceParent, paymentID := "catch-up", "", request.Query.PaymentID
+	if request.Query.Search != nil {
+		name, paymentID = "search", ""
+	} else if request.IsLookup() {
+		name, traceParent = "lookup", w.tracer.hints.take(hintedPayment{request.Source.ID, paymentID})
 	}
 	_, span := w.tracer.call(name, traceParent, request.Source.Tenant)
 	setText(span, sourceKey, request.Source.ID)
-	setText(span, paymentKey, request.Query.PaymentID)
+	setText(span, paymentKey, paymentID)
 	w.World.Ask(request, func(answer payment.Result) {
 		span.SetAttributes(requestsKey.Int(answer.Calls))
 		switch failure := answer.Failure; {

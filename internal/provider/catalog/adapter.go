@@ -83,10 +83,14 @@ func (p *Adapter) findAlteration(ctx context.Context, r provider.Request) error 
 	return nil
 }
 
-// Lookup asks the provider for one payment. An error is the client's own or a *provider.Failure.
+// Lookup asks the provider for one payment, or makes a search. An error is the client's own or a *provider.Failure.
 func (p *Adapter) Lookup(ctx context.Context, client provider.Doer, query payment.Query) (payment.Finding, error) {
 	if p.settings.Reconcile == nil {
 		return payment.Finding{}, &provider.Failure{Message: "the source has no reconcile settings"}
+	}
+	if searcher, searches := p.provider.(provider.Searcher); searches && query.Search != nil {
+		matches, err := searcher.Search(ctx, client, *query.Search)
+		return payment.Finding{Matches: matches}, err
 	}
 	return p.provider.Lookup(ctx, client, query)
 }

@@ -83,6 +83,12 @@ func namesTaking(setting provider.Setting) []string {
 // CatchesUp reports whether a source has a list of events or changes to read.
 func CatchesUp(s webhook.SourceSettings) bool { return KindOf(s.Provider).Lists && s.Reconcile != nil }
 
+// Searches reports whether a source can find payments by their reference.
+func Searches(s webhook.SourceSettings) bool {
+	searches := KindOf(s.Provider).Searches
+	return searches != nil && s.Reconcile != nil && searches(*WithDefaults(s).Reconcile)
+}
+
 // HelpVariables returns the lists of providers that the tags of flags and of the API's fields name as ${variable},
 // so that no help has to be edited for a new provider. Those that take a setting are under, say, ${takes_capture}.
 func HelpVariables() map[string]string {

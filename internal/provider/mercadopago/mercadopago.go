@@ -18,6 +18,7 @@ var Kind = provider.Kind{
 	Title:    "Mercado Pago",
 	Settings: []provider.Setting{provider.UnsignedHints, provider.Settle},
 	Lists:    true,
+	Searches: searches,
 	Reconcile: webhook.Reconcile{
 		BaseURL:       "https://api.mercadopago.com",
 		LookupPath:    paymentRoute,

@@ -2,8 +2,6 @@ package mercadopago
 
 import (
 	"context"
-	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/payment"
@@ -23,17 +21,10 @@ func (p mercadoPago) searchOrderOf(ctx context.Context, client provider.Doer, fo
 		isOrder(provider.Field(found.Body, "id")) || isOfCheckoutPro(found.Body) {
 		return "", nil
 	}
-	query := url.Values{
-		"external_reference": {provider.Field(found.Body, "external_reference")},
-		"begin_date":         {created.Add(-longestOrderLife).UTC().Format(time.RFC3339)},
-		"end_date":           {created.Add(time.Second).UTC().Format(time.RFC3339)},
-	}
-	answer, err := p.Get(ctx, provider.Confirming(client), "/v1/orders?"+query.Encode())
-	// A refusal is no failure, because the account may have no Orders API.
-	if err != nil || isRefused(answer) && answer.Status != http.StatusUnauthorized {
-		return "", err
-	}
-	_, orders, err := answer.SparseList("data")
+	orders, err := p.ordersWith(ctx, provider.Confirming(client), payment.Search{
+		Reference: provider.Field(found.Body, "external_reference"),
+		From:      created.Add(-longestOrderLife), Until: created.Add(time.Second),
+	})
 	for _, order := range orders {
 		// An order that ended unpaid and a payment that did not are two attempts, and each settles.
 		listed := p.Read([]byte(order.Raw))

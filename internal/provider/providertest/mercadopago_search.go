@@ -8,9 +8,13 @@ import (
 	"time"
 )
 
-// search knows only the range date_last_updated. It spells amounts otherwise than a lookup does, as JSON allows.
+// search goes by reference or by date_last_updated. It spells amounts otherwise than a lookup does, as JSON allows.
 func (mp *mercadoPago) search(w http.ResponseWriter, r *http.Request, m *Mock) {
 	query := r.URL.Query()
+	if query.Has("external_reference") {
+		mp.searchByReference(w, r, m)
+		return
+	}
 	limit, limitOK := number(r, "limit", 30)
 	offset, offsetOK := number(r, "offset", 0)
 	begin, beginErr := time.Parse(mercadoPagoTime, query.Get("begin_date"))
