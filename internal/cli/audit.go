@@ -9,9 +9,7 @@ import (
 
 type auditCommand struct {
 	spanFlags
-	Format *exportFormat `enum:"csv,jsonl" placeholder:"FORMAT" help:"Export as csv or as jsonl, which is JSON Lines."`
-	Limit  *uint         `placeholder:"N" help:"The most to list; 0 for all. By default 50, or all with --format."`
-	After  string        `placeholder:"CURSOR" help:"Go on where an earlier list ended."`
+	listFlags
 	connectionFlags
 }
 
@@ -41,12 +39,5 @@ var auditColumns = table[webhook.AuditEntry]{
 }
 
 func (c *auditCommand) Run(ctx context.Context, s *session) error {
-	paging := pagingFlags{Limit: webhook.ZeroIfNull(c.Limit), After: c.After}
-	if c.Format != nil {
-		return export[webhook.AuditEntry]{"/v1/audit", c.of(s.tenant), paging, *c.Format, auditColumns}.run(ctx, s)
-	}
-	if c.Limit == nil {
-		paging.Limit = webhook.DefaultLimit
-	}
-	return showList(ctx, s, "/v1/audit", c.of(s.tenant), paging, auditTable)
+	return showOrExport(ctx, s, "/v1/audit", c.of(s.tenant), c.listFlags, auditTable, auditColumns)
 }

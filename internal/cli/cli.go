@@ -54,6 +54,7 @@ type commands struct {
 	Retract     retractCommand     `cmd:"" group:"client" help:"Take wrong events back for good, and list who has them." example:"chasqui retract --since 2h --type payment.approved --dry-run"`
 	Retractions retractionsCommand `cmd:"" group:"client" help:"List retractions, and the merchants who must be told."`
 	Payments    paymentsCommand    `cmd:"" group:"client" help:"List payments, and read their real state."`
+	Orders      ordersCommand      `cmd:"" group:"client" help:"Put and read orders, or compare your books with all sources at month end."`
 	Sources     sourcesCommand     `cmd:"" group:"client" help:"Manage the providers whose webhooks come in."`
 	Watches     watchesCommand     `cmd:"" group:"client" help:"Follow payments at their provider."`
 	Reconcile   reconcileCommand   `cmd:"" group:"client" help:"See how reconciliation is going, run it now, or compare your orders with a provider."`

@@ -43,6 +43,27 @@ func (f spanFlags) of(tenant string) query {
 	return query{"tenant": tenant, "since": f.Since.parameter(), "until": f.Until.parameter()}
 }
 
+// listFlags are those of a list that can also be exported.
+type listFlags struct {
+	Format *exportFormat `enum:"csv,jsonl" placeholder:"FORMAT" help:"Export as csv or as jsonl, which is JSON Lines."`
+	Limit  *uint         `placeholder:"N" help:"The most to list; 0 for all. By default 50, or all with --format."`
+	After  string        `placeholder:"CURSOR" help:"Go on where an earlier list ended."`
+}
+
+// showOrExport prints a list as a table or, with --format, exports it with the given columns.
+func showOrExport[T any](
+	ctx context.Context, s *session, path string, filter query, f listFlags, shown, columns table[T],
+) error {
+	paging := pagingFlags{Limit: webhook.ZeroIfNull(f.Limit), After: f.After}
+	if f.Format != nil {
+		return export[T]{path, filter, paging, *f.Format, columns}.run(ctx, s)
+	}
+	if f.Limit == nil {
+		paging.Limit = webhook.DefaultLimit
+	}
+	return showList(ctx, s, path, filter, paging, shown)
+}
+
 // export writes a list as it reads it, so it holds one page however long the list is.
 type export[T any] struct {
 	path    string
@@ -116,9 +137,13 @@ func (e export[T]) write(w io.Writer, items []T, first bool) error {
 	if e.format == linesFormat {
 		return listOf(items).writeLines(w)
 	}
-	rows := onlyIf(first, [][]string{e.columns.header})
+	return e.columns.writeCSV(w, items, first)
+}
+
+func (tb table[T]) writeCSV(w io.Writer, items []T, withHeader bool) error {
+	rows := onlyIf(withHeader, [][]string{tb.header})
 	for _, item := range items {
-		cells := e.columns.cells(item)
+		cells := tb.cells(item)
 		for i, cell := range cells {
 			cells[i] = terminal.Safe(cell)
 		}

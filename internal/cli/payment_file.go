@@ -55,15 +55,19 @@ func (f paymentFile) indexes(names ...string) (indexes []int, err error) {
 
 var totalsLabel = regexp.MustCompile(`^(?i)(grand |sub)?(total(s|es)?|totais|sum|suma|soma):?$`)
 
+func refuseTotals(id string) error {
+	if totalsLabel.MatchString(id) {
+		return fmt.Errorf("%q begins a row of totals, and is no id; delete the row", id)
+	}
+	return nil
+}
+
 // paymentIDIn returns the payment's id in a cell. It refuses an id that a spreadsheet has altered, and the label of a
 // row of totals, since a watch on either would be looked up in vain for 30 days.
 func paymentIDIn(cell string) (string, error) {
 	id, err := sheet.ID(cell)
-	if err != nil {
+	if err := cmp.Or(err, refuseTotals(id)); err != nil {
 		return "", err
-	}
-	if totalsLabel.MatchString(id) {
-		return "", fmt.Errorf("%q begins a row of totals, and is no id; delete the row", id)
 	}
 	foreign := func(r rune) bool {
 		return unicode.IsSpace(r) || !unicode.IsPrint(r) || strings.ContainsRune(",;\"'`", r)

@@ -24,7 +24,7 @@ type paymentsListCommand struct {
 	State        string `placeholder:"STATE" help:"pending, authorized, paid, refunded, charged_back, failed, cancelled, expired or unknown."`
 	Reference    string `placeholder:"TEXT" help:"Only the payments of exactly this order."`
 	ChangedSince moment `placeholder:"TIME" help:"Only payments that changed since then, such as 2d or 2026-01-31."`
-	pagingFlags
+	listFlags
 }
 
 func (c *paymentsListCommand) Run(ctx context.Context, s *session) (err error) {
@@ -40,7 +40,7 @@ func (c *paymentsListCommand) Run(ctx context.Context, s *session) (err error) {
 	filter := query{
 		"source_id": c.Source, "state": c.State, "reference": c.Reference, "changed_since": c.ChangedSince.parameter(),
 	}
-	return showList(ctx, s, path, filter, c.pagingFlags, paymentTable)
+	return showOrExport(ctx, s, path, filter, c.listFlags, paymentTable, paymentColumns)
 }
 
 type paymentArgument struct {
@@ -129,6 +129,22 @@ var paymentTable = table[webhook.PaymentEntry]{
 	empty: "No payments found.",
 }
 
+var paymentColumns = table[webhook.PaymentEntry]{
+	header: []string{
+		"payment_id", "source_id", "reference", "state", "amount", "refunded", "currency", "dispute", "subscription",
+		"renewal", "status", "account", "announced", "changed_at",
+	},
+	cells: func(e webhook.PaymentEntry) []string {
+		p := e.Payment
+		return []string{
+			e.ID, e.SourceID, webhook.ZeroIfNull(p.Reference), string(p.State), figureIn(p, p.Amount),
+			figureIn(p, p.Refunded), webhook.ZeroIfNull(p.Currency), string(webhook.ZeroIfNull(p.Dispute)),
+			webhook.ZeroIfNull(p.Subscription), strconv.FormatBool(p.Renewal), e.Status, e.Account,
+			strconv.FormatBool(e.Announced), e.ChangedAt.String(),
+		}
+	},
+}
+
 func stateOf(p webhook.Payment) string {
 	return string(p.State) + onlyIf(p.Dispute != nil, " (dispute "+string(webhook.ZeroIfNull(p.Dispute))+")")
 }
@@ -143,6 +159,15 @@ func amountIn(p webhook.Payment, amount *int64) string {
 		return strconv.FormatInt(*amount, 10) + " minor units" + onlyIf(currency != "", " of "+currency)
 	}
 	return money.Format(*amount, currency) + " " + currency
+}
+
+// figureIn is amountIn without a known currency's code, so that a spreadsheet can add it up.
+func figureIn(p webhook.Payment, amount *int64) string {
+	currency := webhook.ZeroIfNull(p.Currency)
+	if _, known := money.Decimals(currency); known && amount != nil {
+		return money.Format(*amount, currency)
+	}
+	return amountIn(p, amount)
 }
 
 func refundOf(p webhook.Payment) string {

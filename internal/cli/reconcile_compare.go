@@ -3,14 +3,11 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/money"
-	"github.com/chasqui-hooks/chasqui/internal/lib/terminal"
-	"github.com/chasqui-hooks/chasqui/internal/tool/sheet"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -73,8 +70,8 @@ func (c *reconcileDiffCommand) judge(o order, lookup webhook.LookupResult) (resu
 	}
 	if c.AmountColumn != "" {
 		currency := webhook.ZeroIfNull(p.Currency)
-		places, known := money.Decimals(currency)
-		amount, err := money.Shift(o.amount.Decimal, onlyIf(c.AmountUnits == webhook.MajorUnits, places))
+		_, known := money.Decimals(currency)
+		amount, err := c.minorUnits(o.amount, currency)
 		switch {
 		case p.Amount == nil || !known && (c.AmountUnits == webhook.MajorUnits || o.amount.Currency != ""):
 			unreadable = append(unreadable, "the provider's amount or currency cannot be read")
@@ -132,24 +129,15 @@ var differenceTable = table[difference]{
 	},
 }
 
-func writeDifferences(w io.Writer, differences []difference) error {
-	rows := [][]string{
-		{
-			"line", "payment_id", "result", "file_state", "state", "file_amount", "amount", "refunded", "currency",
-			"reference", "same_as", "detail",
-		},
-	}
-	for _, d := range differences {
+var differenceColumns = table[difference]{
+	header: []string{
+		"line", "payment_id", "result", "file_state", "state", "file_amount", "amount", "refunded", "currency",
+		"reference", "same_as", "detail",
+	},
+	cells: func(d difference) []string {
 		p := webhook.ZeroIfNull(d.Payment)
-		currency := webhook.ZeroIfNull(p.Currency)
-		number := func(amount *int64) string { return strings.TrimSuffix(amountIn(p, amount), " "+currency) }
-		row := []string{strconv.Itoa(d.Line), d.PaymentID, string(d.Result), string(d.FileState),
-			string(p.State), d.FileAmount, number(p.Amount), number(p.Refunded), currency,
-			webhook.ZeroIfNull(p.Reference), d.SameAs, d.Detail}
-		for i, cell := range row {
-			row[i] = terminal.Safe(cell)
-		}
-		rows = append(rows, row)
-	}
-	return sheet.Write(w, rows)
+		return []string{strconv.Itoa(d.Line), d.PaymentID, string(d.Result), string(d.FileState),
+			string(p.State), d.FileAmount, figureIn(p, p.Amount), figureIn(p, p.Refunded),
+			webhook.ZeroIfNull(p.Currency), webhook.ZeroIfNull(p.Reference), d.SameAs, d.Detail}
+	},
 }

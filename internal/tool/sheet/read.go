@@ -38,6 +38,11 @@ func Fold(word string) string {
 	return strings.ToLower(strings.Join(parts, "_"))
 }
 
+// Squeeze spells a word so that letter case and spaces make no difference.
+func Squeeze(word string) string {
+	return strings.ToLower(strings.Join(strings.FieldsFunc(norm.NFC.String(word), isPadding), ""))
+}
+
 // isPadding includes the invisible marks that come along with pasted text.
 func isPadding(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
 

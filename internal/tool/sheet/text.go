@@ -28,10 +28,18 @@ func Text(cell string) (string, error) {
 
 // ID is Text for an id, which must also not have been given decimals or groups of thousands.
 func ID(cell string) (string, error) {
-	if formattedNumber.MatchString(cell) {
-		return "", fmt.Errorf("%s is an id that a spreadsheet has formatted as a number; export the ids as text", cell)
+	if err := CheckUnformatted(cell); err != nil {
+		return "", err
 	}
 	return Text(cell)
+}
+
+// CheckUnformatted refuses a cell that looks like a whole number with decimals or groups of thousands.
+func CheckUnformatted(cell string) error {
+	if formattedNumber.MatchString(cell) {
+		return fmt.Errorf("%s is an id that a spreadsheet has formatted as a number; export the ids as text", cell)
+	}
+	return nil
 }
 
 var (
