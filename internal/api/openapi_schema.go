@@ -148,7 +148,7 @@ type member struct{ jsonfield.Field }
 func (m member) presence(owner reflect.Type, use usage) (required, nullable bool) {
 	rule := m.rule(owner)
 	if use == inAnswer {
-		return !m.Omitted || rule == alwaysShown, !m.Omitted && m.Type.Kind() == reflect.Pointer
+		return !m.Omitted && rule != addedLater || rule == alwaysShown, !m.Omitted && m.Type.Kind() == reflect.Pointer
 	}
 	needed := !m.Omitted && m.Tag.Get("required") != "false" || rule == neverRemoved && use == inPatch
 	return needed && use == inRequest, !needed
@@ -161,12 +161,14 @@ const (
 	alwaysShown  rule = iota + 1 // answers have the value in force, even if it is the default
 	neverShown                   // answers leave it out
 	neverRemoved                 // a PATCH can only replace it
+	addedLater                   // events that an earlier release has stored lack it
 )
 
 var rules = map[reflect.Type]map[string]rule{
 	reflect.TypeFor[webhook.Endpoint]():       settingsAlwaysShown(),
 	reflect.TypeFor[webhook.EndpointChange](): {"secret": neverRemoved},
 	reflect.TypeFor[webhook.Reconcile]():      {"token": neverShown},
+	reflect.TypeFor[webhook.Payment]():        {"subscription": addedLater},
 }
 
 // settingsAlwaysShown finds the settings of an endpoint that an answer has even if nothing has been set.

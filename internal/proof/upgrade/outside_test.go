@@ -46,7 +46,8 @@ func (o *outside) received() []servertest.Webhook {
 	return slices.Clone(o.webhooks)
 }
 
-// provide answers as it did for the release, except that it now knows the payment 103.
+// provide answers as it did for the release, except that it now knows the payment 103, and names a subscription,
+// which the release did not read.
 func (o *outside) provide(w http.ResponseWriter, r *http.Request) {
 	o.providerRequests.Add(1)
 	id, status := r.PathValue("id"), "approved"
@@ -60,6 +61,7 @@ func (o *outside) provide(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, `{"results":[],"paging":{"total":0,"limit":30,"offset":0}}`)
 	default:
 		_, _ = fmt.Fprintf(w, `{"id":%s,"status":%q,"status_detail":"x","currency_id":"PEN","transaction_amount":25.5,
-			"transaction_amount_refunded":0,"external_reference":"order-%[1]s"}`, id, status)
+			"transaction_amount_refunded":0,"external_reference":"order-%[1]s",
+			"metadata":{"preapproval_id":"sub-%[1]s"}}`, id, status)
 	}
 }

@@ -194,6 +194,10 @@ func (u *upgraded) checkWebhooks() {
 	if len(reconciled) != 3 || reconciled[0].PaymentID() != "103" {
 		u.t.Fatalf("the events of lookups are %+v", reconciled)
 	}
+	open := servertest.Call[webhook.Watch](u.Node, http.MethodGet, shop+"/sources/mp/watches/101", nil).Payment
+	if subscription := webhook.ZeroIfNull(open.Subscription); subscription != "sub-101" {
+		u.t.Errorf("the old payment has the subscription %q, though its lookup has named one", subscription)
+	}
 	ordered := []string{"ordered1", "ordered2", "ordered3"}
 	want := append([]string{reconciled[0].ID, "limited2", "limited3", "rotated", "paused", "inflight"}, ordered...)
 	for i := range 505 {

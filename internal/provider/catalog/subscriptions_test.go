@@ -3,6 +3,7 @@ package catalog_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -17,10 +18,16 @@ func TestSubscriptionsAtTheMocks(t *testing.T) {
 	}{
 		{"Stripe", providertest.Stripe, providertest.Direct},
 		{"Stripe's Checkout", providertest.Stripe, providertest.Checkout},
+		{"PayPal", providertest.PayPal, providertest.Direct},
+		{"Paddle", providertest.Paddle, providertest.Direct},
+		{"Mollie", providertest.Mollie, providertest.Direct},
+		{"Mercado Pago", providertest.MercadoPago, providertest.Direct},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			w := watch(t, subject{newMock: c.newMock}, providertest.Options{})
+			now := epoch
+			w := watch(t, subject{newMock: c.newMock}, providertest.Options{Now: func() time.Time { return now }})
 			live := func(sale providertest.Sale, stages ...providertest.Stage) string {
+				now = now.Add(30 * webhook.Day)
 				id, _ := w.Begin(sale)
 				for _, stage := range slices.Insert(stages, 0, providertest.Pending) {
 					if step := (providertest.Transition{To: stage}); w.Allows(id, step) {

@@ -52,6 +52,8 @@ func (p mercadoPago) Lookup(
 		return p.readCollected(ctx, client, query, finding.Body)
 	case isPreference(id):
 		return p.lookUpPreference(ctx, client, id)
+	case isPreapproval(id):
+		return p.lookUpPreapproval(ctx, client, id)
 	case isMerchantOrder:
 		return p.lookUpMerchantOrder(ctx, client, number)
 	case isOrder(id) && id != strings.ToUpper(id):
@@ -154,11 +156,12 @@ func (p mercadoPago) Read(body []byte) payment.Finding {
 			fields.MoreAmount = []string{shipping}
 		}
 	}
+	fields.Subscription, fields.Renewal = subscriptionOf(body)
 	p.Shape(&finding, fields)
 
 	// A payment need not name its order, and an order never gives its payment's number. They do share a reference and
-	// an amount.
-	if amount := plainAmount(fields.Amount); amount != "" && fields.Reference != "" &&
+	// an amount. So does a renewal, which is other money and must not vanish as the alias of an order.
+	if amount := plainAmount(fields.Amount); amount != "" && fields.Reference != "" && !fields.Renewal &&
 		webhook.CheckReference(fields.Reference) == nil {
 		shared := " " + amount + " " + fields.Reference
 		finding.JoinKey, finding.JoinsWith = kind+shared, otherKind+shared

@@ -47,6 +47,13 @@ func (p mollie) Lookup(ctx context.Context, client provider.Doer, query payment.
 		}
 		fields.SetDispute(cmp.Or(outcomeOf(chargebacks), dispute, known))
 	}
+	if fields.Renewal && !fields.KeepSubscription(query) {
+		begins, err := p.beginsSubscription(ctx, client, gjson.ParseBytes(answer.Body))
+		if err != nil {
+			return payment.Finding{}, err
+		}
+		fields.Renewal = !begins
+	}
 	finding.Unlisted = true // The lists go by creation, so a refund that fails later does not show.
 	p.Shape(&finding, fields)
 	return finding, nil
@@ -65,8 +72,9 @@ func fieldsOf(payment []byte) provider.Fields {
 		State: mapping.State, Units: webhook.MajorUnits, Amount: provider.Field(payment, "amount.value"),
 		Currency:  provider.Field(payment, "amount.currency"),
 		Refunded:  provider.RefundAt(payment, "amountRefunded.value"),
-		Reference: provider.Field(payment, "metadata.order_id"),
+		Reference: provider.Field(payment, "metadata.order_id"), Subscription: provider.Field(payment, "subscriptionId"),
 	}
+	fields.Renewal = fields.Subscription != ""
 	if captured := provider.Field(payment, "amountCaptured.value"); fields.State == webhook.PaymentPaid &&
 		!isZero(captured) {
 		fields.Amount = captured // less than was authorised, after a partial capture

@@ -25,12 +25,21 @@ func (p paddle) Lookup(ctx context.Context, client provider.Doer, query payment.
 	if err != nil {
 		return payment.Finding{}, err
 	}
-	return p.read(answer.Body, provider.KnownDispute(query)), nil
+	finding, fields := p.read(answer.Body, provider.KnownDispute(query))
+	if err := p.addSubscription(ctx, client, query, &finding, &fields); err != nil {
+		return payment.Finding{}, err
+	}
+	p.Shape(&finding, fields)
+	return finding, nil
 }
 
-func (p paddle) Read(body []byte) payment.Finding { return p.read(body, "") }
+func (p paddle) Read(body []byte) payment.Finding {
+	finding, fields := p.read(body, "")
+	p.Shape(&finding, fields)
+	return finding
+}
 
-func (p paddle) read(body []byte, known webhook.Dispute) payment.Finding {
+func (p paddle) read(body []byte, known webhook.Dispute) (payment.Finding, provider.Fields) {
 	finding := p.NewFinding(body)
 	mapping, _ := states.Find(provider.Field(body, "data.status"))
 	fields := provider.Fields{
@@ -57,8 +66,8 @@ func (p paddle) read(body []byte, known webhook.Dispute) payment.Finding {
 	if fields.CanBeDisputed() {
 		fields.SetDispute(cmp.Or(dispute, known))
 	}
-	p.Shape(&finding, fields)
-	return finding
+	readSubscription(provider.ValueAt(body, "data"), &fields)
+	return finding, fields
 }
 
 func refundsOf(adjustments []gjson.Result) (amounts []string) {

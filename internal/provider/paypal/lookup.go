@@ -19,11 +19,14 @@ const (
 	orderMemo = "order"
 )
 
-// Lookup takes the id of a capture or of an order, which look alike.
+// Lookup takes the id of a capture or of an order, which look alike, or that of a subscription.
 //
 // Money settles under its capture's id, with the order as an alias. An order that is authorised
 // first is the exception: it is announced before it has a capture, so its captures are the aliases.
 func (p payPal) Lookup(ctx context.Context, client provider.Doer, query payment.Query) (payment.Finding, error) {
+	if isSubscription(query.PaymentID) {
+		return p.lookUpSubscription(ctx, client, query.PaymentID)
+	}
 	seen, wasUnpaid := readUnpaidMemo(query.Memo)
 	orderClient := client
 	if wasUnpaid {
@@ -47,7 +50,7 @@ func (p payPal) Lookup(ctx context.Context, client provider.Doer, query payment.
 	return p.completeOrder(ctx, client, query, answer.Body)
 }
 
-// completeCapture adds what only a capture's order and its disputes can say.
+// completeCapture adds what only a capture's order or subscription, and its disputes, can say.
 func (p payPal) completeCapture(
 	ctx context.Context, client provider.Doer, query payment.Query, body []byte,
 ) (payment.Finding, error) {
@@ -69,9 +72,12 @@ func (p payPal) completeCapture(
 			finding.Aliases = []payment.Alias{{PaymentID: id}}
 		}
 	}
-	return p.withDisputes(ctx, client, query, finding, parent, []gjson.Result{capture}, func(o order) provider.Fields {
-		return captureFields(capture, o)
-	})
+	read := func(o order) provider.Fields { return captureFields(capture, o) }
+	finding, err := p.withDisputes(ctx, client, query, finding, parent, []gjson.Result{capture}, read)
+	if err == nil && !parent.Exists() {
+		err = p.addSubscription(ctx, client, query, &finding)
+	}
+	return finding, err
 }
 
 func (p payPal) completeOrder(

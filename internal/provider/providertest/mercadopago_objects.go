@@ -3,6 +3,7 @@ package providertest
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -22,6 +23,8 @@ type mercadoPagoPayment struct {
 	ExternalReference string      `json:"external_reference,omitzero"`
 	DateCreated       string      `json:"date_created"`
 	DateLastUpdated   string      `json:"date_last_updated"`
+
+	PointOfInteraction json.RawMessage `json:"point_of_interaction,omitzero"`
 }
 
 // mercadoPagoOrder has its amounts as text. Its payment's id is not the one at /v1/payments.
@@ -113,8 +116,21 @@ func paymentOf(p payment, spell func(amount int64) string) mercadoPagoPayment {
 		ID: json.Number(numericID(firstPaymentID, p.number)), mercadoPagoStatus: paymentStatus(p),
 		ExternalReference: p.Reference, CurrencyID: p.Currency, Amount: json.Number(spell(p.Amount)),
 		Refunded: json.Number(spell(p.refunded)), CollectorID: mercadoPagoUser, DateCreated: mercadoPagoDate(p.created),
-		DateLastUpdated: mercadoPagoDate(p.updated),
+		DateLastUpdated: mercadoPagoDate(p.updated), PointOfInteraction: subscriptionDataOf(p),
 	}
+}
+
+func preapprovalID(number int) string { return fmt.Sprintf("2c93%028x", number) }
+
+func (*mercadoPago) subscriptionID(number int) string { return preapprovalID(number) }
+
+func subscriptionDataOf(p payment) []byte {
+	if !p.ofSubscription() {
+		return nil
+	}
+	return fmt.Appendf(nil,
+		`{"type":"SUBSCRIPTIONS","transaction_data":{"subscription_id":%q,"subscription_sequence":{"number":%d}}}`,
+		preapprovalID(p.first().number), slices.Index(p.first().renewals, p.number)+2)
 }
 
 func orderOf(p payment) mercadoPagoOrder {

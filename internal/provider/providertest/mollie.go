@@ -46,7 +46,12 @@ func (*mollie) allows(_ payment, to Stage) bool { return to != Declined }
 
 func (*mollie) status(p payment) string { return mollieStatus(p) }
 
-func (*mollie) truth(p payment) Truth { return Truth{Shape: p.takenAtOnce(), IDs: []string{p.id}} }
+func (*mollie) subscriptionID(number int) string { return mollieID("sub", number, 0) }
+
+// truth has no subscription for the payment that gets the mandate, since the shop makes that only afterwards.
+func (*mollie) truth(p payment) Truth {
+	return Truth{Shape: p.takenAtOnce(), IDs: []string{p.id}, unlinked: p.Subscribes}
+}
 
 func (ml *mollie) publish(c change) (news []Notification) {
 	ml.enter(c)

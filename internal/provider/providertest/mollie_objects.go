@@ -40,14 +40,24 @@ func molliePayment(p payment, withRefunds, withChargebacks bool) []byte {
 		onlyIf(withChargebacks, `"chargebacks":[%s]`, mollieChargeback(p))
 	return fmt.Appendf(nil,
 		`{"resource":"payment","id":%q,"mode":"live","createdAt":%q,"amount":%s,"description":"Your purchase","method":"creditcard",`+
-			`"metadata":%s,"status":%q,%s%s"profileId":"pfl_Mock","sequenceType":"oneoff",%s"_links":{"self":%s,"dashboard":{"href":"https://my.mollie.com/dashboard","type":"text/html"},%s%s%s}}`,
+			`"metadata":%s,"status":%q,%s%s"profileId":"pfl_Mock",%s,%s"_links":{"self":%s,"dashboard":{"href":"https://my.mollie.com/dashboard","type":"text/html"},%s%s%s}}`,
 		p.id, mollieDate(p.created), mollieAmount(p, p.Amount), metadata, mollieStatus(p),
 		onlyIf(p.wasPaid(), `"amountRefunded":%s,"amountRemaining":%s,`, mollieAmount(p, p.refunded),
 			mollieAmount(p, p.Amount-p.refunded)),
 		onlyIf(hasChargeback && p.stage != Won, `"amountChargedBack":%s,`, mollieAmount(p, p.Amount-p.refunded)),
-		onlyIf(embedded != "", `"_embedded":{%s},`, embedded), mollieLink("/payments/"+p.id),
+		mollieSequence(p), onlyIf(embedded != "", `"_embedded":{%s},`, embedded), mollieLink("/payments/"+p.id),
 		onlyIf(hasRefunds, `"refunds":%s,`, mollieLink("/payments/"+p.id+"/refunds")),
 		onlyIf(hasChargeback, `"chargebacks":%s,`, mollieLink("/payments/"+p.id+"/chargebacks")), mollieManual)
+}
+
+func mollieSequence(p payment) string {
+	switch {
+	case p.isRenewal():
+		return fmt.Sprintf(`"sequenceType":"recurring","subscriptionId":%q`, mollieID("sub", p.first().number, 0))
+	case p.Subscribes:
+		return `"sequenceType":"first"`
+	}
+	return `"sequenceType":"oneoff"`
 }
 
 func mollieRefunds(p payment) []byte {

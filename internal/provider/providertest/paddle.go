@@ -60,13 +60,17 @@ func (*paddle) ids(s Sale, number int) []string {
 	return []string{paddleID("txn", number)}
 }
 
-func (*paddle) allows(_ payment, to Stage) bool { return to != Expired && to != Authorized }
+func (*paddle) subscriptionID(number int) string { return paddleID("sub", number) }
+
+func (*paddle) allows(p payment, to Stage) bool {
+	return to != Expired && to != Authorized && (to != Failed || !p.isRenewal() || p.stage == Declined)
+}
 
 func (*paddle) status(p payment) string { return paddleStatus(p) }
 
 func (*paddle) truth(p payment) Truth {
-	truth := Truth{Shape: p.takenAtOnce(), IDs: []string{p.id}}
-	if p.stage == Failed {
+	truth := Truth{Shape: p.takenAtOnce(), IDs: []string{p.id}, unlinked: p.Subscribes && !p.wasPaid()}
+	if p.stage == Failed && !p.isRenewal() {
 		truth.State = "cancelled"
 	}
 	return truth
@@ -133,6 +137,18 @@ func (pd *paddle) route(routes *http.ServeMux, m *Mock) {
 			onlyIf(includes(r, "include", "adjustments_totals"), `,"adjustments_totals":%s`, paddleAdjustmentTotals(p))
 		return fmt.Appendf(nil, `{"data":%s,"meta":{"request_id":"mock"}}`,
 			paddleTransaction(p, paddleStatus(p), included))
+	})
+	m.serveObject(routes, "/subscriptions/{id}", func(_ *http.Request, id string, p payment) []byte {
+		if id != pd.subscriptionID(p.number) {
+			return nil
+		}
+		return fmt.Appendf(nil, `{"data":{"id":%q,"status":"active"}}`, id)
+	})
+	routes.HandleFunc("GET /transactions", func(w http.ResponseWriter, r *http.Request) {
+		transactions := array(m.paymentsOf(r.URL.Query().Get("subscription_id")), func(p payment) []byte {
+			return paddleTransaction(p, paddleStatus(p), "")
+		})
+		reply(w, http.StatusOK, fmt.Appendf(nil, `{"data":%s}`, transactions))
 	})
 	routes.HandleFunc("GET /events", func(w http.ResponseWriter, r *http.Request) { pd.listEvents(w, r, m) })
 }

@@ -29,11 +29,19 @@ func paddleTransaction(p payment, status, included string) []byte {
 	if p.wasPaid() {
 		balance = 0
 	}
+	origin, subscription := "api", []byte("null")
+	if p.isRenewal() {
+		origin = "subscription_recurring"
+	}
+	if p.isRenewal() || p.Subscribes && status == "completed" { // Paddle makes the subscription once it has been paid.
+		subscription = encode(paddleID("sub", p.first().number))
+	}
+	attempts := onlyIf(p.stage == Declined || p.before == Declined, `{"status":"error"}`)
 	return fmt.Appendf(nil,
-		`{"id":%q,"status":%q,"customer_id":%q,"custom_data":%s,"origin":"api","collection_mode":"automatic","subscription_id":null,"currency_code":%q,`+
-			`"created_at":%q,"updated_at":%q,"items":[],"payments":[],"details":{"totals":{%s,"discount":"0","credit":"0","credit_to_balance":"0","balance":"%d","grand_total":"%d"}}%s}`,
-		p.id, status, paddleID("ctm", p.number), customData, p.Currency, paddleDate(p.created), paddleDate(p.updated),
-		paddleTotals(p, p.Amount), balance, p.Amount, included)
+		`{"id":%q,"status":%q,"customer_id":%q,"custom_data":%s,"origin":%q,"collection_mode":"automatic","subscription_id":%s,"currency_code":%q,`+
+			`"created_at":%q,"updated_at":%q,"items":[],"payments":[%s],"details":{"totals":{%s,"discount":"0","credit":"0","credit_to_balance":"0","balance":"%d","grand_total":"%d"}}%s}`,
+		p.id, status, paddleID("ctm", p.number), customData, origin, subscription, p.Currency, paddleDate(p.created),
+		paddleDate(p.updated), attempts, paddleTotals(p, p.Amount), balance, p.Amount, included)
 }
 
 type paddleAdjustment struct {

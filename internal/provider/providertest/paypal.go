@@ -51,7 +51,7 @@ func (*payPal) ids(s Sale, number int) []string {
 	order, capture := payPalID(payPalOrderID, number), payPalID(payPalCaptureID, number)
 	others := []string{payPalID(payPalAuthorizationID, number), payPalDisputeID(number)}
 	switch {
-	case s.Account == "" && s.Flow == Order:
+	case s.Account == "" && s.Flow == Order && !s.Subscribes:
 		return append([]string{order, capture}, others...)
 	case s.Account == "" && s.Flow == Direct:
 		return append([]string{capture, order}, others...)
@@ -72,7 +72,11 @@ func (*payPal) status(p payment) string {
 }
 
 func (pp *payPal) truth(p payment) Truth {
-	return Truth{Shape: p.shape(), IDs: pp.ids(p.Sale, p.number)[:2], Silent: !hasCapture(p) && !p.authorized}
+	truth := Truth{Shape: p.shape(), IDs: pp.ids(p.Sale, p.number)[:2], Silent: !hasCapture(p) && !p.authorized}
+	if p.ofSubscription() {
+		truth.IDs = truth.IDs[:1]
+	}
+	return truth
 }
 
 func (pp *payPal) authorized(r *http.Request) bool {
@@ -103,7 +107,7 @@ func (pp *payPal) route(routes *http.ServeMux, m *Mock) {
 			return render(p)
 		})
 	}
-	serve("/v2/checkout/orders/{id}", payPalOrderID, func(payment) bool { return true }, payPalOrder)
+	serve("/v2/checkout/orders/{id}", payPalOrderID, func(p payment) bool { return !p.ofSubscription() }, payPalOrder)
 	serve("/v2/payments/captures/{id}", payPalCaptureID, hasCapture, func(p payment) []byte {
 		return payPalCapture(p, true)
 	})
@@ -122,6 +126,7 @@ func (pp *payPal) route(routes *http.ServeMux, m *Mock) {
 		pp.listEvents(w, r, m)
 	})
 	routes.HandleFunc("GET "+payPalCertificates+"{id}", pp.serveCertificate)
+	pp.routeSubscriptions(routes, m)
 	routes.HandleFunc("POST "+payPalTokenPath, pp.grantToken)
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"sort"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -50,6 +51,8 @@ func (pp *payPal) publish(c change) (news []Notification) {
 		enter("PAYMENT.AUTHORIZATION.CREATED", "authorization", payPalAuthorization(p, true))
 	case c.stage == Cancelled:
 		enter("PAYMENT.AUTHORIZATION.VOIDED", "authorization", payPalAuthorization(p, true))
+	case c.ofSubscription():
+		enter("PAYMENT.SALE."+strings.Replace(captureStatus(p), "DECLINED", "DENIED", 1), "sale", pp.sale(p))
 	case c.stage == Failed && c.number%2 == 1: // PayPal's pages have both words
 		enter("PAYMENT.CAPTURE.DENIED", "capture", payPalCapture(p, true))
 	case hasCapture(p):

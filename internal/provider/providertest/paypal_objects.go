@@ -81,7 +81,11 @@ func payPalCapture(p payment, alone bool) []byte {
 	id, order, authorization := payPalID(payPalCaptureID, p.number), payPalID(payPalOrderID, p.number),
 		payPalID(payPalAuthorizationID, p.number)
 	up := "/v2/checkout/orders/" + order
-	if p.authorized {
+	if p.ofSubscription() { // It has no order, and its reference is on the subscription.
+		unreferenced := *p.sale
+		unreferenced.Reference = ""
+		p.sale, alone, up = &unreferenced, false, "/v1/payments/sale/"+id
+	} else if p.authorized {
 		up = "/v2/payments/authorizations/" + authorization
 	}
 	reason := [stages]string{

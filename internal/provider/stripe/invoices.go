@@ -100,7 +100,8 @@ func (p stripe) readObject(ctx context.Context, client provider.Doer, route, id 
 // readList is readObject for the first page of a list. It keeps the objects for which idOf gives the id, which
 // catches a cache or proxy that ignores the filter.
 func (p stripe) readList(
-	ctx context.Context, client provider.Doer, path string, filter url.Values, idOf func(gjson.Result) string, id string,
+	ctx context.Context, client provider.Doer, path string, filter url.Values,
+	idOf func(gjson.Result) string, id string,
 ) ([]gjson.Result, error) {
 	filter.Set("limit", "100")
 	answer, err := p.Get(ctx, provider.Confirming(client), path+"?"+filter.Encode())

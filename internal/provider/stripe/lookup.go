@@ -106,7 +106,7 @@ func (p stripe) lookUpSession(ctx context.Context, client provider.Doer, id stri
 	return finding, err
 }
 
-// lookUpIntent reads a PaymentIntent, and then what only its Session, its invoice, its refunds and its disputes can say.
+// lookUpIntent reads a PaymentIntent, and then what only its Session, invoice, refunds and disputes can say.
 func (p stripe) lookUpIntent(ctx context.Context, client provider.Doer, query payment.Query) (payment.Finding, error) {
 	answer, err := p.FetchPayment(ctx, client, intentRoute, query.PaymentID)
 	if err != nil {
@@ -136,7 +136,7 @@ func (p stripe) addOrigin(
 	intent, known := gjson.ParseBytes(finding.Body), webhook.ZeroIfNull(query.Known)
 	query.Memo, billed.memo, _ = strings.Cut(query.Memo, ";")
 	finding.Memo = query.Memo
-	// No Session names the PaymentIntent of a subscription, and a paid intent's has nothing to add once it has been read.
+	// No Session names a subscription's PaymentIntent, and a paid intent's has nothing to add once it has been read.
 	if known.Subscription == nil && (query.Memo == "" || query.Memo == withSession && finding.Status != "succeeded") {
 		err = p.addSession(ctx, client, query, finding, fields)
 	}

@@ -82,18 +82,24 @@ func TestPaymentsOfSubscriptions(t *testing.T) {
 		"first attempt declined": {declined, first + attempted, nil, "pending 900 0 USD - - begins sub_1"},
 		"not attempted":          {declined, cycle, nil, "pending 900 0 USD - - renews sub_1"},
 		"will be retried": {
-			declined, cycle + attempted + `,"next_payment_attempt":1800000000`, nil, "pending 900 0 USD - - renews sub_1",
+			declined, cycle + attempted + `,"next_payment_attempt":1800000000`, nil,
+			"pending 900 0 USD - - renews sub_1",
 		},
 		"a retry is being planned": {
 			declined, cycle + attempted + `,"auto_advance":true`, nil, "pending 900 0 USD - - renews sub_1",
 		},
 		"sent to the payer": {
-			declined, cycle + attempted + `,"collection_method":"send_invoice"`, nil, "pending 900 0 USD - - renews sub_1",
+			declined, cycle + attempted + `,"collection_method":"send_invoice"`, nil,
+			"pending 900 0 USD - - renews sub_1",
 		},
-		"being confirmed": {`"status":"requires_action"`, proration + attempted, nil, "pending 900 0 USD - - renews sub_1"},
-		"on its way":      {`"status":"processing"`, cycle + attempted, nil, "pending 900 0 USD - - renews sub_1"},
-		"given up":        {declined, cycle + attempted, nil, "failed 900 0 USD - - renews sub_1 final"},
-		"written off":     {declined, cycle + `,"status":"uncollectible"`, nil, "failed 900 0 USD - - renews sub_1 final"},
+		"being confirmed": {
+			`"status":"requires_action"`, proration + attempted, nil, "pending 900 0 USD - - renews sub_1",
+		},
+		"on its way": {`"status":"processing"`, cycle + attempted, nil, "pending 900 0 USD - - renews sub_1"},
+		"given up":   {declined, cycle + attempted, nil, "failed 900 0 USD - - renews sub_1 final"},
+		"written off": {
+			declined, cycle + `,"status":"uncollectible"`, nil, "failed 900 0 USD - - renews sub_1 final",
+		},
 		"no right to invoices": {
 			paid, cycle, answers{linksPath: "403", invoicePath: "403"}, "paid 900 0 USD - - final warned",
 		},
