@@ -20,6 +20,8 @@ func describePathParameter(collection, name string) string {
 		return "The resource's type, such as payment."
 	case name == "name":
 		return "Its name, with any slash as %2F."
+	case name == "reference":
+		return "The shop's name for the order, percent-encoded: a slash as %2F, and the dots of . and .. as %2E."
 	case name != "id":
 		collection = strings.TrimSuffix(name, "_id")
 	case collection == "": // it follows the type

@@ -41,6 +41,7 @@ func routeGroups() []routeGroup {
 		{"States", "The latest state of payments and other resources, and the feed of events.", stateRoutes()},
 		{"Sources", "The providers whose webhooks come in, and the payments that are followed there.",
 			slices.Concat(sourceRoutes(), paymentRoutes())},
+		{"Orders", "What a shop has asked to be paid, and whether it has been.", orderRoutes()},
 		{"Problems", "What needs a person.", problemRoutes()},
 		{"Administration", "Keys, links that sign people in, tenants, the audit log and overviews.",
 			slices.Concat(keyRoutes(), tenantRoutes())},

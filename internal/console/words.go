@@ -63,6 +63,7 @@ var commonWords = map[string]string{
 	"action.source.delete":          "Deleted a source",
 	"action.source.reconcile":       "Started a reconciliation",
 	"action.watch.delete":           "Stopped watching a payment",
+	"action.order.delete":           "Deleted an order",
 	"action.format.put":             "Saved a format",
 	"action.format.delete":          "Deleted a format",
 	"action.event_type.put":         "Saved an event type",

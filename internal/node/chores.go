@@ -46,6 +46,7 @@ func (n *Node) planChores() {
 		{name: "follow the data keys", every: 2 * every, run: once(l.FollowKeys)},
 		{name: "take over leases", every: 2 * every, run: n.withGrace(n.takeOver)},
 		{name: "continue jobs", every: every, run: runner.Step},
+		{name: "expire orders", every: 2 * every, run: l.ExpireOrders},
 		{name: "erase delivered events", every: 2 * every, run: l.EraseDelivered},
 		{name: "look for failing endpoints", every: 2 * every, run: l.SoundAlarms},
 		{name: "judge events without an endpoint", every: 2 * every, run: l.JudgeMishaps},

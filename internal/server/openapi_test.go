@@ -56,6 +56,7 @@ func stock(t *testing.T, db string) stocked {
 		"reprocessEvent":     `{"reason":"r"}`,
 		"lookUpPayment":      `{"payment_id":"p1"}`,
 		"createConsoleLink":  `{"name":"user 7","scope":"support"}`,
+		"putOrder":           `{"amount":5000,"currency":"ARS"}`,
 		"putResource":        `{"data":{}}`,
 		"createSource":       `{"provider":"hmac","hmac":{"header":"X-Signature"},` + reconcile + `}`,
 		"importEndpoint":     `{"url":"https://shop.example"}`,
@@ -69,6 +70,7 @@ func stock(t *testing.T, db string) stocked {
 	receiver.Next()
 	publish(n, s.bodies["publishEvent"])
 	n.Do(http.MethodPut, shop+"/sources/psp/watches/p1", nil)
+	n.Do(http.MethodPut, shop+"/orders/own", s.bodies["putOrder"])
 	n.Do(http.MethodPut, "/v1/formats/own", nil)
 	n.Do(http.MethodPut, "/v1/event-types/own", nil)
 	key := servertest.Call[webhook.Key](n, http.MethodPost, shop+"/keys", nil)
@@ -82,7 +84,7 @@ func stock(t *testing.T, db string) stocked {
 		"{tenant}", "shop", "{type}/{id}/erase", "payment/p1/erase?source_id=psp",
 		"endpoints/{id}", "endpoints/ep", "events/{id}", "events/"+received.ID, "sources/{id}", "sources/psp",
 		"keys/{id}", "keys/"+key.ID, "{type}/{id}", "payment/p1", "{payment_id}", "p1", "{source_id}", "psp",
-		"{endpoint_id}", "ep", "{name}", "own", "retractions/{id}", "retractions/"+retraction.ID)
+		"{endpoint_id}", "ep", "{name}", "own", "{reference}", "own", "retractions/{id}", "retractions/"+retraction.ID)
 	return s
 }
 

@@ -40,6 +40,7 @@ func (f *fixture) fillEveryTable() {
 		keepEnvelope(t, []byte(`{"event":"id"}`))
 		return nil
 	}))
+	put(f.PutOrder(ctx, shop, "order-2", webhook.OrderRequest{Amount: 100, Currency: "ARS"}))(f)
 	f.publishWide()
 	f.retractIDs("e0000")
 	f.placeHold()
@@ -48,6 +49,7 @@ func (f *fixture) fillEveryTable() {
 	f.must(f.Write(ctx, 0, func(t *Txn) error {
 		t.Exec("INSERT INTO compaction_due (id) VALUES (0)")
 		t.Exec("INSERT INTO erasures_due (seq) VALUES (1)")
+		t.raiseMisfit(misfitKey{reference: "order-3", kind: webhook.ProblemOrderOverpaid}, 1)
 		return nil
 	}))
 }
@@ -100,7 +102,7 @@ func TestCopyMovesEveryTable(t *testing.T) {
 	defer target.Close()
 	copied := map[string]int{}
 	f.must(f.CopyTo(ctx, target.Store, func(p TableProgress) { copied[p.Table] = p.Copied }))
-	f.want(copied["events"], copyRows+3+wideEvents)
+	f.want(copied["events"], copyRows+4+wideEvents)
 	target.wantSameAs(f.dump())
 
 	if err := f.CopyTo(ctx, target.Store, func(TableProgress) {}); err == nil ||

@@ -63,15 +63,15 @@ func (t *Txn) record(results []Result, leased *deliveryRows) error {
 	return t.reportOutcomes()
 }
 
-// findEndless returns those events whose delivery these results would fail, and that are their payment's newest
-// payment.reconciled. The rules go on retrying them: see delivery.Result.Endless.
+// findEndless returns those events whose delivery these results would fail, and that are the newest reconciled
+// event of their payment or order. The rules go on retrying them: see delivery.Result.Endless.
 func (t *Txn) findEndless(
 	results []Result, byLease map[stamp.Stamp]*delivery.Delivery,
 ) (events []stamp.Stamp, err error) {
 	var args database.Args
 	for _, result := range results {
 		if d := byLease[result.Claim.lease]; d != nil && d.Resource != "" && d.WouldFail(result.Answer.StatusCode) {
-			args.Add(d.Event, webhook.TypeReconciled)
+			args.Add(d.Event)
 		}
 	}
 	err = t.fetch(database.Collect(&events), selectEndless, args)
@@ -127,7 +127,7 @@ func (t *Txn) disable(q *queue, why webhook.DisabledReason) error {
 	if e.Damage != nil {
 		return nil //nolint:nilerr // Storing its stand-in as disabled would hide the damage.
 	}
-	if spared, err := t.isToldOfPayments(e); spared || err != nil {
+	if awaited, err := t.awaitedBy(e); len(awaited) > 0 || err != nil {
 		return err
 	}
 	t.Audit(Action{Actor: webhook.Actor{ID: "chasqui", Name: "retry rule"}, Tenant: e.Tenant}, "endpoint.disable",
@@ -142,14 +142,21 @@ func (t *Txn) disable(q *queue, why webhook.DisabledReason) error {
 	return t.configure(e, config)
 }
 
-// isToldOfPayments reports whether an endpoint takes payment.reconciled, in a tenant that has or looks for payments.
-func (t *Txn) isToldOfPayments(e *Endpoint) (bool, error) {
-	if !webhook.MatchesType(e.InForce.EventTypes, webhook.TypeReconciled) {
-		return false, nil
+// awaitedBy returns the types of reconciled events that an endpoint takes and that its tenant can get.
+func (t *Txn) awaitedBy(e *Endpoint) (types []string, err error) {
+	hasOrders, err := t.hasOrders(e.TenantRef)
+	if takesOrders(e.InForce.EventTypes, hasOrders) {
+		types = append(types, webhook.TypeOrderReconciled)
+	}
+	if err != nil || !webhook.MatchesType(e.InForce.EventTypes, webhook.TypeReconciled) {
+		return types, err
 	}
 	var found int
-	err := t.Query(database.Into(&found), "SELECT COALESCE((SELECT 1 FROM payments"+t.IndexedBy("payments_by_change")+
+	err = t.Query(database.Into(&found), "SELECT COALESCE((SELECT 1 FROM payments"+t.IndexedBy("payments_by_change")+
 		`WHERE tenant = $1 AND seq > 0 LIMIT 1), (SELECT 1 FROM sources s CROSS JOIN reconcilers r
 		WHERE s.tenant = $1 AND r.source = s.ref AND r.enabled = 1 LIMIT 1), 0)`, e.TenantRef)
-	return found == 1, err
+	if found == 1 {
+		types = append(types, webhook.TypeReconciled)
+	}
+	return types, err
 }

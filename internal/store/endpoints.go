@@ -261,10 +261,12 @@ func (t *Txn) deleteEndpoint(e *Endpoint) error {
 	if _, err := t.loadQueue(e.Ref); err != nil {
 		return err
 	}
-	if isTold, err := t.isToldOfPayments(e); err != nil {
+	awaited, err := t.awaitedBy(e)
+	if err != nil {
 		return err
-	} else if isTold { // What it has not got yet must now go to another endpoint.
-		t.noteUnheardPayments(e.TenantRef, e.Ref)
+	}
+	for _, eventType := range awaited { // What it has not got yet must now go to another endpoint.
+		t.noteUnheard(e.TenantRef, eventType, e.Ref)
 	}
 	t.forgetMishaps(e.Ref)
 	gone := *e

@@ -127,6 +127,11 @@ func (r *Reader) sourcesStoring(key resourceKey) (sources []string, err error) {
 	found := database.Collect(&sources)
 	err = r.Query(found, "SELECT source_id FROM resources WHERE id = $1 AND tenant = $2 AND type = $3", key.ID,
 		key.Tenant, key.Kind)
+	if key.Kind == webhook.OrderResource {
+		err = cmp.Or(err, r.Query(found, "SELECT '' FROM tenant_orders"+byOrderKey+
+			" UNION SELECT '' FROM resources WHERE id = $1 AND tenant = $2 AND type = $3",
+			key.ID, key.Tenant, orderStateKind))
+	}
 	if key.Kind == webhook.PaymentResource {
 		err = cmp.Or(err,
 			r.Query(found, "SELECT source_id FROM payments WHERE id = $1 AND tenant = $2", key.ID, key.Tenant),
@@ -200,6 +205,9 @@ func eraseResource(t *Txn, job *Job) (bool, error) {
 	// The state is erased after the events, in every step. Between two steps retention may have removed an event that
 	// was not erased yet, and have copied its data to the table states.
 	t.eraseState(key, job.Rows.High)
+	if key.Kind == webhook.OrderResource {
+		t.eraseState(orderResource(key.Tenant, key.ID), job.Rows.High)
+	}
 	if len(events) == erasingStep {
 		return false, nil
 	}

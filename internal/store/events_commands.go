@@ -217,21 +217,22 @@ func (t *Txn) checkReprocessable(event storedEvent) error {
 	if err := event.checkSendable(); err != nil {
 		return err
 	}
-	if event.Source == nil {
+	if event.Source == nil && event.Order == nil {
 		return apperr.Errorf(apperr.CodeConflict,
-			"only an event from a source can be reprocessed; replay this one, or publish a new one")
+			"only an event from a source or an order.reconciled can be reprocessed; "+
+				"replay this one, or publish a new one")
 	}
-	if event.Type != webhook.TypeReconciled {
+	if !webhook.IsReconciled(event.Type) {
 		return nil
 	}
 	var latest int64
 	err := t.Query(database.Into(&latest), `SELECT r.version FROM events e CROSS JOIN resources r
 		WHERE e.seq = $1 AND r.id = e.resource_id AND r.tenant = e.tenant AND r.type = $2
-		AND r.source_id = e.source_id`, event.Seq.Stamp, webhook.PaymentResource)
+		AND r.source_id = e.source_id`, event.Seq.Stamp, resourceOf(0, event.Head).Kind)
 	if err == nil && latest > *event.Resource.Version {
 		return apperr.Errorf(apperr.CodeConflict,
-			"version %d of the payment has replaced this event; reprocess the newest %s", latest,
-			webhook.TypeReconciled)
+			"version %d of the %s has replaced this event; reprocess the newest %s", latest, event.Resource.Type,
+			event.Type)
 	}
 	return err
 }

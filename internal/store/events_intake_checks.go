@@ -166,7 +166,7 @@ func (in *intake) setState(
 		state.row = entry.Row.OutboxPlace
 	}
 	switch {
-	case entry.Source != nil:
+	case entry.Source != nil || entry.Order != nil: // It cannot be retracted, so no former state is needed.
 	case applied:
 		former, state.keepsStored = before, true
 	default:

@@ -47,7 +47,8 @@ func (f *finder) run() error {
 		f.add(webhook.MatchPayment,
 			"x.source_id, x.id FROM resources x WHERE x.id = $3 AND x.type = 'payment' AND x.seq > 0"),
 		f.add(webhook.MatchResource,
-			"x.source_id, x.id FROM resources x WHERE x.id = $3 AND x.type <> 'payment' AND x.seq > 0"),
+			"x.source_id, x.id FROM resources x WHERE x.id = $3 AND x.seq > 0 "+
+				"AND x.type NOT IN ('payment', '"+orderStateKind+"')"),
 		f.add(webhook.MatchPayment, "x.source_id, x.id FROM payments x WHERE x.id = $3 AND x.same_as || '' <> ''"),
 		f.add(webhook.MatchPayment,
 			"x.id, w.payment_id FROM sources x CROSS JOIN watches w WHERE w.source = x.ref AND w.payment_id = $3"),

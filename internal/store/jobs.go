@@ -38,6 +38,7 @@ const (
 	jobDeleteEvents   JobKind = "delete_events"   // removes its events, with their deliveries and attempts
 	jobDeleteStates   JobKind = "delete_states"   // removes its resources
 	jobDeletePayments JobKind = "delete_payments" // removes its payments
+	jobDeleteOrders   JobKind = "delete_orders"   // removes its orders and their problems
 	jobDeleteIDs      JobKind = "delete_ids"      // removes the ids that retention has kept
 
 	// A lane:

@@ -59,7 +59,8 @@ var jobSteps = map[JobKind]jobStep{
 	jobDeleteEvents:   deleteEvents,
 	jobDeleteStates:   deleteByID("resources", jobDeletePayments),
 	jobDeletePayments: deleteByID("payments", jobDeleteIDs),
-	jobDeleteIDs:      deleteByID("removed_events", ""),
+	jobDeleteIDs:      deleteByID("removed_events", jobDeleteOrders),
+	jobDeleteOrders:   deleteOrders,
 
 	jobResealEndpoints: reseal("endpoints"),
 	jobResealSources:   reseal("sources"),

@@ -143,8 +143,10 @@ func (k mishapKey) stream() (sourceID, eventType string) {
 func (t *Txn) noteUnrouted(s *Submission, owner *tenant, entry webhook.Entry, seq stamp.Stamp) {
 	switch {
 	case s.withholds(entry) || s.Tenant.ID == webhook.OperatorTenant:
-	case entry.Type == webhook.TypeReconciled:
-		t.noteUnheardPayments(owner.ref, seq)
+	case webhook.IsReconciled(entry.Type):
+		if owner.isMissed(entry) {
+			t.noteUnheard(owner.ref, entry.Type, seq)
+		}
 	case len(owner.routes) == 0: // One row serves for all types, since a platform can have many such merchants.
 		t.noteMishap(mishap{mishapKey: unroutedKey(owner.ref, entry.SourceID(), ""), firstEvent: seq})
 	default:
@@ -152,12 +154,13 @@ func (t *Txn) noteUnrouted(s *Submission, owner *tenant, entry webhook.Entry, se
 	}
 }
 
-// noteUnheardPayments notes that a payment.reconciled from the given event on may have no endpoint to go to.
-func (t *Txn) noteUnheardPayments(tenant, from stamp.Stamp) {
-	t.noteMishap(mishap{
-		mishapKey: unroutedKey(tenant, "", webhook.TypeReconciled), verdict: webhook.ProblemPaymentsUnheard,
-		firstEvent: from,
-	})
+// noteUnheard notes that a reconciled event of a type, from the given event on, may have no endpoint to go to.
+func (t *Txn) noteUnheard(tenant stamp.Stamp, eventType string, from stamp.Stamp) {
+	verdict := webhook.ProblemPaymentsUnheard
+	if eventType == webhook.TypeOrderReconciled {
+		verdict = webhook.ProblemOrdersUnheard
+	}
+	t.noteMishap(mishap{mishapKey: unroutedKey(tenant, "", eventType), verdict: verdict, firstEvent: from})
 }
 
 // reconsider forgets that a subject's mishaps were harmless or meant, since that went by settings which have changed.

@@ -163,9 +163,11 @@ func (set *recordSet) save(t *Txn) {
 
 		switch row, stored := set.paymentRowOf(t, record), set.payments[record.ID]; {
 		case stored == nil && *row != paymentRowOf(payment.Payment{}, 0):
+			t.notePayment(set.source, record.ID, nil, row)
 			newPayments.Add(valuesOf(row.fields(), record.ID, set.source.TenantRef, set.source.ID)...)
 			set.payments[record.ID] = row
 		case stored != nil && *row != *stored:
+			t.notePayment(set.source, record.ID, stored, row)
 			changedPayments.Add(valuesOf(row.fields(), record.ID, set.source.TenantRef, set.source.ID)...)
 			set.payments[record.ID] = row
 		}

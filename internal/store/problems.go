@@ -19,7 +19,8 @@ import (
 // problem is an open problem, with the mishap that an acknowledgement changes.
 type problem struct {
 	webhook.OpenProblem
-	key mishapKey
+	key    mishapKey
+	misfit misfitKey // zero unless it is about money that does not fit an order
 }
 
 // survey finds the problems of a tenant or an environment. No list of them is stored, so one ends with its cause.
@@ -68,7 +69,7 @@ func (v *survey) within(column string) string {
 
 // add reports a problem. What is returned is valid until the next call.
 func (v *survey) add(key mishapKey, p webhook.OpenProblem) *problem {
-	v.found = append(v.found, problem{p, key})
+	v.found = append(v.found, problem{OpenProblem: p, key: key})
 	return &v.found[len(v.found)-1]
 }
 
@@ -78,7 +79,9 @@ func timeOf(at int64) webhook.Time { return webhook.Time(micros.Time(at)) }
 // Each tenant has the hold among its own, since its events wait too.
 func (r *Reader) problems(name webhook.Tenant) ([]problem, error) {
 	v, err := r.newSurvey(name)
-	for _, look := range []func() error{v.lookAtServer, v.lookAtEndpoints, v.lookAtSources, v.lookAtMishaps} {
+	for _, look := range []func() error{
+		v.lookAtServer, v.lookAtEndpoints, v.lookAtSources, v.lookAtMishaps, v.lookAtOrders,
+	} {
 		if err == nil {
 			err = look()
 		}
@@ -155,10 +158,15 @@ func (s *Store) Acknowledge(ctx context.Context, act Action, id string, forGood 
 	act.Tenant.ID = p.Tenant
 	return p.OpenProblem, s.writeAct(ctx, act, func(t *Txn) error {
 		detail := string(p.Kind)
+		isMisfit := p.misfit != misfitKey{}
+		if isMisfit {
+			t.acknowledgeMisfit(p.misfit, forGood)
+		}
 		switch {
 		case forGood:
 			t.silence(p.key, time.Time{})
 			detail += ", for good"
+		case isMisfit:
 		case p.key.kind == mishapAcknowledged:
 			t.silence(p.key, t.Now)
 		default:

@@ -183,8 +183,8 @@ func (v *survey) reportIfRefused(e *Endpoint, d pendingDelivery, command string)
 	return refused, err
 }
 
-// isSuperseded is the condition that the event e is a payment.reconciled whose payment has a newer one.
-const isSuperseded = `(e.type = 'payment.reconciled' AND NOT EXISTS (SELECT 1 FROM resources r
+// isSuperseded is the condition that the event e is a reconciled one whose payment or order has a newer one.
+const isSuperseded = "(" + isReconciled + ` AND NOT EXISTS (SELECT 1 FROM resources r
 	WHERE r.id = e.resource_id AND r.tenant = e.tenant AND r.seq = e.seq))`
 
 // firstFailed finds the oldest delivery that has failed since a mishap began, and that the receiver still needs.
@@ -256,8 +256,8 @@ func (t *Txn) noteChange(act Action, before *Endpoint, status webhook.EndpointSt
 		return nil
 	}
 	// A merchant who disables an endpoint wants no webhooks there. An application that depends on them is not spared.
-	isNeeded, err := t.isToldOfPayments(before)
-	if !isNeeded {
+	awaited, err := t.awaitedBy(before)
+	if len(awaited) == 0 {
 		t.silence(mishapKey{subject: before.Ref, kind: mishapFailed}, time.Time{})
 	}
 	return err

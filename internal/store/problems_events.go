@@ -89,7 +89,7 @@ func (j *judge) decide(r *Reader, m mishap) (verdict webhook.ProblemKind, detail
 	if source != nil {
 		err = r.Query(database.Into(&paymentID), "SELECT resource_id FROM events WHERE seq = $1", m.firstEvent)
 	}
-	waits := func(e *Endpoint) bool { return slices.Contains(e.InForce.EventTypes, webhook.TypeReconciled) }
+	waits := func(e *Endpoint) bool { return slices.ContainsFunc(e.InForce.EventTypes, webhook.IsReconciled) }
 	switch {
 	case source != nil && eventType == "":
 		return webhook.ProblemWebhooksUnheard, "", err
@@ -134,6 +134,10 @@ func (v *survey) firstUnrouted(m mishap) (found evidence, err error) {
 	if eventType == "" {
 		events, value = v.IndexedBy("events_by_origin")+"WHERE tenant > 0 AND source_id = $2", sourceID
 	}
+	missed, err := v.stillMissed(m)
+	if err != nil {
+		return found, err
+	}
 	seq := v.AsIndexed("seq")
 	window := " FROM (SELECT seq, ahead, tenant, type, resource_id, source_id, withdrawn, retraction FROM events" + events +
 		" AND tenant = $1 AND " + seq + " >= $3 ORDER BY " + seq + " LIMIT $4) e"
@@ -142,8 +146,8 @@ func (v *survey) firstUnrouted(m mishap) (found evidence, err error) {
 		err := row.Scan(&found.from, &ahead, &found.name)
 		found.stands, found.eventAt = true, (found.from - ahead).Time()
 		return err
-	}, "SELECT e.seq, e.ahead, e.resource_id"+window+" WHERE (e.source_id = $5 OR e.type = 'payment.reconciled') AND "+
-		"(SELECT "+isUnrouted+") LIMIT 1", m.subject, value, m.firstEvent, StepSize, sourceID)
+	}, "SELECT e.seq, e.ahead, e.resource_id"+window+" WHERE (e.source_id = $5 OR "+isReconciled+") AND "+
+		"(SELECT "+isUnrouted+" AND "+missed+") LIMIT 1", m.subject, value, m.firstEvent, StepSize, sourceID)
 	if err != nil || found.stands {
 		return found, err
 	}
@@ -168,10 +172,10 @@ func (v *survey) reportUnrouted(m mishap, found evidence) error {
 	case m.verdict == webhook.ProblemTypeMistyped || m.verdict == webhook.ProblemFilterMistyped:
 		report(details[0], m.name, eventType, details[1]).Command =
 			recoverCommand(tenant, details[0], found.eventAt, "unsent")
-	case m.verdict == webhook.ProblemPaymentsUnheard:
+	case webhook.IsReconciled(eventType):
 		p := report(tenant, "", found.name)
 		return v.Query(v.scanEndpoints(func(e *Endpoint) {
-			if webhook.MatchesType(e.InForce.EventTypes, webhook.TypeReconciled) {
+			if webhook.MatchesType(e.InForce.EventTypes, eventType) {
 				p.Command = recoverCommand(tenant, e.ID, found.eventAt, "unsent")
 			}
 		}), selectEndpoints+"e.tenant = $1 AND e.deleted_at = 0 ORDER BY e.ref", m.subject)

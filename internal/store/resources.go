@@ -145,8 +145,8 @@ func (s *Store) OtherTypes(ctx context.Context, name webhook.Tenant, id string) 
 			return err
 		}
 		return r.Query(database.Collect(&types), `SELECT type FROM resources
-			WHERE id = $1 AND tenant = $2 AND type <> 'payment' AND source_id = '' AND seq > 0 ORDER BY type LIMIT $3`,
-			id, tenant, maxOtherTypes)
+			WHERE id = $1 AND tenant = $2 AND type NOT IN ('payment', $4) AND source_id = '' AND seq > 0
+			ORDER BY type LIMIT $3`, id, tenant, maxOtherTypes, orderStateKind)
 	})
 	return types, err
 }

@@ -18,6 +18,9 @@ type resourceKey struct {
 }
 
 func resourceOf(tenant stamp.Stamp, head webhook.Head) resourceKey {
+	if head.Order != nil {
+		return orderResource(tenant, head.Resource.ID)
+	}
 	return resourceKey{tenant, head.Resource.Type, head.Resource.ID, head.SourceID()}
 }
 

@@ -24,7 +24,7 @@ const (
 // candidate is an event that retention is looking at.
 type candidate struct {
 	seq, tenant stamp.Stamp
-	fromSource  bool
+	isOwed      bool  // it is from a source or reconciled, so no publisher could send it again
 	isState     bool  // it is its resource's latest state
 	since       int64 // when its last delivery ended; the retention period counts from then
 	rows        int   // how many rows removing it would delete
@@ -88,12 +88,13 @@ func examine(t *Txn, seqs []stamp.Stamp, cutoff int64) (candidates []*candidate,
 		}
 		t.Bulk(func(row database.Row) error {
 			var c candidate
-			var sourceID string
+			var sourceID, eventType string
 			var size, states, fanOuts int
 			var retraction stamp.Stamp
-			err := row.Scan(&c.seq, &c.tenant, &sourceID, &size, &states, &fanOuts, &retraction)
+			err := row.Scan(&c.seq, &c.tenant, &sourceID, &eventType, &size, &states, &fanOuts, &retraction)
 			c.since = retraction.Micros() // The list of its recipients must last for a whole period.
-			c.fromSource, c.isState, c.rows = sourceID != "", states > 0, 1+size/rowBytes
+			c.isOwed = sourceID != "" || webhook.IsReconciled(eventType)
+			c.isState, c.rows = states > 0, 1+size/rowBytes
 			if fanOuts > 0 {
 				c.since = stays
 			}
@@ -109,9 +110,9 @@ func examine(t *Txn, seqs []stamp.Stamp, cutoff int64) (candidates []*candidate,
 				return err
 			}
 			c := bySeq[seq]
-			// A pending delivery keeps its event. So does a failed one of a received event, until it is delivered or
-			// dismissed, because the provider was told that its event is safe.
-			if state.Status() == webhook.Pending || state == delivery.Failed && c.fromSource {
+			// A pending delivery keeps its event. So does a failed one of a received or reconciled event, until it is
+			// delivered or dismissed, because nobody else has a copy to send.
+			if state.Status() == webhook.Pending || state == delivery.Failed && c.isOwed {
 				at = stays
 			}
 			c.since, c.rows = max(c.since, at), c.rows+1+attempts
@@ -166,7 +167,7 @@ func deleteRowsOf(t *Txn, events database.Args) {
 }
 
 // Retention removes as many rows as the rounds write, so its statements are in bulk like theirs.
-const candidateColumns = `SELECT e.seq, e.tenant, e.source_id, length(e.body),
+const candidateColumns = `SELECT e.seq, e.tenant, e.source_id, e.type, length(e.body),
 	(SELECT COUNT(*) FROM resources r WHERE r.id = e.resource_id AND r.tenant = e.tenant AND r.seq = e.seq),
 	(SELECT COUNT(*) FROM fan_outs f WHERE f.tenant = e.tenant AND f.event = e.seq), e.retraction FROM events e`
 

@@ -73,6 +73,7 @@ func removeStates(t *Txn, states []oldState) error {
 		RETURNING -seq`, args)
 	t.ExecEach("DELETE FROM states WHERE seq = $1", database.Each(removed))
 	if len(removed) > 0 {
+		removeAbandonedOrders(t, states)
 		t.Purge()
 	}
 	return err

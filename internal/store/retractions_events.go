@@ -32,7 +32,7 @@ func (e matchedEvent) wanted() bool { return e.eligible && !e.retracted }
 //
 // An event from a source is never eligible. It says what the provider has said, which no deploy here can make wrong,
 // and taking a payment.reconciled back would leave the application without a change that no lookup announces again.
-// Nor is a notice, or an event of a deleted tenant.
+// Nor is an order.reconciled, a notice, or an event of a deleted tenant.
 func (x retraction) eachEvent(r *Reader, rows stamp.Span, lane int, each func(matchedEvent)) error {
 	c, index, seq := &conditions{}, "", r.AsIndexed("e.seq")
 	switch {
@@ -72,7 +72,8 @@ func (x retraction) eachEvent(r *Reader, rows stamp.Span, lane int, each func(ma
 			return err
 		}
 		e.retracted = takenBy != 0
-		e.eligible = sourceID == "" && tenantID != webhook.OperatorTenant && !isDeletedTenant(tenantID) &&
+		e.eligible = sourceID == "" && !webhook.IsReconciled(e.eventType) &&
+			tenantID != webhook.OperatorTenant && !isDeletedTenant(tenantID) &&
 			x.times.Holds(e.seq-e.ahead) && cmp.Or(x.tenant, e.tenant) == e.tenant &&
 			cmp.Or(x.Type, e.eventType) == e.eventType
 		each(e)

@@ -116,6 +116,11 @@ func (s *Store) Commit(ctx context.Context, round Round) (claims []Claim, err er
 		if err := intake.accept(); err != nil {
 			return err
 		}
+		// A folded payment can change an order. Its event's attempts must be among the claims, so it cannot wait for
+		// the commit.
+		if err := t.saveRecords(); err != nil {
+			return err
+		}
 		for i, fanOut := range round.FanOuts {
 			if unmade[i], err = t.fanOut(fanOut.tenant); err != nil {
 				return err

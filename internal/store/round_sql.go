@@ -1,6 +1,9 @@
 package store
 
-import "github.com/chasqui-hooks/chasqui/internal/database"
+import (
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
 
 // These are the statements of a round, in about the order in which it runs them. Each is written out for
 // both engines: SQLite runs its text once for each row, and PostgreSQL once for all, with an array for each
@@ -47,9 +50,10 @@ var selectSourceRevisions = database.Bulk{
 const tenantErasures = "COALESCE((SELECT 1 FROM payments p WHERE p.tenant = t.ref AND p.erased = 1 LIMIT 1), 0)"
 
 var selectTenants = database.Bulk{
-	SQLite: "SELECT ref, id, revision, " + tenantErasures + " FROM tenants t WHERE id = ? AND env = ?",
+	SQLite: "SELECT ref, id, revision, " + tenantErasures + ", " + tenantOrdersSince +
+		" FROM tenants t WHERE id = ? AND env = ?",
 	Postgres: `SELECT found.* FROM unnest($1::text[], $2::text[]) AS a(id, env), LATERAL (
-		SELECT t.ref, t.id, t.revision, ` + tenantErasures + `
+		SELECT t.ref, t.id, t.revision, ` + tenantErasures + ", " + tenantOrdersSince + `
 		FROM tenants t WHERE t.id = a.id AND t.env = a.env OFFSET 0) found`,
 }
 
@@ -123,13 +127,16 @@ var selectQueues = database.Bulk{
 		FROM queues q WHERE q.endpoint = a.endpoint` + newest + ") found",
 }
 
-// This finds the events that are the newest payment.reconciled of their payment.
+// isReconciled is webhook.IsReconciled as a condition on the event e.
+const isReconciled = "e.type || '' IN ('" + webhook.TypeReconciled + "', '" + webhook.TypeOrderReconciled + "')"
+
+// This finds the reconciled events that are the newest of their payment or order.
 var selectEndless = database.Bulk{
 	SQLite: `SELECT e.seq FROM events e CROSS JOIN resources r
-		WHERE e.seq = ? AND e.type = ? AND r.id = e.resource_id AND r.tenant = e.tenant AND r.seq = e.seq`,
-	Postgres: `SELECT found.* FROM unnest($1::bigint[], $2::text[]) AS a(seq, type), LATERAL (SELECT e.seq
+		WHERE e.seq = ? AND ` + isReconciled + ` AND r.id = e.resource_id AND r.tenant = e.tenant AND r.seq = e.seq`,
+	Postgres: `SELECT found.* FROM unnest($1::bigint[]) AS a(seq), LATERAL (SELECT e.seq
 		FROM events e, resources r
-		WHERE e.seq = a.seq AND e.type = a.type AND r.id = e.resource_id AND r.tenant = e.tenant
+		WHERE e.seq = a.seq AND ` + isReconciled + ` AND r.id = e.resource_id AND r.tenant = e.tenant
 		AND r.seq = e.seq OFFSET 0) found`,
 }
 

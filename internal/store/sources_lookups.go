@@ -192,6 +192,10 @@ func (r *sourceTxn) record(answers []payment.Result) error {
 		}
 	}
 
+	if err := r.dropAbandonedCheckouts(); err != nil {
+		return err
+	}
+
 	changes := &Submission{Tenant: r.source.Tenant}
 	for _, update := range r.Updates {
 		if update.Announce {

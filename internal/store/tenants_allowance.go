@@ -27,6 +27,7 @@ var (
 	NewEndpoints = Allowance{"endpoints", "new endpoints", 1000, 200}
 	TestEvents   = Allowance{"tests", "test events", 2000, 1000}
 	NewWatches   = Allowance{"watches", "new watches", 1_000_000, 100_000}
+	OrderChanges = Allowance{"orders", "new or changed orders", 1_000_000, 100_000}
 	SignIns      = Allowance{"sessions", "sign-ins", 2000, 2000}
 	// Each of these is a delivery or an attempt that the tenant's traffic alone would not have caused.
 	Inclusions = Allowance{"inclusions", "deliveries of unsent or delivered events", 1_000_000, 100_000}

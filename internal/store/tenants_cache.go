@@ -17,6 +17,8 @@ type tenant struct {
 	routes   []route // oldest first
 	// erasures is 1 if it has an erased payment, and otherwise 0.
 	erasures int
+	// ordersSince is when its oldest order was put, or 0 if it has none.
+	ordersSince int64
 	// checked is set once revision has been compared with the stored one. Any change of settings in the lane clears it,
 	// so that the next event compares them again.
 	checked bool
@@ -81,14 +83,14 @@ func (t *Txn) loadTenants(names ...webhook.Tenant) error {
 	t.Bulk(func(row database.Row) error {
 		var found tenant
 		var id string
-		if err := row.Scan(&found.ref, &id, &found.revision, &found.erasures); err != nil {
+		if err := row.Scan(&found.ref, &id, &found.revision, &found.erasures, &found.ordersSince); err != nil {
 			return err
 		}
 		name := webhook.Tenant{Env: found.ref.Env(), ID: id}
 		if stored[name] = true; t.tenant(name).revision != found.revision || t.tenant(name).ref != found.ref {
 			t.resetTenant(name, found.ref, found.revision)
 		}
-		t.tenant(name).erasures = found.erasures
+		t.tenant(name).erasures, t.tenant(name).ordersSince = found.erasures, found.ordersSince
 		return nil
 	}, selectTenants, ids)
 	err := t.fetch(t.scanEndpoints(func(e *Endpoint) {
@@ -121,7 +123,7 @@ func (t *Txn) loadTenants(names ...webhook.Tenant) error {
 func (t *Txn) resetTenant(name webhook.Tenant, ref stamp.Stamp, revision int64) {
 	owner := t.tenant(name)
 	t.lane(ref).routes -= len(owner.routes)
-	owner.ref, owner.revision, owner.routes = ref, revision, nil
+	owner.ref, owner.revision, owner.routes, owner.ordersSince = ref, revision, nil, 0
 }
 
 // reviseRoutes makes every node read a tenant's routes anew, and no other tenant's.

@@ -32,6 +32,10 @@ type Txn struct {
 	dueSources   []stamp.Stamp
 	observations []Observation
 	mishaps      map[mishapKey]mishap
+
+	// These wait for saveRecords.
+	paymentChanges []paymentChange
+	orders         []*orderWork
 }
 
 // run lets body make its changes, and commits them.
@@ -97,11 +101,12 @@ func (t *Txn) commit() error {
 			return err
 		}
 	}
-	if err := t.saveDeliveries(); err != nil {
+	// The records come first, since the events of their orders make deliveries.
+	if err := t.saveRecords(); err != nil {
 		return err
 	}
-	for _, b := range t.recordSets {
-		b.save(t)
+	if err := t.saveDeliveries(); err != nil {
+		return err
 	}
 	for _, q := range t.queues {
 		t.noteDamage(q)

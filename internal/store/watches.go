@@ -23,44 +23,47 @@ func (s *Store) PutWatch(
 	ctx context.Context, name webhook.Tenant, sourceID, paymentID string, request webhook.WatchRequest,
 ) (shown webhook.Watch, err error) {
 	err = s.withSource(ctx, name, sourceID, func(t *Txn, source *Source) error {
-		if err := catalog.CheckAccount(source.InForce, request.Account); err != nil {
-			return err
-		}
-		b := t.recordsOf(source)
-		record, err := b.resolve(&t.Reader, paymentID)
-		// A new watch adds a row, and so does announcing a payment again, so both count against the tenant's allowance.
-		if err == nil && request.ByTenant && (record.Watch == nil || request.Announce) {
-			err = t.spend(name, NewWatches)
-		}
-		if err != nil {
-			return err
-		}
-		if !request.Backfill {
-			ids := slices.Compact([]string{paymentID, record.ID})
-			if err := startResend(t, source, ids, request.ByTenant); err != nil {
-				return err
-			}
-		}
-		if request.Announce {
-			record.Payment.Announced = false
-		}
-		if catalog.FolderOf(source.InForce) != nil {
-			shown, err = putReference(t, source, record, request.Reference)
-			return err
-		}
-		if source.Config.Reconcile == nil {
-			shown = webhook.Watch{
-				PaymentID: paymentID, Since: webhook.Time(t.Now),
-				Warnings: []string{"the source has no reconcile settings, so the payment is not looked up"},
-			}
-			return nil
-		}
-		b.Put(record.ID, request, t.Now)
-		t.wakeSource(source)
-		shown = showWatch(paymentID, record, t.Now)
-		return nil
+		shown, err = t.putWatch(source, paymentID, request)
+		return err
 	})
 	return shown, err
+}
+
+func (t *Txn) putWatch(source *Source, paymentID string, request webhook.WatchRequest) (none webhook.Watch, _ error) {
+	if err := catalog.CheckAccount(source.InForce, request.Account); err != nil {
+		return none, err
+	}
+	b := t.recordsOf(source)
+	record, err := b.resolve(&t.Reader, paymentID)
+	// A new watch adds a row, and so does announcing a payment again, so both count against the tenant's allowance.
+	if err == nil && request.ByTenant && (record.Watch == nil || request.Announce) {
+		err = t.spend(source.Tenant, NewWatches)
+	}
+	if err != nil {
+		return none, err
+	}
+	if !request.Backfill {
+		ids := slices.Compact([]string{paymentID, record.ID})
+		if err := startResend(t, source, ids, request.ByTenant); err != nil {
+			return none, err
+		}
+	}
+	if request.Announce {
+		record.Payment.Announced = false
+		b.save(t) // The payment's order is sent again when the stored payment turns from unannounced to announced.
+	}
+	if catalog.FolderOf(source.InForce) != nil {
+		return putReference(t, source, record, request.Reference)
+	}
+	if source.Config.Reconcile == nil {
+		return webhook.Watch{
+			PaymentID: paymentID, Since: webhook.Time(t.Now),
+			Warnings: []string{"the source has no reconcile settings, so the payment is not looked up"},
+		}, nil
+	}
+	b.Put(record.ID, request, t.Now)
+	t.wakeSource(source)
+	return showWatch(paymentID, record, t.Now), nil
 }
 
 // putReference handles a watch on a payment whose provider has no lookup. It stores the reference, and folds the

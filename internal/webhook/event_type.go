@@ -32,7 +32,8 @@ type EventTypeSettings struct {
 // Validate checks the name and the settings.
 func (t EventType) Validate() error {
 	if reservedType(t.Name) {
-		return apperr.Invalid("name", "%s and chasqui.* are Chasqui's own, and need no entry", TypeReconciled)
+		return apperr.Invalid("name", "%s, %s and chasqui.* are Chasqui's own, and need no entry",
+			TypeReconciled, TypeOrderReconciled)
 	}
 	return cmp.Or(TypeSpelling.Check("name", t.Name), CheckNote("description", t.Description),
 		checkObject("schema", t.Schema))
@@ -48,7 +49,7 @@ func checkObject(field string, value json.RawMessage) error {
 
 var ownTypes = []string{
 	TypeReconciled, TypeTest, TypeDeliveryFailed, TypeEndpointDisabled, TypeEndpointFailing, TypeEndpointRecovered,
-	TypeWatchExpired, TypeSourceGap, TypeSourceFailing, TypeSourceRecovered, TypeVersionIgnored,
+	TypeWatchExpired, TypeSourceGap, TypeSourceFailing, TypeSourceRecovered, TypeVersionIgnored, TypeOrderReconciled,
 }
 
 // CheckCatalogued refuses an entry of event_types that matches no type in a catalogue, and names the nearest.

@@ -78,6 +78,6 @@ func MistypedEntry(entries []string, eventType string) string {
 
 // TakesOnlyReconciled reports whether an endpoint with these event_types depends on lookups for all its news of payments.
 func TakesOnlyReconciled(entries []string) bool {
-	return slices.Contains(entries, TypeReconciled) &&
+	return slices.ContainsFunc(entries, IsReconciled) &&
 		!slices.ContainsFunc(entries, func(entry string) bool { return !reservedType(entry) })
 }

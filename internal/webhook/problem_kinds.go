@@ -32,6 +32,12 @@ const (
 	ProblemWrongEnvironment ProblemKind = "wrong_environment"
 	ProblemVersionIgnored   ProblemKind = "version_ignored"
 
+	ProblemOrdersUnheard       ProblemKind = "orders_unheard"
+	ProblemOrderOverpaid       ProblemKind = "order_overpaid"
+	ProblemOrderPartlyPaid     ProblemKind = "order_partly_paid"
+	ProblemMoneyUncounted      ProblemKind = "order_money_uncounted"
+	ProblemPaymentWithoutOrder ProblemKind = "payment_without_order"
+
 	ProblemHold           ProblemKind = "hold"
 	ProblemDiskNearlyFull ProblemKind = "disk_nearly_full"
 	ProblemCannotStore    ProblemKind = "cannot_store"
@@ -196,6 +202,34 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 		AboutTenant, true,
 		"The event %[1]s has a version below its resource's, so receivers ignore it and the state has not changed.",
 		"Publish that state again with a higher version or with none, and acknowledge this problem.",
+	},
+
+	ProblemOrdersUnheard: {
+		AboutTenant, true,
+		"No endpoint has taken the order.reconciled of the order %[1]s, and maybe of later ones.",
+		"Give the tenant an endpoint whose event types and filter let order.reconciled through, and recover that " +
+			"including unsent events.",
+	},
+	ProblemOrderOverpaid: {
+		AboutTenant, true,
+		"More has been paid for the order %[1]s than it costs.",
+		"Refund the excess at the provider, or correct the order's amount.",
+	},
+	ProblemOrderPartlyPaid: {
+		AboutTenant, true,
+		"Only a part of the order %[1]s has been paid, and the rest has not come.",
+		"Ask the buyer for the rest, refund the part, or correct the order's amount.",
+	},
+	ProblemMoneyUncounted: {
+		AboutTenant, true,
+		"The order %[1]s has a payment in another currency or of unknown amount, which does not count.",
+		"Refund that payment, or correct the order's currency. If you accept it, ship the order yourself and " +
+			"acknowledge this problem.",
+	},
+	ProblemPaymentWithoutOrder: {
+		AboutTenant, true,
+		"The payment %[2]s at the source %[3]s is paid, and no order has its reference, which is %[1]s.",
+		"Put the order, watch the payment with its order's reference, or refund it.",
 	},
 
 	ProblemHold: {

@@ -12,5 +12,6 @@ func (p OpenProblem) Blocks(source Source) bool {
 		// The outbox has only events that the application publishes.
 		return p.Kind != ProblemOutboxDown && p.Kind != ProblemOutboxBehind && p.Kind != ProblemOutboxRefused
 	}
-	return p.Tenant == source.Tenant && (p.SubjectType == AboutEndpoint || p.Kind == ProblemPaymentsUnheard)
+	return p.Tenant == source.Tenant &&
+		(p.SubjectType == AboutEndpoint || p.Kind == ProblemPaymentsUnheard || p.Kind == ProblemOrdersUnheard)
 }

@@ -21,7 +21,7 @@ const (
 type Publication struct {
 	ID        *string            `json:"id,omitzero" doc:"Unique within the tenant; publishing it again sends nothing."`
 	Key       *string            `json:"idempotency_key,omitzero" doc:"In place of id, for a name that cannot be one: any line of up to 256 bytes. The id follows from it, so publishing it again sends nothing. It is not sent to endpoints."`
-	Type      string             `json:"type" doc:"What happened, such as payment.approved. The types payment.reconciled and chasqui.* are reserved."`
+	Type      string             `json:"type" doc:"What happened, such as payment.approved. The types payment.reconciled, order.reconciled and chasqui.* are reserved."`
 	Data      json.RawMessage    `json:"data" doc:"Any JSON value. It is delivered byte for byte."`
 	Timestamp Time               `json:"timestamp,omitzero" doc:"When it happened; the time of acceptance by default."`
 	Resource  *PublishedResource `json:"resource,omitzero" doc:"What the event is about."`
@@ -143,7 +143,8 @@ func (p Publication) validate() error {
 		return err
 	}
 	if reservedType(p.Type) {
-		return apperr.Invalid("type", "%s and chasqui.* are Chasqui's own; choose another type", TypeReconciled)
+		return apperr.Invalid("type", "%s, %s and chasqui.* are Chasqui's own; choose another type",
+			TypeReconciled, TypeOrderReconciled)
 	}
 	if p.Resource != nil {
 		if err := CheckResource(p.Resource.Type, p.Resource.ID, p.Resource.Version); err != nil {
@@ -172,7 +173,7 @@ func checkData(data json.RawMessage) error {
 }
 
 func reservedType(eventType string) bool {
-	return eventType == TypeReconciled || strings.HasPrefix(eventType, "chasqui.")
+	return IsReconciled(eventType) || strings.HasPrefix(eventType, "chasqui.")
 }
 
 // EventIDTaken refuses an event whose id is that of another. The command line compares a batch's refusal with it to
