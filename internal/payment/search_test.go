@@ -62,7 +62,8 @@ func TestSearchForAnAbandonedOrderIsCheapAndEndsInSilence(t *testing.T) {
 
 func TestSearchGoesOnOnlyWhileMoneyIsLacking(t *testing.T) {
 	for state, want := range map[webhook.OrderState]bool{
-		webhook.OrderPartlyPaid: true, webhook.OrderExpired: true, webhook.OrderPaid: false, webhook.OrderRefunded: false,
+		webhook.OrderPartlyPaid: true, webhook.OrderExpired: true,
+		webhook.OrderPaid: false, webhook.OrderRefunded: false,
 	} {
 		s := newSearching()
 		if s.order.State = state; s.next(payment.Result{}) != want {

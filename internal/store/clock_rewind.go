@@ -62,6 +62,7 @@ func rewindSource(t *Txn, job *Job) (bool, error) {
 		}); err != nil {
 			return false, err
 		}
+		job.Rows.Low = -job.Rows.High // The stamps of searches are negative.
 	}
 	return eachWatch(t, job, "watches_by_seq", "", func(w *payment.Watch) { w.Rewind(job.Shift, t.Now) })
 }

@@ -25,6 +25,7 @@ const (
 	jobLookUpOpen    JobKind = "look_up_open"    // makes its open payments' lookups due
 	jobLookUpFailing JobKind = "look_up_failing" // makes its failing lookups due, once its settings have changed
 	jobResendPayment JobKind = "resend_payment"  // sends again what has not been delivered about one payment
+	jobSearchOrders  JobKind = "search_orders"   // makes it search for the payments of recent orders that lack money
 	jobRewindSource  JobKind = "rewind_source"   // moves its due times back with the clock
 
 	// This looks up the payments of its webhooks that no lookup has followed.

@@ -43,6 +43,7 @@ var jobSteps = map[JobKind]jobStep{
 	jobLookUpOpen:    lookUpOpen,
 	jobLookUpFailing: lookUpFailing,
 	jobResendPayment: resendPayment,
+	jobSearchOrders:  searchOrders,
 	jobRewindSource:  rewindSource,
 	jobRewindQueues:  rewindQueues,
 	jobRewindSources: rewindSources,

@@ -31,6 +31,9 @@ func (s *Store) PutOrder(
 		if err := t.saveRecords(); err != nil {
 			return err
 		}
+		if err := t.searchForOrder(work); err != nil {
+			return err
+		}
 		shown, created = work.after.OrderEntry, work.before.seq == 0
 		if request.ByTenant && work.after.Version != work.before.Version {
 			return t.spend(name, OrderChanges)

@@ -208,6 +208,9 @@ func (set *recordSet) watchRowOf(t *Txn, record *payment.Record) *watchRow {
 		row.seq, row.endedAt = stored.seq, stored.endedAt
 	} else {
 		row.seq = t.newStamp(set.source.Ref)
+		if _, isSearch := payment.SearchedOrder(record.ID); isSearch {
+			row.seq = -row.seq // The lists of watches begin above 0, so they need not read past thousands of searches.
+		}
 	}
 	if record.Watch.Open || !record.Watch.DueAt.IsZero() {
 		row.endedAt = 0

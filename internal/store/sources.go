@@ -192,6 +192,12 @@ func (t *Txn) configureSource(source *Source, config SourceConfig) error {
 	t.reconsider(source.Ref)
 	t.reconsider(source.TenantRef)
 	t.revise()
+	// Orders may have been put, and even paid, before the source could search for them.
+	if catalog.Searches(config.SourceSettings) && !catalog.Searches(source.InForce) {
+		if err := startOnOrders(t, source); err != nil {
+			return err
+		}
+	}
 	return t.changeSourceState(source, func(state *payment.SourceState) {
 		state.Reconfigured(reconciles, catalog.CatchesUp(config.SourceSettings), t.Now)
 	})
@@ -255,7 +261,7 @@ func (s *Store) DeleteSource(ctx context.Context, act Action, id string) error {
 	})
 }
 
-// ReconcileNow has a source catch up to this moment, and makes the lookups of its open payments due.
+// ReconcileNow has a source catch up to this moment, and makes its open payments' lookups and its searches due.
 func (s *Store) ReconcileNow(ctx context.Context, act Action, id string) error {
 	return s.changeSource(ctx, act, id, func(t *Txn, source *Source) error {
 		if err := source.checkReconciles(); err != nil {
@@ -265,6 +271,9 @@ func (s *Store) ReconcileNow(ctx context.Context, act Action, id string) error {
 		if err := t.changeSourceState(source, func(state *payment.SourceState) {
 			state.CatchUpNow(t.Now)
 		}); err != nil {
+			return err
+		}
+		if err := startOnOrders(t, source); err != nil {
 			return err
 		}
 		return startOnWatches(t, jobLookUpOpen, source)

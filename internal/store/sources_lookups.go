@@ -183,9 +183,12 @@ func (r *sourceTxn) record(answers []payment.Result) error {
 	}
 	missed := &Submission{Tenant: r.source.Tenant, Source: r.source, cause: webhook.CauseCatchUp}
 	for _, answer := range answers {
-		if answer.Request.IsLookup() {
+		switch {
+		case answer.Request.Query.Search != nil:
+			r.RecordSearch(answer)
+		case answer.Request.IsLookup():
 			r.RecordLookup(answer)
-		} else if r.RecordCatchUp(answer) {
+		case r.RecordCatchUp(answer):
 			for _, arrival := range answer.Page.Arrivals {
 				missed.Entries = append(missed.Entries, arrival.Entry(r.source.ID, r.source.Config.Provider))
 			}
@@ -228,7 +231,7 @@ func (r *sourceTxn) loadFor(answers []payment.Result) error {
 		if key := answer.Finding.JoinsWith; key != "" && answer.Request.Query.Known == nil {
 			joinKeys.Add(r.source.TenantRef, r.source.ID, key)
 		}
-		for _, listed := range answer.Page.Payments {
+		for _, listed := range slices.Concat(answer.Page.Payments, answer.Finding.Matches) {
 			if webhook.CheckPaymentID("", listed.PaymentID) == nil {
 				ids = append(ids, listed.PaymentID)
 			}
@@ -297,8 +300,16 @@ func (r *sourceTxn) lease(room int) (requests []ProviderRequest, next time.Time,
 		return nil, next, err
 	}
 
+	needed, err := r.prepareSearches(candidates)
+	if err != nil {
+		return nil, next, err
+	}
+
 	r.CheckHealth(failing)
-	granted, next := r.Lease(candidates, room, func() payment.Lease { return payment.Lease(t.newStamp(r.source.Ref)) })
+	granted, next := r.Lease(needed, room, func() payment.Lease { return payment.Lease(t.newStamp(r.source.Ref)) })
+	if len(needed) < len(candidates) { // Others may be due behind the searches that have ended.
+		next = r.Now
+	}
 	for _, request := range granted {
 		requests = append(requests, r.onThisNode(request))
 	}

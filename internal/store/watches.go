@@ -171,7 +171,7 @@ func (s *Store) Watches(
 		}
 		b := newRecordSet(source)
 		found, err := b.findWatches(r,
-			r.IndexedBy(index)+"WHERE source = $1 AND seq < $2"+terms+" ORDER BY seq DESC LIMIT $3",
+			r.IndexedBy(index)+"WHERE source = $1 AND seq > 0 AND seq < $2"+terms+" ORDER BY seq DESC LIMIT $3",
 			within.High, page.limit())
 		if err != nil {
 			return err

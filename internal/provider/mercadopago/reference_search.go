@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/chasqui-hooks/chasqui/internal/lib/pace"
 	"github.com/chasqui-hooks/chasqui/internal/payment"
 	"github.com/chasqui-hooks/chasqui/internal/provider"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -27,6 +28,7 @@ func (p mercadoPago) Search(
 	ctx context.Context, client provider.Doer, search payment.Search,
 ) (matches []payment.ListedPayment, err error) {
 	search.Until = search.Until.Add(provider.Tolerance)
+	search.From = pace.Later(search.From, search.Until.Add(-364*webhook.Day)) // The search reaches back no further.
 	var entries []gjson.Result
 	if p.Settle != webhook.SettleOrders {
 		if entries, err = p.paymentsWith(ctx, client, search); err != nil {
