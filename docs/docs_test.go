@@ -127,7 +127,8 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	servertest.Must(t, err)
 	examples, err := filepath.Glob("../examples/*/README.md")
 	servertest.Must(t, err)
-	for _, page := range slices.Concat(pages, providers, examples, []string{"../README.md", "../CONTRIBUTING.md"}) {
+	guides := []string{"../README.md", "../CONTRIBUTING.md", "../examples/README.md"}
+	for _, page := range slices.Concat(pages, providers, examples, guides) {
 		for _, link := range captures(`\]\(([^):]+)\)`, read(t, page)) {
 			file, anchor, _ := strings.Cut(link, "#")
 			target := filepath.Join(filepath.Dir(page), file)

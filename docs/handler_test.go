@@ -23,8 +23,8 @@ func TestHandlerPageSignsAsTheServerDoes(t *testing.T) {
 }
 
 func TestHandlerPageNamesEveryStory(t *testing.T) {
-	for _, story := range sample.Stories {
-		if !strings.Contains(section(t, "handler.md", "3. Send it samples"), "`"+story.Name+"`") {
+	for _, story := range sample.All() {
+		if !strings.Contains(read(t, "handler.md"), "`"+story.Name+"`") {
 			t.Errorf("the story %s is missing", story.Name)
 		}
 	}

@@ -1,5 +1,7 @@
 package receiver
 
+import "time"
+
 // An Order is what has been paid for one of your orders, over all of its payments at all providers.
 type Order struct {
 	Reference string         `json:"reference"`
@@ -8,7 +10,8 @@ type Order struct {
 	Currency  string         `json:"currency"` // the code of ISO 4217, in capitals
 	Paid      int64          `json:"paid"`     // the sum of the payments that are Paid
 	Refunded  int64          `json:"refunded"` // the sum of all refunds
-	Payments  []OrderPayment `json:"payments"`
+	ExpiresAt time.Time      `json:"expires_at,omitzero"`
+	Payments  []OrderPayment `json:"payments"` // at most 50; the sums count them all
 }
 
 // An OrderPayment is one of the payments that carry an order's reference.
@@ -17,6 +20,8 @@ type OrderPayment struct {
 	ID       string       `json:"id"`
 	State    PaymentState `json:"state"`
 	Amount   *int64       `json:"amount"` // nil if Chasqui could not read it
+	Refunded *int64       `json:"refunded"`
+	Currency string       `json:"currency"` // the payment counts only if this is the order's
 }
 
 // An OrderState is where an order stands.
