@@ -131,6 +131,8 @@ func eventRoutes() map[string]handler {
 		"POST event/erase":   private(orShow(eraseEvent, showEvent)),
 		"POST payment/erase": private(orShow(erasePayment, showPayment)),
 		"GET payments":       private(showPayments),
+		"GET orders":         private(showOrders),
+		"GET order":          private(showOrder),
 		"GET resource":       private(showResource),
 	}
 }

@@ -22,6 +22,7 @@ type paymentPage struct {
 	State        *webhook.State
 	Data         excerpt
 	Watch        *webhook.Watch
+	Order        *webhook.OrderEntry // that has the payment's reference
 	Events       []webhook.Event
 	Dispatch     dispatchView
 	HasSource    bool   // that the visitor can open
@@ -59,6 +60,9 @@ func showPayment(v *visit) (err error) {
 	}
 	page.NeverSent = state.SourceID != "" && state.EventID == nil
 	page.Shape, page.Account = shapeOf(cmp.Or(watch.Payment, state.Payment)), watch.Account
+	if page.Order, err = v.orderWith(webhook.ZeroIfNull(webhook.ZeroIfNull(page.Shape).Reference)); err != nil {
+		return err
+	}
 	for _, event := range page.Events {
 		if event.Type == webhook.TypeReconciled && event.SourceID() == page.SourceID {
 			page.Account = cmp.Or(page.Account, webhook.ZeroIfNull(event.Source).Account)

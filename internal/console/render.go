@@ -76,6 +76,7 @@ type frame struct {
 	Tenant                        string
 	Repairs, Manages, Administers bool
 	ManyTenants, InTenant         bool // an operator is looking at all tenants, or at one
+	HasOrders                     bool
 }
 
 // Invalid reports whether the problem is with one of some fields.
@@ -93,7 +94,7 @@ func (v *visit) frame(name string) frame {
 		Once: rand.Text(), As: identityOf(v.Key), Posted: v.posted(), HasForm: strings.HasSuffix(name, "_form"),
 		Key: v.Key, Tenant: v.tenant, Repairs: v.Has(service.Repair), Manages: v.Has(service.Manage),
 		Administers: v.Has(service.Administer), ManyTenants: v.tenant == service.AllTenants,
-		InTenant: v.Key.IsOperator() && v.tenant != service.AllTenants,
+		InTenant: v.Key.IsOperator() && v.tenant != service.AllTenants, HasOrders: v.hasOrders(),
 	}
 	if held := v.heldForm(); held != nil && (name == "problem" || !f.HasForm && len(held.Typed) > 0) {
 		f.Held, f.HasForm = held, true

@@ -62,7 +62,13 @@ func (v *visit) addNamedByEvents(found []webhook.Match, id string) ([]webhook.Ma
 		if event.PaymentID() != "" {
 			found = append(found,
 				webhook.Match{Kind: webhook.MatchPayment, Tenant: event.Tenant, SourceID: event.SourceID(), ID: id})
-		} else if !slices.Contains(found, webhook.Match{Kind: webhook.MatchResource, Tenant: event.Tenant, ID: id}) {
+			continue
+		}
+		shownBy := webhook.Match{Kind: webhook.MatchResource, Tenant: event.Tenant, ID: id}
+		if event.Type == webhook.TypeOrderReconciled {
+			shownBy.Kind = webhook.MatchOrder
+		}
+		if !slices.Contains(found, shownBy) {
 			found = append(found, webhook.Match{Kind: matchEvents, Tenant: event.Tenant, ID: id})
 		}
 	}

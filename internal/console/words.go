@@ -7,7 +7,7 @@ import (
 )
 
 // words are the phrases that a page chooses by a value, such as a status.
-var words = joined(commonWords, eventWords, retractionWords, inboxWords, settingWords())
+var words = joined(commonWords, eventWords, retractionWords, inboxWords, orderWords, settingWords())
 
 // settingWords are the labels and hints that an endpoint's settings have in their tags.
 func settingWords() map[string]string {
@@ -157,7 +157,7 @@ var commonWords = map[string]string{
 	"checkbox.body":    "Send only the event’s data, without the envelope",
 
 	"setting.body":    "Payload",
-	"setting.ordered": "Order",
+	"setting.ordered": "Sequence",
 	"setting.secret":  "Signing secret",
 	"setting.status":  "Pausing and enabling",
 	"setting.tls":     "TLS",

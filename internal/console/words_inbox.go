@@ -105,8 +105,8 @@ var inboxWords = joined(providerWords(), map[string]string{
 	"choice.manual":    "Manual: only a capture is paid",
 	"choice.minor":     "Minor, as in 1250",
 	"choice.major":     "Major, as in 12.50",
-	"choice.orders":    "Orders",
-	"choice.payments":  "Payments",
+	"choice.orders":    "Only orders",
+	"choice.payments":  "Only payments",
 
 	"hint.secret":                    "What the provider signs its webhooks with. You can set it later, and webhooks are refused until then.",
 	"hint.payment_id_field":          "Separated by commas, such as data.id. The first that has a value counts.",

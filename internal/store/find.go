@@ -46,6 +46,7 @@ func (f *finder) run() error {
 			database.Args{{low, high, f.text}, {low, high, webhook.KeyedEventID(f.text)}}),
 		f.add(webhook.MatchPayment,
 			"x.source_id, x.id FROM resources x WHERE x.id = $3 AND x.type = 'payment' AND x.seq > 0"),
+		f.add(webhook.MatchOrder, "'', x.reference FROM tenant_orders x WHERE x.reference = $3"),
 		f.add(webhook.MatchResource,
 			"x.source_id, x.id FROM resources x WHERE x.id = $3 AND x.seq > 0 "+
 				"AND x.type NOT IN ('payment', '"+orderStateKind+"')"),

@@ -7,6 +7,7 @@ type MatchKind string
 const (
 	MatchEvent    MatchKind = "event"
 	MatchPayment  MatchKind = "payment"
+	MatchOrder    MatchKind = "order"
 	MatchResource MatchKind = "resource" // of another type than payment
 	MatchEndpoint MatchKind = "endpoint"
 	MatchSource   MatchKind = "source"
