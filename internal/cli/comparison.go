@@ -93,6 +93,23 @@ func readRows(input []byte, key string, others []string, read func(line int, cel
 	return faults.err()
 }
 
+// tally counts the results that every comparison has.
+type tally struct {
+	Agree   int `json:"agree"`
+	Differ  int `json:"differ"`
+	Unknown int `json:"unknown"`
+}
+
+func (t *tally) count(result verdict) {
+	t.Agree += onlyIf(result == rowAgrees, 1)
+	t.Differ += onlyIf(result == rowDiffers, 1)
+	t.Unknown += onlyIf(result == rowUnknown, 1)
+}
+
+func (t *tally) inWords() string {
+	return fmt.Sprintf("%d agreeing, %d different, %d unknown", t.Agree, t.Differ, t.Unknown)
+}
+
 // stateWords are a merchant's words for states.
 type stateWords[State ~string] struct {
 	entries []string // each as WORD=state

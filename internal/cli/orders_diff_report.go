@@ -42,35 +42,26 @@ func (f finding) paymentNames() (names []string) {
 
 // monthReport lists what does not agree, and counts all.
 type monthReport struct {
-	Data       []finding `json:"data"`
-	Orders     int       `json:"orders"`
-	Agree      int       `json:"agree"`
-	Differ     int       `json:"differ"`
-	Unknown    int       `json:"unknown"`
-	WithoutRow int       `json:"without_row"`
-	Renewals   int       `json:"renewals"`
+	Data   []finding `json:"data"`
+	Orders int       `json:"orders"`
+	tally
+	WithoutRow int `json:"without_row"`
+	Renewals   int `json:"renewals"`
 	coverage
 }
 
 func (r *monthReport) add(f finding) {
 	r.Orders += onlyIf(f.Line > 0, 1)
-	switch f.Result {
-	case rowAgrees:
-		r.Agree++
-		return
-	case rowDiffers:
-		r.Differ++
-	case rowUnknown:
-		r.Unknown++
-	default:
-		r.WithoutRow++
+	r.WithoutRow += onlyIf(f.Line == 0, 1)
+	r.count(f.Result)
+	if f.Result != rowAgrees {
+		r.Data = append(r.Data, f)
 	}
-	r.Data = append(r.Data, f)
 }
 
 func (r *monthReport) summary() string {
-	return fmt.Sprintf("of %s: %d agreeing, %d different, %d unknown; %s without a row", count(r.Orders, "order"),
-		r.Agree, r.Differ, r.Unknown, count(r.WithoutRow, "payment"))
+	return fmt.Sprintf("of %s: %s; %s without a row", count(r.Orders, "order"), r.inWords(),
+		count(r.WithoutRow, "payment"))
 }
 
 var findingTable = table[finding]{

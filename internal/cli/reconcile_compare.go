@@ -91,32 +91,22 @@ func (c *reconcileDiffCommand) judge(o order, lookup webhook.LookupResult) (resu
 
 // diffReport lists the rows that do not agree, and counts all.
 type diffReport struct {
-	Data      []difference `json:"data"`
-	Rows      int          `json:"rows"`
-	Agree     int          `json:"agree"`
-	Differ    int          `json:"differ"`
-	Unknown   int          `json:"unknown"`
-	Unchecked int          `json:"unchecked"`
+	Data []difference `json:"data"`
+	Rows int          `json:"rows"`
+	tally
+	Unchecked int `json:"unchecked"`
 }
 
 func (r *diffReport) add(d difference) {
-	switch d.Result {
-	case rowAgrees:
-		r.Agree++
-		return
-	case rowDiffers:
-		r.Differ++
-	case rowUnknown:
-		r.Unknown++
-	case rowUnchecked:
-		r.Unchecked++
+	r.count(d.Result)
+	r.Unchecked += onlyIf(d.Result == rowUnchecked, 1)
+	if d.Result != rowAgrees {
+		r.Data = append(r.Data, d)
 	}
-	r.Data = append(r.Data, d)
 }
 
 func (r *diffReport) summary() string {
-	return fmt.Sprintf("of %s: %d agreeing, %d different, %d unknown, %d unchecked", count(r.Rows, "row"), r.Agree,
-		r.Differ, r.Unknown, r.Unchecked)
+	return fmt.Sprintf("of %s: %s, %d unchecked", count(r.Rows, "row"), r.inWords(), r.Unchecked)
 }
 
 var differenceTable = table[difference]{
