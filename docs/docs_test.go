@@ -111,7 +111,8 @@ func TestLimitsPageHasTheLimitsInForce(t *testing.T) {
 		fmt.Sprint(payment.MaxUnconfirmed), days(webhook.MaxWatch),
 	}
 	for _, a := range []store.Allowance{
-		store.Changes, store.NewEndpoints, store.TestEvents, store.NewWatches, store.Inclusions, store.SignIns,
+		store.Changes, store.NewEndpoints, store.TestEvents, store.NewWatches, store.OrderChanges, store.Inclusions,
+		store.SignIns,
 	} {
 		want = append(want, fmt.Sprintf("%d at once, then %d a day", a.AtOnce, a.ADay))
 	}

@@ -41,14 +41,23 @@ func Mount(mux *http.ServeMux, options Options) {
 		// real webhooks. It is therefore cut off for any request that waits, also one to that source.
 		webhooks: newBodyReader(options.MaxBody, fair.Anyone),
 	}
-	for _, r := range routes() {
-		mux.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) {
-			if err := r.serve(a, w, request); err != nil {
-				a.writeProblem(w, request, err)
-			}
-		})
+	all := routes()
+	for _, r := range all {
+		mux.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) { a.handle(r, w, request) })
 	}
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { a.unrouted(mux, w, r) })
+	mux.HandleFunc("/", func(w http.ResponseWriter, request *http.Request) {
+		if r, found := routeLoneSlash(all, request); found {
+			a.handle(r, w, request)
+		} else {
+			a.unrouted(mux, w, request)
+		}
+	})
+}
+
+func (a *api) handle(r route, w http.ResponseWriter, request *http.Request) {
+	if err := r.serve(a, w, request); err != nil {
+		a.writeProblem(w, request, err)
+	}
 }
 
 func (a *api) unrouted(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) {

@@ -36,7 +36,11 @@ func (e *Error) Error() string { return fmt.Sprintf("%s (HTTP %d)", e.Detail, e.
 func Tenant(tenant string, segments ...string) string {
 	path := []string{"/v1/tenants", url.PathEscape(tenant)}
 	for _, segment := range segments {
-		path = append(path, url.PathEscape(segment))
+		escaped := url.PathEscape(segment)
+		if segment == "." || segment == ".." { // These can be references, and a router would take them for directories.
+			escaped = strings.Repeat("%2E", len(segment))
+		}
+		path = append(path, escaped)
 	}
 	return strings.Join(path, "/")
 }

@@ -221,6 +221,8 @@ func TestDescribedLimitsAreThoseInForce(t *testing.T) {
 			item := `"1s"` // passes as a duration, a type, a status and a path
 			if path == "events" {
 				item = approved
+			} else if path == "checkouts" {
+				item = `{"source_id":"psp","id":"p1"}`
 			}
 			for value, allowed := range edgesOf(field, item) {
 				expect(path, value, allowed, s.try(o, "", withField(t, s.bodies[o.OperationID], path, value)))

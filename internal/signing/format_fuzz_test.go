@@ -78,7 +78,7 @@ func FuzzEnvelopeTemplate(f *testing.F) {
 			"id": `"e"`, "type": `"a.b"`, "timestamp": string(moment), "timestamp_unix": "1700000000",
 			"tenant": `"shop"`, "environment": `"live"`, "live": "true",
 			"resource": resource, "resource.id": `"p"`, "resource.type": `"payment"`, "resource.version": "2",
-			"payment": "null", "source": "null", "data": data,
+			"payment": "null", "order": "null", "source": "null", "data": data,
 		})
 		if got := tokensOf(content.Body); !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %q, want %q", got, want)

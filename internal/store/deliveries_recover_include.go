@@ -45,11 +45,11 @@ type pastEvent struct {
 }
 
 // isTest reports whether the event was made to test one endpoint. What is published has a digest and what is received
-// has a source, which leaves tests and the operator's notices.
+// has a source, which leaves tests, orders and the operator's notices.
 func (p pastEvent) isTest(tenant webhook.Tenant) bool {
 	isNotice := tenant.ID == webhook.OperatorTenant && strings.HasPrefix(p.eventType, "chasqui.") &&
 		p.eventType != webhook.TypeTest
-	return p.digest == 0 && p.sourceID == "" && !isNotice
+	return p.digest == 0 && p.sourceID == "" && !isNotice && !webhook.IsReconciled(p.eventType)
 }
 
 // isPostponedTo reports whether a wide fan-out has yet to make the event's delivery to an endpoint.

@@ -7,7 +7,7 @@ import (
 
 func TestEveryProblemIsWorded(t *testing.T) {
 	for kind, about := range ProblemKinds {
-		p := NewProblem(kind, "shop", "ep", "", Time{}, "100%d", "second")
+		p := NewProblem(kind, "shop", "ep", "", Time{}, "100%d", "second", "third")
 		text := p.Message.String() + " " + p.Remedy.String()
 		if strings.Contains(text, "%!") || strings.Contains(text, "%[") || !strings.HasSuffix(text, ".") {
 			t.Errorf("%s: %s", kind, text)

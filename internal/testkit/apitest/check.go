@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,7 +31,9 @@ type Exchange struct {
 
 // Match returns the operation that a request is for, or nil.
 func (d *Description) Match(r *http.Request) *Operation {
-	_, pattern := d.routes.Handler(r)
+	// ServeMux matches no wildcard to a segment that is only an escaped slash, although the API does.
+	address := &url.URL{Path: strings.ReplaceAll(r.URL.EscapedPath(), "%2F", "_")}
+	_, pattern := d.routes.Handler(&http.Request{Method: r.Method, URL: address})
 	return d.byPattern[pattern]
 }
 
