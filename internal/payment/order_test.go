@@ -33,7 +33,7 @@ func TestSettleOrder(t *testing.T) {
 		"twice":              {list{pesos("paid", 100, 0), pesos("paid", 100, 0)}, "overpaid 200 0"},
 		"excess returned":    {list{pesos("paid", 120, 20)}, "paid 120 20"},
 		"partial refund":     {list{pesos("paid", 100, 30)}, "paid 100 30"},
-		"one of three back":  {list{pesos("paid", 100, 0), pesos("paid", 50, 0), pesos("refunded", 50, 50)}, "overpaid 150 50"},
+		"a third back":       {list{pesos("paid", 150, 0), pesos("refunded", 50, 50)}, "overpaid 150 50"},
 		"refund without sum": {list{pesos("refunded", 100, 0)}, "refunded 0 100"},
 		"chargeback":         {list{pesos("refunded", 50, 50), pesos("charged_back", 50, 0)}, "charged_back 0 50"},
 		"authorised":         {list{pesos("authorized", 60, 0), pesos("authorized", 40, 0)}, "authorized 0 0"},

@@ -48,6 +48,7 @@ func TestBadOrdersAreRefusedWhole(t *testing.T) {
 		}
 		n.Refused(http.StatusNotFound, http.MethodGet, shop+"/orders/A", nil)
 		n.Refused(http.StatusUnprocessableEntity, http.MethodGet, shop+"/orders/%00", nil)
-		n.Refused(http.StatusUnprocessableEntity, http.MethodPost, shop+"/events", `{"type":"order.reconciled","data":1}`)
+		n.Refused(http.StatusUnprocessableEntity, http.MethodPost, shop+"/events",
+			`{"type":"order.reconciled","data":1}`)
 	})
 }

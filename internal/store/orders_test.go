@@ -107,7 +107,8 @@ func TestFoldedPaymentSendsItsOrderInTheSameRound(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", onlyOrders)
 		settings := webhook.SourceSettings{Provider: "adyen", Capture: "manual"}
-		ok(f.CreateSource(ctx, act, "psp", SourceConfig{SourceChange: webhook.SourceChange{SourceSettings: settings}}))(f)
+		config := SourceConfig{SourceChange: webhook.SourceChange{SourceSettings: settings}}
+		ok(f.CreateSource(ctx, act, "psp", config))(f)
 		source := ok(f.FindSource(ctx, "psp"))(f)
 		checkouts := []webhook.Checkout{{SourceID: "psp", ID: "p1"}}
 		put(f.PutOrder(ctx, shop, "A", webhook.OrderRequest{Amount: 100, Currency: "ARS", Checkouts: checkouts}))(f)
@@ -258,6 +259,9 @@ func TestPaidPaymentThatReachesNobodyIsAProblem(t *testing.T) {
 		f.want([]any{f.problems(), late()}, "[[] [payment_without_order:shop]]")
 		f.putOrder("A", 100)
 		f.want(late(), "[]")
+		f.lookUpAs(source, "p1", webhook.WatchRequest{Reference: "typo"}, inPesos("paid", "A", 100))
+		f.want(late(), "[payment_without_order:shop]")
+		f.must(f.acknowledge(false))
 		f.pay(source, "p2", "paid", "", 100)
 		f.want(late(), "[payment_without_order:shop]")
 		f.putOrder("B", 100)
@@ -293,6 +297,7 @@ func TestOrderThatNoEndpointTakesIsAProblemOnceItHasMoney(t *testing.T) {
 func TestOrdersFollowErasureRetentionAndDeletion(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		const reference = "pedido 1/2 100% ñ"
+		f = f.encrypting()
 		source := f.addSource("psp", lookups())
 		f.putOrderUntil("abandoned", 100, f.now())
 		f.putOrder(reference, 100)

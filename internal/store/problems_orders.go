@@ -72,15 +72,15 @@ func (t *Txn) noteOrphans(owner *tenant, w *orderWork) {
 }
 
 // isNewMoney reports whether a paid payment has only now become one that an order should account for. That is not so
-// for an imported one. Nor is it for one from before the tenant's first order, unless it is paid only now and no
-// endpoint hears of payments.
+// for an imported one. Nor is it for one from before the tenant's first order, unless no endpoint hears of
+// payments.
 func (c paymentChange) isNewMoney(owner *tenant) bool {
 	wasPaid := c.before.state == webhook.PaymentPaid
 	switch {
 	case c.after.announced == 0 || wasPaid && (c.before.reference == c.after.reference || c.before.announced == 0):
 		return false
 	case c.before.state != "" && c.before.changedAt < owner.ordersSince:
-		return !wasPaid && len(owner.audienceOf(webhook.TypeReconciled).endpoints) == 0
+		return len(owner.audienceOf(webhook.TypeReconciled).endpoints) == 0
 	}
 	return true
 }

@@ -21,9 +21,10 @@ func TestUpgradeMarksTheDisabledEndpoints(t *testing.T) {
 			return len(ok(f.Endpoints(ctx, shop, webhook.EndpointFilter{Disabled: true}))(f).Data)
 		}
 
-		migration := ok(os.ReadFile("../database/schema/migrations/0009_console.sql"))(f)
+		migration := ok(os.ReadFile("../database/schema/migrations/0011_problems.sql"))(f)
 		f.tamper("UPDATE endpoints SET disabled = 0")
-		columns := "(ref, kind, subject, next_row, end_row, from_time, to_time, remaining, shift, name, owner, leased_until)"
+		columns := `(ref, kind, subject, next_row, end_row, from_time, to_time, remaining, shift, name, owner,
+			leased_until, by_tenant)`
 		f.tamper("INSERT INTO jobs " + columns +
 			string(regexp.MustCompile(`INSERT INTO jobs([^;]+)`).FindSubmatch(migration)[1]))
 		f.want(disabled(), 0)
