@@ -52,6 +52,7 @@ func (t *Txn) watchCheckouts(name webhook.Tenant, reference string, request webh
 				checkout.SourceID)
 		}
 		if err == nil {
+			watch.Account = checkout.Account
 			_, err = t.putWatch(source, checkout.ID, watch)
 		}
 		if err != nil {

@@ -94,6 +94,7 @@ type OrderRequest struct {
 type Checkout struct {
 	SourceID string `json:"source_id" doc:"The source of the provider."`
 	ID       string `json:"id" doc:"The provider's id of the checkout or the payment, as a watch takes it."`
+	Account  string `json:"account,omitzero" doc:"The connected Stripe account that holds it."`
 }
 
 // Validate checks the request for the order with the given reference.
@@ -109,7 +110,8 @@ func (r OrderRequest) Validate(reference string) error {
 		return apperr.Invalid("checkouts", "can hold %d, not %d", MaxCheckouts, len(r.Checkouts))
 	}
 	for i, checkout := range r.Checkouts {
-		err := cmp.Or(IDSpelling.Check("source_id", checkout.SourceID), CheckPaymentID("id", checkout.ID))
+		err := cmp.Or(IDSpelling.Check("source_id", checkout.SourceID), CheckPaymentID("id", checkout.ID),
+			checkAccount(checkout.Account))
 		if err != nil {
 			return apperr.Within(fmt.Sprintf("checkouts[%d]", i), err)
 		}
