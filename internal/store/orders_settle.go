@@ -111,7 +111,7 @@ func (t *Txn) settleOrder(w *orderWork) (err error) {
 	if err != nil {
 		return err
 	}
-	payments, anyAnnounced, err := t.paymentsOfOrder(owner.ref, w.reference)
+	payments, anyAnnounced, err := t.paymentsOfOrder(w.tenant, owner.ref, w.reference)
 	if err != nil {
 		return err
 	}
@@ -161,21 +161,25 @@ func (t *Txn) askedOrder(owner *tenant, w *orderWork) (o storedOrder, err error)
 // paymentsOfOrder returns the payments with a reference at all sources, deleted ones too, and whether any of them has
 // been announced. A subscription's renewals carry its reference, and would make the order overpaid.
 func (r *Reader) paymentsOfOrder(
-	tenant stamp.Stamp, reference string,
+	name webhook.Tenant, tenant stamp.Stamp, reference string,
 ) (payments []webhook.OrderPayment, anyAnnounced bool, err error) {
+	var found []paymentCopy
 	err = r.Query(func(row database.Row) error {
-		var listed webhook.OrderPayment
+		var listed paymentCopy
 		var stored paymentRow
 		err := row.Scan(&listed.SourceID, &listed.ID, &stored.state, &stored.amount, &stored.refunded,
-			&stored.currency, &stored.announced)
+			&stored.currency, &stored.announced, &listed.changedAt)
 		shape := webhook.ZeroIfNull(stored.payment().Normalized)
 		listed.State, listed.Amount, listed.Refunded, listed.Currency =
 			shape.State, shape.Amount, shape.Refunded, shape.Currency
-		payments, anyAnnounced = append(payments, listed), anyAnnounced || stored.announced == 1
+		found, anyAnnounced = append(found, listed), anyAnnounced || stored.announced == 1
 		return err
-	}, "SELECT source_id, id, state, amount, refunded, currency, announced FROM payments"+
+	}, "SELECT source_id, id, state, amount, refunded, currency, announced, changed_at FROM payments"+
 		r.IndexedBy("payments_by_reference")+"WHERE tenant = $1 AND reference = $2 AND reference <> '' AND renewal = 0",
 		tenant, reference)
+	if err == nil {
+		payments, err = r.withoutCopies(name, found)
+	}
 	return payments, anyAnnounced, err
 }
 
