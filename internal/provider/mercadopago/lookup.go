@@ -78,7 +78,7 @@ func (p mercadoPago) Lookup(
 			Status: finding.Status, Fingerprint: finding.Fingerprint, SameAs: payment.Alias{PaymentID: order},
 		}, err
 	}
-	if finding.SameAs.PaymentID, err = p.searchOrderOf(ctx, client, finding); err != nil {
+	if err := p.joinWithOrder(ctx, client, &finding); err != nil {
 		return finding, err
 	}
 	p.leaveOutUnchosen(&finding, isOrder(id))

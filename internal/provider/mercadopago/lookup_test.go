@@ -47,14 +47,16 @@ func TestAPaymentSettlesUnderItsOrderWhicheverIsSeenFirst(t *testing.T) {
 		return fmt.Sprintf(`{"id":%q,"status":%q,"total_amount":%q,"external_reference":"A-1"}`, id, status, amount)
 	}
 	failed, other := order("ORD1", "failed", "50.00"), order("ORD2", "processed", "60.00")
+	paid, paidAgain := order("ORD3", "processed", "50.00"), order("ORD4", "processed", "50.00")
 	for search, want := range map[string]string{
-		`{"data":[` + failed + "," + other + "," + order("ORD3", "processed", "50.00") + `]}`: "same as ORD3",
-		`{"data":[` + failed + "," + other + `]}`:                                             alone,
-		`{"paging":{"total":"0"}}`:                                                            alone,
-		"403":                                                                                 alone,
-		"404":                                                                                 alone,
-		"401":                                                                                 "error",
-		"503":                                                                                 "error",
+		`{"data":[` + failed + "," + other + "," + paid + `]}`: "same as ORD3 ORD1",
+		`{"data":[` + paid + "," + paidAgain + `]}`:            "same as ORD3 ORD4",
+		`{"data":[` + failed + "," + other + `]}`:              alone,
+		`{"paging":{"total":"0"}}`:                             alone,
+		"403":                                                  alone,
+		"404":                                                  alone,
+		"401":                                                  "error",
+		"503":                                                  "error",
 	} {
 		api := canned.API{Answers: map[string]string{
 			"/v1/payments/11": approved(`"external_reference":"A-1","date_created":"2026-10-01T10:00:00.000-04:00"`),

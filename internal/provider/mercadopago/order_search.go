@@ -12,14 +12,17 @@ import (
 // longestOrderLife is how long before its payment an order is looked for.
 const longestOrderLife = 30 * webhook.Day
 
-// searchOrderOf returns the order that has a new payment's reference and amount, or "". Without it the money would
+// joinWithOrder makes a new payment the alias of an order that has its reference and amount. Without it the money would
 // settle under whichever of the two ids was looked up first. That can be the other one after a restore, and the shop
 // would then keep an outdated state under the first for ever.
-func (p mercadoPago) searchOrderOf(ctx context.Context, client provider.Doer, found payment.Finding) (string, error) {
+//
+// A buyer who pays twice has several such orders, and nothing says which is this payment's. The others become leads, or
+// the second payment and its refund would vanish behind the first order.
+func (p mercadoPago) joinWithOrder(ctx context.Context, client provider.Doer, found *payment.Finding) error {
 	created, err := time.Parse(time.RFC3339, provider.Field(found.Body, "date_created"))
 	if dated := err == nil; !dated || p.Settle != "" || found.JoinsWith == "" ||
 		isOrder(provider.Field(found.Body, "id")) || isOfCheckoutPro(found.Body) {
-		return "", nil
+		return nil
 	}
 	orders, err := p.ordersWith(ctx, provider.Confirming(client), payment.Search{
 		Reference: provider.Field(found.Body, "external_reference"),
@@ -29,9 +32,13 @@ func (p mercadoPago) searchOrderOf(ctx context.Context, client provider.Doer, fo
 		// An order that ended unpaid and a payment that did not are two attempts, and each settles.
 		listed := p.Read([]byte(order.Raw))
 		sameEnd := payment.EndedUnpaid(listed.Payment) == payment.EndedUnpaid(found.Payment)
-		if listed.JoinKey == found.JoinsWith && sameEnd {
-			return order.Get("id").Str, nil
+		switch id := order.Get("id").Str; {
+		case listed.JoinKey != found.JoinsWith:
+		case sameEnd && found.SameAs.PaymentID == "":
+			found.SameAs.PaymentID = id
+		default:
+			found.Leads = append(found.Leads, id)
 		}
 	}
-	return "", err
+	return err
 }
