@@ -1,16 +1,16 @@
 //go:build unix
 
-// Package convergence shows that every order of examples/shop ends with the true shape of its payment,
+// Package convergence shows that every order of examples/shop ends as its payments truly stand,
 // whatever becomes of the webhooks. docs/proofs.md has the method.
 package convergence
 
 import (
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,13 +21,14 @@ import (
 )
 
 var (
-	seed         = flag.Uint64("seed", 1, "decides the payments, their webhooks' fates and the kills")
-	paymentCount = flag.Int("payments", 300, "how many payments to make on each engine, over all sources")
+	seed       = flag.Uint64("seed", 1, "decides the payments, their webhooks' fates and the kills")
+	orderCount = flag.Int("orders", 300, "how many orders to place on each engine, over all sources")
 )
 
 const (
-	mostAtOnce   = 400 // payments under way, so that a slow machine makes the run longer and no easier
+	mostAtOnce   = 400 // orders under way, so that a slow machine makes the run longer and no easier
 	stragglers   = 100
+	mostTraces   = 10
 	restoreEvery = 3 // turns of kills, of which one is then lost
 )
 
@@ -41,7 +42,7 @@ func TestEveryOrderEndsRight(t *testing.T) {
 			t.Parallel()
 			w := startWorld(t, engine, chasqui, shop)
 			began := time.Now()
-			w.makePayments()
+			w.makePurchases()
 			// The last few may be waiting for a lease to end, and more kills would only add to their wait.
 			for random := rand.New(rand.NewPCG(*seed, 0)); w.shop.kills == 0 ||
 				w.unfinished.Load() > stragglers && !t.Failed(); {
@@ -68,15 +69,19 @@ func TestEveryOrderEndsRight(t *testing.T) {
 	}
 }
 
-func (w *world) makePayments() {
-	w.unfinished.Store(int64(*paymentCount))
-	var taken atomic.Int64
-	for customer := range min(mostAtOnce, *paymentCount) {
+func (w *world) makePurchases() {
+	queue := make(chan *purchase, *orderCount)
+	for number := range *orderCount {
+		w.purchases = append(w.purchases, w.scenarios[number%len(w.scenarios)].drawPurchase(fmt.Sprint("order-", number)))
+		queue <- w.purchases[number]
+	}
+	close(queue)
+	w.unfinished.Store(int64(*orderCount))
+	for customer := range min(mostAtOnce, *orderCount) {
 		w.after(time.Duration(customer)*20*time.Millisecond, func() error {
-			for number := int(taken.Add(1)) - 1; number < *paymentCount &&
-				w.ctx.Err() == nil; number = int(taken.Add(1)) - 1 {
-				if err := w.scenarios[number%len(w.scenarios)].pay(number); err != nil && w.ctx.Err() == nil {
-					w.t.Error(err)
+			for p := range queue {
+				if err := w.buy(p); err != nil {
+					return err
 				}
 				w.unfinished.Add(-1)
 			}
@@ -88,9 +93,9 @@ func (w *world) makePayments() {
 // settle waits until every order is right and nothing is on its way that could make one wrong again.
 // It gives up when orders have stopped coming right.
 func (w *world) settle() {
-	fewest := *paymentCount + 1
+	fewest := math.MaxInt
 	for progress := time.Now(); time.Since(progress) < servertest.Patience; <-time.After(500 * time.Millisecond) {
-		_, wrong := w.outcomes()
+		wrong := len(w.judge().wrong)
 		if wrong < fewest {
 			fewest, progress = wrong, time.Now()
 		}
@@ -113,18 +118,23 @@ func (w *world) delivering(chasqui *program) bool {
 }
 
 func (w *world) report() {
-	outcomes, _ := w.outcomes()
+	v := w.judge()
+	for _, m := range v.wrong[:min(len(v.wrong), mostTraces)] {
+		w.t.Errorf("%s (%s) is wrong: %s\n%s", m.purchase.Reference, m.purchase.plan, m.what, w.trace(m.purchase))
+	}
 	var table strings.Builder
-	const row = "%-12v %8v %9v %8v %14v %13v %6v %16v %20v\n"
-	fmt.Fprintf(&table, row, "provider", "dropped", "payments", "shipped", "shipped twice", "paid, two ids", "wrong",
-		"hidden disputes", "plain handler wrong")
-	for i, s := range w.scenarios {
-		result := outcomes[i]
-		fmt.Fprintf(&table, row, s.name, fmt.Sprint(s.dropPercent, " %"), len(s.wasPaid), result.shipped,
-			result.shippedTwice, result.paidTwice, len(result.wrong), result.hiddenDisputes, result.plainHasWrong)
-		for _, m := range result.wrong[:min(len(result.wrong), 3)] {
-			w.t.Errorf("%s: %s is wrong: %s\n%s", s.source, m.order.Reference, m.what, s.trace(m.order))
-		}
+	const sourceRow, planRow = "%-12v %8v %9v %13v %6v %16v %20v\n", "%-15v %7v %8v %14v %6v  %v\n"
+	fmt.Fprintf(&table, sourceRow, "provider", "dropped", "payments", "paid, two ids", "wrong", "hidden disputes",
+		"plain handler wrong")
+	for _, s := range w.scenarios {
+		c := v.bySource[s]
+		fmt.Fprintf(&table, sourceRow, s.name, fmt.Sprint(s.dropPercent, " %"), c.payments, c.paidTwice, c.wrong,
+			c.hiddenDisputes, c.plainHasWrong)
+	}
+	fmt.Fprintf(&table, planRow, "plan", "orders", "shipped", "shipped twice", "wrong", "true states")
+	for _, each := range plans {
+		c := v.byPlan[each]
+		fmt.Fprintf(&table, planRow, each, c.orders, c.shipped, c.shippedTwice, c.wrong, c.states)
 	}
 	nodeKills := 0
 	for _, node := range w.nodes {

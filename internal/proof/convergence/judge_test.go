@@ -4,9 +4,9 @@ package convergence
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
@@ -14,54 +14,75 @@ import (
 	"github.com/chasqui-hooks/chasqui/receiver"
 )
 
-// order is the shop's.
-type order struct {
-	Reference string                      `json:"reference"`
-	Amount    int64                       `json:"amount"`
-	Currency  string                      `json:"currency"`
-	Source    string                      `json:"source"`
-	PaymentID string                      `json:"payment_id"`
-	Account   string                      `json:"account,omitzero"`
-	Watched   bool                        `json:"watched,omitzero"`
-	Payments  map[string]receiver.Payment `json:"payments,omitzero"`
-	Shipments int                         `json:"shipments,omitzero"`
+// verdict compares the shop's orders and payments with their providers.
+type verdict struct {
+	bySource map[*scenario]*paymentCounts
+	byPlan   map[plan]*orderCounts
+	wrong    []mistake
 }
 
-func (o order) showsDispute() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(o.Payments)), func(p receiver.Payment) bool {
-		return p.Dispute != ""
-	})
+type paymentCounts struct {
+	payments, wrong, paidTwice, plainHasWrong int
+	hiddenDisputes                            int // that were won before any lookup saw them, and left no trace
 }
 
-// outcome compares one source's orders with its provider.
-type outcome struct {
-	wrong                                           []mistake
-	shipped, shippedTwice, paidTwice, plainHasWrong int
-	hiddenDisputes                                  int // that were won before any lookup saw them, and left no trace
+type orderCounts struct {
+	orders, wrong, shipped, shippedTwice int
+	states                               map[receiver.OrderState]int // the true ones
 }
 
 type mistake struct {
-	order order
-	what  string
+	purchase *purchase
+	what     string
 }
 
-func (w *world) outcomes() (outcomes []outcome, wrong int) {
+// judge is for a world whose providers have made their last change.
+func (w *world) judge() verdict {
 	list, err := client.Call[[]order](w.ctx, w.shop.api, http.MethodGet, "/orders", nil)
 	servertest.Must(w.t, err)
-	if len(list) != *paymentCount {
-		w.t.Fatalf("the shop has %d orders for %d payments", len(list), *paymentCount)
+	if len(list) != len(w.purchases) {
+		w.t.Fatalf("the shop has %d orders of %d", len(list), len(w.purchases))
 	}
-	servertest.Must(w.t, w.books.readInbox(w.ctx))
+	held := map[string]order{}
+	for _, o := range list {
+		held[o.Reference] = o
+	}
+	v := verdict{bySource: map[*scenario]*paymentCounts{}, byPlan: map[plan]*orderCounts{}}
 	for _, s := range w.scenarios {
-		var result outcome
-		for _, o := range list {
-			if o.Source == s.source {
-				s.judge(&result, o)
-			}
-		}
-		outcomes, wrong = append(outcomes, result), wrong+len(result.wrong)
+		v.bySource[s] = &paymentCounts{}
 	}
-	return outcomes, wrong
+	for _, each := range plans {
+		v.byPlan[each] = &orderCounts{states: map[receiver.OrderState]int{}}
+	}
+	servertest.Must(w.t, w.books.read(w.ctx, time.Now(), func() {
+		for _, p := range w.purchases {
+			v.add(p, held[p.Reference])
+		}
+	}))
+	return v
+}
+
+func (v *verdict) add(p *purchase, held order) {
+	for _, each := range p.payments {
+		counts := v.bySource[each.scenario]
+		if what := each.judge(counts, p.Reference); what != "" {
+			counts.wrong++
+			v.wrong = append(v.wrong, mistake{p, fmt.Sprintf("%s at %s: %s", each.id, each.source, what)})
+		}
+	}
+	counts := v.byPlan[p.plan]
+	counts.orders++
+	counts.states[p.truth().state]++
+	if held.Shipments > 0 {
+		counts.shipped++
+	}
+	if held.Shipments > 1 {
+		counts.shippedTwice++
+	}
+	if what := p.fault(held); what != "" {
+		counts.wrong++
+		v.wrong = append(v.wrong, mistake{p, what})
+	}
 }
 
 // shapeOf spells an amount that is null as -1, so that it equals no true one.
@@ -78,78 +99,65 @@ func shapeOf(p receiver.Payment) providertest.Shape {
 	}
 }
 
-// history sums up all that Chasqui has told the shop about one order's money, under any of its ids.
+// history sums up all that Chasqui has told the shop about one payment's money, under any of its ids.
 type history struct {
 	ids, paidIDs             int
 	disputed, wrongReference bool
+	latest                   announcement // the one with the highest version
 }
 
-func (s *scenario) historyOf(o order, ids []string) (h history) {
+func (s *scenario) historyOf(reference string, ids []string) (h history) {
 	for _, id := range ids {
 		told := s.books.announced[paymentKey{s.source, id}]
 		if len(told) > 0 {
 			h.ids++
 		}
-		if slices.ContainsFunc(told, func(p receiver.Payment) bool { return p.State == receiver.Paid }) {
+		if slices.ContainsFunc(told, func(p announcement) bool { return p.State == receiver.Paid }) {
 			h.paidIDs++
 		}
 		for _, p := range told {
 			h.disputed = h.disputed || p.Dispute != ""
-			h.wrongReference = h.wrongReference || p.Reference != "" && p.Reference != o.Reference
+			h.wrongReference = h.wrongReference || p.Reference != "" && p.Reference != reference
+			if p.version >= h.latest.version {
+				h.latest = p
+			}
 		}
 	}
 	return h
 }
 
-func (s *scenario) judge(result *outcome, o order) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	truth := s.mock.Truth(o.PaymentID)
-	if s.plain[o.PaymentID] != truth.Shape {
-		result.plainHasWrong++
+// judge counts a payment, and says what is wrong with it or returns "".
+func (p *payment) judge(counts *paymentCounts, reference string) string {
+	p.scenario.mu.Lock()
+	defer p.scenario.mu.Unlock()
+	counts.payments++
+	truth := p.mock.Truth(p.id)
+	if p.plain[p.id] != truth.Shape {
+		counts.plainHasWrong++
 	}
-	told := s.historyOf(o, truth.IDs)
-	// A restore can lose the only sight of a dispute that has left no trace at the provider.
-	if truth.Reference = o.Reference; truth.DisputeHidden && (!told.disputed || s.restores > 0 && !o.showsDispute()) {
-		truth.Dispute = ""
-		result.hiddenDisputes++
-	}
-	if what := faultOf(o, truth, told, s.wasPaid[o.PaymentID]); what != "" {
-		result.wrong = append(result.wrong, mistake{o, what})
-	}
-	if o.Shipments > 0 {
-		result.shipped++
-	}
-	if o.Shipments > 1 {
-		result.shippedTwice++
-	}
+	told := p.historyOf(reference, truth.IDs)
 	if told.paidIDs > 1 {
-		result.paidTwice++
+		counts.paidTwice++
 	}
-}
-
-// faultOf says what is wrong with an order, or returns "". A payment that was paid and then undone
-// may be shipped or not, by what its lookups happened to see.
-func faultOf(o order, truth providertest.Truth, told history, wasPaid bool) string {
-	payments := 1
+	// A restore can lose the only sight of a dispute that has left no trace at the provider.
+	if truth.DisputeHidden && (!told.disputed || p.restores > 0 && told.latest.Dispute == "") {
+		truth.Dispute = ""
+		counts.hiddenDisputes++
+	}
+	truth.Reference = reference
+	ids := 1
 	if truth.Silent {
-		payments = 0
+		ids = 0
 	}
-	switch {
-	case !o.Watched:
-		return "it is not watched"
-	case told.ids != payments || len(o.Payments) != payments:
-		return fmt.Sprintf("it was announced under %d ids and has %d payments; want %d like %+v", told.ids,
-			len(o.Payments), payments, truth.Shape)
+	switch got := shapeOf(told.latest.Payment); {
+	case told.ids != ids:
+		return fmt.Sprintf("it was announced under %d ids; want %d like %+v", told.ids, ids, truth.Shape)
 	case told.wrongReference:
-		return "its payment was announced with another order's reference"
-	case o.Shipments > 1, o.Shipments == 1 && !wasPaid, o.Shipments == 0 && truth.State == string(receiver.Paid):
-		return fmt.Sprintf("it has %d shipments, and is %+v", o.Shipments, truth.Shape)
-	}
-	for id, payment := range o.Payments {
-		if got := shapeOf(payment); got != truth.Shape || !slices.Contains(truth.IDs, id) {
-			return fmt.Sprintf("it has %+v under %s; want %+v", got, id, truth.Shape)
-		}
+		return "it was announced with another order's reference"
+	case !truth.Silent && got != truth.Shape:
+		return fmt.Sprintf("it is %+v; want %+v", got, truth.Shape)
+	case told.latest.Subscription != truth.Subscription:
+		return fmt.Sprintf("its subscription is %q; want %q", told.latest.Subscription, truth.Subscription)
 	}
 	return ""
 }

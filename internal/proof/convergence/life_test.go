@@ -19,6 +19,7 @@ type kind struct {
 	platform  bool // a real Chasqui stands for the provider, and the mock only keeps its books
 	connected bool // the payments are in connected accounts
 	unlisted  bool // no list shows the payments' changes
+	bills     bool // it has subscriptions
 	thin      bool // the webhooks hold no status
 
 	currencies []string // those of the provider, unless it takes all of the mocks'
@@ -31,11 +32,14 @@ var (
 
 	kinds = []kind{
 		{name: "chasqui", newMock: providertest.Generic, flows: direct, platform: true},
-		{name: "stripe", newMock: providertest.Stripe, flows: stripeFlows},
-		{name: "connect", newMock: providertest.Stripe, flows: stripeFlows, connected: true, unlisted: true},
+		{name: "stripe", newMock: providertest.Stripe, flows: stripeFlows, bills: true},
+		{
+			name: "connect", newMock: providertest.Stripe, flows: stripeFlows, connected: true, unlisted: true,
+			bills: true,
+		},
 		{
 			name: "mercadopago", newMock: providertest.MercadoPago,
-			flows: []providertest.Flow{providertest.Direct, providertest.MerchantOrder}, thin: true,
+			flows: []providertest.Flow{providertest.Direct, providertest.MerchantOrder}, thin: true, bills: true,
 		},
 		{name: "orders", newMock: providertest.MercadoPago, flows: []providertest.Flow{providertest.Order}, thin: true},
 		{name: "settings", newMock: providertest.Generic, flows: direct, unlisted: true},
@@ -44,12 +48,15 @@ var (
 			currencies: majors,
 		},
 		{name: "captures", newMock: providertest.PayPal, flows: direct, currencies: majors},
-		{name: "mollie", newMock: providertest.Mollie, flows: direct, currencies: []string{"EUR", "USD", "JPY", "ISK"}},
+		{
+			name: "mollie", newMock: providertest.Mollie, flows: direct,
+			currencies: []string{"EUR", "USD", "JPY", "ISK"}, bills: true,
+		},
 		{
 			name: "classic", newMock: providertest.MollieClassic, flows: direct,
 			currencies: []string{"EUR", "USD", "JPY", "ISK"}, thin: true,
 		},
-		{name: "paddle", newMock: providertest.Paddle, flows: direct, currencies: majors},
+		{name: "paddle", newMock: providertest.Paddle, flows: direct, currencies: majors, bills: true},
 		{
 			name: "razorpay", newMock: providertest.Razorpay, flows: direct,
 			currencies: []string{"INR", "USD", "JPY", "KWD"},

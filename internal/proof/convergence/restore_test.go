@@ -3,14 +3,12 @@
 package convergence
 
 import (
-	"errors"
-	"net/http"
+	"maps"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -21,7 +19,7 @@ const restoreTime = 4 * time.Second
 // backup is a copy of the database of the shop's Chasqui, made without its knowledge.
 type backup struct {
 	db      string
-	watched string // the references of the orders whose watches it has, as a JSON array
+	watched string // the references of the orders that it has, as a JSON array
 	madeAt  time.Time
 }
 
@@ -45,8 +43,8 @@ func (w *world) backUp() (b backup) {
 	return b
 }
 
-// restore puts the backup in the database's place. The shop then does what the manual asks: it puts the watches
-// again that it has put since the backup, and has the payments announced that it has heard of since.
+// restore puts the backup in the database's place. The shop then does what the manual asks: it puts the orders and
+// the watches again that it has put since the backup, and has the payments announced that it has heard of since.
 func (w *world) restore(b backup) {
 	w.whileDown(func() {
 		<-time.After(restoreTime)
@@ -59,25 +57,24 @@ func (w *world) restore(b backup) {
 			"UPDATE orders SET watched = FALSE WHERE reference NOT IN (SELECT value FROM json_each($1))", b.watched)
 		servertest.Must(w.t, err)
 	})
-	// A payment's versions can run a few seconds ahead of the clock, but never behind it.
-	rows, err := w.books.db.QueryContext(w.ctx, `SELECT DISTINCT o.source, o.payment_id, o.reference, o.account
-		FROM webhook_events e JOIN orders o ON o.reference = CAST(e.body AS TEXT) ->> '$.payment.reference'
-		WHERE CAST(e.body AS TEXT) ->> '$.resource.version' >= $1`, webhook.NextVersion(0, b.madeAt))
-	servertest.Must(w.t, err)
-	defer rows.Close()
+	// Versions can run a few seconds ahead of the clock, but never behind it.
+	firstLost := webhook.NextVersion(0, b.madeAt)
+	var heard map[paymentKey]int64
+	servertest.Must(w.t, w.books.read(w.ctx, time.Now(), func() { heard = maps.Clone(w.books.changedAt) }))
 	var puts errgroup.Group
 	puts.SetLimit(32)
-	for rows.Next() {
-		var source, paymentID string
-		request := webhook.WatchRequest{Announce: true}
-		servertest.Must(w.t, rows.Scan(&source, &paymentID, &request.Reference, &request.Account))
-		path := client.Tenant(shopTenant, "sources", source, "watches", paymentID)
-		puts.Go(func() error {
-			return insist(w.ctx, func() error {
-				_, err := client.Call[webhook.Watch](w.ctx, w.nodes[0].api, http.MethodPut, path, request)
-				return err
+	for _, p := range w.purchases {
+		for _, each := range w.begun(p) {
+			announce := slices.ContainsFunc(each.mock.Truth(each.id).IDs, func(id string) bool {
+				return heard[paymentKey{each.source, id}] >= firstLost
 			})
-		})
+			w.mu.Lock()
+			watchIsLost := each.watchedAt.After(b.madeAt)
+			w.mu.Unlock()
+			if announce || watchIsLost {
+				puts.Go(func() error { return each.watch(webhook.WatchRequest{Reference: p.Reference, Announce: announce}) })
+			}
+		}
 	}
-	servertest.Must(w.t, errors.Join(rows.Err(), puts.Wait()))
+	servertest.Must(w.t, puts.Wait())
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"hash/fnv"
 	"io"
 	"math/rand/v2"
@@ -36,9 +35,8 @@ type scenario struct {
 	mock        *providertest.Mock
 	send        func(name string, n providertest.Notification) error // gets a webhook on its way to post
 
-	mu      sync.Mutex
-	wasPaid map[string]bool               // by the id of each payment whose life is over
-	plain   map[string]providertest.Shape // what a handler that trusts each webhook believes
+	mu    sync.Mutex
+	plain map[string]providertest.Shape // what a handler that trusts each webhook believes
 }
 
 // random returns a generator that depends on the seed, the scenario and the name, and not on timing.
@@ -52,80 +50,12 @@ func upTo(random *rand.Rand, longest time.Duration) time.Duration {
 	return time.Duration(random.Int64N(int64(longest)))
 }
 
-// pay takes one payment through its life.
-func (s *scenario) pay(number int) error {
-	reference := fmt.Sprint("order-", number)
-	random := s.random(reference)
-	sale := s.sale(random, reference)
-	paymentID, news := s.mock.Begin(sale)
-	s.believe(paymentID, s.mock.Truth(paymentID).Shape)
-	sent := 0
-	sendAll := func(news []providertest.Notification) (err error) {
-		for _, n := range news {
-			sent++
-			err = errors.Join(err, s.send(fmt.Sprint(reference, "-", sent), n))
-		}
-		return err
-	}
-	if err := sendAll(news); err != nil {
-		return err
-	}
-	o := order{
-		Reference: reference, Amount: sale.Amount, Currency: sale.Currency, Source: s.source, PaymentID: paymentID,
-		Account: sale.Account,
-	}
-	if random.IntN(4) == 0 { // news of the payment can reach the shop before its order does
-		s.after(upTo(random, longestDelay), func() error { return s.place(o) })
-	} else if err := s.placeAndAwait(o); err != nil {
-		return err
-	}
-	wasPaid := false
-	for _, steps := range life(random, sale) {
-		steps = slices.DeleteFunc(slices.Clone(steps), func(step providertest.Transition) bool {
-			return !s.mock.Allows(paymentID, step)
-		})
-		if len(steps) == 0 {
-			continue
-		}
-		step := pick(random, steps...)
-		<-time.After(upTo(random, longestStep))
-		if err := sendAll(s.mock.Apply(paymentID, step)); err != nil {
-			return err
-		}
-		wasPaid = wasPaid || step.To == providertest.Paid
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.wasPaid[paymentID] = wasPaid
-	return nil
-}
-
-func (s *scenario) place(o order) error {
-	return insist(s.ctx, func() error {
-		_, err := client.Call[order](s.ctx, s.shop.api, http.MethodPost, "/orders", o)
-		return err
-	})
-}
-
-// placeAndAwait returns once the shop has put its watch and heard of the first lookup. A watch is a
-// hint, so one that came after the payment's last change would hide whatever Chasqui had missed.
-// An open Checkout Session or PayPal order sends nothing, so there only the watch is awaited.
-func (s *scenario) placeAndAwait(o order) error {
-	if err := s.place(o); err != nil {
-		return err
-	}
-	if err := s.books.awaitStart(s.ctx, o.Reference, s.mock.Truth(o.PaymentID).Silent); err != nil {
-		return fmt.Errorf("%w\n%s", err, s.trace(o))
-	}
-	return nil
-}
-
-// trace shows how far a payment has come: its order, and the watch and the events of each of its ids.
-func (s *scenario) trace(o order) string {
+// trace shows how far a purchase has come: its order, and the watch and the events of each id of its payments.
+func (w *world) trace(p *purchase) string {
 	read := func(api client.Client, path string) string {
 		var answer json.RawMessage
-		err := insist(s.ctx, func() (err error) {
-			answer, err = client.Call[json.RawMessage](s.ctx, api, http.MethodGet, path, nil)
+		err := insist(w.ctx, func() (err error) {
+			answer, err = client.Call[json.RawMessage](w.ctx, api, http.MethodGet, path, nil)
 			return err
 		})
 		if err != nil {
@@ -133,14 +63,27 @@ func (s *scenario) trace(o order) string {
 		}
 		return string(answer)
 	}
-	lines := []string{"order: " + read(s.shop.api, "/orders/"+o.Reference)}
-	for _, id := range s.mock.Truth(o.PaymentID).IDs {
-		sent := url.Values{"type": {webhook.TypeReconciled}, "source_id": {s.source}, "resource_id": {id}}
-		lines = append(lines,
-			"watch of "+id+": "+read(s.nodes[0].api, client.Tenant(shopTenant, "sources", s.source, "watches", id)),
-			"events of "+id+": "+read(s.nodes[0].api, client.Tenant(shopTenant, "events")+"?"+sent.Encode()))
+	api := w.nodes[0].api
+	lines := []string{
+		"at the shop: " + read(w.shop.api, "/orders/"+p.Reference),
+		"at Chasqui: " + read(api, client.Tenant(shopTenant, "orders", p.Reference)),
+	}
+	for _, each := range w.begun(p) {
+		for _, id := range each.mock.Truth(each.id).IDs {
+			sent := url.Values{"type": {webhook.TypeReconciled}, "source_id": {each.source}, "resource_id": {id}}
+			lines = append(lines,
+				"watch of "+id+": "+read(api, client.Tenant(shopTenant, "sources", each.source, "watches", id)),
+				"events of "+id+": "+read(api, client.Tenant(shopTenant, "events")+"?"+sent.Encode()))
+		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+// begun returns the payments of a purchase that their providers have by now.
+func (w *world) begun(p *purchase) []*payment {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(p.payments), func(each *payment) bool { return each.id == "" })
 }
 
 // letter is a webhook that a provider has sent.

@@ -6,7 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"sync"
 	"time"
 
@@ -18,64 +18,63 @@ import (
 
 type paymentKey struct{ source, paymentID string }
 
+// announcement is one payment.reconciled.
+type announcement struct {
+	receiver.Payment
+	version int64
+}
+
 // shopBooks reads the shop's database, which tells its progress without adding to its load.
 type shopBooks struct {
 	db *sql.DB
 
 	mu        sync.Mutex
 	readAt    time.Time
-	unstarted map[string]bool // whether each order that had no watch or no payment at that time had its watch
+	unwatched map[string]bool // the orders that had not been put at that time
 
-	inboxRead int64 // the last row that announced has
-	announced map[paymentKey][]receiver.Payment
+	inboxRead int64 // the last row that the next two have
+	announced map[paymentKey][]announcement
+	changedAt map[paymentKey]int64 // the highest version of any event that named the payment, or its order's
 }
 
-// awaitStart returns once the shop has put a stored order's watch and, unless the payment is silent, heard of its first
-// lookup.
-func (b *shopBooks) awaitStart(ctx context.Context, reference string, silent bool) error {
+// await returns once the books, read after the call, meet a condition.
+func (b *shopBooks) await(ctx context.Context, condition func() bool) error {
 	const every = 200 * time.Millisecond
 	ctx, cancel := context.WithTimeout(ctx, 3*servertest.Patience) // kills can cut several lookups short in a row
 	defer cancel()
-	for {
+	for met := false; !met; {
 		since := time.Now()
 		<-time.After(every)
-		unstarted, err := b.unstartedSince(ctx, since)
-		if err != nil {
-			return fmt.Errorf("waiting for the watch and the first state of %s: %w", reference, err)
-		}
-		if watched, waits := unstarted[reference]; !waits || watched && silent {
-			return nil
+		if err := b.read(ctx, since, func() { met = condition() }); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
-// unstartedSince shares one query among all who wait.
-func (b *shopBooks) unstartedSince(ctx context.Context, since time.Time) (map[string]bool, error) {
+// read shows the books as they were after a time. All who ask at about the same time share one reading.
+func (b *shopBooks) read(ctx context.Context, since time.Time, look func()) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.readAt.After(since) {
-		return b.unstarted, ctx.Err()
-	}
-	readAt, unstarted := time.Now(), map[string]bool{}
-	rows, err := b.db.QueryContext(ctx,
-		"SELECT reference, watched FROM orders WHERE NOT watched OR NOT fulfilled AND reference NOT IN (SELECT reference FROM payments)")
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var reference string
-		var watched bool
-		if err := rows.Scan(&reference, &watched); err != nil {
-			return nil, err
+	if readAt := time.Now(); !b.readAt.After(since) {
+		if err := errors.Join(b.readUnwatched(ctx), b.readInbox(ctx)); err != nil {
+			return err
 		}
-		unstarted[reference] = watched
+		b.readAt = readAt
 	}
-	if err := rows.Err(); err != nil {
-		return nil, err
+	look()
+	return ctx.Err()
+}
+
+func (b *shopBooks) readUnwatched(ctx context.Context) error {
+	var text []byte
+	err := b.db.QueryRowContext(ctx, "SELECT json_group_object(reference, json('true')) FROM orders WHERE NOT watched").
+		Scan(&text)
+	if err != nil {
+		return err
 	}
-	b.readAt, b.unstarted = readAt, unstarted
-	return unstarted, nil
+	clear(b.unwatched)
+	return json.Unmarshal(text, &b.unwatched)
 }
 
 // readInbox adds the shop's new events to announced, also those that it ignored or that were overtaken.
@@ -90,7 +89,8 @@ func (b *shopBooks) readInbox(ctx context.Context) error {
 		var event struct {
 			Source   receiver.Source   `json:"source"`
 			Resource receiver.Resource `json:"resource"`
-			Payment  receiver.Payment  `json:"payment"`
+			Payment  *receiver.Payment `json:"payment"`
+			Order    receiver.Order    `json:"order"`
 		}
 		if err := rows.Scan(&b.inboxRead, &body); err != nil {
 			return err
@@ -98,8 +98,15 @@ func (b *shopBooks) readInbox(ctx context.Context) error {
 		if err := json.Unmarshal(body, &event); err != nil {
 			return err
 		}
-		key := paymentKey{event.Source.ID, event.Resource.ID}
-		b.announced[key] = append(b.announced[key], event.Payment)
+		version := event.Resource.Version
+		if key := (paymentKey{event.Source.ID, event.Resource.ID}); event.Payment != nil {
+			b.announced[key] = append(b.announced[key], announcement{*event.Payment, version})
+			b.changedAt[key] = max(b.changedAt[key], version)
+		}
+		for _, listed := range event.Order.Payments {
+			key := paymentKey{listed.SourceID, listed.ID}
+			b.changedAt[key] = max(b.changedAt[key], version)
+		}
 	}
 	return rows.Err()
 }

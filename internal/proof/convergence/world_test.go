@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -20,7 +21,6 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
-	"github.com/chasqui-hooks/chasqui/receiver"
 )
 
 const shopTenant = "shop"
@@ -57,9 +57,11 @@ type world struct {
 	platform, shop *program
 	books          shopBooks
 	scenarios      []*scenario
+	purchases      []*purchase
+	mu             sync.Mutex // guards what their payments have come to
 
 	busy                                        atomic.Int64 // what has been started with after, and has not ended
-	unfinished                                  atomic.Int64 // payments
+	unfinished                                  atomic.Int64 // orders
 	webhooks, dropped, apiRequests, apiFailures atomic.Int64
 }
 
@@ -75,7 +77,9 @@ func startWorld(t *testing.T, engine testdb.Engine, chasqui, shop string) *world
 	api, address := w.nodes[0].api, servertest.FreeAddress(t)
 
 	var endpoint webhook.NewEndpoint
-	endpoint.URL, endpoint.EventTypes = "http://"+address+"/webhooks", []string{webhook.TypeReconciled}
+	// The shop acts on orders alone. Its inbox keeps the payments' events too, and the judge reads them there.
+	endpoint.URL = "http://" + address + "/webhooks"
+	endpoint.EventTypes = []string{webhook.TypeOrderReconciled, webhook.TypeReconciled}
 	// The shop can stay dead for longer than this, so some deliveries run out of attempts.
 	endpoint.Schedule = webhook.Schedule{
 		webhook.MinGap, webhook.Duration(300 * time.Millisecond), webhook.Duration(500 * time.Millisecond),
@@ -91,7 +95,7 @@ func startWorld(t *testing.T, engine testdb.Engine, chasqui, shop string) *world
 	db, err := sql.Open("sqlite", shopDB+"?_pragma=busy_timeout(30000)")
 	servertest.Must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
-	w.books.db, w.books.announced = db, map[paymentKey][]receiver.Payment{}
+	w.books.db, w.books.announced, w.books.changedAt = db, map[paymentKey][]announcement{}, map[paymentKey]int64{}
 
 	for _, kind := range kinds {
 		for _, dropPercent := range []int{0, 50, 100} {
@@ -128,7 +132,7 @@ func (w *world) addScenario(k kind, dropPercent int) {
 		mock: k.newMock(providertest.Options{
 			ListDelay: 500 * time.Millisecond, PageSize: 25, TokenLife: 5 * time.Second,
 		}),
-		wasPaid: map[string]bool{}, plain: map[string]providertest.Shape{},
+		plain: map[string]providertest.Shape{},
 	}
 	source := webhook.NewSource{ID: s.source}
 	if k.platform {
