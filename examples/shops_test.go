@@ -22,7 +22,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-const tenant = "/v1/tenants/shop"
+const tenant, account = "/v1/tenants/shop", "acct_1"
 
 type shop struct {
 	t                     *testing.T
@@ -102,12 +102,12 @@ func (s shop) try(command string) {
 // checkOut orders for 50.00 USD, and returns the answer's status.
 func (s shop) checkOut(reference, source, paymentID string) int {
 	s.t.Helper()
-	checkout := `"checkouts":[{"source_id":%q,"id":%q}]`
+	checkout := `"checkouts":[{"source_id":%q,"id":%q,"account":%q}]`
 	if s.language == "go" {
-		checkout = `"source":%q,"payment_id":%q`
+		checkout = `"source":%q,"payment_id":%q,"account":%q`
 	}
-	response, err := http.Post(s.url+"/orders", "application/json", strings.NewReader(
-		fmt.Sprintf(`{"reference":%q,"amount":5000,"currency":"USD",`+checkout+`}`, reference, source, paymentID)))
+	response, err := http.Post(s.url+"/orders", "application/json", strings.NewReader(fmt.Sprintf(
+		`{"reference":%q,"amount":5000,"currency":"USD",`+checkout+`}`, reference, source, paymentID, account)))
 	servertest.Must(s.t, err)
 	defer response.Body.Close()
 	return response.StatusCode
@@ -167,12 +167,15 @@ func TestOrdersEndRightAndOutliveACrash(t *testing.T) {
 	})
 }
 
+// A payment in a connected account is found only if the checkout's account reaches its watch.
 func TestAnOrderShipsWithoutAnyWebhookOfTheProvider(t *testing.T) {
 	inEachLanguage(t, func(t *testing.T, s shop) {
 		stripe := providertest.Stripe(providertest.Options{})
 		api := httptest.NewServer(stripe)
 		defer api.Close()
-		paymentID := stripe.Create(5000).PaymentID
+		paymentID, _ := stripe.Begin(providertest.Sale{
+			Flow: providertest.Direct, Amount: 5000, Currency: "USD", Account: account,
+		})
 		stripe.Move(paymentID, providertest.Paid)
 		s.chasqui.Do(http.MethodPost, tenant+"/endpoints",
 			`{"url":"`+s.url+`/webhooks","secret":"`+s.secret+`","event_types":["order.reconciled"]}`)

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"cmp"
-	"encoding/json"
 	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -183,18 +181,10 @@ func (r *Reader) paymentsOfOrder(
 	return payments, anyAnnounced, err
 }
 
-// announceOrder sends order.reconciled. Its data is the order too, so that filters, formats and an endpoint whose body
-// is the data alone have something to work with. Such an endpoint sees no resource, so the data also has the version.
+// announceOrder sends order.reconciled.
 func (t *Txn) announceOrder(name webhook.Tenant, o webhook.OrderEntry) error {
-	data, err := json.Marshal(struct {
-		webhook.Order
-		Version int64 `json:"version"`
-	}{o.Order, o.Version})
-	entry := webhook.Entry{Snapshot: true, Envelope: webhook.Envelope{Data: data, Head: webhook.Head{
-		Type: webhook.TypeOrderReconciled, Order: &o.Order,
-		Resource: &webhook.Resource{Type: webhook.OrderResource, ID: o.Reference, Version: &o.Version},
-	}}}
-	return cmp.Or(err, t.submit(&Submission{Tenant: name, Entries: []webhook.Entry{entry}}))
+	entry := webhook.Entry{Snapshot: true, Envelope: o.Reconciled(o.Version)}
+	return t.submit(&Submission{Tenant: name, Entries: []webhook.Entry{entry}})
 }
 
 // takesOrders reports whether an endpoint with these event_types waits for order.reconciled. A pattern such as order.*

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -55,6 +56,21 @@ func (o Order) Equal(other Order) bool {
 		o.Currency == other.Currency && o.Paid == other.Paid && o.Refunded == other.Refunded &&
 		o.ExpiresAt.Std().Equal(other.ExpiresAt.Std()) &&
 		slices.EqualFunc(o.Payments, other.Payments, OrderPayment.equal)
+}
+
+// Reconciled returns the order.reconciled of one version, without its id, time and environment. Its data is the order
+// too, so that filters, formats and an endpoint whose body is the data alone have something to work with. Such an
+// endpoint sees no resource, so the data also has the version.
+func (o Order) Reconciled(version int64) Envelope {
+	// Texts, numbers and a Time always encode.
+	data, _ := json.Marshal(struct {
+		Order
+		Version int64 `json:"version"`
+	}{o, version})
+	return Envelope{Data: data, Head: Head{
+		Type: TypeOrderReconciled, Order: &o,
+		Resource: &Resource{Type: OrderResource, ID: o.Reference, Version: &version},
+	}}
 }
 
 // OrderPayment is a payment as its order lists it.

@@ -2,7 +2,6 @@ package sample
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -77,10 +76,10 @@ func (s Story) orderEvents(sale Sale, now time.Time) []webhook.Envelope {
 		}
 	}
 	for i, t := range s.orderTurns {
-		event := &events[i]
-		event.Type, event.Data = webhook.TypeOrderReconciled, json.RawMessage("{}")
-		event.Resource.Type, event.Resource.ID = webhook.OrderResource, sale.Reference
-		event.Order = new(payment.SettleOrder(order, t.payments(sale, firstID), event.Timestamp.Std()))
+		head := events[i].Head
+		settled := payment.SettleOrder(order, t.payments(sale, firstID), head.Timestamp.Std())
+		events[i] = settled.Reconciled(*head.Resource.Version)
+		events[i].ID, events[i].Timestamp, events[i].Environment = head.ID, head.Timestamp, head.Environment
 	}
 	return events
 }
