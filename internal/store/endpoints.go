@@ -249,6 +249,7 @@ func (t *Txn) configure(before *Endpoint, config EndpointConfig) error {
 		!slices.Equal(e.InForce.EventTypes, before.InForce.EventTypes) ||
 		!reflect.DeepEqual(e.InForce.Filter, before.InForce.Filter) {
 		t.reviseRoutes(e.TenantRef)
+		t.reconsider(e.Ref)
 	}
 	q := t.queue(e.Ref)
 	q.endpoint, t.lane(e.Ref).endpoints[e.Ref] = e, e

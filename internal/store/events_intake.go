@@ -276,6 +276,9 @@ func (in *intake) add(
 	if len(endpoints) == 0 {
 		in.noteUnrouted(s, owner, entry, seq.Stamp)
 	}
+	if s.only == 0 && entry.To == nil && !s.withholds(entry) {
+		in.noteSlips(owner, entry.Type, seq.Stamp)
+	}
 	in.noteIfErased(s, owner, entry, seq.Stamp)
 	in.observations = append(in.observations,
 		Observation{tenant: owner.ref, Kind: EventAccepted, FromSource: entry.Source != nil})

@@ -25,6 +25,7 @@ const (
 	mishapFailed       mishapKind = "failed"     // deliveries to an endpoint
 	mishapChallenged   mishapKind = "challenged" // attempts at an endpoint
 	mishapUnrouted     mishapKind = "unrouted"   // a tenant's events went to no endpoint
+	mishapSlip         mishapKind = "slip"       // an endpoint may miss a type of event by mistake
 	mishapVersion      mishapKind = "version"    // of a tenant's event was ignored
 	mishapRefused      mishapKind = "refused"    // signed webhooks at a source
 	mishapCondition    mishapKind = "condition"  // of a node
@@ -149,7 +150,7 @@ func (t *Txn) noteUnrouted(s *Submission, owner *tenant, entry webhook.Entry, se
 		}
 	case len(owner.routes) == 0: // One row serves for all types, since a platform can have many such merchants.
 		t.noteMishap(mishap{mishapKey: unroutedKey(owner.ref, entry.SourceID(), ""), firstEvent: seq})
-	default:
+	case s.Source != nil && s.Source.Config.Reconcile == nil:
 		t.noteMishap(mishap{mishapKey: unroutedKey(owner.ref, entry.SourceID(), entry.Type), firstEvent: seq})
 	}
 }
@@ -167,6 +168,13 @@ func (t *Txn) noteUnheard(tenant stamp.Stamp, eventType string, from stamp.Stamp
 func (t *Txn) reconsider(subject stamp.Stamp) {
 	t.Exec("DELETE FROM mishaps WHERE subject = $1 AND verdict = 'harmless' AND (kind <> $2 OR since = $3)", subject,
 		mishapAcknowledged, micros.Never)
+}
+
+// endMishap removes a mishap, so that the next like it is a new one.
+func (t *Txn) endMishap(key mishapKey) {
+	if t.Exec("DELETE FROM mishaps"+byMishapKey, key.subject, key.kind, key.name); key.kind == mishapSlip {
+		t.examineAgain(key.subject)
+	}
 }
 
 // forgetMishaps removes all that is noted of subjects that are being deleted.

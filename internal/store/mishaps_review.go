@@ -12,7 +12,7 @@ import (
 // reviewsAtOnce is how many mishaps one transaction judges or tidies.
 const reviewsAtOnce = 100
 
-// JudgeMishaps decides which of the events that have lately gone to no endpoint are a problem, and reports whether there
+// JudgeMishaps decides which of the events that endpoints have lately missed are a problem, and reports whether there
 // may be more. The verdict is stored, so that correcting a mistyped setting does not hide the events that it has cost.
 func (s *Store) JudgeMishaps(ctx context.Context) (more bool, err error) {
 	var pending []mishap
@@ -66,7 +66,7 @@ func (s *Store) TidyMishaps(ctx context.Context) (more bool, err error) {
 	err = s.reviewMishaps(ctx, outdated, func(t *Txn, m mishap) error {
 		found, err := (&survey{Reader: &t.Reader, now: t.Now}).evidenceOf(m)
 		if more = more || found.unfinished; found.hasEnded() {
-			t.Exec("DELETE FROM mishaps"+byMishapKey, m.subject, m.kind, m.name)
+			t.endMishap(m.mishapKey)
 		} else {
 			t.Exec("UPDATE mishaps SET first_event = $4"+byMishapKey, m.subject, m.kind, m.name, found.from)
 		}

@@ -170,7 +170,7 @@ func (s *Store) Acknowledge(ctx context.Context, act Action, id string, forGood 
 		case p.key.kind == mishapAcknowledged:
 			t.silence(p.key, t.Now)
 		default:
-			t.Exec("DELETE FROM mishaps"+byMishapKey, p.key.subject, p.key.kind, p.key.name)
+			t.endMishap(p.key)
 		}
 		t.Audit(act, "problem.acknowledge", p.SubjectID, detail)
 		return nil
@@ -198,6 +198,8 @@ func (v *survey) evidenceOf(m mishap) (evidence, error) {
 		return v.firstChallenged(m)
 	case mishapUnrouted:
 		return v.firstUnrouted(m)
+	case mishapSlip:
+		return v.firstSkipped(m)
 	case mishapCondition:
 		return evidence{stands: m.lastAt > v.now.Add(-conditionLife).UnixMicro()}, nil
 	case mishapVersion, mishapRefused, mishapAcknowledged: // These stand for as long as their row does.
@@ -236,6 +238,8 @@ func (v *survey) reportMishap(m mishap, found evidence) error {
 		return v.reportMissed(m, found)
 	case mishapUnrouted:
 		return v.reportUnrouted(m, found)
+	case mishapSlip:
+		return v.reportSlip(m, found)
 	case mishapRefused:
 		return v.reportRefused(m)
 	case mishapCondition:

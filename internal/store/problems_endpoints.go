@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -262,8 +261,3 @@ func (t *Txn) noteChange(act Action, before *Endpoint, status webhook.EndpointSt
 	}
 	return err
 }
-
-// joinDetails and splitDetails store several details of a problem in one column. None has a line break.
-func joinDetails(details ...string) string { return strings.Join(details, "\n") }
-
-func splitDetails(detail string) []string { return strings.Split(detail, "\n") }

@@ -11,7 +11,7 @@ import (
 // This file has the problems of events that have gone to no endpoint. Most such events are simply not wanted, so only
 // those are a problem for which there is a sign that someone is waiting.
 
-// judge decides about the mishaps of unrouted events.
+// judge decides about the mishaps that are noted without a verdict.
 type judge struct {
 	// lookalikes has the id of a tenant with endpoints for each tenant without any whose id looks like a slip for that.
 	lookalikes map[stamp.Stamp]string
@@ -55,35 +55,21 @@ func (j *judge) findLookalikes(r *Reader, pending []mishap) error {
 	}), "SELECT t.ref, t.id FROM tenants t WHERE "+hasEndpoint+" ORDER BY t.ref")
 }
 
-// decide returns the kind of problem that some unrouted events are, with its details, or that they are harmless.
+// decide returns the kind of problem that a mishap is, with its detail, or that it is harmless.
 func (j *judge) decide(r *Reader, m mishap) (verdict webhook.ProblemKind, detail string, err error) {
+	if m.kind == mishapSlip {
+		return r.decideOnSlip(m)
+	}
 	sourceID, eventType := m.stream()
-	if sourceID == "" && eventType == "" {
+	if sourceID == "" {
 		return j.decideOnTenant(r, m.subject)
 	}
 	var endpoints []*Endpoint
 	err = r.Query(r.scanEndpoints(func(e *Endpoint) { endpoints = append(endpoints, e) }),
-		selectEndpoints+"e.tenant = $1 AND e.deleted_at = 0 ORDER BY e.ref", m.subject)
-	for i := 0; err == nil && eventType != "" && i < len(endpoints); i++ {
-		if field, err := r.mistypedField(endpoints[i], eventType); field != "" || err != nil {
-			return webhook.ProblemFilterMistyped, joinDetails(endpoints[i].ID, field), err
-		}
-		types := endpoints[i].InForce.EventTypes
-		entry := webhook.MistypedEntry(types, eventType)
-		if entry == "" || webhook.MatchesType(types, eventType) {
-			continue
-		}
-		var catalogued int // If the operator has listed both types, both are meant.
-		err = r.Query(database.Into(&catalogued),
-			"SELECT COUNT(*) FROM event_types WHERE env = $1 AND name IN ($2, $3)", m.subject.Env(), entry, eventType)
-		if catalogued < 2 {
-			return webhook.ProblemTypeMistyped, joinDetails(endpoints[i].ID, entry), err
-		}
-	}
-	if err != nil || sourceID == "" {
+		selectEndpoints+"e.tenant = $1 AND e.deleted_at = 0", m.subject)
+	if err != nil {
 		return harmless, "", err
 	}
-
 	var paymentID string
 	source, err := r.sourceWithoutLookups(m.subject, sourceID)
 	if source != nil {
@@ -115,14 +101,16 @@ func (j *judge) decideOnTenant(r *Reader, tenant stamp.Stamp) (_ webhook.Problem
 	return webhook.ProblemWrongEnvironment, detail, err
 }
 
-// isUnrouted is the condition that no endpoint has got the event e or will get it, and that it is still of use.
-// An endpoint that has been deleted before it got the event does not count.
-const isUnrouted = `e.withdrawn = 0 AND e.retraction = 0 AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.event = e.seq
-		AND (d.state || '' IN ('succeeded', 'dismissed') OR (SELECT deleted_at FROM endpoints WHERE ref = d.endpoint) = 0))
+// isUnrouted is the condition that no endpoint has got the event e or will get it. An endpoint that has been deleted
+// before it got the event does not count.
+const isUnrouted = `NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.event = e.seq
+	AND (d.state || '' IN ('succeeded', 'dismissed') OR (SELECT deleted_at FROM endpoints WHERE ref = d.endpoint) = 0))`
+
+// isOfUse is the condition that the event e can still be sent, is not outdated, and has all its deliveries by now.
+const isOfUse = `e.withdrawn = 0 AND e.retraction = 0
 	AND NOT EXISTS (SELECT 1 FROM fan_outs f WHERE f.tenant = e.tenant AND f.event = e.seq) AND NOT ` + isSuperseded
 
-// firstUnrouted finds the oldest of a mishap's events that still has no endpoint. It reads at most StepSize events, since
-// after a recovery every later one of the type would otherwise be read.
+// firstUnrouted finds the oldest of a mishap's events that still has no endpoint.
 func (v *survey) firstUnrouted(m mishap) (found evidence, err error) {
 	sourceID, eventType := m.stream()
 	if m.verdict == webhook.ProblemNoLookups { // Turning lookups on settles the payments of the stored webhooks.
@@ -130,30 +118,40 @@ func (v *survey) firstUnrouted(m mishap) (found evidence, err error) {
 			return found, err
 		}
 	}
-	events, value := v.IndexedBy("events_by_tenant_type")+"WHERE tenant <> 0 AND type = $2", eventType
-	if eventType == "" {
-		events, value = v.IndexedBy("events_by_origin")+"WHERE tenant > 0 AND source_id = $2", sourceID
-	}
 	missed, err := v.stillMissed(m)
 	if err != nil {
 		return found, err
 	}
+	return v.firstMissed(m.subject, sourceID, eventType, m.firstEvent,
+		"(e.source_id = $5 OR "+isReconciled+") AND "+isUnrouted+" AND "+missed, sourceID)
+}
+
+// firstMissed finds a tenant's first event e that meets a condition, whose argument is $5. It walks the events of a type
+// or, without one, those of a source. It reads at most StepSize, since after a recovery it would otherwise read every
+// later event.
+func (v *survey) firstMissed(
+	tenant stamp.Stamp, sourceID, eventType string, from stamp.Stamp, condition string, argument any,
+) (found evidence, err error) {
+	events, value := v.IndexedBy("events_by_tenant_type")+"WHERE tenant <> 0 AND type = $2", eventType
+	if eventType == "" {
+		events, value = v.IndexedBy("events_by_origin")+"WHERE tenant > 0 AND source_id = $2", sourceID
+	}
 	seq := v.AsIndexed("seq")
-	window := " FROM (SELECT seq, ahead, tenant, type, resource_id, source_id, withdrawn, retraction FROM events" + events +
-		" AND tenant = $1 AND " + seq + " >= $3 ORDER BY " + seq + " LIMIT $4) e"
+	window := " FROM (SELECT seq, ahead, tenant, type, resource_id, source_id, target, withdrawn, retraction FROM events" +
+		events + " AND tenant = $1 AND " + seq + " >= $3 ORDER BY " + seq + " LIMIT $4) e"
 	err = v.Query(func(row database.Row) error {
 		var ahead stamp.Stamp
 		err := row.Scan(&found.from, &ahead, &found.name)
 		found.stands, found.eventAt = true, (found.from - ahead).Time()
 		return err
-	}, "SELECT e.seq, e.ahead, e.resource_id"+window+" WHERE (e.source_id = $5 OR "+isReconciled+") AND "+
-		"(SELECT "+isUnrouted+" AND "+missed+") LIMIT 1", m.subject, value, m.firstEvent, StepSize, sourceID)
+	}, "SELECT e.seq, e.ahead, e.resource_id"+window+" WHERE (SELECT "+condition+" AND "+isOfUse+") LIMIT 1",
+		tenant, value, from, StepSize, argument)
 	if err != nil || found.stands {
 		return found, err
 	}
 	var count int
-	err = v.Query(database.Into(&count, &found.from), "SELECT COUNT(*), COALESCE(MAX(e.seq), 0) + 1"+window, m.subject,
-		value, m.firstEvent, StepSize)
+	err = v.Query(database.Into(&count, &found.from), "SELECT COUNT(*), COALESCE(MAX(e.seq), 0) + 1"+window, tenant,
+		value, from, StepSize)
 	found.unfinished = count == StepSize
 	return found, err
 }
@@ -165,15 +163,12 @@ func (v *survey) reportUnrouted(m mishap, found evidence) error {
 	}
 	tenant, err := v.tenantID(m.subject)
 	sourceID, eventType := m.stream()
-	report := func(subjectID, variant string, details ...string) *problem {
-		return v.add(m.mishapKey, webhook.NewProblem(m.verdict, tenant, subjectID, variant, found.eventAt, details...))
+	report := func(subjectID, detail string) *problem {
+		return v.add(m.mishapKey, webhook.NewProblem(m.verdict, tenant, subjectID, "", found.eventAt, detail))
 	}
-	switch details := splitDetails(m.detail); {
-	case m.verdict == webhook.ProblemTypeMistyped || m.verdict == webhook.ProblemFilterMistyped:
-		report(details[0], m.name, eventType, details[1]).Command =
-			recoverCommand(tenant, details[0], found.eventAt, "unsent")
+	switch {
 	case webhook.IsReconciled(eventType):
-		p := report(tenant, "", found.name)
+		p := report(tenant, found.name)
 		return v.Query(v.scanEndpoints(func(e *Endpoint) {
 			if webhook.MatchesType(e.InForce.EventTypes, eventType) {
 				p.Command = recoverCommand(tenant, e.ID, found.eventAt, "unsent")
@@ -184,7 +179,7 @@ func (v *survey) reportUnrouted(m mishap, found evidence) error {
 	case sourceID != "":
 		report(sourceID, "")
 	default:
-		report(tenant, "", details...)
+		report(tenant, m.detail)
 	}
 	return err
 }

@@ -166,9 +166,13 @@ func TestBotChallengeIsAProblemUntilItsEventsAreSentAgain(t *testing.T) {
 func TestMistypedTypeIsAProblemUntilItsEventsAreSent(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{EventTypes: []string{"payout.paid"}})
+		f.addEndpoint("archive", webhook.EndpointSettings{MaxInFlight: new(webhook.MaxInFlight)})
 		f.publish("unwanted")
 		f.want(f.lateProblems(), "[]")
 		f.change(func(c *EndpointConfig) { c.EventTypes = []string{"payment.updatd"} })
+		f.publish("acknowledged")
+		f.want(f.lateProblems(), "[type_mistyped:ep]")
+		f.must(f.acknowledge(false))
 		f.publish(numbered(StepSize + 1)...)
 		f.want(f.lateProblems(), "[type_mistyped:ep]")
 		f.change(func(c *EndpointConfig) { c.EventTypes = []string{"payment.updated"} })

@@ -19,6 +19,8 @@ type tenant struct {
 	erasures int
 	// ordersSince is when its oldest order was put, or 0 if it has none.
 	ordersSince int64
+	// examinedTypes has the types for which noteSlips has looked at these routes.
+	examinedTypes map[string]bool
 	// checked is set once revision has been compared with the stored one. Any change of settings in the lane clears it,
 	// so that the next event compares them again.
 	checked bool
@@ -123,7 +125,7 @@ func (t *Txn) loadTenants(names ...webhook.Tenant) error {
 func (t *Txn) resetTenant(name webhook.Tenant, ref stamp.Stamp, revision int64) {
 	owner := t.tenant(name)
 	t.lane(ref).routes -= len(owner.routes)
-	owner.ref, owner.revision, owner.routes, owner.ordersSince = ref, revision, nil, 0
+	owner.ref, owner.revision, owner.routes, owner.ordersSince, owner.examinedTypes = ref, revision, nil, 0, nil
 }
 
 // reviseRoutes makes every node read a tenant's routes anew, and no other tenant's.

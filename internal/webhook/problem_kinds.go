@@ -107,13 +107,13 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 	},
 	ProblemTypeMistyped: {
 		AboutEndpoint, true,
-		"Events of the type %[1]s have gone to no endpoint, and this one takes %[2]s, so one of the two looks mistyped.",
+		"The endpoint has not got events of the type %[1]s, and it takes %[2]s, so one of the two looks mistyped.",
 		"Correct the endpoint's event types, and recover it including unsent events. If the events have the wrong " +
 			"type, they must be published again.",
 	},
 	ProblemFilterMistyped: {
 		AboutEndpoint, true,
-		"Events of the type %[1]s have gone to no endpoint, and they lack the field %[2]s that this one's filter needs.",
+		"The endpoint has not got events of the type %[1]s, which lack the field %[2]s that its filter needs.",
 		"Correct the filter, whose fields are paths within the event's data, and recover the endpoint including " +
 			"unsent events. If the filter is meant to leave out the rest, acknowledge this problem.",
 	},
