@@ -271,7 +271,7 @@ func TestPaidPaymentThatReachesNobodyIsAProblem(t *testing.T) {
 		renewal := inPesos("paid", "C", 100)
 		renewal.Renewal = true
 		f.lookUpAs(source, "p3", webhook.WatchRequest{}, renewal)
-		f.want(late(), "[payments_unheard:shop]")
+		f.want(late(), "[]")
 	})
 }
 

@@ -141,13 +141,12 @@ func (t *Txn) acknowledgeMisfit(key misfitKey, forGood bool) {
 
 // isMissed reports whether it is a problem that no endpoint has taken a reconciled event. An order without money can go
 // unheard. A tenant that listens to orders hears of a payment through its order, or else has the problem of a payment
-// without one; only a renewal would pass both by.
+// without one. A renewal belongs to no order, and a shop that takes only orders has chosen not to hear of it.
 func (owner *tenant) isMissed(entry webhook.Entry) bool {
 	if o := entry.Order; o != nil {
 		return o.State != webhook.OrderOpen && o.State != webhook.OrderExpired
 	}
-	p := webhook.ZeroIfNull(entry.Payment)
-	return p.Renewal && p.State == webhook.PaymentPaid || !owner.takesOrders()
+	return !owner.takesOrders()
 }
 
 // These are tenant.isMissed as conditions on the stored event e. A paid payment from before the tenant listened to
@@ -156,9 +155,9 @@ const (
 	isMissedOrder = `EXISTS (SELECT 1 FROM tenant_orders o WHERE o.reference = e.resource_id AND o.tenant = e.tenant
 		AND o.state || '' NOT IN ('open', 'expired'))`
 	isMissedByOrders = `EXISTS (SELECT 1 FROM payments p WHERE p.id = e.resource_id AND p.tenant = e.tenant
-		AND p.source_id = e.source_id AND p.state || '' = 'paid' AND (p.renewal = 1 OR
-		NOT EXISTS (SELECT 1 FROM tenant_orders o WHERE o.reference = p.reference AND o.tenant = p.tenant)
-		AND NOT EXISTS (SELECT 1 FROM misfits x WHERE x.tenant = p.tenant AND x.reference = p.reference)))`
+		AND p.source_id = e.source_id AND p.state || '' = 'paid' AND p.renewal = 0
+		AND NOT EXISTS (SELECT 1 FROM tenant_orders o WHERE o.reference = p.reference AND o.tenant = p.tenant)
+		AND NOT EXISTS (SELECT 1 FROM misfits x WHERE x.tenant = p.tenant AND x.reference = p.reference))`
 )
 
 // stillMissed returns the condition under which an unrouted event e of a mishap is a problem.
