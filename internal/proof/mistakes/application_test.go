@@ -106,6 +106,7 @@ func (a *application) apply(body []byte) {
 		Type     string            `json:"type"`
 		Resource receiver.Resource `json:"resource"`
 		Payment  payment           `json:"payment"` // of payment.reconciled
+		Order    payment           `json:"order"`   // of order.reconciled
 		Data     json.RawMessage   `json:"data"`
 	}
 	if json.Unmarshal(body, &event) != nil || !a.handles(event.Type) {
@@ -114,7 +115,7 @@ func (a *application) apply(body []byte) {
 	var published payment
 	_ = json.Unmarshal(event.Data, &published) // The data of payment.reconciled is the provider's, in any shape.
 	if id := event.Resource.ID; event.Resource.Version > a.versions[id] {
-		a.held[id], a.versions[id] = cmp.Or(event.Payment, published), event.Resource.Version
+		a.held[id], a.versions[id] = cmp.Or(event.Payment, event.Order, published), event.Resource.Version
 	}
 }
 

@@ -26,7 +26,7 @@ func TestBusyCalmMonthRaisesNoProblem(t *testing.T) {
 
 // liveCalmly spreads rounds of ordinary trade over 30 days, and looks at the list of problems after each step of time.
 func liveCalmly(t *testing.T, engine testdb.Engine, provider newMock, rounds int) {
-	w := newWorld(t, engine, provider)
+	w := newWorld(t, engine, provider, webhook.TypeReconciled)
 	refundsOnly := w.newApplication("florist", typeRefunded)
 	choosy := w.newApplication("jeweller", typePaid)
 	w.node.Do(http.MethodPatch, choosy.endpoint(), `{"filter":[{"field":"amount","gte":1000000}]}`)

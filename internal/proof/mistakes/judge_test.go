@@ -86,7 +86,7 @@ func judge(t *testing.T, engine testdb.Engine, m mistake) (*world, outcome) {
 	if m.provider == nil {
 		m.provider = providertest.Generic // It has no list from which catch-up could make up for the mistake.
 	}
-	w := newWorld(t, engine, m.provider)
+	w := newWorld(t, engine, m.provider, cmp.Or(m.shopTakes, webhook.TypeReconciled))
 	w.trade()
 	w.settle()
 	w.skip(time.Minute)
@@ -99,6 +99,7 @@ func judge(t *testing.T, engine testdb.Engine, m mistake) (*world, outcome) {
 		result = refused
 		repair()
 		w.publishAgain()
+		w.putOrdersAgain()
 	}
 	w.pass(notice)
 	if len(w.problems()) > 0 {

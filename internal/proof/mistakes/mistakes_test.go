@@ -1,6 +1,7 @@
 package mistakes
 
 import (
+	"slices"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
@@ -10,10 +11,11 @@ import (
 
 // mistake is something that goes wrong. It says nothing of how it should end.
 type mistake struct {
-	name     string
-	where    place
-	make     maker
-	provider newMock
+	name      string
+	where     place
+	make      maker
+	provider  newMock
+	shopTakes string // the type of event, payment.reconciled by default
 }
 
 // maker makes a mistake, and returns what removes its cause. That sends nothing which has been missed.
@@ -21,7 +23,9 @@ type maker func(*world) (repair func())
 
 const slipForPaid = "payment.payed"
 
-var mistakes = []mistake{
+var mistakes = slices.Concat(paymentMistakes, withOrders(orderMistakes))
+
+var paymentMistakes = []mistake{
 	{name: "the shop has another secret", where: inReach, make: wrongSecret},
 	{name: "a secret is rotated without overlap or telling", where: inReach, make: rotateUntold},
 	{name: "the URL has a wrong path", where: inReach, make: wrongPath},

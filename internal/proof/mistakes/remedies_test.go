@@ -23,6 +23,7 @@ const (
 	inSigning                // of a source's webhooks
 	inLookups                // a source's other settings, and its existence
 	inPublisher
+	inCheckout // the shop's code that puts orders
 	inMaxBody
 	inProxy
 	inOutbox
@@ -62,6 +63,11 @@ var remedies = map[webhook.ProblemKind]remedy{
 	webhook.ProblemTenantMistyped:      {look: at(inPublisher), then: (*world).publishAgain, acknowledges: true},
 	webhook.ProblemWrongEnvironment:    {look: at(inPublisher), then: (*world).publishAgain, acknowledges: true},
 	webhook.ProblemVersionIgnored:      {look: at(inPublisher), then: (*world).publishAgain, acknowledges: true},
+	webhook.ProblemOrdersUnheard:       {look: at(inSelection)},
+	webhook.ProblemOrderOverpaid:       {look: at(inCheckout), then: (*world).putOrdersAgain},
+	webhook.ProblemOrderPartlyPaid:     {look: at(inCheckout), then: (*world).putOrdersAgain},
+	webhook.ProblemMoneyUncounted:      {look: at(inCheckout), then: (*world).putOrdersAgain},
+	webhook.ProblemPaymentWithoutOrder: {look: at(inCheckout), then: (*world).putOrdersAgain},
 	webhook.ProblemHold:                {},
 	webhook.ProblemProxyDown:           {look: at(inProxy)},
 	webhook.ProblemOutboxDown:          {look: at(inOutbox)},

@@ -77,6 +77,9 @@ func (w *world) sell(steps ...providertest.Transition) (paymentID string) {
 	paymentID, news := w.checkout.mock.Begin(providertest.Sale{Amount: amount, Reference: reference})
 	w.notify(news)
 	w.watch(paymentID)
+	if w.usesOrders() {
+		w.placeOrder(order{reference, amount, w.checkout.mock.Truth(paymentID).Currency})
+	}
 	w.change(paymentID, steps...)
 	return paymentID
 }
@@ -86,7 +89,11 @@ func (w *world) change(paymentID string, steps ...providertest.Transition) {
 		w.notify(w.checkout.mock.Apply(paymentID, step))
 	}
 	truth := w.checkout.mock.Truth(paymentID)
-	w.shop.truth[paymentID] = payment{
+	key := paymentID
+	if w.usesOrders() {
+		key = truth.Reference
+	}
+	w.shop.truth[key] = payment{
 		State: truth.State, Amount: truth.Amount, Refunded: truth.Refunded, Currency: truth.Currency,
 		Reference: truth.Reference,
 	}

@@ -33,6 +33,7 @@ type world struct {
 	applications   []*application
 	shop, merchant *application
 	checkout       checkout
+	book           orderBook
 	publisher      publisher
 	orders         int
 
@@ -42,11 +43,11 @@ type world struct {
 
 type newMock func(providertest.Options) *providertest.Mock
 
-func newWorld(t *testing.T, engine testdb.Engine, provider newMock) *world {
+func newWorld(t *testing.T, engine testdb.Engine, provider newMock, shopTakes string) *world {
 	w := &world{t: t, engine: engine, db: engine.New(t)}
 	w.start()
 	w.testKey = w.node.NewKey(webhook.Tenant{Env: webhook.Test}, webhook.ScopeFull).Token
-	w.shop = w.newApplication("shop", webhook.TypeReconciled)
+	w.shop = w.newApplication("shop", shopTakes)
 	w.merchant = w.newApplication("bakery", typePaid, typeRefunded)
 	w.openCheckout(provider)
 	return w
