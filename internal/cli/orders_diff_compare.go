@@ -18,7 +18,7 @@ func (c *ordersDiffCommand) compareOrders(report *monthReport, b *books) {
 	var respelt []*bookedOrder
 	var assumed []string
 	for _, order := range b.orders {
-		f := c.compareOrder(order)
+		f := c.compareOrder(order, report.coverage)
 		report.add(f)
 		if order.spelt != "" {
 			respelt = append(respelt, order)
@@ -40,16 +40,18 @@ func (c *ordersDiffCommand) compareOrders(report *monthReport, b *books) {
 }
 
 // compareOrder judges the rows of one order by the rule that stored orders follow.
-func (c *ordersDiffCommand) compareOrder(booked *bookedOrder) finding {
-	f := finding{Line: booked.line, Reference: booked.reference, Payments: []webhook.OrderPayment{}}
+func (c *ordersDiffCommand) compareOrder(booked *bookedOrder, sources coverage) finding {
+	f := finding{Line: booked.line, Reference: booked.reference}
 	renewals := 0
+	var copies []payment.Copy
 	for _, p := range booked.payments {
 		if p.Payment.Renewal {
 			renewals++
 		} else {
-			f.Payments = append(f.Payments, asOrderPayment(p))
+			copies = append(copies, payment.Copy{OrderPayment: asOrderPayment(p), ChangedAt: p.ChangedAt.Std()})
 		}
 	}
+	f.Payments = payment.WithoutCopies(copies, func(id string) payment.Issuer { return sources.issuers[id] })
 	if len(booked.states) > 0 {
 		f.FileState = booked.states[0]
 	}

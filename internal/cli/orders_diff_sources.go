@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
+	"github.com/chasqui-hooks/chasqui/internal/payment"
 	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -27,6 +28,8 @@ type coverage struct {
 	Notes []string `json:"notes"` // what the comparison leaves out, even with sources in good order
 	// SourcesHidden is set for a tenant key, which cannot read sources.
 	SourcesHidden bool `json:"sources_hidden"`
+
+	issuers map[string]payment.Issuer // by the source's id
 }
 
 func (v *coverage) gap(format string, args ...any) {
@@ -40,7 +43,7 @@ func (v *coverage) note(format string, args ...any) {
 // surveySources must run before the payments are read. Otherwise a source could catch up in between, and vouch for
 // payments that the diff has not seen.
 func (c *ordersDiffCommand) surveySources(ctx context.Context, s *session) (coverage, error) {
-	v := coverage{Gaps: []string{}, Notes: []string{}}
+	v := coverage{Gaps: []string{}, Notes: []string{}, issuers: map[string]payment.Issuer{}}
 	sources, err := list[webhook.Source](ctx, s, client.Tenant(s.tenant, "sources"), nil, everything)
 	if statusOf(err) == http.StatusForbidden {
 		v.SourcesHidden = true
@@ -53,6 +56,7 @@ func (c *ordersDiffCommand) surveySources(ctx context.Context, s *session) (cove
 		v.gap("The tenant %s has no source; check --tenant and the key's environment.", s.tenant)
 	}
 	for _, source := range sources.Data {
+		v.issuers[source.ID] = payment.IssuerOf(source.SourceSettings)
 		if slices.Contains(c.SkipSource, source.ID) {
 			continue
 		}

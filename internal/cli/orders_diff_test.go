@@ -72,6 +72,19 @@ func TestMonthEndListsOrdersThatDifferAndMoneyWithoutARow(t *testing.T) {
 		"p10,pay,'007,paid,5.00,0.00,USD")
 }
 
+func TestMonthEndCountsAPaymentOfAReplacedSourceOnce(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t)
+	b := p.withBank()
+	p.sell(b, "p1", "half", "approved", 500, "USD")
+	p.ok("sources delete pay --tenant acme")
+	p.addBankSource(b, "successor")
+	p.ok("watches add successor p1")
+	p.until("payments list --tenant acme", "successor")
+	_, stdout, _ := p.typing("Pedido;Total\nhalf;10\n").run(monthEnd)
+	has(t, stdout, "half differs 10.00 partly_paid 5.00 USD")
+}
+
 func TestARowTakesItsPaymentsFromOutsideThePeriod(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t)

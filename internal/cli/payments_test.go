@@ -25,11 +25,17 @@ type bank struct {
 
 func (p platform) withBank() *bank {
 	b := &bank{payments: map[string]string{}, refusals: map[string][]int{}}
+	p.addBankSource(b, "pay")
+	return b
+}
+
+func (p platform) addBankSource(b *bank, id string) {
 	api := httptest.NewServer(b)
 	p.t.Cleanup(api.Close)
-	p.ok("sources create standard --tenant acme --id pay --reconcile-token t --reconcile-amount-units minor --reconcile-lookup-path /p/{id} --reconcile-status-field status "+
-		"--reconcile-final-statuses approved,refunded --reconcile-rate-limit 1000 --reconcile-base-url", api.URL)
-	return b
+	p.ok("sources create standard --tenant acme --reconcile-token t --reconcile-amount-units minor "+
+		"--reconcile-lookup-path /p/{id} --reconcile-status-field status "+
+		"--reconcile-final-statuses approved,refunded --reconcile-rate-limit 1000 --reconcile-base-url", api.URL,
+		"--id", id)
 }
 
 func (b *bank) ServeHTTP(w http.ResponseWriter, r *http.Request) {
