@@ -72,8 +72,9 @@ func TestEveryOrderEndsRight(t *testing.T) {
 func (w *world) makePurchases() {
 	queue := make(chan *purchase, *orderCount)
 	for number := range *orderCount {
-		w.purchases = append(w.purchases, w.scenarios[number%len(w.scenarios)].drawPurchase(fmt.Sprint("order-", number)))
-		queue <- w.purchases[number]
+		p := w.scenarios[number%len(w.scenarios)].drawPurchase(fmt.Sprint("order-", number))
+		w.purchases = append(w.purchases, p)
+		queue <- p
 	}
 	close(queue)
 	w.unfinished.Store(int64(*orderCount))

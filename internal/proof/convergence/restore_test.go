@@ -72,7 +72,8 @@ func (w *world) restore(b backup) {
 			watchIsLost := each.watchedAt.After(b.madeAt)
 			w.mu.Unlock()
 			if announce || watchIsLost {
-				puts.Go(func() error { return each.watch(webhook.WatchRequest{Reference: p.Reference, Announce: announce}) })
+				request := webhook.WatchRequest{Reference: p.Reference, Announce: announce}
+				puts.Go(func() error { return each.watch(request) })
 			}
 		}
 	}
