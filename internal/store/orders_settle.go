@@ -125,6 +125,7 @@ func (t *Txn) settleOrder(w *orderWork) (err error) {
 	}
 	if o.live {
 		t.noteMisfits(owner.ref, o.Order, payments)
+		t.noteMovedPayment(owner.ref, w)
 	}
 	if err != nil || !changed || !sends {
 		return err

@@ -219,6 +219,24 @@ func TestNewestOrderEventIsNeverGivenUp(t *testing.T) {
 	})
 }
 
+func TestPaymentThatLeavesAPaidOrderIsAProblem(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", onlyOrders)
+		source := f.addSource("psp", lookups())
+		moveTo := func(reference string) []string {
+			f.lookUpAs(source, "p1", webhook.WatchRequest{Reference: reference}, inPesos("paid", "", 100))
+			f.deliverAll()
+			return f.problems()
+		}
+		f.putOrder("A", 100)
+		f.putOrder("B", 100)
+		f.want(moveTo("A"), "[]")
+		f.want(moveTo("B"), "[order_lost_payment:shop]")
+		f.pay(source, "p2", "paid", "A", 100)
+		f.want(f.problems(), "[]")
+	})
+}
+
 func TestMoneyThatDoesNotFitItsOrderIsAProblem(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", onlyOrders)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -58,6 +59,20 @@ func (t *Txn) noteMisfits(tenant stamp.Stamp, order webhook.Order, payments []we
 	note(webhook.ProblemOrderPartlyPaid, order.State == webhook.OrderPartlyPaid, order.Paid)
 }
 
+// noteMovedPayment raises a misfit for an order that was paid, and no longer is because a payment has been given another
+// reference. The shop has shipped it, and would ship the other order for the same money.
+func (t *Txn) noteMovedPayment(tenant stamp.Stamp, w *orderWork) {
+	isCovered := func(o storedOrder) bool { return o.State == webhook.OrderPaid || o.State == webhook.OrderOverpaid }
+	hasLeft := func(c paymentChange) bool { return c.after.reference != w.reference }
+	key := misfitKey{reference: w.reference, tenant: tenant, kind: webhook.ProblemPaymentMoved}
+	switch was, is := isCovered(w.before), isCovered(w.after); {
+	case was && !is && slices.ContainsFunc(w.changes, hasLeft):
+		t.raiseMisfit(key, 0)
+	case is && !was:
+		t.Exec("DELETE FROM misfits"+byMisfitKey, key.args()...)
+	}
+}
+
 // noteOrphans follows the payments that have, or have just lost, a reference for which there is no order.
 func (t *Txn) noteOrphans(owner *tenant, w *orderWork) {
 	for _, c := range w.changes {
@@ -100,7 +115,7 @@ func (v *survey) lookAtOrders() error {
 		var kind webhook.ProblemKind
 		err := row.Scan(&tenant, &id, &kind)
 		before := v.cutoff()
-		if kind == webhook.ProblemOrderOverpaid || kind == webhook.ProblemMoneyUncounted {
+		if kind != webhook.ProblemOrderPartlyPaid && kind != webhook.ProblemPaymentWithoutOrder {
 			before = micros.Never
 		}
 		tenantIDs[tenant] = id

@@ -34,6 +34,7 @@ const (
 
 	ProblemOrdersUnheard       ProblemKind = "orders_unheard"
 	ProblemOrderOverpaid       ProblemKind = "order_overpaid"
+	ProblemPaymentMoved        ProblemKind = "order_lost_payment"
 	ProblemOrderPartlyPaid     ProblemKind = "order_partly_paid"
 	ProblemMoneyUncounted      ProblemKind = "order_money_uncounted"
 	ProblemPaymentWithoutOrder ProblemKind = "payment_without_order"
@@ -214,6 +215,11 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 		AboutTenant, true,
 		"More has been paid for the order %[1]s than it costs.",
 		"Refund the excess at the provider, or correct the order's amount.",
+	},
+	ProblemPaymentMoved: {
+		AboutTenant, true,
+		"The order %[1]s was paid and may have been shipped, and its payment has since been given another reference.",
+		"Watch the payment with its right reference. If the new one is right, call this order back or ask for its money.",
 	},
 	ProblemOrderPartlyPaid: {
 		AboutTenant, true,

@@ -4,7 +4,7 @@ import "slices"
 
 // aboutOneOrder are the kinds of problem whose first detail is the reference of a stored order.
 var aboutOneOrder = []ProblemKind{
-	ProblemOrdersUnheard, ProblemOrderOverpaid, ProblemOrderPartlyPaid, ProblemMoneyUncounted,
+	ProblemOrdersUnheard, ProblemOrderOverpaid, ProblemOrderPartlyPaid, ProblemMoneyUncounted, ProblemPaymentMoved,
 }
 
 // OrderReference returns the reference of the order that a problem made by NewProblem is about, or "".
