@@ -1,6 +1,9 @@
 package cli
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestARangeThatPassesRetentionWarns(t *testing.T) {
 	t.Parallel()
@@ -21,7 +24,7 @@ func TestARangeThatPassesRetentionWarns(t *testing.T) {
 	} {
 		code, output, remarks := p.run(command)
 		equal(t, command+": exit code", code, 0)
-		equal(t, command+": a warning", remarks != "", warns)
+		equal(t, command+": a warning", strings.Contains(remarks, "retention"), warns)
 		lacks(t, output, "retention")
 		if warns {
 			has(t, remarks, "complete only from", "--retention")

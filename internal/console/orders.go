@@ -116,7 +116,7 @@ func showOrder(v *visit) error {
 // orderWith returns nil if no order has the reference.
 func (v *visit) orderWith(reference string) (*webhook.OrderEntry, error) {
 	if webhook.CheckOrderReference(reference) != nil {
-		return nil, nil
+		return nil, nil //nolint:nilerr // No order can have such a reference.
 	}
 	return optional(v.Order(v.ctx, v.tenant, reference))
 }

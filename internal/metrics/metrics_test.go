@@ -104,7 +104,7 @@ func receive(t *testing.T, n *servertest.Node) {
 	source := servertest.Call[webhook.Source](n, http.MethodPost, client.Tenant("inbox", "sources"), settings)
 
 	notification := stripe.Create(100)
-	for _, age := range []time.Duration{0, 0, time.Hour} {
+	for _, age := range []time.Duration{time.Hour, 0, 0} {
 		request, err := notification.Request(t.Context(), n.URL+source.Path, time.Now().Add(-age))
 		servertest.Must(t, err)
 		response, err := n.API.HTTP.Do(request)

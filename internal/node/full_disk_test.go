@@ -101,7 +101,7 @@ func TestAJobWithoutRoomDoesNotHoldUpOneThatRemoves(t *testing.T) {
 	testdb.Check(t, l.Write(ctx, store.LaneOf(0), func(t *store.Txn) error {
 		t.Exec("DELETE FROM jobs")
 		t.AddJob(store.Job{Kind: store.JobKind("delete_states")}) // It ends by adding another.
-		t.AddJob(store.Job{Kind: store.JobKind("delete_ids")})
+		t.AddJob(store.Job{Kind: store.JobKind("delete_orders")})
 		return nil
 	}))
 	db.isFull = true

@@ -219,9 +219,10 @@ func TestDescribedLimitsAreThoseInForce(t *testing.T) {
 		}
 		eachField(o, func(path string, field *apitest.Schema) {
 			item := `"1s"` // passes as a duration, a type, a status and a path
-			if path == "events" {
+			switch path {
+			case "events":
 				item = approved
-			} else if path == "checkouts" {
+			case "checkouts":
 				item = `{"source_id":"psp","id":"p1"}`
 			}
 			for value, allowed := range edgesOf(field, item) {

@@ -87,8 +87,10 @@ func TestProcess(t *testing.T) {
 				t.Fatal("the disk never fills")
 			}
 		}
+		// One refusal does not show that, since the log can reach the limit first and is then emptied.
 		servertest.Eventually(t, "small events have taken the last room", func() bool {
-			status, _ := exchange(n, http.MethodPost, "/v1/tenants/other/events", approved)
+			exchange(n, http.MethodPost, "/v1/tenants/other/events", approved)
+			status, _ := exchange(n, http.MethodGet, "/readyz", "")
 			return status == http.StatusServiceUnavailable
 		})
 		expectFull(n)

@@ -24,7 +24,7 @@ func asTenant(n *servertest.Node, id string) *servertest.Node {
 // A new route that reads is held to the budget, unless it is named here.
 var smallAnswers = strings.Fields(
 	"getHealth getReadiness getOpenAPI probeSource getKey getEndpoint getEndpointSecret getSource getWatch " +
-		"getFormat getEventType getTenant getHold getRetraction getRecoveryProgress")
+		"getFormat getEventType getTenant getHold getRetraction getRecoveryProgress getOrder")
 
 func TestEveryLargeAnswerWaitsForItsTenantsShareWhileItsClientDoes(t *testing.T) {
 	onBoth(t, func(t *testing.T, db string) {

@@ -58,7 +58,7 @@ func isSlip(a, b string) bool {
 			return true
 		}
 	}
-	// An i and a y count as one letter, since a word that is spelt by ear, such as payed, is otherwise two slips away.
+	// An i and a y count as one letter, since a word that is spelt by ear is otherwise two slips away.
 	return levenshtein.ComputeDistance(strings.ReplaceAll(a, "y", "i"), strings.ReplaceAll(b, "y", "i")) <= 1
 }
 

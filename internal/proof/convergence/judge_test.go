@@ -128,8 +128,8 @@ func (s *scenario) historyOf(reference string, ids []string) (h history) {
 
 // judge counts a payment, and says what is wrong with it or returns "".
 func (p *payment) judge(counts *paymentCounts, reference string) string {
-	p.scenario.mu.Lock()
-	defer p.scenario.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	counts.payments++
 	truth := p.mock.Truth(p.id)
 	if p.plain[p.id] != truth.Shape {

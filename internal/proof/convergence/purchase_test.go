@@ -58,11 +58,12 @@ func (s *scenario) drawPurchase(reference string) *purchase {
 	p := &purchase{plan: single}
 	first := p.add(s, s.sale(random, reference))
 	p.order = order{Reference: reference, Amount: first.sale.Amount, Currency: first.sale.Currency}
-	if p.Amount == 0 { // A coupon has made the Session free, which the shop's price does not know.
+	switch {
+	case p.Amount == 0: // A coupon has made the Session free, which the shop's price does not know.
 		p.Amount = 100
-	} else if s.bills && random.IntN(3) == 0 {
+	case s.bills && random.IntN(3) == 0:
 		p.plan, first.sale.Subscribes, first.sale.Reference = subscription, true, reference
-	} else if random.IntN(2) == 0 {
+	case random.IntN(2) == 0:
 		p.plan = pick(random, split, twoProviders, double, short, late, foreign)
 	}
 	another := func(at *scenario, amount int64) {

@@ -66,6 +66,7 @@ var remedies = map[webhook.ProblemKind]remedy{
 	webhook.ProblemOrdersUnheard:       {look: at(inSelection)},
 	webhook.ProblemOrderOverpaid:       {look: at(inCheckout), then: (*world).putOrdersAgain},
 	webhook.ProblemOrderPartlyPaid:     {look: at(inCheckout), then: (*world).putOrdersAgain},
+	webhook.ProblemPaymentMoved:        {look: at(inCheckout), then: (*world).putOrdersAgain},
 	webhook.ProblemMoneyUncounted:      {look: at(inCheckout), then: (*world).putOrdersAgain},
 	webhook.ProblemPaymentWithoutOrder: {look: at(inCheckout), then: (*world).putOrdersAgain},
 	webhook.ProblemHold:                {},
@@ -113,7 +114,7 @@ func (w *world) runCommand(p shownProblem) {
 	if p.Command == "" {
 		return
 	}
-	args := append(strings.Fields(p.Command)[1:], "--url", w.node.URL, "--key", p.key)
+	args := slices.Concat(strings.Fields(p.Command)[1:], []string{"--url", w.node.URL, "--key", p.key})
 	if args[0] == "recover" { // Following a recovery goes by the real clock.
 		args = append(args, "--wait", "0s")
 	}

@@ -95,13 +95,11 @@ func (w *world) call(api client.Client, method, path, body string) error {
 	return nil
 }
 
-// try makes a request whose refusal its maker sees, and reports whether it was accepted.
-func (w *world) try(method, path, body string) bool {
-	refusal := w.call(w.node.API, method, path, body)
-	if refusal != nil {
+// try makes a request whose refusal its maker sees.
+func (w *world) try(method, path, body string) {
+	if refusal := w.call(w.node.API, method, path, body); refusal != nil {
 		w.refusals = append(w.refusals, refusal.Error())
 	}
-	return refusal == nil
 }
 
 // pass lets time go by in steps that grow, so that the first retries are made about when they are due.
@@ -123,7 +121,10 @@ func (w *world) settle() {
 	for range 2 {
 		servertest.Must(w.t, w.node.RunChores(w.t.Context()))
 		// A look takes several queries, between which work can move from one stage to another.
-		servertest.Eventually(w.t, "the server is idle", func() bool { return w.isIdle() && w.isIdle() })
+		servertest.Eventually(w.t, "the server is idle", func() bool {
+			wasIdle := w.isIdle()
+			return wasIdle && w.isIdle()
+		})
 	}
 }
 

@@ -42,7 +42,7 @@ func invoiceOf(p payment) []byte {
 }
 
 func invoicePaymentOf(p payment, expandInvoice bool) []byte {
-	invoice, status := []byte(encode(stripeID("in", p.number))), "open"
+	invoice, status := encode(stripeID("in", p.number)), "open"
 	if expandInvoice {
 		invoice = invoiceOf(p)
 	}

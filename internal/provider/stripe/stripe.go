@@ -111,12 +111,13 @@ func (p stripe) describe(body []byte) webhook.Arrival {
 		p.LookupPath != intentRoute && p.LookupPath != "" {
 		return arrival
 	}
-	if strings.HasPrefix(arrival.Type, "checkout.session.") {
+	switch {
+	case strings.HasPrefix(arrival.Type, "checkout.session."):
 		arrival.PaymentID = provider.Field(body, "data.object.id")
 		arrival.Hint.PaymentID = arrival.PaymentID
-	} else if isSession(related) || isInvoice(related) || pointerRoute(related) != "" {
+	case isSession(related) || isInvoice(related) || pointerRoute(related) != "":
 		arrival.Hint.PaymentID = related // a lookup finds its PaymentIntent
-	} else {
+	default:
 		arrival.Hint.PaymentID = invoiceHint(arrival.Type, body)
 	}
 	return arrival
