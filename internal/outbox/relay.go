@@ -15,9 +15,10 @@ import (
 // The table is polled. A trigger with NOTIFY would make the application's commits take turns,
 // and would work neither through a transaction pooler nor with prepared transactions.
 const (
-	// The pause between two looks doubles from minPause to maxPause while they find nothing.
-	minPause = 2 * time.Millisecond
-	maxPause = 16 * time.Millisecond
+	// The pause between two looks is a part of the time since a row was last found, from minPause to maxPause.
+	minPause      = 2 * time.Millisecond
+	maxPause      = 16 * time.Millisecond
+	quietPerPause = 4
 
 	firstLine   = math.MinInt64
 	linesAtOnce = 256
@@ -44,8 +45,8 @@ type relay struct {
 	floor    floor
 	shares   shares
 	done     chan *batch
-	finished []*batch // taken from done, and not yet settled
-	pause    time.Duration
+	finished []*batch  // taken from done, and not yet settled
+	foundAt  time.Time // when a look last found a row
 
 	failing  bool
 	warnedAt map[string]time.Time
@@ -139,18 +140,25 @@ func (r *relay) step(running context.Context) (pause time.Duration, err error) {
 			r.done <- b
 		}()
 	}
-	if r.pause = min(2*r.pause, maxPause); len(batches) > 0 || r.pause == 0 {
-		r.pause = minPause
+	if len(batches) > 0 {
+		r.foundAt = time.Now()
 	}
+	pause = pauseAfter(time.Since(r.foundAt))
 	switch {
 	case r.from != firstLine: // there are further lines
 		return 0, nil
 	case len(batches) == 0:
 		// Looks are slow while a row that cannot be stored keeps the floor below rows that cannot be vacuumed.
 		// They must not then take a whole core of the application's database.
-		return max(r.pause, min(time.Since(began), restTime)), nil
+		return max(pause, min(time.Since(began), restTime)), nil
 	}
-	return r.pause, nil
+	return pause, nil
+}
+
+// pauseAfter goes by time, and not by the number of empty looks. Each batch that finishes causes a look, so by that
+// number a busy outbox would pass for an idle one between any two rows.
+func pauseAfter(quiet time.Duration) time.Duration {
+	return min(max(quiet/quietPerPause, minPause), maxPause)
 }
 
 // renew keeps the lease or asks for it, when that is due. A node that cannot store events lets it end.
