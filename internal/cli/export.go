@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"strconv"
 	"time"
@@ -77,40 +74,20 @@ func (e export[T]) run(ctx context.Context, s *session) error {
 	if s.json && e.format == csvFormat {
 		return errors.New("choose either --format csv or --json")
 	}
-	out, progress := bufio.NewWriter(s.Out), s.progress()
-	for after, written := e.paging.After, 0; ; {
-		size := uint(webhook.MaxLimit)
-		if e.paging.Limit > 0 {
-			size = min(size, e.paging.Limit-uint(written))
-		}
-		page, err := e.read(ctx, s, after, size)
-		if err != nil && written > 0 {
-			return fmt.Errorf("the export is incomplete, with %s: %w; for the rest, add --after %s",
-				count(written, "row"), err, after)
-		} else if err != nil {
-			return err
-		}
-		if err := errors.Join(e.write(out, page.Data, after == ""), out.Flush()); err != nil {
-			return fmt.Errorf("the export is incomplete: %w", err)
-		}
-		switch after, written = page.Next, written+len(page.Data); {
-		case after == "":
-			s.warnOfRetention(page.RetainedSince)
-			return nil
-		case e.paging.Limit > 0 && uint(written) >= e.paging.Limit:
-			s.remark("There are more: raise --limit, or add --after %s", after)
-			return nil
-		}
+	read := pageReader[T](func(after string, size uint) (webhook.Page[T], error) { return e.read(ctx, s, after, size) })
+	progress, first, written := s.progress(), e.paging.After == "", 0
+	return writePages(s.printer, read.pages(e.paging), func(w io.Writer, items []T) error {
+		err := e.write(w, items, first)
+		first, written = false, written+len(items)
 		progress("%s so far.", count(written, "row"))
-	}
+		return err
+	})
 }
 
 // read asks again for a page while the server is busy or away.
 func (e export[T]) read(ctx context.Context, s *session, after string, size uint) (webhook.Page[T], error) {
-	q := query{"limit": strconv.Itoa(int(size)), "after": after}
-	maps.Copy(q, e.filter)
 	for try, wait := 1, firstExportWait; ; try, wait = try+1, wait*2 {
-		page, err := get[webhook.Page[T]](ctx, s, e.path, q)
+		page, err := pagesAt[T](ctx, s, e.path, e.filter)(after, size)
 		// JSON from some other server has no data and no cursor. It would pass for the last page, and the export would
 		// seem complete.
 		if err == nil && page.Data == nil {

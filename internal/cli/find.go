@@ -27,14 +27,15 @@ func tenantOf[T any](
 	if s.tenant != "" {
 		return s.tenant, nil
 	}
-	all, err := list[T](ctx, s, path, filter, everything)
-	if err != nil {
-		return "", err
-	}
 	var tenants []string
-	for _, item := range all.Data {
-		if tenant := owner(item); tenant != "" {
-			tenants = append(tenants, tenant)
+	for page, err := range pagesAt[T](ctx, s, path, filter).pages(everything) {
+		if err != nil {
+			return "", err
+		}
+		for _, item := range page.Data {
+			if tenant := owner(item); tenant != "" {
+				tenants = append(tenants, tenant)
+			}
 		}
 	}
 	slices.Sort(tenants)

@@ -72,17 +72,19 @@ func (c *keysListCommand) Run(ctx context.Context, streams Streams) error {
 		return err
 	}
 	defer s.Close()
-	var all results[webhook.Key]
-	for _, env := range c.Env {
-		for paging, more := (webhook.Paging{Limit: webhook.MaxLimit}), true; more; {
-			page, err := s.Keys(ctx, webhook.Tenant{Env: env, ID: c.Tenant}, paging)
-			if err != nil {
-				return err
+	return showPages(c.printer(streams), func(yield func(webhook.Page[webhook.Key], error) bool) {
+		for _, env := range c.Env {
+			read := pageReader[webhook.Key](func(after string, size uint) (webhook.Page[webhook.Key], error) {
+				return s.Keys(ctx, webhook.Tenant{Env: env, ID: c.Tenant}, webhook.Paging{Limit: int(size), After: after})
+			})
+			for page, err := range read.pages(everything) {
+				page.Next = "" // This command has no --after to offer.
+				if !yield(page, err) {
+					return
+				}
 			}
-			all, paging.After, more = append(all, page.Data...), page.Next, page.Next != ""
 		}
-	}
-	return c.printer(streams).show(all, func(t *text) { keyTable.write(t, all) })
+	}, keyTable)
 }
 
 type keysRevokeCommand struct {

@@ -2,13 +2,16 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/terminal"
 )
@@ -128,14 +131,35 @@ func (tb table[T]) write(t *text, items []T) {
 		t.line("%s", tb.empty)
 		return
 	}
-	t.row(tb.header...)
+	(&longTable[T]{table: tb}).write(t, items)
+}
+
+// longTable writes a table in parts, and remembers only the widths of its columns. A column never narrows, and widens
+// only from the part on that has a wider cell.
+type longTable[T any] struct {
+	table[T]
+	widths []int // nil until the header has been written
+}
+
+func (tb *longTable[T]) write(t *text, items []T) {
+	if len(items) > 0 && tb.widths == nil {
+		tb.row(t, slices.Clone(tb.header))
+	}
 	for _, item := range items {
 		cells := tb.cells(item)
 		for i, cell := range cells {
-			if cell == "" {
-				cells[i] = "-"
-			}
+			cells[i] = cmp.Or(cell, "-")
 		}
-		t.row(cells...)
+		tb.row(t, cells)
 	}
+}
+
+func (tb *longTable[T]) row(t *text, cells []string) {
+	tb.widths = append(tb.widths, make([]int, max(len(cells)-len(tb.widths), 0))...)
+	for i, cell := range cells[:len(cells)-1] {
+		width := utf8.RuneCountInString(terminal.Safe(cell))
+		tb.widths[i] = max(tb.widths[i], width)
+		cells[i] += strings.Repeat(" ", tb.widths[i]-width)
+	}
+	t.row(cells...)
 }

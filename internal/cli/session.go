@@ -3,10 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
-	"maps"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -109,62 +107,6 @@ func call[Response any](ctx context.Context, s *session, method, path string, bo
 
 func get[Response any](ctx context.Context, s *session, path string, q query) (Response, error) {
 	return call[Response](ctx, s, http.MethodGet, path+q.encode(), nil)
-}
-
-type pagingFlags struct {
-	Limit uint   `default:"50" placeholder:"N" help:"The most to list; 0 for all."`
-	After string `placeholder:"CURSOR" help:"Go on where an earlier list ended."`
-}
-
-// everything is the paging that reads a whole list.
-var everything = pagingFlags{}
-
-// list reads as many pages as the limit takes.
-func list[T any](
-	ctx context.Context, s *session, path string, filter query, paging pagingFlags,
-) (webhook.Page[T], error) {
-	all := webhook.Page[T]{Data: []T{}, Next: paging.After}
-	for {
-		size := uint(webhook.MaxLimit)
-		if paging.Limit > 0 {
-			size = min(size, paging.Limit-uint(len(all.Data)))
-		}
-		q := query{"limit": strconv.Itoa(int(size)), "after": all.Next}
-		maps.Copy(q, filter)
-		page, err := get[webhook.Page[T]](ctx, s, path, q)
-		all.Data, all.Next, all.RetainedSince = append(all.Data, page.Data...), page.Next, page.RetainedSince
-		if err != nil || all.Next == "" || paging.Limit > 0 && uint(len(all.Data)) >= paging.Limit {
-			return all, err
-		}
-	}
-}
-
-// showList reads a list and prints it.
-func showList[T any](
-	ctx context.Context, s *session, path string, filter query, paging pagingFlags, tb table[T],
-) error {
-	page, err := list[T](ctx, s, path, filter, paging)
-	if err != nil {
-		return err
-	}
-	return showPage(s, page, tb)
-}
-
-func showPage[T any](s *session, page webhook.Page[T], tb table[T]) error {
-	err := s.show(listOf(page.Data), func(t *text) { tb.write(t, page.Data) })
-	if page.Next != "" {
-		s.remark("There are more: raise --limit, or add --after %s", page.Next)
-	}
-	s.warnOfRetention(page.RetainedSince)
-	return err
-}
-
-// warnOfRetention says so if a list's range reaches further back than the server keeps its items.
-func (s *session) warnOfRetention(retainedSince *webhook.Time) {
-	if retainedSince != nil {
-		s.remark("Warning: this is complete only from %s on. The server's --retention removes what is older.",
-			retainedSince)
-	}
 }
 
 // pause waits before the next poll, and reports false if ctx ended first.

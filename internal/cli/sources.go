@@ -21,15 +21,15 @@ type sourcesCommand struct {
 type sourcesListCommand struct{ pagingFlags }
 
 func (c *sourcesListCommand) Run(ctx context.Context, s *session) error {
-	page, err := list[webhook.Source](ctx, s, s.listPath("sources"), nil, c.pagingFlags)
-	if err != nil {
-		return err
-	}
 	problems, err := s.problems(ctx, "")
 	if err != nil {
 		return err
 	}
-	return showPage(s, webhook.Page[sourceState]{Data: statesOfSources(page.Data, problems), Next: page.Next}, sourceTable)
+	read := pageReader[sourceState](func(after string, size uint) (webhook.Page[sourceState], error) {
+		page, err := pagesAt[webhook.Source](ctx, s, s.listPath("sources"), nil)(after, size)
+		return webhook.Page[sourceState]{Data: statesOfSources(page.Data, problems), Next: page.Next}, err
+	})
+	return showPages(s.printer, read.pages(c.pagingFlags), sourceTable)
 }
 
 type sourcesShowCommand struct{ sourceArgument }
