@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -135,7 +136,11 @@ func encode(answer any) ([][]byte, error) {
 			}
 			body = append(body, event)
 		}
-		return append(body, fmt.Appendf(nil, `],"next":%q,"more":%t}`+"\n", answer.Next, answer.More)), nil
+		end := fmt.Appendf(nil, `],"next":%q,"more":%t`, answer.Next, answer.More)
+		if len(answer.Cursors) > 0 { // A cursor has only letters and digits.
+			end = fmt.Appendf(end, `,"cursors":["%s"]`, strings.Join(answer.Cursors, `","`))
+		}
+		return append(body, append(end, "}\n"...)), nil
 	}
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)

@@ -165,13 +165,15 @@ func stateRoutes() []route {
 			if err != nil {
 				return webhook.Feed{}, err
 			}
-			return c.Feed(c.ctx, tenant, query)
+			return c.Feed(c.ctx, tenant, query, c.reply)
 		}),
 		get(route{
 			id: "getTenantFeed", pattern: "GET " + tenantPath + "/feed", right: service.Read,
 			summary: "Read every event of a tenant in order",
 			description: "A reader that follows next sees every event once. If retention has removed one first, it gets " +
 				"410 with the cursor to go on from.",
-		}, func(c call, query webhook.FeedQuery) (webhook.Feed, error) { return c.Feed(c.ctx, c.tenant, query) }),
+		}, func(c call, query webhook.FeedQuery) (webhook.Feed, error) {
+			return c.Feed(c.ctx, c.tenant, query, c.reply)
+		}),
 	}
 }

@@ -46,13 +46,7 @@ func (r *relay) run(ctx context.Context, hasStart bool) error {
 		}
 	}
 	r.feed.remark("Forwarding the events of %s to %s, from %s", r.feed.tenant, r.handler.Address(), r.feed.resumeFlag())
-	// The feed has a cursor only for each page, so pages of one let another run go on from any event.
-	err := r.feed.follow(ctx, 1, func(page webhook.Feed) error {
-		if len(page.Data) == 0 {
-			return nil
-		}
-		return r.forward(ctx, page.Data[0], page.Next)
-	})
+	err := r.feed.follow(ctx, func(body json.RawMessage, next string) error { return r.forward(ctx, body, next) })
 	// A 422 means that the server does not know the position, so there is no use in offering it again.
 	if statusOf(err) != http.StatusUnprocessableEntity {
 		r.feed.remark("To go on from here, add %s", r.feed.resumeFlag())

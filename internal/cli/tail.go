@@ -7,14 +7,22 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// tailLength is how many earlier events a tail begins with.
-const tailLength = 10
+const (
+	// tailLength is how many earlier events a tail begins with.
+	tailLength = 10
+	// followWait is how long a request waits for news. It is below the 30 seconds at which many proxies give up.
+	followWait = 25 * time.Second
+	// followPage is small enough that reading a page again, once it is older than pageFreshness, wastes little.
+	followPage    = 200
+	pageFreshness = 250 * time.Millisecond
+)
 
 type eventsTailCommand struct {
 	Since moment `xor:"start" placeholder:"TIME" help:"Begin then, not with the last 10 or, with --forward, the next one: 2d, 2026-01-31 or an RFC 3339 time."`
@@ -46,20 +54,13 @@ func (c *eventsTailCommand) Run(ctx context.Context, s *session) error {
 			return err
 		}
 	}
-	return feed.follow(ctx, webhook.MaxLimit, func(page webhook.Feed) error { return s.showBodies(page.Data) })
-}
-
-func (s *session) showBodies(bodies []json.RawMessage) error {
-	for _, body := range bodies {
+	return feed.follow(ctx, func(body json.RawMessage, _ string) error {
 		var head webhook.Head
 		if err := json.Unmarshal(body, &head); err != nil {
 			return err
 		}
-		if err := s.say(body, "%s", headline(head)); err != nil {
-			return err
-		}
-	}
-	return nil
+		return s.say(body, "%s", headline(head))
+	})
 }
 
 func headline(head webhook.Head) string {
@@ -81,10 +82,12 @@ type follower struct {
 // read returns the page at the follower's position, and waits for the server as long as that takes. It skips events
 // only if they can never be read, because retention has removed them or they are damaged, and then prints a remark.
 // Once ctx has ended it returns ctx's error.
-func (f *follower) read(ctx context.Context, limit int) (webhook.Feed, error) {
+func (f *follower) read(ctx context.Context, wait time.Duration) (webhook.Feed, error) {
 	for away := false; ; {
-		feed, err := get[webhook.Feed](ctx, f.session, f.path,
-			query{"after": f.after, "since": onlyIf(f.after == "", f.since), "limit": strconv.Itoa(limit)})
+		feed, err := get[webhook.Feed](ctx, f.session, f.path, query{
+			"after": f.after, "since": onlyIf(f.after == "", f.since), "limit": strconv.Itoa(followPage),
+			"cursors": "true", "wait": onlyIf(!away, wait.String()), // so that the server's return is told at once
+		})
 		refusal, refused := errors.AsType[*client.Error](err)
 		switch {
 		case ctx.Err() != nil:
@@ -110,21 +113,41 @@ func (f *follower) read(ctx context.Context, limit int) (webhook.Feed, error) {
 	}
 }
 
-// follow hands each page to take, and moves on only once take has succeeded, so a failure skips no event. It runs until
-// it is interrupted, which is not an error.
-func (f *follower) follow(ctx context.Context, limit int, take func(webhook.Feed) error) error {
+// follow hands each event to take, with the cursor just past it. It moves on only once take has succeeded, so a failure
+// skips no event. It runs until it is interrupted, which is not an error.
+func (f *follower) follow(ctx context.Context, take func(body json.RawMessage, next string) error) error {
 	for {
-		feed, err := f.read(ctx, limit)
+		asked := time.Now()
+		feed, err := f.read(ctx, followWait)
 		if err == nil {
-			err = take(feed)
+			err = f.handOver(feed, take)
 		}
 		if err != nil {
 			return onlyIf(ctx.Err() == nil, err)
 		}
-		if f.after = feed.Next; !feed.More {
-			pause(ctx)
+		if len(feed.Data) == 0 && !feed.More { // A node that drains answers at once, and must not be asked without pause.
+			waitFor(ctx, pollGap-time.Since(asked))
 		}
 	}
+}
+
+// handOver leaves the rest of a page once it is no longer fresh, so that it is read again. An event that is retracted
+// or erased while a slow handler has an earlier one would otherwise still go out as it was.
+func (f *follower) handOver(feed webhook.Feed, take func(body json.RawMessage, next string) error) error {
+	if len(feed.Cursors) != len(feed.Data) {
+		return errors.New("the answer is not Chasqui's; check the URL")
+	}
+	received := time.Now()
+	for i, body := range feed.Data {
+		if err := take(body, feed.Cursors[i]); err != nil {
+			return err
+		}
+		if f.after = feed.Cursors[i]; time.Since(received) > pageFreshness {
+			return nil
+		}
+	}
+	f.after = feed.Next
+	return nil
 }
 
 // startBeforeEnd sets the position so that about the last so many events are read. It goes by the server's times of
@@ -143,7 +166,7 @@ func (f *follower) skipToEnd(ctx context.Context) error {
 		return err
 	}
 	for {
-		feed, err := f.read(ctx, webhook.MaxLimit)
+		feed, err := f.read(ctx, 0)
 		if err != nil {
 			return err
 		}

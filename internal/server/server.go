@@ -47,13 +47,14 @@ type Server struct {
 	chat      *alert.Chat      // nil without an AlertURL
 	heartbeat *alert.Heartbeat // nil without a HeartbeatURL
 	stopping  atomic.Bool
+	endWaits  func()         // answers the requests that wait for news in a feed
 	stopSteps []func() error // the steps of Stop, which runs them in reverse order
 	stop      func() error
 }
 
 // Start opens the database, starts delivering and listens.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	s := &Server{config: config.withDefaults(), metrics: metrics.New()}
+	s := &Server{config: config.withDefaults(), metrics: metrics.New(), endWaits: func() {}}
 	s.metrics.WatchProxy(config.Policy.Proxy)
 	s.stop = sync.OnceValue(s.unwind)
 	if err := s.start(ctx); err != nil {
@@ -62,8 +63,12 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	return s, nil
 }
 
-// Drain makes /readyz fail, so that a load balancer turns away from the node. All else goes on until Stop.
-func (s *Server) Drain() { s.stopping.Store(true) }
+// Drain makes /readyz fail, so that a load balancer turns away from the node, and answers the requests that wait for
+// news in a feed, which would hold up the stop. All else goes on until Stop.
+func (s *Server) Drain() {
+	s.stopping.Store(true)
+	s.endWaits()
+}
 
 // Stop stops taking work, lets the attempts in flight finish, records them and closes the database.
 func (s *Server) Stop() error { return s.stop() }
@@ -154,6 +159,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	s.node.StartChores()
 	s.onStop(s.node.StopChores)
 	s.hearOtherNodes()
+	s.watchFeeds()
 	s.startAlerts()
 	s.onStop(s.node.StopAttempts)
 	return nil
@@ -175,6 +181,14 @@ func (s *Server) hearOtherNodes() {
 	})
 	s.onStop(listening.Wait)
 	s.onStop(cancel)
+}
+
+func (s *Server) watchFeeds() {
+	ctx, cancel := context.WithCancel(context.Background())
+	var watching sync.WaitGroup
+	watching.Go(func() { s.Store.WatchFeeds(ctx) })
+	s.endWaits = cancel
+	s.onStop(watching.Wait)
 }
 
 func (s *Server) listen(address string, handler http.Handler) (url string, err error) {

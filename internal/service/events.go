@@ -86,15 +86,6 @@ func (c Caller) Reprocess(
 	return c.store.Reprocess(ctx, act, id)
 }
 
-// Feed returns a page of a tenant's events, oldest first.
-func (c Caller) Feed(ctx context.Context, tenant string, query webhook.FeedQuery) (webhook.Feed, error) {
-	name, err := c.permit(Read, tenant)
-	if err != nil {
-		return webhook.Feed{}, err
-	}
-	return c.viewFeed(c.store.Feed(ctx, name, query))
-}
-
 // State returns a resource's latest state. A tenant key can read only payments.
 // The sourceID can be nil unless the id is known at several sources; "" is the published resource.
 func (c Caller) State(ctx context.Context, tenant, resourceType, id string, sourceID *string) (webhook.State, error) {

@@ -49,7 +49,9 @@ func (s *Store) Feed(ctx context.Context, name webhook.Tenant, query webhook.Fee
 				return err
 			}
 			body, err := r.payload(seq, stored)
-			feed.Data = append(feed.Data, body)
+			if feed.Data = append(feed.Data, body); query.Cursors {
+				feed.Cursors = append(feed.Cursors, seq.Cursor())
+			}
 			return err
 		}, "SELECT seq, retraction, body FROM events WHERE seq = $1", seqs)
 	})

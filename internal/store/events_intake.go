@@ -280,6 +280,9 @@ func (in *intake) add(
 		in.noteSlips(owner, entry.Type, seq.Stamp)
 	}
 	in.noteIfErased(s, owner, entry, seq.Stamp)
+	if len(in.news) == 0 || in.news[len(in.news)-1] != s.Tenant {
+		in.news = append(in.news, s.Tenant)
+	}
 	in.observations = append(in.observations,
 		Observation{tenant: owner.ref, Kind: EventAccepted, FromSource: entry.Source != nil})
 	if s.hints(entry) {

@@ -79,6 +79,7 @@ type Store struct {
 
 	formats     formatCache
 	tallies     tallies
+	feeds       feedWaits
 	onQueueDue  func([]Due)
 	onSourceDue func(stamp.Stamp)
 }
@@ -93,6 +94,8 @@ func New(db database.DB, options Options) *Store {
 	s.options, s.formats.decoded = options.withDefaults(), map[formatKey]decodedFormat{}
 	s.locks, s.writers = newLocks(db.Shared()), make(chan struct{}, db.Writers())
 	s.lists, s.longestWindow = fair.NewPool(int64(max(db.Connections()-spareConnections, 1))), longestWindow
+	s.feeds.byTenant = map[webhook.Tenant][]*FeedWait{}
+	s.feeds.joined, s.feeds.ended = make(chan struct{}, 1), make(chan struct{})
 	for i := range s.lanes {
 		s.lanes[i].forget()
 	}

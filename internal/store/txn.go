@@ -10,6 +10,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/lib/bug"
 	"github.com/chasqui-hooks/chasqui/internal/lib/micros"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // Txn is a writing transaction that holds some lanes. It gathers the changes that the rules make
@@ -31,6 +32,7 @@ type Txn struct {
 	claims       []Claim
 	dueSources   []stamp.Stamp
 	observations []Observation
+	news         []webhook.Tenant // whose feeds have new events
 	mishaps      map[mishapKey]mishap
 
 	// These wait for saveRecords.
@@ -155,6 +157,7 @@ func (t *Txn) saveLanes() {
 // announce tells this node's other parts what a commit has changed.
 func (t *Txn) announce(due []Due) {
 	t.store.onQueueDue(due)
+	t.store.feeds.wake(t.news)
 	for _, source := range t.dueSources {
 		t.store.onSourceDue(source)
 	}

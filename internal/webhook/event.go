@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 )
@@ -91,8 +92,25 @@ func (c StateChange) Validate(resourceType, id string) error {
 
 // FeedQuery says where to read a feed from.
 type FeedQuery struct {
-	Since Time `query:"since" doc:"Begin with the events accepted at this time. It is ignored if after is given."`
+	Since   Time     `query:"since" doc:"Begin with the events accepted at this time. It is ignored if after is given."`
+	Wait    Duration `query:"wait" doc:"If no event is waiting, answer as soon as one comes, or after this long, at most 30s."`
+	Cursors bool     `query:"cursors" doc:"Also give a cursor for each event."`
 	Paging
+}
+
+const (
+	// MaxFeedWait is the longest that a request can wait for news in a feed.
+	MaxFeedWait = Duration(30 * time.Second)
+	// MaxFeedWaits is how many requests of a tenant's keys can wait on one node at once.
+	MaxFeedWaits = 16
+)
+
+// Validate refuses a wait that would outlast the server's patience with a request.
+func (q FeedQuery) Validate() error {
+	if q.Wait < 0 || q.Wait > MaxFeedWait {
+		return apperr.Invalid("wait", "must be from 0s to %s", MaxFeedWait)
+	}
+	return nil
 }
 
 // Feed is a page of a tenant's events, oldest first, each as its webhook's body.
@@ -100,6 +118,8 @@ type Feed struct {
 	Data []json.RawMessage `json:"data" doc:"The events, oldest first, each as the body of its webhook."`
 	Next string            `json:"next" doc:"The cursor to give as after in the next request, also when no event is waiting."`
 	More bool              `json:"more" doc:"Further events are waiting."`
+
+	Cursors []string `json:"cursors,omitzero" doc:"If they were asked for and data is not empty: the cursor just past each of its events."`
 }
 
 // FeedEvent is an item of a feed.

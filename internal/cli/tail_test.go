@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func TestForwardingTakesABacklogInPagesAndThenWaitsForNews(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t)
+	const events = 50
+	p.publish("acme", numbered(events)...)
+	target, err := url.Parse(p.node.URL)
+	servertest.Must(t, err)
+	var requests atomic.Int64
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+	}))
+	defer proxy.Close()
+	l := p.laptop(webhook.ScopeRead)
+	tail := l.with("--url", proxy.URL).start("events tail --since 1h")
+	for i := range events {
+		l.gets(fmt.Sprint("evt_", i+1))
+	}
+	servertest.Eventually(t, "the tail waits", func() bool {
+		return p.node.Store.WaitingForFeed(webhook.Tenant{Env: webhook.Live, ID: "acme"}) == 1
+	})
+	equal(t, "far fewer requests than events", requests.Load() < events/2, true)
+	equal(t, "exit code", tail.stop(), 0)
+}
+
+func TestAPageIsReadAgainAfterASlowHandler(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var f follower
+		page := webhook.Feed{Data: make([]json.RawMessage, 3), Cursors: []string{"a", "b", "c"}, Next: "d"}
+		servertest.Must(t, f.handOver(page, func(_ json.RawMessage, next string) error {
+			waitFor(t.Context(), onlyIf(next == "b", time.Second))
+			return nil
+		}))
+		equal(t, "the position", f.after, "b")
+	})
+}
