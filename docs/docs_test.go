@@ -87,6 +87,8 @@ func TestLimitsPageHasTheLimitsInForce(t *testing.T) {
 		fmt.Sprint(webhook.MaxName, " characters"), fmt.Sprint(webhook.MaxNote, " bytes"),
 		fmt.Sprint(webhook.MaxBatch), fmt.Sprint(webhook.MaxFanOut), fmt.Sprint(webhook.MaxLimit),
 		fmt.Sprint(webhook.PageBytes>>20, " MiB or so, and at least one item"),
+		fmt.Sprintf("%d of its own keys and %[1]d of the operator's, each for up to %.0[2]f seconds",
+			webhook.MaxFeedWaits, webhook.MaxFeedWait.Std().Seconds()),
 		fmt.Sprintf("%d of each delivery's newest, within %d MiB or so", webhook.ShownAttempts, webhook.PageBytes>>20),
 		"1000 a second, and 2000 at once",
 		fmt.Sprintf("%d attempts of a delivery, or %d deliveries of an event", webhook.MaxReplayedAttempts,
