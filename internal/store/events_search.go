@@ -97,6 +97,8 @@ func (q search) run() (found []stamp.Stamp, err error) {
 		err = q.walkEndpoints(&found)
 	case f.Status == webhook.Pending || f.Status == webhook.Failed:
 		err = q.walkDeliveries(&found, nil)
+	case f.Status == webhook.Succeeded && f.Type == "" && f.SourceID == "":
+		err = q.walkSucceeded(&found)
 	default:
 		err = q.walkEvents(&found)
 	}
@@ -227,14 +229,7 @@ func (q search) walkDeliveries(found *[]stamp.Stamp, endpoints []stamp.Stamp) er
 		default:
 			c.add("d.state = ? AND d.state <> 'sending'", s)
 		}
-		c.add(event+" >= ?", q.within.Low)
-		c.add(event+" < ?", q.within.High)
-		q.onTime(c, "d.event - d.ahead")
-
-		from, before := "deliveries d"+q.IndexedBy(index), len(c.terms)
-		if q.onEvent(c); len(c.terms) > before {
-			from, c.terms = from+" CROSS JOIN events e", append(c.terms, "e.seq = d.event - 0")
-		}
+		from := q.onDelivery(c, index, event)
 		query := fmt.Sprintf("SELECT DISTINCT %[1]s FROM %[2]s WHERE %[3]s ORDER BY %[1]s DESC LIMIT %[4]s", event,
 			from, c, c.place(q.filter.Size()+1))
 		args := database.Args{c.args}
@@ -246,6 +241,18 @@ func (q search) walkDeliveries(found *[]stamp.Stamp, endpoints []stamp.Stamp) er
 		}
 	}
 	return nil
+}
+
+// onDelivery adds the filter to the conditions on the delivery d, and returns the tables that they need.
+func (q search) onDelivery(c *conditions, index, event string) (from string) {
+	c.add(event+" >= ?", q.within.Low)
+	c.add(event+" < ?", q.within.High)
+	q.onTime(c, "d.event - d.ahead")
+	from, before := "deliveries d"+q.IndexedBy(index), len(c.terms)
+	if q.onEvent(c); len(c.terms) > before {
+		from, c.terms = from+" CROSS JOIN events e", append(c.terms, "e.seq = d.event - 0")
+	}
+	return from
 }
 
 // A stream is a tenant's events from one source or, with an empty source id, those that were published to it.
