@@ -35,7 +35,7 @@ func (r *Reader) selectMissed() (failed, retrying string) {
 			"WHERE d.endpoint = e.ref AND d.state = 'waiting' AND d.at > "
 }
 
-func (r *Reader) endpointsTable(filter webhook.EndpointFilter) (ownedTable, error) {
+func (r *Reader) endpointsTable(name webhook.Tenant, filter webhook.EndpointFilter) (ownedTable, error) {
 	table := ownedTable{alias: "e"}
 	condition := "e.deleted_at = 0"
 	if filter.Disabled {
@@ -49,13 +49,45 @@ func (r *Reader) endpointsTable(filter webhook.EndpointFilter) (ownedTable, erro
 		if err != nil {
 			return table, err
 		}
-		failed, retrying := r.selectMissed()
-		condition, table.args = condition+" AND (EXISTS ("+failed+") OR EXISTS ("+retrying+"$1))",
-			[]any{clock.Now.UnixMicro()}
+		if name.ID == "" {
+			table.newest = func(within stamp.Span, limit int) ([]stamp.Stamp, error) {
+				return r.newestMissed(condition, clock.Now, within, limit)
+			}
+		} else {
+			failed, retrying := r.selectMissed()
+			condition, table.args = condition+" AND (EXISTS ("+failed+") OR EXISTS ("+retrying+"$1))",
+				[]any{clock.Now.UnixMicro()}
+		}
 	}
 	table.selectRows, table.selectSizes =
 		selectEndpoints+condition, "SELECT length(e.config) FROM endpoints e WHERE "+condition
 	return table, nil
+}
+
+// newestMissed returns the newest endpoints e that have missed a delivery and meet a condition, newest first. It reads
+// no healthy endpoint, and only one failed delivery of each of the others.
+func (r *Reader) newestMissed(
+	condition string, now time.Time, within stamp.Span, limit int,
+) (refs []stamp.Stamp, err error) {
+	below := func(high string) string {
+		return "(SELECT endpoint FROM deliveries" + r.IndexedBy("deliveries_failed") + "WHERE state = 'failed' " +
+			"AND endpoint <> 0 AND endpoint >= $1 AND endpoint < " + high + " ORDER BY endpoint DESC LIMIT 1)"
+	}
+	err = r.Query(database.Collect(&refs), "WITH RECURSIVE failed(endpoint) AS (SELECT "+below("$2")+
+		" UNION ALL SELECT "+below("f.endpoint")+" FROM failed f WHERE f.endpoint IS NOT NULL) "+
+		"SELECT f.endpoint FROM failed f WHERE (SELECT "+condition+" FROM endpoints e WHERE e.ref = f.endpoint) LIMIT $3",
+		within.Low, within.High, limit)
+	if err != nil {
+		return nil, err
+	}
+	_, retrying := r.selectMissed()
+	err = r.Query(database.Collect(&refs), "SELECT b.endpoint FROM queues b"+r.IndexedBy("queues_backlogged")+
+		"WHERE b.waiting > 0 AND b.endpoint >= $1 AND b.endpoint < $2 AND (SELECT "+condition+" AND EXISTS ("+retrying+
+		"$4) FROM endpoints e WHERE e.ref = b.endpoint) ORDER BY b.endpoint DESC LIMIT $3",
+		within.Low, within.High, limit, now.UnixMicro())
+	slices.Sort(refs)
+	slices.Reverse(refs)
+	return slices.Compact(refs), err
 }
 
 // Endpoints lists a tenant's endpoints or, if the tenant's id is "", those of its whole environment.
@@ -64,7 +96,7 @@ func (s *Store) Endpoints(
 ) (shown webhook.Page[webhook.Endpoint], err error) {
 	page := newPager[*Endpoint](filter.Paging)
 	err = s.list(ctx, func(r *Reader) error {
-		table, err := r.endpointsTable(filter)
+		table, err := r.endpointsTable(name, filter)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"slices"
+
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -43,6 +45,9 @@ func fitting(sizes []int) int {
 type ownedTable struct {
 	alias, selectRows, selectSizes string
 	args                           []any // of those conditions
+	// newest, if it is set, gives the rows of a page, for a list that has too few of the table's rows to walk them all.
+	// The conditions then have no arguments.
+	newest func(within stamp.Span, limit int) ([]stamp.Stamp, error)
 }
 
 // shownBytes is about what an endpoint or a source takes in an answer, beside its config.
@@ -52,31 +57,41 @@ const shownBytes = 600
 func listOwned[T any](
 	r *Reader, page *pager[T], each database.Scanner, table ownedTable, name webhook.Tenant, paging webhook.Paging,
 ) error {
+	var owner stamp.Stamp
 	within, err := stamp.All(name.Env).Page(paging)
+	if err == nil && name.ID != "" {
+		owner, err = r.tenantRef(name)
+	}
 	if err != nil {
 		return err
 	}
-	c := &conditions{args: table.args}
-	if name.ID != "" {
-		owner, err := r.tenantRef(name)
+	read := func(each database.Scanner, query string) error {
+		c, ref := &conditions{args: slices.Clone(table.args)}, table.alias+".ref"
+		if name.ID != "" {
+			c.add(table.alias+".tenant = ?", owner)
+		}
+		c.add(ref+" >= ?", within.Low)
+		c.add(ref+" < ?", within.High)
+		query += " AND " + c.String() + " ORDER BY " + ref + " DESC LIMIT " + c.place(page.limit())
+		return r.Query(each, query, c.args...)
+	}
+	if table.newest != nil {
+		refs, err := table.newest(within, page.limit())
 		if err != nil {
 			return err
 		}
-		c.add(table.alias+".tenant = ?", owner)
+		read = func(each database.Scanner, query string) error {
+			return r.QueryEach(each, query+" AND "+table.alias+".ref = $1", database.Each(refs[:min(len(refs), page.limit())]))
+		}
 	}
-	ref := table.alias + ".ref"
-	c.add(ref+" >= ?", within.Low)
-	c.add(ref+" < ?", within.High)
-	rest := " AND " + c.String() + " ORDER BY " + ref + " DESC LIMIT " + c.place(page.limit())
 
 	var sizes []int
-	if err := r.Query(database.Collect(&sizes), table.selectSizes+rest, c.args...); err != nil {
+	if err := read(database.Collect(&sizes), table.selectSizes); err != nil {
 		return err
 	}
 	for i := range sizes {
 		sizes[i] += shownBytes
 	}
 	page.size = min(page.size, fitting(sizes))
-	c.args[len(c.args)-1] = page.limit()
-	return r.Query(each, table.selectRows+rest, c.args...)
+	return read(each, table.selectRows)
 }

@@ -19,6 +19,9 @@ INSERT INTO mishaps SELECT endpoint, 'failed', '', 'deliveries_failed', MIN(at),
 WHERE state = 'failed' AND state <> 'sending' AND state <> 'succeeded' GROUP BY endpoint;
 INSERT INTO mishaps SELECT DISTINCT tenant, 'unrouted', ' payment.reconciled', 'payments_unheard', 0, 0, 0, '' FROM sources;
 
+-- This finds the endpoints that have missed something. Its last condition keeps other queries from choosing it.
+CREATE INDEX deliveries_failed ON deliveries (endpoint) WHERE state = 'failed' AND endpoint <> 0;
+
 -- These follow from an endpoint's sealed settings, so a job fills them in for the endpoints that exist.
 ALTER TABLE endpoints ADD COLUMN tls_expires_at BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE endpoints ADD COLUMN only_reconciled INTEGER NOT NULL DEFAULT 0; -- 1 if it takes no provider's own webhooks
