@@ -35,10 +35,13 @@ func (s *Store) Retract(
 	ctx context.Context, act Action, request webhook.RetractionRequest,
 ) (webhook.Retraction, error) {
 	var plan retractionPlan
-	err := s.list(ctx, func(r *Reader) (err error) { // Counting can take long, and so holds no lane.
+	err := s.list(ctx, func(r *Reader) (err error) {
 		plan, err = planRetraction(r, act.Tenant.Env, request)
 		return err
 	})
+	if err == nil {
+		err = plan.count(ctx, s)
+	}
 	if err != nil || request.DryRun {
 		return plan.Retraction, err
 	}
@@ -59,6 +62,7 @@ func (s *Store) Retract(
 // retractionPlan is a retraction that has been counted, with the jobs that it needs.
 type retractionPlan struct {
 	retraction
+	rows stamp.Span
 	jobs []Job
 }
 
@@ -80,20 +84,37 @@ func planRetraction(
 			return plan, cmp.Or(err, notFound("tenant", plan.Tenant))
 		}
 	}
-	rows, err := r.stampsOf(plan.times)
-	if err != nil {
-		return plan, err
+	plan.rows, err = r.stampsOf(plan.times)
+	return plan, err
+}
+
+// retractedAtOnce is how many events one transaction of a count reads.
+const retractedAtOnce = 20_000
+
+// walk passes on all the plan's events. It holds no lane, and takes a transaction for each piece, since a single one
+// would run out of time after a few million events.
+func (p *retractionPlan) walk(ctx context.Context, s *Store, each func(matchedEvent)) error {
+	for left := p.rows; ; {
+		read := 0
+		err := s.list(ctx, func(r *Reader) error {
+			return p.eachEvent(r, left, everyLane, retractedAtOnce, func(e matchedEvent) {
+				read, left.Low = read+1, e.seq+1
+				each(e)
+			})
+		})
+		if err != nil || read < retractedAtOnce || p.IDs != nil {
+			return err
+		}
 	}
-	return plan, plan.count(r, rows)
 }
 
 // count finds what the plan applies to. Each job ends with the last event that was counted in its lane, so that a
 // correction which is published afterwards is not taken back too.
-func (p *retractionPlan) count(r *Reader, rows stamp.Span) error {
+func (p *retractionPlan) count(ctx context.Context, s *Store) error {
 	var spans [stamp.Lanes]stamp.Span
 	var oldest stamp.Stamp
 	tenants, types, named := map[stamp.Stamp]bool{}, map[string]int{}, map[string]bool{}
-	err := p.eachEvent(r, rows, everyLane, func(e matchedEvent) {
+	err := p.walk(ctx, s, func(e matchedEvent) {
 		if p.IDs != nil && e.eligible {
 			named[e.id] = true
 		}

@@ -26,14 +26,14 @@ type matchedEvent struct {
 
 func (e matchedEvent) wanted() bool { return e.eligible && !e.retracted }
 
-// eachEvent passes on the events in a span that the most selective index finds for the retraction. In one lane it stops
-// after the oldest StepSize, unless the retraction names ids. The other conditions only decide whether an event is
-// eligible, so that a step cannot read without end in search of one that is.
+// eachEvent passes on the events in a span that the most selective index finds for the retraction. It stops after the
+// oldest limit, unless the retraction names ids. The other conditions only decide whether an event is eligible, so that
+// a step cannot read without end in search of one that is.
 //
 // An event from a source is never eligible. It says what the provider has said, which no deploy here can make wrong,
 // and taking a payment.reconciled back would leave the application without a change that no lookup announces again.
 // Nor is an order.reconciled, a notice, or an event of a deleted tenant.
-func (x retraction) eachEvent(r *Reader, rows stamp.Span, lane int, each func(matchedEvent)) error {
+func (x retraction) eachEvent(r *Reader, rows stamp.Span, lane, limit int, each func(matchedEvent)) error {
 	c, index, seq := &conditions{}, "", r.AsIndexed("e.seq")
 	switch {
 	case x.IDs != nil:
@@ -54,10 +54,12 @@ func (x retraction) eachEvent(r *Reader, rows stamp.Span, lane int, each func(ma
 	}
 	c.add(seq+" >= ?", rows.Low)
 	c.add(seq+" < ?", rows.High)
-	order := ""
 	if lane != everyLane {
 		c.add("e.seq % 16 = ?", lane)
-		order = " ORDER BY " + seq + " LIMIT " + c.place(StepSize)
+	}
+	order := ""
+	if x.IDs == nil {
+		order = " ORDER BY " + seq + " LIMIT " + c.place(limit)
 	}
 	args := database.Args{c.args}
 	if x.IDs != nil {
@@ -90,7 +92,8 @@ func retractEvents(t *Txn, job *Job) (bool, error) {
 		return false, err
 	}
 	var found []matchedEvent
-	err = x.eachEvent(&t.Reader, job.Rows, job.Subject.Lane(), func(e matchedEvent) { found = append(found, e) })
+	err = x.eachEvent(&t.Reader, job.Rows, job.Subject.Lane(), StepSize,
+		func(e matchedEvent) { found = append(found, e) })
 	if err != nil || len(found) == 0 {
 		return true, err
 	}
