@@ -60,7 +60,7 @@ var jobSteps = map[JobKind]jobStep{
 	jobDeleteEvents:   deleteEvents,
 	jobDeleteStates:   deleteByID("resources", jobDeletePayments),
 	jobDeletePayments: deleteByID("payments", jobDeleteIDs),
-	jobDeleteIDs:      deleteByID("removed_events", jobDeleteOrders),
+	jobDeleteIDs:      deleteRemovedIDs,
 	jobDeleteOrders:   deleteOrders,
 
 	jobResealEndpoints: reseal("endpoints"),

@@ -75,8 +75,12 @@ func (r *Reader) isDeletingTenant() (bool, error) {
 
 // The rest of this file has the jobs that remove the rows of a deleted tenant.
 
-// walkingStep is how many rows of all tenants one step reads, in a table that has no index by tenant.
-const walkingStep = 5 * StepSize
+const (
+	// walkingStep is how many rows of all tenants one step reads, in a table that has no index by tenant.
+	walkingStep = 20 * StepSize
+	// deletingStep is about how many of those it removes at most.
+	deletingStep = 5 * StepSize
+)
 
 func deleteEvents(t *Txn, job *Job) (bool, error) {
 	if some, err := t.dropFanOuts(job.Subject); err != nil || some {
@@ -117,25 +121,54 @@ func emptyTenant(t *Txn, tenant stamp.Stamp) {
 	t.Exec("DELETE FROM activity WHERE tenant = $1", tenant)
 }
 
-// deleteByID returns the step that walks a table in the order of its column id, and removes the tenant's rows.
+// deleteByID returns the step that walks a table in the order of its column id, and removes the tenant's rows. An index
+// by tenant would spare the walk, but each event that sets a state, and each that retention removes, would pay for it
+// with a write to one more page.
 func deleteByID(table string, next JobKind) jobStep {
 	return func(t *Txn, job *Job) (bool, error) {
 		last, err := lastOfPage(&t.Reader, table, job.Name, walkingStep)
 		if err != nil {
 			return false, err
 		}
-		if t.Purge(); last == "" {
-			if next != "" {
-				t.AddJob(Job{Kind: next, Subject: job.Subject})
-			}
+		if last == "" {
+			t.AddJob(Job{Kind: next, Subject: job.Subject})
 			return true, nil
 		}
-		rows := " FROM " + table + " WHERE id > $1 AND id <= $2 AND tenant + 0 = $3"
-		if job.Kind == jobDeleteStates {
-			t.Exec("DELETE FROM states WHERE seq IN (SELECT seq"+rows+")", job.Name, last, job.Subject)
-		}
-		t.Exec("DELETE"+rows, job.Name, last, job.Subject)
-		job.Name = last
-		return false, nil
+		job.Name, err = deleteIDs(t, table, job, last)
+		return false, err
 	}
+}
+
+// deleteRemovedIDs spares the walk for a tenant of which retention has never removed an event.
+func deleteRemovedIDs(t *Txn, job *Job) (bool, error) {
+	var removed stamp.Stamp
+	if err := t.Query(database.Into(&removed), "SELECT removed FROM tenants WHERE ref = $1", job.Subject); err != nil {
+		return false, err
+	}
+	if removed != 0 {
+		return deleteByID("removed_events", jobDeleteOrders)(t, job)
+	}
+	t.AddJob(Job{Kind: jobDeleteOrders, Subject: job.Subject})
+	return true, nil
+}
+
+// deleteIDs removes the tenant's rows from the job's place up to an id, or about a step's worth if it has more. It
+// returns the id up to which none is left.
+func deleteIDs(t *Txn, table string, job *Job, last string) (reached string, err error) {
+	var ids []string
+	rows := " FROM " + table + " WHERE id > $1 AND id <= $2 AND tenant + 0 = $3"
+	err = t.Query(database.Collect(&ids), "SELECT id"+rows+" ORDER BY id LIMIT $4", job.Name, last, job.Subject,
+		deletingStep)
+	if err != nil || len(ids) == 0 {
+		return last, err
+	}
+	if len(ids) == deletingStep {
+		last = ids[len(ids)-1]
+	}
+	if job.Kind == jobDeleteStates {
+		t.Exec("DELETE FROM states WHERE seq IN (SELECT seq"+rows+")", job.Name, last, job.Subject)
+	}
+	t.Exec("DELETE"+rows, job.Name, last, job.Subject)
+	t.Purge()
+	return last, nil
 }
