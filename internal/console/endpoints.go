@@ -42,7 +42,11 @@ func showEndpoints(v *visit) error {
 	if err != nil {
 		return err
 	}
-	problems, err := v.AllProblems(v.ctx, v.tenant)
+	var tenants []string
+	for _, e := range page.Data {
+		tenants = append(tenants, e.Tenant)
+	}
+	problems, err := v.ProblemsNear(v.ctx, tenants...)
 	if err != nil {
 		return err
 	}

@@ -58,7 +58,11 @@ func showSources(v *visit) error {
 	if err != nil {
 		return err
 	}
-	problems, err := v.AllProblems(v.ctx, service.AllTenants)
+	var tenants []string
+	for _, source := range page.Data {
+		tenants = append(tenants, source.Tenant)
+	}
+	problems, err := v.ProblemsNear(v.ctx, tenants...)
 	if err != nil {
 		return err
 	}
@@ -90,8 +94,7 @@ func showSource(v *visit) error {
 	if err != nil {
 		return err
 	}
-	// A tenant's own list lacks most problems of the server.
-	problems, err := v.AllProblems(v.ctx, service.AllTenants)
+	problems, err := v.ProblemsNear(v.ctx, source.Tenant)
 	if err != nil {
 		return err
 	}

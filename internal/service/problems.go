@@ -43,6 +43,17 @@ func (c Caller) AllProblems(ctx context.Context, tenant string) ([]webhook.OpenP
 	return c.viewProblems(list), err
 }
 
+// ProblemsNear lists the problems of some tenants and of the server, for a page that shows what those tenants have.
+func (c Caller) ProblemsNear(ctx context.Context, tenants ...string) ([]webhook.OpenProblem, error) {
+	for _, tenant := range tenants {
+		if _, err := c.permit(Read, tenant); err != nil {
+			return nil, err
+		}
+	}
+	list, err := c.store.ProblemsNear(ctx, c.Key.Environment, tenants)
+	return c.viewProblems(list), err
+}
+
 // viewProblems fits a list of problems to the caller. Sources and the server are the operator's business.
 func (c Caller) viewProblems(list []webhook.OpenProblem) []webhook.OpenProblem {
 	if c.Key.IsOperator() {

@@ -51,9 +51,12 @@ func (s *Store) TidyMishaps(ctx context.Context) (more bool, err error) {
 		var open []mishap
 		err = r.Query(collectMishaps(&open), selectMishaps+r.IndexedBy("mishaps_open")+
 			"WHERE verdict > '' AND verdict <> 'harmless'")
-		for i := 0; err == nil && i < len(open); i++ {
-			var found evidence
-			if found, err = v.evidenceOf(open[i]); found.hasEnded() || found.from != open[i].firstEvent {
+		if err != nil {
+			return err
+		}
+		all, err := v.evidenceOf(open)
+		for i, found := range all {
+			if found.hasEnded() || found.from != open[i].firstEvent {
 				outdated = append(outdated, open[i])
 			}
 		}
@@ -64,7 +67,8 @@ func (s *Store) TidyMishaps(ctx context.Context) (more bool, err error) {
 	}
 	// The evidence is read again under the lane's lock, or a mishap that has happened since would go with the old one.
 	err = s.reviewMishaps(ctx, outdated, func(t *Txn, m mishap) error {
-		found, err := (&survey{Reader: &t.Reader, now: t.Now}).evidenceOf(m)
+		all, err := (&survey{Reader: &t.Reader, now: t.Now}).evidenceOf([]mishap{m})
+		found := all[0]
 		if more = more || found.unfinished; found.hasEnded() {
 			t.endMishap(m.mishapKey)
 		} else {

@@ -87,8 +87,8 @@ func (r *Reader) backlog(name webhook.Tenant, owner stamp.Stamp) (backlog webhoo
 	event := r.AsIndexed("d.event")
 	if all := stamp.All(name.Env); name.ID == "" {
 		err = cmp.Or(
-			r.Query(count, "SELECT endpoint, waiting FROM queues"+r.IndexedBy("queues_backlogged")+
-				"WHERE waiting > 0 AND endpoint >= $1 AND endpoint < $2", all.Low, all.High),
+			r.Query(database.Into(&backlog.Waiting), "SELECT CAST(COALESCE(SUM(waiting), 0) AS bigint) FROM queues"+
+				r.IndexedBy("queues_backlogged")+"WHERE waiting > 0 AND endpoint >= $1 AND endpoint < $2", all.Low, all.High),
 			r.QueryEach(database.Collect(&oldest), selectTime+r.IndexedBy("deliveries_by_state")+
 				"WHERE d.state = $1 AND d.state <> 'sending' AND d.state <> 'succeeded' AND "+event+" >= $2 AND "+event+
 				" < $3 ORDER BY "+event+" LIMIT 1",

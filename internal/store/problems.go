@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -23,44 +24,57 @@ type problem struct {
 	misfit misfitKey // zero unless it is about money that does not fit an order
 }
 
-// survey finds the problems of a tenant or an environment. No list of them is stored, so one ends with its cause.
+// survey finds the problems of some tenants or of an environment. No list of them is stored, so one ends with its
+// cause.
 type survey struct {
 	*Reader
-	env    webhook.Environment
-	tenant stamp.Stamp // 0 for the whole environment
-	now    time.Time
-	found  []problem
+	env     webhook.Environment
+	tenants []stamp.Stamp // nil for the whole environment
+	// isForTenant leaves out the problems of the server, except the hold.
+	isForTenant bool
+	now         time.Time
+	found       []problem
 	// wasHeld is set if a hold stands, or has been lifted since the cutoff.
 	wasHeld bool
 }
 
 func (r *Reader) newSurvey(name webhook.Tenant) (*survey, error) {
 	clock, err := r.readClock()
-	v := &survey{Reader: r, env: name.Env, now: clock.Now}
-	if err == nil && name.ID != "" {
-		v.tenant, err = r.tenantRef(name)
-		v.tenant = cmp.Or(v.tenant, -1) // An unknown tenant must match no row.
+	v := &survey{Reader: r, env: name.Env, now: clock.Now, isForTenant: name.ID != ""}
+	if err == nil && v.isForTenant {
+		err = v.narrowTo([]string{name.ID})
 	}
 	return v, err
+}
+
+// narrowTo leaves out all other tenants, so that their number and their problems cost nothing.
+func (v *survey) narrowTo(tenantIDs []string) error {
+	v.tenants = []stamp.Stamp{}
+	return v.QueryEach(database.Collect(&v.tenants), "SELECT ref FROM tenants WHERE id = $1 AND env = $2",
+		database.Each(slices.Compact(slices.Sorted(slices.Values(tenantIDs)))).With(v.env))
 }
 
 // cutoff is the time since which something must have been wrong to be a problem, unless it cannot mend itself.
 func (v *survey) cutoff() int64 { return v.now.Add(-v.store.options.FailingAfter).UnixMicro() }
 
-// surveyedTenant stands in a query for the survey's tenant, until queryWithin makes it the last argument.
+// surveyedTenant stands in a query for each of the survey's tenants, until queryWithin makes it the last argument.
 const surveyedTenant = "$tenant"
 
 // queryWithin runs a query that has a condition from within.
 func (v *survey) queryWithin(each database.Scanner, query string, args ...any) error {
-	if v.tenant != 0 {
-		args = append(args, v.tenant)
+	if v.tenants == nil {
+		return v.Query(each, query, args...)
 	}
-	return v.Query(each, strings.ReplaceAll(query, surveyedTenant, fmt.Sprint("$", len(args))), args...)
+	var runs database.Args
+	for _, tenant := range v.tenants {
+		runs.Add(append(slices.Clip(args), tenant)...)
+	}
+	return v.QueryEach(each, strings.ReplaceAll(query, surveyedTenant, fmt.Sprint("$", len(args)+1)), runs)
 }
 
 // within returns the condition that a column of tenants' stamps is in the survey.
 func (v *survey) within(column string) string {
-	if v.tenant != 0 {
+	if v.tenants != nil {
 		return column + " = " + surveyedTenant
 	}
 	all := stamp.All(v.env)
@@ -79,9 +93,37 @@ func timeOf(at int64) webhook.Time { return webhook.Time(micros.Time(at)) }
 // Each tenant has the hold among its own, since its events wait too.
 func (r *Reader) problems(name webhook.Tenant) ([]problem, error) {
 	v, err := r.newSurvey(name)
-	for _, look := range []func() error{
-		v.lookAtServer, v.lookAtEndpoints, v.lookAtSources, v.lookAtMishaps, v.lookAtOrders,
-	} {
+	if err != nil {
+		return nil, err
+	}
+	return v.run()
+}
+
+// problemsNear lists those of some tenants and of the server, newest first. They are all that a page which shows those
+// tenants' sources or endpoints can need.
+func (r *Reader) problemsNear(env webhook.Environment, tenantIDs []string) ([]problem, error) {
+	v, err := r.newSurvey(webhook.Tenant{Env: env})
+	if err == nil {
+		err = v.narrowTo(tenantIDs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return v.run()
+}
+
+func (v *survey) run() ([]problem, error) {
+	if err := v.lookAtServer(); err != nil {
+		return nil, err
+	}
+	ofServer := v.found
+	ofTenants, err := v.recentOr(v.lookAtTenants)
+	return newestFirst(slices.Concat(ofServer, ofTenants)), err
+}
+
+func (v *survey) lookAtTenants() (_ []problem, err error) {
+	v.found = nil
+	for _, look := range []func() error{v.lookAtEndpoints, v.lookAtSources, v.lookAtMishaps, v.lookAtOrders} {
 		if err == nil {
 			err = look()
 		}
@@ -90,11 +132,14 @@ func (r *Reader) problems(name webhook.Tenant) ([]problem, error) {
 	slices.SortFunc(v.found, func(a, b problem) int {
 		return cmp.Or(cmp.Compare(a.ID, b.ID), a.Since.Std().Compare(b.Since.Std()))
 	})
-	v.found = slices.CompactFunc(v.found, func(a, b problem) bool { return a.ID == b.ID })
-	slices.SortFunc(v.found, func(a, b problem) int {
-		return cmp.Compare(problemCursor(b.OpenProblem), problemCursor(a.OpenProblem))
+	return newestFirst(slices.CompactFunc(v.found, func(a, b problem) bool { return a.ID == b.ID })), err
+}
+
+func newestFirst(list []problem) []problem {
+	slices.SortFunc(list, func(a, b problem) int {
+		return cmp.Or(b.Since.Std().Compare(a.Since.Std()), cmp.Compare(b.ID, a.ID))
 	})
-	return v.found, err
+	return list
 }
 
 // Problems lists every problem of a tenant or, if the tenant's id is "", of its whole environment, newest first.
@@ -106,8 +151,22 @@ func (s *Store) Problems(ctx context.Context, name webhook.Tenant) (list []webho
 	return list, err
 }
 
+// ProblemsNear lists the problems of some tenants and of the server, newest first.
+func (s *Store) ProblemsNear(
+	ctx context.Context, env webhook.Environment, tenantIDs []string,
+) (list []webhook.OpenProblem, err error) {
+	err = s.readSources(ctx, func(r *Reader) error {
+		list, err = showProblems(r.problemsNear(env, tenantIDs))
+		return err
+	})
+	return list, err
+}
+
 func (r *Reader) openProblems(name webhook.Tenant) ([]webhook.OpenProblem, error) {
-	found, err := r.problems(name)
+	return showProblems(r.problems(name))
+}
+
+func showProblems(found []problem, err error) ([]webhook.OpenProblem, error) {
 	list := make([]webhook.OpenProblem, len(found))
 	for i, p := range found {
 		list[i] = p.OpenProblem
@@ -127,7 +186,7 @@ func PageOfProblems(list []webhook.OpenProblem, paging webhook.Paging) (page web
 		if _, err := strconv.ParseUint(since, 10, 63); err != nil {
 			return page, apperr.Invalid("after", "is not a cursor of this list; use the next of an earlier answer")
 		}
-		list = slices.DeleteFunc(list, func(p webhook.OpenProblem) bool { return problemCursor(p) >= paging.After })
+		list = list[sort.Search(len(list), func(i int) bool { return problemCursor(list[i]) < paging.After }):]
 	}
 	if page.Data = list[:min(len(list), paging.Size())]; len(page.Data) < len(list) {
 		page.Next = problemCursor(page.Data[len(page.Data)-1])
@@ -139,6 +198,7 @@ func PageOfProblems(list []webhook.OpenProblem, paging webhook.Paging) (page web
 func (s *Store) Acknowledge(ctx context.Context, act Action, id string, forGood bool) (webhook.OpenProblem, error) {
 	var p problem
 	err := s.readSources(ctx, func(r *Reader) error {
+		s.recentProblems.forget() // What is acknowledged must be the problem as it stands now.
 		found, err := r.problems(act.Tenant)
 		if i := slices.IndexFunc(found, func(p problem) bool { return p.ID == id }); i >= 0 {
 			p = found[i]
@@ -156,6 +216,7 @@ func (s *Store) Acknowledge(ctx context.Context, act Action, id string, forGood 
 			"this problem cannot be acknowledged, since its cause goes on; it ends by itself with its remedy")
 	}
 	act.Tenant.ID = p.Tenant
+	defer s.recentProblems.forget()
 	return p.OpenProblem, s.writeAct(ctx, act, func(t *Txn) error {
 		detail := string(p.Kind)
 		isMisfit := p.misfit != misfitKey{}
@@ -190,10 +251,21 @@ type evidence struct {
 
 func (e evidence) hasEnded() bool { return !e.stands && !e.unfinished }
 
-func (v *survey) evidenceOf(m mishap) (evidence, error) {
+// evidenceOf returns what is left of each of some mishaps. An outage leaves one of failed deliveries at every endpoint,
+// so those are read together.
+func (v *survey) evidenceOf(list []mishap) ([]evidence, error) {
+	failed, err := v.firstFailed(list)
+	found := make([]evidence, len(list))
+	for i := 0; err == nil && i < len(list); i++ {
+		found[i], err = v.evidenceOfOne(list[i], failed)
+	}
+	return found, err
+}
+
+func (v *survey) evidenceOfOne(m mishap, failed map[stamp.Stamp]evidence) (evidence, error) {
 	switch m.kind {
 	case mishapFailed:
-		return v.firstFailed(m)
+		return failed[m.subject], nil
 	case mishapChallenged:
 		return v.firstChallenged(m)
 	case mishapUnrouted:
@@ -207,35 +279,51 @@ func (v *survey) evidenceOf(m mishap) (evidence, error) {
 	return evidence{stands: true, from: m.firstEvent}, nil
 }
 
-// lookAtMishaps reports the mishaps that still stand.
-func (v *survey) lookAtMishaps() (err error) {
-	var open []mishap
-	const isOpen = "verdict > '' AND verdict <> 'harmless'"
-	if v.tenant == 0 {
-		err = v.queryWithin(collectMishaps(&open),
-			selectMishaps+v.IndexedBy("mishaps_open")+"WHERE "+isOpen+" AND "+v.within("subject"))
-	} else {
-		subjects := []stamp.Stamp{v.tenant}
-		err = v.Query(database.Collect(&subjects), "SELECT ref FROM endpoints"+v.IndexedBy("endpoints_live")+
-			"WHERE tenant = $1 AND deleted_at = 0 UNION ALL SELECT ref FROM sources WHERE tenant = $1", v.tenant)
-		if err == nil {
-			err = v.QueryEach(collectMishaps(&open), selectMishaps+" WHERE subject = $1 AND verdict || '' NOT IN ('', 'harmless')",
-				database.Each(subjects))
-		}
+// openMishaps returns the survey's mishaps that have been judged to be a problem.
+func (v *survey) openMishaps() (open []mishap, err error) {
+	if v.tenants == nil {
+		err = v.Query(collectMishaps(&open), selectMishaps+v.IndexedBy("mishaps_open")+
+			"WHERE verdict > '' AND verdict <> 'harmless' AND "+v.within("subject"))
+		return open, err
 	}
+	subjects := slices.Clone(v.tenants)
+	if !v.isForTenant {
+		subjects = append(subjects, stamp.At(v.env, 0))
+	}
+	err = v.queryWithin(database.Collect(&subjects), "SELECT ref FROM endpoints"+v.IndexedBy("endpoints_live")+
+		"WHERE "+v.within("tenant")+" AND deleted_at = 0 UNION ALL SELECT ref FROM sources WHERE "+v.within("tenant"))
+	if err == nil {
+		err = v.QueryEach(collectMishaps(&open),
+			selectMishaps+" WHERE subject = $1 AND verdict || '' NOT IN ('', 'harmless')", database.Each(subjects))
+	}
+	return open, err
+}
+
+// lookAtMishaps reports the mishaps that still stand.
+func (v *survey) lookAtMishaps() error {
+	open, err := v.openMishaps()
+	if err != nil {
+		return err
+	}
+	found, err := v.evidenceOf(open)
+	if err != nil {
+		return err
+	}
+	endpoints, err := v.missingEndpoints(open)
 	for i := 0; err == nil && i < len(open); i++ {
-		var found evidence
-		if found, err = v.evidenceOf(open[i]); err == nil && found.stands {
-			err = v.reportMishap(open[i], found)
+		if found[i].stands {
+			err = v.reportMishap(open[i], found[i], endpoints)
 		}
 	}
 	return err
 }
 
-func (v *survey) reportMishap(m mishap, found evidence) error {
+func (v *survey) reportMishap(m mishap, found evidence, endpoints map[stamp.Stamp]missingEndpoint) error {
 	switch m.kind {
 	case mishapFailed, mishapChallenged:
-		return v.reportMissed(m, found)
+		if e, exists := endpoints[m.subject]; exists {
+			v.reportMissed(m, found, e)
+		}
 	case mishapUnrouted:
 		return v.reportUnrouted(m, found)
 	case mishapSlip:

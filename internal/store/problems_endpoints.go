@@ -77,12 +77,20 @@ func (v *survey) lookAtEndpoints() error {
 	if err != nil {
 		return err
 	}
+	return v.lookAtCertificates()
+}
+
+func (v *survey) lookAtCertificates() error {
+	index, expiry := "endpoints_with_tls", "e.tls_expires_at"
+	if v.tenants != nil {
+		index, expiry = "endpoints_live", "e.tls_expires_at + 0"
+	}
 	return v.queryWithin(v.scanEndpoints(func(e *Endpoint) {
 		end := e.Config.TLSExpiry()
 		since := max(end.Add(-certificateNotice).UnixMicro(), e.CreatedAt.Std().UnixMicro())
 		v.addAbout(e, webhook.ProblemCertificateExpiring, since, webhook.Time(end).String())
-	}), "SELECT "+endpointColumns+" FROM endpoints e"+v.IndexedBy("endpoints_with_tls")+"CROSS JOIN tenants t "+
-		"WHERE e.tls_expires_at > 0 AND e.tls_expires_at <= $1 AND e.disabled = 0 AND e.deleted_at = 0 "+
+	}), "SELECT "+endpointColumns+" FROM endpoints e"+v.IndexedBy(index)+"CROSS JOIN tenants t "+
+		"WHERE "+expiry+" > 0 AND "+expiry+" <= $1 AND e.disabled = 0 AND e.deleted_at = 0 "+
 		"AND t.ref = e.tenant AND "+v.within("e.tenant"), v.now.Add(certificateNotice).UnixMicro())
 }
 
@@ -90,32 +98,45 @@ func (v *survey) lookAtEndpoints() error {
 // problem of an endpoint with one event would end and begin again with each attempt.
 func (v *survey) backlogs() (map[stamp.Stamp]*backlog, error) {
 	queues := "queues q" + v.IndexedBy("queues_backlogged") + "WHERE " + v.within("q.tenant")
-	if v.tenant != 0 {
+	if v.tenants != nil {
 		queues = "endpoints e CROSS JOIN queues q WHERE q.endpoint = e.ref AND " + v.within("e.tenant")
 	}
 	var waiting []stamp.Stamp
-	if err := v.queryWithin(database.Collect(&waiting), "SELECT q.endpoint FROM "+queues+" AND q.waiting > 0"); err != nil {
+	// Most backlogs are too young to be a problem, and the database tells that from one row of each.
+	err := v.queryWithin(database.Collect(&waiting), "SELECT q.endpoint FROM "+queues+" AND q.waiting > 0 "+
+		"AND (SELECT d.event - d.ahead FROM deliveries d"+v.IndexedBy("deliveries_by_endpoint")+
+		"WHERE d.endpoint = q.endpoint AND d.state = $1 AND d.state <> 'sending' ORDER BY "+v.AsIndexed("d.event")+
+		" LIMIT 1) < $2", delivery.Waiting, stamp.At(v.env, v.cutoff()+1))
+	if err != nil {
 		return nil, err
 	}
 	backlogs := map[stamp.Stamp]*backlog{}
 	add := func(row database.Row) error {
-		var endpoint stamp.Stamp
+		var endpoint, tenant stamp.Stamp
 		var d pendingDelivery
-		err := row.Scan(&endpoint, &d.event, &d.ahead, &d.attempts, &d.tries)
+		err := row.Scan(&endpoint, &d.event, &d.ahead, &d.attempts, &d.tries, &tenant)
+		if tenant != 0 && !v.covers(tenant) {
+			return err
+		}
 		backlogs[endpoint] = cmp.Or(backlogs[endpoint], &backlog{})
 		backlogs[endpoint].oldest = append(backlogs[endpoint].oldest, d)
 		return err
 	}
-	const selectPending = "SELECT d.endpoint, d.event, d.ahead, d.attempts, d.tries FROM deliveries d"
-	err := v.QueryEach(add, selectPending+v.inState()+" ORDER BY "+v.AsIndexed("d.event")+" LIMIT $3",
+	const selectPending = "SELECT d.endpoint, d.event, d.ahead, d.attempts, d.tries, "
+	err = v.QueryEach(add, selectPending+"0 FROM deliveries d"+v.inState()+" ORDER BY "+v.AsIndexed("d.event")+" LIMIT $3",
 		database.Each(waiting).With(delivery.Waiting, oldestExamined))
 	if err != nil {
 		return nil, err
 	}
 	// The condition on the lease's end lets PostgreSQL skip the old versions that a backup's snapshot keeps.
-	return backlogs, v.queryWithin(add, selectPending+v.IndexedBy("deliveries_sending")+
-		"WHERE d.state = 'sending' AND d.lease >= 0 AND d.at >= $1 AND d.tries > 0 AND EXISTS (SELECT 1 FROM endpoints e "+
-		"WHERE e.ref = d.endpoint AND "+v.within("e.tenant + 0")+")", v.now.Add(-time.Minute).UnixMicro())
+	// No index has a tenant's attempts in that order, so all are read, and only once. The nodes bound their number.
+	return backlogs, v.Query(add, selectPending+"(SELECT e.tenant FROM endpoints e WHERE e.ref = d.endpoint) "+
+		"FROM deliveries d"+v.IndexedBy("deliveries_sending")+
+		"WHERE d.state = 'sending' AND d.lease >= 0 AND d.at >= $1 AND d.tries > 0", v.now.Add(-time.Minute).UnixMicro())
+}
+
+func (v *survey) covers(tenant stamp.Stamp) bool {
+	return tenant.Env() == v.env && (v.tenants == nil || slices.Contains(v.tenants, tenant))
 }
 
 func (v *survey) addAbout(e *Endpoint, kind webhook.ProblemKind, since int64, details ...string) *problem {
@@ -186,19 +207,27 @@ func (v *survey) reportIfRefused(e *Endpoint, d pendingDelivery, command string)
 const isSuperseded = "(" + isReconciled + ` AND NOT EXISTS (SELECT 1 FROM resources r
 	WHERE r.id = e.resource_id AND r.tenant = e.tenant AND r.seq = e.seq))`
 
-// firstFailed finds the oldest delivery that has failed since a mishap began, and that the receiver still needs.
-func (v *survey) firstFailed(m mishap) (found evidence, err error) {
-	event := v.AsIndexed("d.event")
-	err = v.Query(func(row database.Row) error {
-		var ahead stamp.Stamp
-		err := row.Scan(&found.from, &ahead, &found.since, &found.name)
-		found.stands, found.eventAt = true, (found.from - ahead).Time()
+// firstFailed finds, for each endpoint with a mishap of failed deliveries, the oldest that has failed since that began
+// and that the receiver still needs.
+func (v *survey) firstFailed(list []mishap) (map[stamp.Stamp]evidence, error) {
+	var args database.Args
+	for _, m := range list {
+		if m.kind == mishapFailed {
+			args.Add(m.subject, delivery.Failed, m.firstEvent, m.since, webhook.TypeTest)
+		}
+	}
+	event, byEndpoint := v.AsIndexed("d.event"), map[stamp.Stamp]evidence{}
+	return byEndpoint, v.QueryEach(func(row database.Row) error {
+		var endpoint, ahead stamp.Stamp
+		found := evidence{stands: true}
+		err := row.Scan(&endpoint, &found.from, &ahead, &found.since, &found.name)
+		found.eventAt = (found.from - ahead).Time()
+		byEndpoint[endpoint] = found
 		return err
-	}, "SELECT d.event, d.ahead, d.at, (SELECT id FROM events WHERE seq = d.event) FROM deliveries d"+v.inState()+
-		" AND "+event+" >= $3 AND d.at >= $4 AND (SELECT deleted_at FROM endpoints WHERE ref = $1) = 0 "+
-		"AND (SELECT e.type <> $5 AND e.retraction = 0 AND NOT "+isSuperseded+" FROM events e WHERE e.seq = d.event) ORDER BY "+event+" LIMIT 1",
-		m.subject, delivery.Failed, m.firstEvent, m.since, webhook.TypeTest)
-	return found, err
+	}, "SELECT d.endpoint, d.event, d.ahead, d.at, (SELECT id FROM events WHERE seq = d.event) FROM deliveries d"+
+		v.inState()+" AND "+event+" >= $3 AND d.at >= $4 AND (SELECT deleted_at FROM endpoints WHERE ref = $1) = 0 "+
+		"AND (SELECT e.type <> $5 AND e.retraction = 0 AND NOT "+isSuperseded+" FROM events e WHERE e.seq = d.event) "+
+		"ORDER BY "+event+" LIMIT 1", args)
 }
 
 // firstChallenged finds the first event that a firewall has kept from its receiver. The problem has ended once that one
@@ -215,23 +244,41 @@ func (v *survey) firstChallenged(m mishap) (found evidence, err error) {
 	return found, err
 }
 
-// reportMissed reports an endpoint's failed or challenged deliveries. They are never tried again, so it does not wait.
-func (v *survey) reportMissed(m mishap, found evidence) error {
-	return v.Query(func(row database.Row) error {
-		var tenant, id string
-		var disabled int
-		err := row.Scan(&tenant, &id, &disabled)
-		kind, include := m.verdict, ""
-		if m.kind == mishapChallenged {
-			include = "delivered"
-		} else if disabled == 1 {
-			kind = webhook.ProblemEndpointDisabled
+// missingEndpoint names an endpoint that has missed deliveries.
+type missingEndpoint struct {
+	tenant, id string
+	disabled   int
+}
+
+// missingEndpoints returns the endpoints that have a mishap of failed or challenged deliveries, unless they are deleted.
+func (v *survey) missingEndpoints(list []mishap) (map[stamp.Stamp]missingEndpoint, error) {
+	var refs database.Args
+	for _, m := range list {
+		if m.kind == mishapFailed || m.kind == mishapChallenged {
+			refs.Add(m.subject)
 		}
-		v.add(m.mishapKey, webhook.NewProblem(kind, tenant, id, "", timeOf(found.since), found.name)).Command =
-			recoverCommand(tenant, id, found.eventAt, include)
+	}
+	byRef := map[stamp.Stamp]missingEndpoint{}
+	return byRef, v.QueryEach(func(row database.Row) error {
+		var ref stamp.Stamp
+		var e missingEndpoint
+		err := row.Scan(&ref, &e.tenant, &e.id, &e.disabled)
+		byRef[ref] = e
 		return err
-	}, "SELECT t.id, e.id, e.disabled FROM endpoints e CROSS JOIN tenants t "+
-		"WHERE e.ref = $1 AND e.deleted_at = 0 AND t.ref = e.tenant", m.subject)
+	}, "SELECT e.ref, t.id, e.id, e.disabled FROM endpoints e CROSS JOIN tenants t "+
+		"WHERE e.ref = $1 AND e.deleted_at = 0 AND t.ref = e.tenant", refs)
+}
+
+// reportMissed reports an endpoint's failed or challenged deliveries. They are never tried again, so it does not wait.
+func (v *survey) reportMissed(m mishap, found evidence, e missingEndpoint) {
+	kind, include := m.verdict, ""
+	if m.kind == mishapChallenged {
+		include = "delivered"
+	} else if e.disabled == 1 {
+		kind = webhook.ProblemEndpointDisabled
+	}
+	v.add(m.mishapKey, webhook.NewProblem(kind, e.tenant, e.id, "", timeOf(found.since), found.name)).Command =
+		recoverCommand(e.tenant, e.id, found.eventAt, include)
 }
 
 // challengedAmong returns those of the endpoints that have the problem of a bot challenge.

@@ -28,7 +28,8 @@ func (j *judge) findLookalikes(r *Reader, pending []mishap) error {
 			tenants.Add(m.subject)
 		}
 	}
-	strays := map[stamp.Stamp]string{}
+	var strays []stamp.Stamp
+	var strayIDs webhook.Lookalikes
 	scanTenant := func(each func(stamp.Stamp, string)) database.Scanner {
 		return func(row database.Row) error {
 			var ref stamp.Stamp
@@ -38,7 +39,10 @@ func (j *judge) findLookalikes(r *Reader, pending []mishap) error {
 			return err
 		}
 	}
-	err := r.QueryEach(scanTenant(func(ref stamp.Stamp, id string) { strays[ref] = id }),
+	err := r.QueryEach(scanTenant(func(ref stamp.Stamp, id string) {
+		strays = append(strays, ref)
+		strayIDs.Add(id)
+	}),
 		`SELECT t.ref, t.id FROM tenants t WHERE t.ref = $1 AND NOT EXISTS (SELECT 1 FROM endpoints WHERE tenant = t.ref)
 		AND NOT EXISTS (SELECT 1 FROM tenant_profiles WHERE tenant = t.ref)
 		AND NOT EXISTS (SELECT 1 FROM keys WHERE tenant_id = t.id)`, tenants)
@@ -47,8 +51,8 @@ func (j *judge) findLookalikes(r *Reader, pending []mishap) error {
 	}
 	j.lookalikes = map[stamp.Stamp]string{}
 	return r.Query(scanTenant(func(ref stamp.Stamp, id string) {
-		for stray, strayID := range strays {
-			if stray.Env() == ref.Env() && webhook.LooksMistyped(strayID, id) {
+		for _, place := range strayIDs.Of(id) {
+			if stray := strays[place]; stray.Env() == ref.Env() {
 				j.lookalikes[stray] = id
 			}
 		}

@@ -69,7 +69,7 @@ func (v *survey) lookAtServer() error {
 	if err == nil {
 		err = v.Query(database.Into(&liftedAt), "SELECT lifted_at FROM holds WHERE env = $1", stamp.At(v.env, 0))
 	}
-	if v.wasHeld = hold.Held || liftedAt > v.cutoff(); err != nil || v.tenant != 0 {
+	if v.wasHeld = hold.Held || liftedAt > v.cutoff(); err != nil || v.isForTenant {
 		return err
 	}
 	// None of these can be noted in the database, so each node remembers when it first saw them.

@@ -164,17 +164,16 @@ func showHealth(sourceID string, requests payment.Health, problems []webhook.Ope
 	return shown
 }
 
-// problemsOf returns the problems of the tenants that have some sources. For a list over many tenants, one survey of
-// their environment is quicker than one of each.
+// problemsOf returns the problems of the tenants that have some sources.
 func (r *Reader) problemsOf(sources []*Source) ([]webhook.OpenProblem, error) {
 	if len(sources) == 0 {
 		return nil, nil
 	}
-	name := sources[0].Tenant
-	if slices.ContainsFunc(sources, func(s *Source) bool { return s.Tenant != name }) {
-		name.ID = ""
+	var tenantIDs []string
+	for _, s := range sources {
+		tenantIDs = append(tenantIDs, s.Tenant.ID)
 	}
-	return r.openProblems(name)
+	return showProblems(r.problemsNear(sources[0].Tenant.Env, tenantIDs))
 }
 
 // failingSources lists the first sources that have one of the problems.

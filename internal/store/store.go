@@ -77,11 +77,12 @@ type Store struct {
 
 	crampedSince atomic.Int64 // when this node first found the database full or refusing writes, or 0
 
-	formats     formatCache
-	tallies     tallies
-	feeds       feedWaits
-	onQueueDue  func([]Due)
-	onSourceDue func(stamp.Stamp)
+	formats        formatCache
+	tallies        tallies
+	recentProblems recentProblems
+	feeds          feedWaits
+	onQueueDue     func([]Due)
+	onSourceDue    func(stamp.Stamp)
 }
 
 // New returns the store of a database that has been migrated.

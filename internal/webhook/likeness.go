@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode"
@@ -36,6 +37,51 @@ func LooksMistyped(a, b string) bool {
 		}
 	}
 	return slips == 1
+}
+
+// Lookalikes finds the slips for a name among many others. Calling LooksMistyped for each pair would take seconds with
+// thousands of tenants, so it first rules out the names whose numbers or letters differ too much.
+type Lookalikes struct {
+	count     int
+	byNumbers map[string][]candidateName
+}
+
+type candidateName struct {
+	name    string
+	letters uint32
+	place   int
+}
+
+// Add puts a name at the next place, which counts from 0.
+func (l *Lookalikes) Add(name string) {
+	if l.byNumbers == nil {
+		l.byNumbers = map[string][]candidateName{}
+	}
+	numbers := strings.Join(numbersOf(name), " ")
+	l.byNumbers[numbers] = append(l.byNumbers[numbers], candidateName{name, lettersOf(name), l.count})
+	l.count++
+}
+
+// Of returns the places of the names that look like a slip for one.
+func (l *Lookalikes) Of(name string) (places []int) {
+	letters := lettersOf(name)
+	for _, c := range l.byNumbers[strings.Join(numbersOf(name), " ")] {
+		// A slip can take one letter out of the set and put another in.
+		if bits.OnesCount32(c.letters^letters) <= 2 && LooksMistyped(c.name, name) {
+			places = append(places, c.place)
+		}
+	}
+	return places
+}
+
+// lettersOf returns the set of a name's letters from a to z, in either case. As for isSlip, a y is an i.
+func lettersOf(name string) (set uint32) {
+	for _, r := range strings.ReplaceAll(strings.ToLower(name), "y", "i") {
+		if r >= 'a' && r <= 'z' {
+			set |= 1 << (r - 'a')
+		}
+	}
+	return set
 }
 
 func wordsOf(name string) []string {

@@ -1,0 +1,201 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/database"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// pagedDB counts the pages that PostgreSQL visits for reading transactions, which shows a search that returns little.
+type pagedDB struct {
+	database.DB
+	pages *int
+}
+
+type pagedTx struct {
+	database.Tx
+	pages *int
+}
+
+func (db pagedDB) Read(ctx context.Context) (database.Tx, error) {
+	tx, err := db.DB.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	paged := pagedTx{tx, db.pages}
+	return paged, paged.add(-1)
+}
+
+func (tx pagedTx) add(sign int) error {
+	var pages int
+	err := tx.Query(database.Into(&pages), `SELECT CAST(SUM(pg_stat_get_xact_blocks_fetched(oid)) AS bigint)
+		FROM pg_class WHERE relnamespace = CAST(current_schema() AS regnamespace)`)
+	*tx.pages += sign * pages
+	return err
+}
+
+func (tx pagedTx) Commit() error {
+	if err := tx.add(1); err != nil {
+		return err
+	}
+	return tx.Tx.Commit()
+}
+
+// wantFlat fails if a read takes half as much work again after the database has grown. Work is pages on PostgreSQL, and
+// rows on SQLite.
+func (f *fixture) wantFlat(grow func(), read func(*Store)) {
+	f.t.Helper()
+	work := func() (pages int) {
+		if !f.Shared() {
+			return f.counted.Rows(func() { read(f.Store) })
+		}
+		s := New(pagedDB{f.Store.db, &pages}, Options{Now: f.now})
+		ok(s.Unlock(ctx, f.keys))(f)
+		read(s) // The first read also plans its queries, and marks old versions of rows as dead.
+		pages = 0
+		read(s)
+		return pages
+	}
+	before := work()
+	grow()
+	if after := work(); before == 0 || after > before*3/2+20 {
+		f.t.Errorf("the work has grown from %d to %d", before, after)
+	}
+}
+
+func TestSucceededEventsAreFoundBesideABacklog(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		// Some events have two deliveries, and some endpoints several events.
+		tenants, want := merchants("merchant", 0, 5), []string{}
+		f.addToEach(tenants, "first", webhook.EndpointSettings{})
+		f.addToEach(tenants[:2], "second", webhook.EndpointSettings{})
+		for i, number := range []int{4, 3, 2, 2, 1, 0, 0, 0, 1} {
+			f.advance(time.Second)
+			f.publishToEach(tenants[number:number+1], fmt.Sprint("e", i), 200)
+			want = append([]string{fmt.Sprint("e", i)}, want...)
+		}
+		f.addEndpoint("ep", webhook.EndpointSettings{Status: webhook.Paused})
+		wait := func(id string, count int) {
+			f.advance(time.Second)
+			f.publish(id)
+			f.copyEvent(id, count)
+		}
+		wait("few", 100)
+		f.publishToEach(tenants[:1], "recent", 200)
+		f.wantFlat(func() { wait("many", 5000) }, func(s *Store) {
+			var got []string
+			filter := webhook.EventFilter{Status: webhook.Succeeded, Paging: webhook.Paging{Limit: 2}}
+			for more := true; more; more = filter.After != "" {
+				page := ok(s.Events(ctx, everyTenant, filter))(f)
+				for _, e := range page.Data {
+					got = append(got, e.ID)
+				}
+				filter.After = page.Next
+			}
+			f.want(got, append([]string{"recent"}, want...))
+		})
+	})
+}
+
+func TestMissedEndpointsAreFoundAmongHealthyOnes(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		tenants := merchants("merchant", 0, 6)
+		for i, tenant := range tenants {
+			var settings webhook.EndpointSettings
+			if i%2 == 0 {
+				settings.Schedule = webhook.Schedule{}
+			}
+			f.advance(time.Millisecond)
+			f.addToEach([]webhook.Tenant{tenant}, fmt.Sprint("ep", i), settings)
+		}
+		f.publishToEach(tenants[:5], "a", 500)
+		f.must(f.DeleteTenant(ctx, Action{Tenant: tenants[2]}))
+		f.wantFlat(func() { f.addToEach(merchants("healthy", 0, 400), "ep", webhook.EndpointSettings{}) }, func(s *Store) {
+			var got []string
+			filter := webhook.EndpointFilter{Missed: true, Paging: webhook.Paging{Limit: 3}}
+			for more := true; more; more = filter.After != "" {
+				page := ok(s.Endpoints(ctx, everyTenant, filter))(f)
+				for _, e := range page.Data {
+					got = append(got, e.ID)
+				}
+				filter.After = page.Next
+			}
+			f.want(got, "[ep4 ep3 ep1 ep0]")
+		})
+	})
+}
+
+// failMany gives each of some new tenants two problems.
+func (f *fixture) failMany(count int) {
+	tenants := merchants("merchant", 0, count)
+	f.addToEach(tenants, "retrying", webhook.EndpointSettings{})
+	f.addToEach(tenants, "once", webhook.EndpointSettings{Schedule: webhook.Schedule{}})
+	f.publishToEach(tenants, "a", 500)
+	f.advance(2 * time.Hour)
+}
+
+func TestAPageDoesNotPayForTheProblemsOfOtherTenants(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{Schedule: webhook.Schedule{}})
+		f.answer(500, f.publish("a")...)
+		f.addSource("psp", lookups())
+		ok(f.CreateSource(ctx, Action{Tenant: merchants("other", 0, 1)[0]}, "other",
+			ok(f.FindSource(ctx, "psp"))(f).Config))(f)
+		f.addToEach(merchants("healthy", 0, 400), "ep", webhook.EndpointSettings{})
+		f.wantFlat(func() { f.failMany(100) }, func(s *Store) {
+			f.must(f.ReportConditions(ctx, []Condition{{Env: webhook.Live, Kind: webhook.ProblemChoreFailing}}))
+			f.want(len(ok(s.Overview(ctx, shop))(f).Problems), 1)
+			f.want(len(ok(s.Sources(ctx, everyTenant, webhook.Paging{}))(f).Data), 2)
+			f.want(len(ok(s.ProblemsNear(ctx, webhook.Live, []string{"shop", "other-0", "shop", "unknown"}))(f)), 2)
+		})
+	})
+}
+
+func TestAVeryLongListOfProblemsIsKeptForAMoment(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		const count = manyProblems + 4
+		f.failMany(count / 2)
+		list := func() []webhook.OpenProblem { return ok(f.Problems(ctx, everyTenant))(f) }
+		for _, p := range list() {
+			if p.CanAcknowledge {
+				ok(f.Acknowledge(ctx, onLive, p.ID, false))(f)
+				break
+			}
+		}
+		f.want(len(list()), count-1)
+		f.wantRowsAtMost(20, "listing them again", func() { list() })
+
+		f.placeHold()
+		f.must(f.DeleteTenant(ctx, Action{Tenant: merchants("merchant", 0, 1)[0]}))
+		f.want(list()[0].Kind, webhook.ProblemHold)
+		before := len(list())
+		if f.advance(recentProblemsLife); len(list()) >= before {
+			f.t.Error("the problems of a deleted tenant are still listed")
+		}
+	})
+}
+
+func TestARetractionIsCountedInPieces(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.publish("a")
+		f.copyEvent("a", retractedAtOnce+5)
+		f.want(f.retract(webhook.RetractionRequest{DryRun: true}).Events, retractedAtOnce+6)
+	})
+}
+
+func TestDeletingATenantLeavesTheRowsAmongWhichItsOwnAre(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		const strangers = walkingStep + 100
+		f.addStrangers(0, strangers)
+		f.publish("pay:1")
+		f.tamper(copies(deletingStep+100) + `INSERT INTO resources (id, tenant, type, source_id, version, seq)
+			SELECT 'p' || i, ref, 'payment', '', 1, -16 FROM n CROSS JOIN tenants WHERE tenants.id = 'shop'`)
+		f.must(f.DeleteTenant(ctx, act))
+		f.finishJobs()
+		f.want([]int{f.count("resources"), f.count("payments")}, []int{strangers, strangers})
+	})
+}
