@@ -78,6 +78,14 @@ func endpointRoutes() []route {
 
 func endpointActionRoutes() []route {
 	return []route{
+		operation(route{
+			id: "importEndpoints", pattern: "PUT /v1/endpoints/import", right: service.Administer,
+			summary: "Import many endpoints, of any tenants",
+			description: "Each is imported as by itself, and a refused one stops no other. One that is refused or " +
+				"damaged, or that changes while deliveries wait for it, gets no outcome: import that by itself.",
+		}, func(c call, query putQuery, body webhook.ImportBatch) (webhook.ImportedBatch, error) {
+			return c.ImportEndpoints(c.ctx, body, query.DryRun)
+		}),
 		getSmall(route{
 			id: "getEndpointSecret", pattern: "GET " + endpointPath + "/secret", right: service.Manage,
 			summary:     "Read an endpoint's secret, which is audited",

@@ -146,6 +146,8 @@ func TestImportWaitsForABusyServerAndSaysWhereItStopped(t *testing.T) {
 		switch stores := request.Method == http.MethodPut && request.URL.RawQuery == ""; {
 		case request.Method == http.MethodPut && !wasBusy.Swap(true):
 			w.WriteHeader(http.StatusTooManyRequests)
+		case request.URL.Path == "/v1/endpoints/import": // The rows then go one by one.
+			w.WriteHeader(http.StatusRequestEntityTooLarge)
 		case stores && strings.Contains(request.URL.Path, "bolt"):
 			w.WriteHeader(http.StatusInternalServerError)
 		default:

@@ -60,6 +60,7 @@ func stock(t *testing.T, db string) stocked {
 		"putResource":        `{"data":{}}`,
 		"createSource":       `{"provider":"hmac","hmac":{"header":"X-Signature"},` + reconcile + `}`,
 		"importEndpoint":     `{"url":"https://shop.example"}`,
+		"importEndpoints":    `{"endpoints":[{"tenant":"shop","id":"many","url":"https://shop.example"}]}`,
 		"rotateSourceSecret": `{"secret":"` + s.secret + `"}`,
 	}
 	n.Do(http.MethodPost, shop+"/endpoints", `{"id":"ep","url":"`+receiver.URL+`"}`)

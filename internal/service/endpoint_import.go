@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -23,22 +24,68 @@ func (c Caller) ImportEndpoint(
 	if err != nil || deleted && !request.Overwrite.Covers(webhook.OverwriteDeleted) {
 		return result, err
 	}
-	endpoint, created, err := c.putEndpoint(ctx, act, id, dryRun,
-		func(before store.EndpointConfig) (after store.EndpointConfig, err error) {
-			if isNew := before.URL == ""; isNew {
-				after = store.EndpointConfig{
-					EndpointChange: request.EndpointChange, AsImported: webhook.EndpointFields(),
-				}
-			} else if result.Changed, result.Kept, err = c.splitChanges(request, before); err == nil {
-				after, err = withImported(before, request, result.Changed)
-			}
-			if err == nil {
-				err = c.admit(&after, before)
-			}
-			return after, err
-		})
+	endpoint, created, err := c.putEndpoint(ctx, act, id, dryRun, c.importEdit(request, &result))
 	result.Endpoint, result.Created = &endpoint, created
 	return result, err
+}
+
+// ImportEndpoints is ImportEndpoint for many endpoints, which share their queries and commits. One that cannot be
+// imported so gets no outcome, and stops no other.
+func (c Caller) ImportEndpoints(
+	ctx context.Context, batch webhook.ImportBatch, dryRun bool,
+) (answer webhook.ImportedBatch, _ error) {
+	if err := c.check(Administer, AllTenants); err != nil {
+		return answer, err
+	}
+	if count := len(batch.Endpoints); count == 0 || count > webhook.MaxImportBatch {
+		return answer, apperr.Invalid("endpoints", "must hold 1 to %d endpoints", webhook.MaxImportBatch)
+	}
+	rows, results := make([]store.ImportRow, len(batch.Endpoints)), make([]webhook.ImportedEndpoint, len(batch.Endpoints))
+	var valid []*store.ImportRow
+	for i, request := range batch.Endpoints {
+		act, err := c.act(Administer, request.Tenant, "")
+		if cmp.Or(err, webhook.IDSpelling.Check("id", request.ID), request.Validate()) != nil {
+			continue
+		}
+		results[i] = webhook.ImportedEndpoint{Changed: []string{}, Kept: []string{}}
+		rows[i] = store.ImportRow{
+			Act: act, ID: request.ID, Edit: c.importEdit(request.EndpointImport, &results[i]),
+			Revive: request.Overwrite.Covers(webhook.OverwriteDeleted),
+		}
+		valid = append(valid, &rows[i])
+	}
+	// Once a row is stored the caller must learn of it. It meets the error again when it sends the others.
+	if err := c.store.ImportEndpoints(ctx, valid, dryRun); err != nil &&
+		!slices.ContainsFunc(valid, func(row *store.ImportRow) bool { return row.Done }) {
+		return answer, err
+	}
+	answer.Data = make([]webhook.ImportOutcome, len(rows))
+	for i, row := range rows {
+		if !row.Done {
+			continue
+		}
+		if row.Shown != nil {
+			shown, _ := c.viewEndpoint(*row.Shown, nil) // It only passes on the error that it is given.
+			results[i].Endpoint, results[i].Created = &shown, row.Created
+		}
+		answer.Data[i].Imported = &results[i]
+	}
+	return answer, nil
+}
+
+// importEdit returns the edit that an import makes, which notes in result the fields that it changes and keeps.
+func (c Caller) importEdit(request webhook.EndpointImport, result *webhook.ImportedEndpoint) store.EndpointEdit {
+	return func(before store.EndpointConfig) (after store.EndpointConfig, err error) {
+		if isNew := before.URL == ""; isNew {
+			after = store.EndpointConfig{EndpointChange: request.EndpointChange, AsImported: webhook.EndpointFields()}
+		} else if result.Changed, result.Kept, err = c.splitChanges(request, before); err == nil {
+			after, err = withImported(before, request, result.Changed)
+		}
+		if err == nil {
+			err = c.admit(&after, before)
+		}
+		return after, err
+	}
 }
 
 // splitChanges divides the fields in which an import differs from what is stored into those that it may change and

@@ -117,10 +117,12 @@ func (r *Reader) scanEndpoints(each func(*Endpoint)) database.Scanner {
 	}
 }
 
+// selectLiveEndpoint takes the tenant's id, its environment and the endpoint's id.
+const selectLiveEndpoint = selectEndpoints + "t.id = $1 AND t.env = $2 AND e.id = $3 AND e.deleted_at = 0"
+
 // endpoint finds an endpoint that has not been deleted.
 func (r *Reader) endpoint(name webhook.Tenant, id string) (found *Endpoint, err error) {
-	err = r.Query(r.scanEndpoints(func(e *Endpoint) { found = e }),
-		selectEndpoints+"t.id = $1 AND t.env = $2 AND e.id = $3 AND e.deleted_at = 0", name.ID, name.Env, id)
+	err = r.Query(r.scanEndpoints(func(e *Endpoint) { found = e }), selectLiveEndpoint, name.ID, name.Env, id)
 	if err == nil && found == nil {
 		err = notFound("endpoint", id)
 	}
@@ -204,6 +206,13 @@ func (t *Txn) addEndpoint(name webhook.Tenant, id string, config EndpointConfig)
 	if err != nil {
 		return nil, err
 	}
+	return t.insertEndpoint(owner, name, id, config)
+}
+
+// insertEndpoint is addEndpoint for a caller that has checked that the tenant has room for it.
+func (t *Txn) insertEndpoint(
+	owner stamp.Stamp, name webhook.Tenant, id string, config EndpointConfig,
+) (*Endpoint, error) {
 	ref := t.newTimedStamp(owner)
 	sealed, err := seal(t.store.vault, ref.Stamp, endpointRecordOf(config))
 	if err != nil {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/signing"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -12,9 +14,29 @@ import (
 
 // This file has the checks of an endpoint's settings that need the database: its format, its locks and the catalogue.
 
+// admission checks endpoints of one environment within one transaction. It reads each fact once, so that an import
+// does not repeat the same queries for every row.
+type admission struct {
+	*Reader
+	usualFormat  func() (string, error)
+	catalogue    func() ([]string, error)
+	knownFormats map[string]*signing.Format
+}
+
+func (r *Reader) admission(env webhook.Environment) *admission {
+	return &admission{
+		Reader: r, knownFormats: map[string]*signing.Format{},
+		usualFormat: sync.OnceValues(func() (string, error) { return r.defaultFormat(env) }),
+		catalogue: sync.OnceValues(func() (names []string, err error) {
+			err = r.Query(database.Collect(&names), "SELECT name FROM event_types WHERE env = $1 ORDER BY name", env)
+			return names, err
+		}),
+	}
+}
+
 // admitNew checks a new endpoint, and gives it the default format and a secret if it has none.
-func (r *Reader) admitNew(act Action, config *EndpointConfig) error {
-	usual, err := r.defaultFormat(act.Tenant.Env)
+func (r *admission) admitNew(act Action, config *EndpointConfig) error {
+	usual, err := r.usualFormat()
 	if err != nil {
 		return err
 	}
@@ -44,7 +66,7 @@ func (r *Reader) admitNew(act Action, config *EndpointConfig) error {
 }
 
 // admitChange checks an endpoint's new configuration, and returns the fields that it changes once defaults are applied.
-func (r *Reader) admitChange(act Action, before *Endpoint, config *EndpointConfig) (changed []string, err error) {
+func (r *admission) admitChange(act Action, before *Endpoint, config *EndpointConfig) (changed []string, err error) {
 	changed, err = before.Config.Differences(config.EndpointChange, r.defaults())
 	if err == nil && act.ByTenant {
 		err = before.InForce.CheckUnlocked(changed...)
@@ -65,7 +87,7 @@ func (r *Reader) admitChange(act Action, before *Endpoint, config *EndpointConfi
 }
 
 // fitSecret checks that the format can sign with the secret. An endpoint that moves to Ed25519 gets a key pair.
-func (r *Reader) fitSecret(before *Endpoint, config *EndpointConfig) error {
+func (r *admission) fitSecret(before *Endpoint, config *EndpointConfig) error {
 	f, err := r.formatOf(before.Tenant.Env, config.Format)
 	if err != nil {
 		return err
@@ -79,9 +101,13 @@ func (r *Reader) fitSecret(before *Endpoint, config *EndpointConfig) error {
 }
 
 // formatOf finds the format that an endpoint names.
-func (r *Reader) formatOf(env webhook.Environment, name string) (*signing.Format, error) {
+func (r *admission) formatOf(env webhook.Environment, name string) (*signing.Format, error) {
+	if f := r.knownFormats[name]; f != nil {
+		return f, nil
+	}
 	f, err := r.format(env, name)
 	if apperr.CodeOf(err) != apperr.CodeNotFound {
+		r.knownFormats[name] = f
 		return f, err
 	}
 	list, err := r.formats(env)

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/lib/pace"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
@@ -28,7 +27,7 @@ func (s *Store) CreateEndpoint(
 }
 
 func createEndpoint(t *Txn, act Action, id string, config EndpointConfig) (shown webhook.Endpoint, err error) {
-	if err := (&t.Reader).admitNew(act, &config); err != nil {
+	if err := t.admission(act.Tenant.Env).admitNew(act, &config); err != nil {
 		return shown, err
 	}
 	if act.ByTenant {
@@ -71,7 +70,7 @@ func updateEndpoint(t *Txn, act Action, e *Endpoint, edit EndpointEdit) error {
 	if err != nil {
 		return err
 	}
-	changed, err := t.admitChange(act, e, &config)
+	changed, err := t.admission(act.Tenant.Env).admitChange(act, e, &config)
 	if err != nil {
 		return err
 	}
@@ -145,9 +144,9 @@ func (s *Store) PreviewEndpoint(
 		config, err := edit(before.Config)
 		admitted := config
 		if err == nil && isBlank {
-			err = r.admitNew(act, &admitted)
+			err = r.admission(act.Tenant.Env).admitNew(act, &admitted)
 		} else if err == nil {
-			_, err = r.admitChange(act, before, &admitted)
+			_, err = r.admission(act.Tenant.Env).admitChange(act, before, &admitted)
 		}
 		if admitted.Secret = config.Secret; err != nil {
 			return err
@@ -184,28 +183,6 @@ func (s *Store) DeleteEndpoint(ctx context.Context, act Action, id string) error
 		return done, afterConfigure(t, e)
 	})
 	return err
-}
-
-// WasDeleted reports whether an endpoint is missing because it has been deleted, alone or with its tenant.
-func (s *Store) WasDeleted(ctx context.Context, name webhook.Tenant, id string) (deleted bool, err error) {
-	err = s.Read(ctx, func(r *Reader) error {
-		tenant, err := r.tenantRef(name)
-		if err != nil {
-			return err
-		}
-		if tenant == 0 {
-			at, err := r.deletedAt(name)
-			deleted = !at.IsZero()
-			return err
-		}
-		var deletedAt []int64
-		err = r.Query(database.Collect(&deletedAt),
-			"SELECT deleted_at FROM endpoints"+r.IndexedBy("endpoints_by_id")+"WHERE id = $1 AND tenant = $2", id,
-			tenant)
-		deleted = len(deletedAt) > 0 && !slices.Contains(deletedAt, 0)
-		return err
-	})
-	return deleted, err
 }
 
 // RevealSecret returns an endpoint's secret, and records that it was read.

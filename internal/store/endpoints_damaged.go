@@ -114,7 +114,7 @@ func (m *mending) step(t *Txn, act Action, e *Endpoint, edit EndpointEdit) (done
 		}
 	}
 	given := config.Secret
-	if err := (&t.Reader).admitNew(act, &config); err != nil {
+	if err := t.admission(act.Tenant.Env).admitNew(act, &config); err != nil {
 		return false, err
 	}
 	if done, err := t.dismissUnwanted(e, config, &m.rest); err != nil || !done {

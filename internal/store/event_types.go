@@ -121,21 +121,24 @@ func (s *Store) DeleteEventType(ctx context.Context, act Action, name string) er
 
 // checkCatalogued refuses new event_types of an endpoint that the catalogue does not have, if there is a catalogue. A
 // tenant with sources is not checked, since it also gets its providers' types, which no catalogue lists.
-func (r *Reader) checkCatalogued(name webhook.Tenant, entries, before []string) error {
+func (r *admission) checkCatalogued(name webhook.Tenant, entries, before []string) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	var catalogue []string
-	if err := r.Query(database.Collect(&catalogue), "SELECT name FROM event_types WHERE env = $1 ORDER BY name",
-		name.Env); err != nil || len(catalogue) == 0 {
+	catalogue, err := r.catalogue()
+	if err != nil || len(catalogue) == 0 {
 		return err
 	}
+	refusal := webhook.CheckCatalogued(entries, before, catalogue)
+	if refusal == nil {
+		return nil
+	}
 	var source stamp.Stamp
-	err := r.Query(database.Into(&source),
+	err = r.Query(database.Into(&source),
 		"SELECT s.ref FROM tenants t, sources s WHERE t.id = $1 AND t.env = $2 AND s.tenant = t.ref LIMIT 1",
 		name.ID, name.Env)
 	if err != nil || source != 0 {
 		return err
 	}
-	return webhook.CheckCatalogued(entries, before, catalogue)
+	return refusal
 }

@@ -28,6 +28,31 @@ type ImportedEndpoint struct {
 	Kept     []string  `json:"kept" doc:"The fields that differ from the import's and stay, since no import set them last."`
 }
 
+// MaxImportBatch is how many endpoints one request can import.
+const MaxImportBatch = 500
+
+// ImportBatch is several endpoints of an import, of any tenants.
+type ImportBatch struct {
+	Endpoints []NamedImport `json:"endpoints" doc:"From 1 to 500 endpoints."`
+}
+
+// NamedImport is one endpoint of an ImportBatch.
+type NamedImport struct {
+	Tenant string `json:"tenant" doc:"The merchant."`
+	ID     string `json:"id" doc:"The endpoint's id."`
+	EndpointImport
+}
+
+// ImportedBatch is what became of an ImportBatch.
+type ImportedBatch struct {
+	Data []ImportOutcome `json:"data" doc:"One for each endpoint, in the same order."`
+}
+
+// ImportOutcome is what became of one endpoint of an ImportBatch.
+type ImportOutcome struct {
+	Imported *ImportedEndpoint `json:"imported,omitzero" doc:"Without a secret or health. If it is left out, import that endpoint by itself, which succeeds or names the fault."`
+}
+
 // Overwrite names what an import may undo.
 type Overwrite []string
 

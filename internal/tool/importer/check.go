@@ -17,10 +17,9 @@ import (
 func (im *Importer) check(ctx context.Context, plan *Plan) error {
 	findRepeats(plan.goodEntries())
 	entries := plan.goodEntries()
-	_, err := im.options.Each(ctx, len(entries), "endpoints checked", func(i int) (err error) {
-		e := entries[i]
-		settings := plan.beforeItsAdditions(e.EndpointChange)
-		e.outcome, err = im.importEndpoint(ctx, e, settings, "?dry_run=true")
+	settings := func(e *entry) webhook.EndpointChange { return plan.beforeItsAdditions(e.EndpointChange) }
+	took := func(e *entry, outcome webhook.ImportedEndpoint, err error) error {
+		e.outcome = outcome
 		if refusal, ok := errors.AsType[*client.Error](err); ok && isAboutTheInput(err) {
 			e.faults = append(e.faults, refusal.Detail)
 			return nil
@@ -29,27 +28,19 @@ func (im *Importer) check(ctx context.Context, plan *Plan) error {
 			return err
 		}
 		e.warnings = append(e.warnings, webhook.WarningTexts(e.outcome.Endpoint.Warnings)...)
-		if len(settings.EventTypes) < len(e.EventTypes) && !slices.Contains(e.outcome.Kept, "event_types") {
+		if len(settings(e).EventTypes) < len(e.EventTypes) && !slices.Contains(e.outcome.Kept, "event_types") {
 			e.outcome.Endpoint.EventTypes = e.EventTypes
 			if !e.outcome.Created && !slices.Contains(e.outcome.Changed, "event_types") {
 				e.outcome.Changed = append(e.outcome.Changed, "event_types")
 			}
 		}
 		return nil
-	})
-	if err != nil {
+	}
+	if err := im.send(ctx, entries, pass{"checked", "?dry_run=true", settings, took}); err != nil {
 		return err
 	}
 	im.checkNeighbours(slices.DeleteFunc(entries, (*entry).staysDeleted))
 	return nil
-}
-
-func (im *Importer) importEndpoint(
-	ctx context.Context, e *entry, settings webhook.EndpointChange, query string,
-) (webhook.ImportedEndpoint, error) {
-	return call[webhook.ImportedEndpoint](ctx, im, http.MethodPut,
-		client.Tenant(e.Tenant, "endpoints", e.ID, "import")+query,
-		webhook.EndpointImport{EndpointChange: settings, Cleared: e.cleared, Overwrite: im.options.Overwrite})
 }
 
 func isAboutTheInput(err error) bool {
@@ -115,11 +106,12 @@ func (im *Importer) checkNeighbours(entries []*entry) {
 			put(e.Name, e.outcome.Endpoint.EndpointSettings)
 		}
 	}
+	sharing := byDestination(after)
 	for _, e := range entries {
 		if !e.good() {
 			continue
 		}
-		if twins := twinsOf(e.ID, after[e.Tenant]); len(twins) > 0 {
+		if twins := twinsOf(e.ID, sharing[destination{e.Tenant, e.outcome.Endpoint.URL}], after[e.Tenant]); len(twins) > 0 {
 			e.warn("url: is also that of the tenant's endpoint %s, so an event can arrive there twice", twins[0])
 		}
 		if e.Secret == "" && !im.exists(e.Name) && !e.expectsNewKey {
@@ -128,17 +120,30 @@ func (im *Importer) checkNeighbours(entries []*entry) {
 	}
 }
 
-// twinsOf returns the ids of the other endpoints that send some of the same types to the same URL.
-func twinsOf(id string, all map[string]webhook.EndpointSettings) (twins []string) {
+type destination struct{ tenant, url string }
+
+// byDestination groups the ids of endpoints, so that each is compared only with those that have its URL.
+func byDestination(all map[string]map[string]webhook.EndpointSettings) map[destination][]string {
+	ids := map[destination][]string{}
+	for tenant, endpoints := range all {
+		for id, settings := range endpoints {
+			to := destination{tenant, settings.URL}
+			ids[to] = append(ids[to], id)
+		}
+	}
+	return ids
+}
+
+// twinsOf returns those of the endpoints with the same URL that send some of the same types there.
+func twinsOf(id string, sameURL []string, all map[string]webhook.EndpointSettings) (twins []string) {
 	own := all[id]
 	covers := func(filters, others []string) bool {
 		return len(filters) == 0 || slices.ContainsFunc(others, func(name string) bool {
 			return webhook.MatchesType(filters, strings.TrimSuffix(name, "*"))
 		})
 	}
-	for otherID, other := range all {
-		if otherID != id && other.URL == own.URL && own.Status != webhook.Disabled &&
-			other.Status != webhook.Disabled &&
+	for _, otherID := range sameURL {
+		if other := all[otherID]; otherID != id && own.Status != webhook.Disabled && other.Status != webhook.Disabled &&
 			(covers(own.EventTypes, other.EventTypes) || covers(other.EventTypes, own.EventTypes)) {
 			twins = append(twins, otherID)
 		}

@@ -29,6 +29,7 @@ type entry struct {
 	faults   []string
 	warnings []string
 	repeated bool // an earlier entry says the same
+	done     bool // it has been stored, or need not be
 	// expectsNewKey is set where the plan says already that the key cannot be carried over.
 	expectsNewKey bool
 }

@@ -60,22 +60,28 @@ func (im *Importer) store(ctx context.Context, plan *Plan, report *Report) (err 
 	if err != nil {
 		return err
 	}
-	entries := plan.goodEntries()
-	stored := make([]bool, len(entries))
-	_, err = im.options.Each(ctx, len(entries), "endpoints imported", func(i int) error {
-		e := entries[i]
-		if !im.options.DryRun && !e.staysDeleted() {
-			outcome, err := im.importEndpoint(ctx, e, e.EndpointChange, "")
+	return im.storeEndpoints(ctx, plan.goodEntries(), report)
+}
+
+func (im *Importer) storeEndpoints(ctx context.Context, entries []*entry, report *Report) error {
+	var unsent []*entry
+	for _, e := range entries {
+		if e.done = im.options.DryRun || e.staysDeleted(); !e.done {
+			unsent = append(unsent, e)
+		}
+	}
+	err := im.send(ctx, unsent, pass{
+		verb: "imported", settings: func(e *entry) webhook.EndpointChange { return e.EndpointChange },
+		took: func(e *entry, outcome webhook.ImportedEndpoint, err error) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", e.place, err)
 			}
-			e.outcome = outcome
-		}
-		stored[i] = true
-		return nil
+			e.outcome, e.done = outcome, true
+			return nil
+		},
 	})
-	for i, e := range entries {
-		if stored[i] {
+	for _, e := range entries {
+		if e.done {
 			report.addEndpoint(e)
 		}
 	}
