@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 type reconcileDiffCommand struct {
@@ -38,7 +40,11 @@ func (c *reconcileDiffCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	found, stopped := newLookups(s, path).askAll(ctx, orders)
+	source, err := get[webhook.Source](ctx, s, path, nil)
+	if err != nil {
+		return err
+	}
+	found, stopped := newLookups(s, path, webhook.ZeroIfNull(source.Reconcile).RateLimit).askAll(ctx, orders)
 
 	report := diffReport{Data: []difference{}, Rows: len(orders)}
 	for _, o := range orders {

@@ -106,7 +106,7 @@ func TestALookupWaitsAsABusyServerAsksAndThenGivesUp(t *testing.T) {
 	}))
 	defer busy.Close()
 	l := newLookups(&session{printer: printer{Streams: Streams{Err: io.Discard}}, api: client.Client{URL: busy.URL}},
-		"")
+		"", 0)
 	var waited time.Duration
 	l.wait = func(_ context.Context, gap time.Duration) { waited += gap }
 	_, err := l.askAll(t.Context(), []order{{LookupRequest: webhook.LookupRequest{PaymentID: "p1"}}})

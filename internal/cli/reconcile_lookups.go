@@ -30,13 +30,14 @@ const (
 type lookups struct {
 	*session
 	path         string
+	window       *lookupWindow
 	wait         func(context.Context, time.Duration)
 	failedInARow atomic.Int32
 	busyRemark   sync.Once
 }
 
-func newLookups(s *session, sourcePath string) *lookups {
-	return &lookups{session: s, path: sourcePath + "/lookups", wait: waitFor}
+func newLookups(s *session, sourcePath string, rateLimit float64) *lookups {
+	return &lookups{session: s, path: sourcePath + "/lookups", window: newLookupWindow(rateLimit), wait: waitFor}
 }
 
 // askAll asks once for each payment. After an error, those that were not reached have no outcome.
@@ -51,7 +52,9 @@ func (l *lookups) askAll(ctx context.Context, orders []order) (map[webhook.Looku
 	results := make([]webhook.LookupResult, len(requests))
 	asking, stop := context.WithCancelCause(ctx) // a stop also ends the waits of the other lookups
 	defer stop(nil)
-	_, err := l.inParallel(asking, len(requests), "looked up", func(i int) (err error) {
+	_, err := l.manyInParallel(asking, l.window.most, len(requests), "looked up", func(i int) (err error) {
+		l.window.enter()
+		defer func() { l.window.leave(err == nil && results[i].Outcome != webhook.LookupFailed) }()
 		if results[i], err = l.ask(asking, requests[i]); err == nil {
 			err = l.reasonToStop(results[i])
 		}

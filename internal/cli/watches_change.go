@@ -12,6 +12,12 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
+const (
+	// backfillsAtOnce is above requestsAtOnce because the server stores the backfills that wait in one commit.
+	backfillsAtOnce = 32
+	throttledTries  = 6
+)
+
 type watchesAddCommand struct {
 	sourceArgument
 	paymentArguments
@@ -27,6 +33,13 @@ func (c *watchesAddCommand) Validate() error {
 		return errors.New("--reference would give a whole file one order; use --reference-column")
 	}
 	return nil
+}
+
+func (c *watchesAddCommand) atOnce() int {
+	if c.Backfill && !c.Announce {
+		return backfillsAtOnce
+	}
+	return requestsAtOnce
 }
 
 func (c *watchesAddCommand) Run(ctx context.Context, s *session) error {
@@ -45,7 +58,7 @@ func (c *watchesAddCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	added := make(results[webhook.Watch], len(payments))
-	err = s.changeWatches(ctx, path, payments, "added", func(i int, watchPath string) (err error) {
+	err = s.changeWatches(ctx, path, payments, c.atOnce(), "added", func(i int, watchPath string) (err error) {
 		request := common
 		request.Reference, request.Account =
 			cmp.Or(payments[i].Reference, c.Reference), cmp.Or(payments[i].Account, c.Account)
@@ -88,7 +101,7 @@ func (c *watchesRemoveCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	absent := make([]bool, len(payments))
-	err = s.changeWatches(ctx, path, payments, "removed", func(i int, watchPath string) error {
+	err = s.changeWatches(ctx, path, payments, requestsAtOnce, "removed", func(i int, watchPath string) error {
 		_, err := call[struct{}](ctx, s, http.MethodDelete, watchPath, nil)
 		absent[i] = statusOf(err) == http.StatusNotFound
 		return onlyIf(!absent[i], err)
@@ -111,13 +124,19 @@ func (c *watchesRemoveCommand) Run(ctx context.Context, s *session) error {
 
 // changeWatches calls change with each payment's index and the path of its watch. Its error says how far it got.
 func (s *session) changeWatches(
-	ctx context.Context, sourcePath string, payments []namedPayment, verb string,
+	ctx context.Context, sourcePath string, payments []namedPayment, atOnce int, verb string,
 	change func(i int, watchPath string) error,
 ) error {
 	var first sync.Once
 	var stoppedAt string
-	done, err := s.inParallel(ctx, len(payments), verb, func(i int) error {
-		err := change(i, sourcePath+"/watches/"+url.PathEscape(payments[i].id))
+	done, err := s.manyInParallel(ctx, atOnce, len(payments), verb, func(i int) error {
+		path := sourcePath + "/watches/" + url.PathEscape(payments[i].id)
+		err := change(i, path)
+		// A long file can outrun the requests a second that a tenant's key may make.
+		for try := 1; statusOf(err) == http.StatusTooManyRequests && try < throttledTries; try++ {
+			waitFor(ctx, retryGap)
+			err = change(i, path)
+		}
 		if err != nil {
 			first.Do(func() { stoppedAt = " at " + payments[i].id })
 		}

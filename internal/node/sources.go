@@ -16,8 +16,12 @@ import (
 const (
 	// A node can have one request to a provider open for every attemptsPerAsking attempts that it can have open. A
 	// source that has none open can start one even beyond that, so that slow providers cannot stop the other sources.
-	attemptsPerAsking  = 16
-	maxAskingPerSource = 32
+	attemptsPerAsking = 8
+	// Any source can have usualAsking requests open. One with a high rate limit earns one more with each answer, up to
+	// what its limit starts in busyLatency, and loses them all when a request gets no answer. Those further requests
+	// come from one half of the node's, so a fast source that begins to hang leaves the other half to the rest.
+	usualAsking = 32
+	busyLatency = 250 * time.Millisecond
 
 	// If a worker will run within sharedStep anyway, an answer waits to be recorded by that run. This spares a busy
 	// source half of its commits.
@@ -41,6 +45,8 @@ type sourceWorker struct {
 	loop   loop
 
 	asking  int
+	earned  int // requests that it may have open beyond usualAsking
+	mayEarn int
 	answers []payment.Result
 	woken   bool      // since the last run began
 	next    time.Time // of the next run, if one is planned
@@ -94,7 +100,10 @@ func (w *sourceWorker) room() int {
 	if w.sources.stopping {
 		return 0
 	}
-	return max(min(maxAskingPerSource-w.asking, w.Attempts/attemptsPerAsking-w.sources.asking), 1-w.asking, 0)
+	all := w.Attempts / attemptsPerAsking
+	usual := min(usualAsking-w.asking, all-w.sources.asking)
+	earned := min(usualAsking+w.earned-w.asking, all/2-w.sources.asking)
+	return max(usual, earned, 1-w.asking, 0)
 }
 
 // run records the answers in hand and starts further requests.
@@ -126,6 +135,7 @@ func (w *sourceWorker) run() (next time.Time) {
 		next = now.Add(w.horizon())
 	}
 	for _, request := range done.Requests {
+		w.mayEarn = max(int(request.Source.InForce.Reconcile.RateLimit*busyLatency.Seconds())-usualAsking, 0)
 		w.asking, s.asking = w.asking+1, s.asking+1
 		w.World.At(request.NotBefore, func() { w.ask(request) })
 	}
@@ -158,6 +168,9 @@ func (w *sourceWorker) answered(answer payment.Result) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w.answers, w.asking, s.asking = append(w.answers, answer), w.asking-1, s.asking-1
+	if w.earned = min(w.earned+1, w.mayEarn); answer.Failure != nil && answer.Failure.StatusCode == 0 {
+		w.earned = 0
+	}
 	// A failure is recorded at once, since it may have to pause the source. So is a page of catch-up, since the next
 	// page cannot be asked for before.
 	urgent := answer.Failure != nil || !answer.Request.IsLookup()

@@ -24,6 +24,16 @@ type Pace struct {
 	FailureRun int
 }
 
+// requestGap is the time between two requests under a rate limit. Where one commit leases several, a slow commit makes
+// them start late and together, in the same second as those that follow. The gap leaves room for them, or the provider
+// would count more than the limit in that second.
+func requestGap(perSecond float64) time.Duration {
+	if gap := pace.Gap(perSecond); gap >= pace.Lookahead {
+		return gap
+	}
+	return pace.Gap((perSecond - 1) / (time.Second + pace.Lookahead).Seconds())
+}
+
 func (p *Pace) gap(policy Policy) time.Duration { return max(policy.RequestGap, p.Backoff) }
 
 // Reserve returns when the next request starts. The caller has checked that the pace allows one.

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/chasqui-hooks/chasqui/internal/lib/pace"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -26,7 +25,7 @@ type Policy struct {
 // NewPolicy returns the policy of settings that have their defaults.
 func NewPolicy(settings webhook.Reconcile, leaseTime, failingAfter time.Duration) Policy {
 	return Policy{
-		Every: settings.Every.Std(), RequestGap: pace.Gap(settings.RateLimit),
+		Every: settings.Every.Std(), RequestGap: requestGap(settings.RateLimit),
 		LeaseTime: leaseTime, FailingAfter: failingAfter, Recheck: settings.Recheck,
 	}
 }

@@ -83,10 +83,12 @@ type locks struct {
 	admission [stamp.Lanes]chan struct{}
 	// together lets only one call of SubmitTogether at a time wait for its lanes.
 	together chan struct{}
+	// sourceCalls gathers the calls that wait for a lane and can share its transaction.
+	sourceCalls *sourceCalls
 }
 
 func newLocks(shared bool) (l locks) {
-	l.together = make(chan struct{}, 1)
+	l.together, l.sourceCalls = make(chan struct{}, 1), &sourceCalls{}
 	for number := range stamp.Lanes {
 		l.perLane[number], l.admission[number] = make(chan struct{}, 1), make(chan struct{}, 1)
 		if !shared {

@@ -22,11 +22,39 @@ import (
 func (s *Store) PutWatch(
 	ctx context.Context, name webhook.Tenant, sourceID, paymentID string, request webhook.WatchRequest,
 ) (shown webhook.Watch, err error) {
+	if request.Backfill && !request.Announce {
+		call := &backfill{paymentID: paymentID, request: request}
+		err = s.locks.sourceCalls.backfills.write(ctx, s, sourceName{name, sourceID}, call, (*Txn).putBackfills)
+		return call.shown, err
+	}
 	err = s.withSource(ctx, name, sourceID, func(t *Txn, source *Source) error {
 		shown, err = t.putWatch(source, paymentID, request)
 		return err
 	})
 	return shown, err
+}
+
+// backfill is a call of PutWatch for an old payment. Those come by the thousand.
+type backfill struct {
+	paymentID string
+	request   webhook.WatchRequest
+	shown     webhook.Watch
+}
+
+func (t *Txn) putBackfills(source *Source, calls []*backfill) (err error) {
+	ids := make([]string, len(calls))
+	for i, call := range calls {
+		ids[i] = call.paymentID
+	}
+	if err := t.recordsOf(source).load(&t.Reader, ids...); err != nil {
+		return err
+	}
+	for _, call := range calls {
+		if call.shown, err = t.putWatch(source, call.paymentID, call.request); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *Txn) putWatch(source *Source, paymentID string, request webhook.WatchRequest) (none webhook.Watch, _ error) {
