@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -36,6 +37,10 @@ type dialer struct {
 	certificate *tls.Certificate // for a server that asks; an empty one is none
 	// A server that fails a handshake under modern is tried once more under compatible.
 	modern, compatible *tls.Config
+
+	pool     *pool
+	sessions *sessions
+	serial   uint64 // tells its sessions from those of other dialers
 }
 
 func newDialer(judge func(socket string) error, roots *x509.CertPool) *dialer {
@@ -44,6 +49,7 @@ func newDialer(judge func(socket string) error, roots *x509.CertPool) *dialer {
 		NextProtos:    []string{"http/1.1"},
 		Renegotiation: tls.RenegotiateOnceAsClient, // IIS renegotiates to ask for an optional client certificate.
 	}}
+	d.pool, d.sessions = newPool(0), newSessions(0) // Transports gives it those that all dialers share.
 	d.tcp.Control = func(_, socket string, _ syscall.RawConn) error { return judge(socket) }
 
 	// Without a post-quantum key share or a session ticket the hello fits in one packet, as old
@@ -58,7 +64,6 @@ func newDialer(judge func(socket string) error, roots *x509.CertPool) *dialer {
 	for _, suite := range tls.CipherSuites() {
 		d.compatible.CipherSuites = append(d.compatible.CipherSuites, suite.ID)
 	}
-	d.modern.ClientSessionCache = tls.NewLRUClientSessionCache(MaxIdle)
 	return d
 }
 
@@ -81,7 +86,7 @@ func (d *dialer) plain(ctx context.Context, network, address string) (net.Conn, 
 	if err != nil {
 		return nil, err
 	}
-	return &watchedConn{Conn: conn}, nil
+	return d.watch(conn, address), nil
 }
 
 func (d *dialer) secure(ctx context.Context, network, address string) (net.Conn, error) {
@@ -110,7 +115,10 @@ func (d *dialer) handshake(
 	defer cancel()
 
 	failure := &HandshakeError{}
-	config = config.Clone()
+	resumes := config == d.modern
+	if config = config.Clone(); resumes {
+		config.ClientSessionCache = sessionSlot{d.sessions, sessionKey{d.serial, address}}
+	}
 	config.ServerName = host
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 		failure.AskedForCertificate = true
@@ -121,7 +129,7 @@ func (d *dialer) handshake(
 		_ = conn.Close()
 		return nil, failure
 	}
-	return &watchedConn{Conn: secured}, nil
+	return d.watch(secured, address), nil
 }
 
 // openingSize is enough for a status line up to its code, or the header of a TLS record or an HTTP/2 frame.
@@ -136,11 +144,40 @@ func (c patientConn) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// watchedConn remembers how the current answer opens, which net/http does not tell when it refuses one.
+// watchedConn remembers how the current answer opens, which net/http does not tell when it refuses one. It also
+// keeps the pool informed.
 type watchedConn struct {
 	net.Conn
+	route   route
+	dropped atomic.Bool // It is being closed.
+
+	// The pool's lock guards these.
+	uses   int
+	unused *time.Timer
+
 	mu      sync.Mutex
 	opening []byte
+}
+
+func (d *dialer) watch(conn net.Conn, address string) *watchedConn {
+	c := &watchedConn{Conn: conn, route: route{d, address}}
+	d.pool.keepIfUnused(c)
+	return c
+}
+
+// Write sends nothing on a connection that a request got just as the pool dropped it. The answer would be cut off,
+// and the receiver would get the request twice.
+func (c *watchedConn) Write(data []byte) (int, error) {
+	if c.dropped.Load() {
+		return 0, &net.OpError{Op: "write", Err: net.ErrClosed}
+	}
+	return c.Conn.Write(data)
+}
+
+func (c *watchedConn) Close() error {
+	c.dropped.Store(true)
+	c.route.dialer.pool.take(c)
+	return c.Conn.Close()
 }
 
 func (c *watchedConn) Read(data []byte) (int, error) {

@@ -62,7 +62,7 @@ func TestHostNamesAsPeopleWriteThem(t *testing.T) {
 		go answerLoopback(far)
 		return near, nil
 	}}
-	client := http.Client{Transport: &transport{pooled: newPool(d, -1)}}
+	client := http.Client{Transport: newTransport(d)}
 
 	for host, want := range map[string]string{
 		"example.com.":            "example.com example.com.",

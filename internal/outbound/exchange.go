@@ -5,7 +5,10 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // AnswerError is an answer that began to come and could not be read as HTTP.
@@ -20,11 +23,15 @@ func (e *AnswerError) Unwrap() error { return e.Err }
 
 // exchange is one request on one connection.
 type exchange struct {
+	tenant webhook.Tenant
+
 	// net/http sets these from the goroutine that calls it.
 	conn   *watchedConn
 	reused bool
+	use    int
 
-	written chan struct{}
+	written   chan struct{}
+	oneIsDone atomic.Bool // of the two things for which letGo waits
 }
 
 // run sends the request, and reports whether it met a connection that the server had given up as idle.
@@ -38,9 +45,11 @@ func (e *exchange) run(
 	response, err = transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn:              func(string) { e.conn, e.reused = nil, false },
 		GotConn:              e.gotConn,
+		PutIdleConn:          e.putIdle,
 		WroteRequest:         func(httptrace.WroteRequestInfo) { markWritten() },
 		GotFirstResponseByte: func() { e.awaitWritten(deadline) },
 	})))
+	e.letGo()
 	if err == nil {
 		// Some servers say 408 as they close an idle connection.
 		return response, e.reused && response.StatusCode == http.StatusRequestTimeout && response.Close, nil
@@ -54,9 +63,25 @@ func (e *exchange) run(
 }
 
 func (e *exchange) gotConn(info httptrace.GotConnInfo) {
-	e.conn, e.reused = info.Conn.(*watchedConn), info.Reused
+	e.conn = info.Conn.(*watchedConn)
+	e.use = e.conn.route.dialer.pool.take(e.conn)
+	e.reused = info.Reused || e.conn.dropped.Load()
 	if info.Reused {
 		e.conn.takeOpening() // That was the previous answer's.
+	}
+}
+
+func (e *exchange) putIdle(refusal error) {
+	if refusal == nil {
+		e.letGo()
+	}
+}
+
+// letGo tells the pool of the connection once net/http has both stored it and returned the answer, in either order.
+// If the pool closed it between the two, the answer could be lost, and the request would be sent again.
+func (e *exchange) letGo() {
+	if e.oneIsDone.Swap(true) {
+		e.conn.route.dialer.pool.keep(e.conn, e.use, e.tenant)
 	}
 }
 

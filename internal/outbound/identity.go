@@ -1,10 +1,8 @@
 package outbound
 
 import (
-	"context"
 	"crypto/x509"
 	"errors"
-	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -71,9 +69,7 @@ func (t *Transports) own(identity *Identity, r reach) *ownTransport {
 			if certificate != nil {
 				dial.certificate, own.leaf = certificate, certificate.Leaf
 			}
-			pooled := newPool(dial, cap(t.kept))
-			pooled.DialTLSContext = t.kept.limit(dial.secure)
-			return &transport{pooled: pooled, fresh: newPool(dial, -1)}, nil
+			return newTransport(dial), nil
 		})
 		return own
 	})
@@ -119,42 +115,4 @@ func (o *ownTransport) close() {
 	if transport, err := o.ready(); err == nil {
 		transport.pooled.CloseIdleConnections() // Those in use are closed as they become idle.
 	}
-}
-
-// errNoRoom sends a request over a connection that is not kept.
-var errNoRoom = errors.New("no more connections can be kept")
-
-// places is a semaphore. Each connection in the pool of an identity holds one of its places.
-type places chan struct{}
-
-type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
-
-// limit makes each connection of dial hold a place until it is closed.
-func (p places) limit(dial dialFunc) dialFunc {
-	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		select {
-		case p <- struct{}{}:
-		default:
-			return nil, errNoRoom
-		}
-		release := sync.OnceFunc(func() { <-p })
-		conn, err := dial(ctx, network, address)
-		if err != nil {
-			release()
-			return nil, err
-		}
-		watched := conn.(*watchedConn)
-		watched.Conn = placedConn{watched.Conn, release}
-		return watched, nil
-	}
-}
-
-type placedConn struct {
-	net.Conn
-	release func()
-}
-
-func (c placedConn) Close() error {
-	defer c.release()
-	return c.Conn.Close()
 }

@@ -55,7 +55,7 @@ func TestIdentitiesKeepToTheirShareOfSockets(t *testing.T) {
 		for range wantClosed {
 			<-closed
 		}
-		if got := opened.Swap(0); got != wantOpened || len(transports.kept) > 2 {
+		if got := opened.Swap(0); got != wantOpened || transports.pool.size() > 2 {
 			t.Errorf("%v opened %d connections, want %d", owners, got, wantOpened)
 		}
 	}

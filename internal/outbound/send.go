@@ -39,6 +39,8 @@ type Request struct {
 	signing.Content
 }
 
+func (r Request) tenant() webhook.Tenant { return webhook.Tenant{Env: r.Target.Env, ID: r.Tenant} }
+
 // Sender makes attempts over guarded connections.
 type Sender struct {
 	Transports *Transports
@@ -47,7 +49,7 @@ type Sender struct {
 
 // Send makes the attempt. It has no context, because a stop lets attempts finish.
 func (s Sender) Send(r Request) webhook.Answer {
-	ctx, cancel := WithTimeout(context.Background(), r.Timeout)
+	ctx, cancel := WithTimeout(withTenant(context.Background(), r.tenant()), r.Timeout)
 	defer cancel()
 	response, tokens, err := s.post(ctx, r)
 	if status := StatusDespite(err); status != 0 {
@@ -117,8 +119,7 @@ func (s Sender) request(ctx context.Context, r Request) *http.Request {
 		header.Set(name, value)
 	}
 	attempt := signing.Attempt{
-		EventID: r.EventID, EventType: r.EventType, Tenant: webhook.Tenant{Env: r.Target.Env, ID: r.Tenant},
-		At: time.Now(),
+		EventID: r.EventID, EventType: r.EventType, Tenant: r.tenant(), At: time.Now(),
 	}
 	cmp.Or(r.Format, signing.Standard).Sign(header, attempt, r.Body, r.Keys)
 	body := func() (io.ReadCloser, error) {

@@ -1,11 +1,12 @@
 package outbound
 
 import (
+	"cmp"
 	"crypto/x509"
-	"errors"
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -15,13 +16,12 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// MaxIdle is how many idle connections each reach keeps, unless the process is short of sockets.
-const MaxIdle = 1024
-
 const (
 	maxAnswerHeader = 64 << 10
 	// answerBuffer is small because answers are, and thousands of connections can be waiting for one.
 	answerBuffer = 1 << 10
+	// requestBuffer holds the headers and a usual event. Each idle connection has one too.
+	requestBuffer = 2 << 10
 )
 
 // Transports holds one pool of connections for each reach, so that a connection that one target
@@ -31,47 +31,51 @@ type Transports struct {
 	roots      *x509.CertPool
 	byReach    map[reach]*transport
 	identities *recent[identityKey, webhook.TLS, *ownTransport]
-	// kept bounds the connections that the pools of all identities hold together, or many endpoints with TLS settings
-	// of their own could use up the process's sockets. It is as large as the pool of one reach. That share is spare,
-	// because the reach that allows no address never opens a connection.
-	kept   places
-	tokens *recent[stamp.Stamp, Grant, *tokenSource]
+	tokens     *recent[stamp.Stamp, Grant, *tokenSource]
+	pool       *pool
+	sessions   *sessions
+	dialers    atomic.Uint64 // how many have been made
 }
 
-// NewTransports returns the transports of a policy. With nil roots they trust the system's authorities.
+// NewTransports returns the transports of a policy, which keep at most so many idle connections together. With nil
+// roots they trust the system's authorities.
 func NewTransports(policy AddressPolicy, roots *x509.CertPool, idle int) *Transports {
 	t := &Transports{
-		AddressPolicy: policy, roots: roots, byReach: map[reach]*transport{}, kept: make(places, max(idle, 0)),
+		AddressPolicy: policy, roots: roots, byReach: map[reach]*transport{},
+		pool: newPool(idle), sessions: newSessions(sessionMemory),
 		identities: newRecent[identityKey, webhook.TLS](maxIdentities, (*ownTransport).close),
 		tokens:     newRecent[stamp.Stamp, Grant](maxTokens, func(*tokenSource) {}),
 	}
 	for _, r := range []reach{{false, false}, {false, true}, {true, false}, {true, true}} {
-		dial := t.newDialer(r, roots)
-		// A negative size keeps no connection. DisableKeepAlives would also add a header to the request.
-		t.byReach[r] = &transport{pooled: newPool(dial, idle), fresh: newPool(dial, -1)}
+		t.byReach[r] = newTransport(t.newDialer(r, roots))
 	}
 	return t
 }
 
 func (t *Transports) newDialer(r reach, roots *x509.CertPool) *dialer {
 	dial := newDialer(func(socket string) error { return t.judgeSocket(r, socket) }, roots)
-	dial.proxy = t.Proxy
+	dial.proxy, dial.pool, dial.sessions, dial.serial = t.Proxy, t.pool, t.sessions, t.dialers.Add(1)
 	return dial
 }
 
-// newPool leaves proxies to the dialer, or the guard would see only the proxy's address. It uses no HTTP/2,
+// newTransport leaves proxies to the dialer, or the guard would see only the proxy's address. It uses no HTTP/2,
 // or endpoints that hang could use up the streams of a host that they share with others.
-func newPool(dial *dialer, idle int) *http.Transport {
-	return &http.Transport{
-		DialContext:            dial.plain,
-		DialTLSContext:         dial.secure,
-		MaxIdleConns:           idle,
-		MaxIdleConnsPerHost:    idle,
-		IdleConnTimeout:        45 * time.Second,
-		MaxResponseHeaderBytes: maxAnswerHeader,
-		DisableCompression:     true,
-		ReadBufferSize:         answerBuffer,
+func newTransport(dial *dialer) *transport {
+	keeping := func(idle int) *http.Transport {
+		return &http.Transport{
+			DialContext:            dial.plain,
+			DialTLSContext:         dial.secure,
+			MaxIdleConnsPerHost:    idle,
+			IdleConnTimeout:        45 * time.Second,
+			MaxResponseHeaderBytes: maxAnswerHeader,
+			DisableCompression:     true,
+			ReadBufferSize:         answerBuffer,
+			WriteBufferSize:        requestBuffer,
+		}
 	}
+	// The pool sets the limit, so the size is only a bound for one host.
+	// A negative size keeps no connection. DisableKeepAlives would also add a header to the request.
+	return &transport{pooled: keeping(cmp.Or(dial.pool.limit, -1)), fresh: keeping(-1)}
 }
 
 // For returns the transport that enforces the policy on a target. It follows no redirects.
@@ -97,8 +101,8 @@ type transport struct{ pooled, fresh *http.Transport }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = withASCIIHost(request)
-	response, stale, err := new(exchange).run(t.pooled, request)
-	if !stale && !errors.Is(err, errNoRoom) {
+	response, stale, err := (&exchange{tenant: tenantOf(request.Context())}).run(t.pooled, request)
+	if !stale {
 		return response, err
 	}
 	if err == nil {
