@@ -32,6 +32,10 @@ type benchCommand struct {
 	Outbox     bool   `help:"Send as many events again through an outbox, one row a transaction."`
 	OutboxDB   string `placeholder:"URL" help:"A postgres:// URL for the outbox, if not --db. It implies --outbox, and what it holds is left alone."`
 
+	HTTPS  bool             `name:"https" help:"Give each tenant's endpoint an HTTPS host of its own."`
+	Delay  webhook.Duration `placeholder:"DURATION" help:"How long each endpoint takes to answer."`
+	HangUp bool             `help:"Make endpoints close the connection after each answer."`
+
 	Retention     webhook.Duration `placeholder:"DURATION" help:"Measure a steady state, in which events are removed after this long."`
 	EncryptEvents bool             `help:"Run the servers with --encrypt-events."`
 	jsonFlag
@@ -42,6 +46,7 @@ func (c *benchCommand) Run(ctx context.Context, streams Streams) error {
 		DB: c.DB, Progress: streams.Err, Events: c.Events, Publishers: c.Publishers, Tenants: c.Tenants,
 		Rate: c.Rate, Payments: c.Payments, Hung: c.Hung, Backlog: c.Backlog, Watches: c.Watches, Nodes: c.Nodes,
 		Retention: c.Retention, Outbox: c.Outbox, OutboxDB: c.OutboxDB, EncryptEvents: c.EncryptEvents,
+		HTTPS: c.HTTPS, Delay: c.Delay, HangUp: c.HangUp,
 	})
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"time"
@@ -52,7 +53,15 @@ func runOn(ctx context.Context, options Options, db string) (report Report, err 
 		report.Engine = "postgres"
 	}
 	r := &rig{Options: options}
-	if r.nodes, err = startNodes(ctx, options, db); err == nil {
+	var trust []string
+	if options.HTTPS {
+		if r.issuer, err = newIssuer(); err != nil {
+			return report, fmt.Errorf("make an authority for the hosts: %w", err)
+		}
+		defer func() { err = errors.Join(err, os.Remove(r.issuer.rootFile)) }()
+		trust = []string{"SSL_CERT_FILE=" + r.issuer.rootFile}
+	}
+	if r.nodes, err = startNodes(ctx, options, append(childEnvironment(db), trust...)); err == nil {
 		err = r.measure(ctx, db, &report)
 	}
 	// The nodes stop before the endpoints do, or they would be kept busy with failed attempts.
@@ -89,6 +98,9 @@ func (r *rig) measure(ctx context.Context, db string, report *Report) error {
 			played, err := r.play(ctx, turn, share(r.Events, count, i))
 			if err != nil {
 				return err
+			}
+			if failure := r.sink.failure.Load(); failure != nil {
+				return fmt.Errorf("an endpoint stopped listening; use fewer --tenants, or raise ulimit -n: %w", *failure)
 			}
 			turn.rounds = append(turn.rounds, played)
 		}

@@ -63,6 +63,8 @@ func TestRun(t *testing.T) {
 		expectNoScratch(t, filepath.Join(dir, "any"))
 	})
 
+	t.Run("to HTTPS hosts", func(t *testing.T) { testHTTPS(t, program) })
+
 	t.Run("while retention removes events", func(t *testing.T) { testRetention(t, program) })
 
 	t.Run("with an outbox beside one in use", func(t *testing.T) { testOutbox(t, program) })
@@ -89,6 +91,25 @@ func TestRun(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func testHTTPS(t *testing.T, program string) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the servers trust the hosts through SSL_CERT_FILE")
+	}
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	for _, hangUp := range []bool{false, true} {
+		report, err := bench.Run(t.Context(), bench.Options{
+			Program: program, Events: 60, Publishers: 4, Tenants: 20,
+			HTTPS: true, Delay: webhook.Duration(5 * time.Millisecond), HangUp: hangUp,
+		})
+		servertest.Must(t, err)
+		expectAllDelivered(t, report, 60)
+	}
+	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
+		t.Errorf("the runs left %v behind: %v", left, err)
+	}
 }
 
 func testOutbox(t *testing.T, program string) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -20,6 +21,7 @@ const (
 )
 
 const (
+	maxDelay                   = webhook.Duration(5 * time.Second)
 	maxNodes                   = 16
 	minRetention, maxRetention = webhook.Duration(time.Second), webhook.Duration(time.Hour)
 )
@@ -48,6 +50,10 @@ type Options struct {
 	// server processes, over which the publishers are spread; several need PostgreSQL
 	Nodes  int  `json:"nodes"`
 	Outbox bool `json:"outbox"` // as many events again go through an outbox
+
+	HTTPS  bool             `json:"https,omitzero"`   // each tenant's endpoint is on an HTTPS host of its own
+	Delay  webhook.Duration `json:"delay,omitzero"`   // how long an endpoint takes to answer
+	HangUp bool             `json:"hang_up,omitzero"` // endpoints close the connection after each answer
 
 	EncryptEvents bool `json:"encrypt_events,omitzero"`
 
@@ -89,6 +95,13 @@ func (o Options) complete() (_ Options, err error) {
 		return o, fmt.Errorf("--%w",
 			apperr.Invalid("retention", "must be from %s to %s, since the load runs that long before it is measured",
 				minRetention, maxRetention))
+	}
+	if o.Delay < 0 || o.Delay > maxDelay {
+		return o, fmt.Errorf("--%w", apperr.Invalid("delay", "must be from 0s to %s", maxDelay))
+	}
+	if o.HTTPS && (runtime.GOOS == "darwin" || runtime.GOOS == "windows") {
+		return o, fmt.Errorf("--%w", apperr.Invalid("https",
+			"needs a system such as Linux, where SSL_CERT_FILE can make the servers trust the hosts"))
 	}
 	o.Outbox, o.OutboxDB = o.Outbox || o.OutboxDB != "", cmp.Or(o.OutboxDB, o.DB)
 	if o.Outbox && !database.IsPostgres(o.OutboxDB) {

@@ -133,6 +133,15 @@ func (r Report) WriteText(w io.Writer) error {
 		r.System, r.Processors)
 	fmt.Fprintf(&text, "%d events of %d bytes on each path, one a request, %s\n", o.Events, r.EventBytes, pace)
 	fmt.Fprintf(&text, "%d publishers, %d tenants\n", o.Publishers, o.Tenants)
+	if o.HTTPS {
+		text.WriteString("Each tenant has an HTTPS host of its own\n")
+	}
+	if o.Delay > 0 {
+		fmt.Fprintf(&text, "Endpoints answer after %s\n", o.Delay)
+	}
+	if o.HangUp {
+		text.WriteString("Endpoints close each connection after one answer\n")
+	}
 	if o.Nodes > 1 {
 		fmt.Fprintf(&text, "%d nodes, which accepted %v events\n", o.Nodes, r.AcceptedByNode)
 	}

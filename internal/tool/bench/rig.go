@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"sync/atomic"
 
@@ -31,6 +32,7 @@ type rig struct {
 	inserters []inserter
 
 	sink       *sink
+	issuer     *issuer      // nil without HTTPS
 	background *http.Server // the hung endpoints and the provider
 	lookups    atomic.Int64
 
@@ -53,7 +55,8 @@ func (r *rig) setUp(ctx context.Context, db string) (err error) {
 	if r.key, err = signing.SecretKey(r.secret); err != nil {
 		return err
 	}
-	if r.sink, err = openSink(); err != nil {
+	hosts, err := r.openHosts()
+	if err != nil {
 		return err
 	}
 	r.routes = []*route{{request: r.publication}, {request: r.providerWebhook}}
@@ -74,12 +77,32 @@ func (r *rig) setUp(ctx context.Context, db string) (err error) {
 			source); err != nil {
 			return err
 		}
-		return r.addEndpoint(ctx, tenantName(i), r.sink.url)
+		return r.addEndpoint(ctx, tenantName(i), hosts[i%len(hosts)])
 	})
 	if err != nil {
 		return fmt.Errorf("create the tenants: %w", err)
 	}
 	return r.startBackground(ctx)
+}
+
+// openHosts starts the sink, and returns its URLs: one for each tenant with HTTPS, and otherwise one for all.
+func (r *rig) openHosts() (urls []string, err error) {
+	r.sink = newSink(r.Delay.Std(), r.HangUp)
+	if !r.HTTPS {
+		listener, err := net.Listen("tcp", anyPort)
+		if err != nil {
+			return nil, err
+		}
+		return []string{"http://" + r.sink.accept(listener)}, nil
+	}
+	for i := range r.Tenants {
+		listener, err := r.issuer.listen(tenantName(i))
+		if err != nil {
+			return nil, fmt.Errorf("open host %d of %d; use fewer --tenants, or raise ulimit -n: %w", i+1, r.Tenants, err)
+		}
+		urls = append(urls, "https://"+r.sink.accept(listener))
+	}
+	return urls, nil
 }
 
 func (r *rig) addEndpoint(ctx context.Context, tenant, url string) error {

@@ -41,8 +41,7 @@ func childEnvironment(db string) []string {
 
 // startNodes creates a key and starts the servers. With an error it still returns those that have started, and the
 // caller must stop them.
-func startNodes(ctx context.Context, options Options, db string) (nodes []*child, err error) {
-	env := childEnvironment(db)
+func startNodes(ctx context.Context, options Options, env []string) (nodes []*child, err error) {
 	if options.Retention != 0 {
 		env = append(env, "CHASQUI_RETENTION="+options.Retention.String())
 	}

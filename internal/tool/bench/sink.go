@@ -3,6 +3,7 @@ package bench
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"net"
 	"net/http"
 	"slices"
@@ -10,34 +11,49 @@ import (
 	"time"
 )
 
-var noContent = []byte("HTTP/1.1 204 No Content\r\n\r\n")
+var (
+	noContent = []byte("HTTP/1.1 204 No Content\r\n\r\n")
+	farewell  = []byte("HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
+)
 
 // sink is the HTTP server behind every endpoint that does not hang. It notes when each event arrives, and does as
 // little else as it can, since it shares the processors with the server under measurement.
 type sink struct {
-	url      string
-	listener net.Listener
-	rounds   atomic.Pointer[[]*round] // all so far, so that a late repeat is counted too
-	serials  int                      // handed out
+	delay     time.Duration
+	hangUp    bool
+	listeners []net.Listener
+	failure   atomic.Pointer[error]    // why a host stopped taking connections
+	rounds    atomic.Pointer[[]*round] // all so far, so that a late repeat is counted too
+	serials   int                      // handed out
 }
 
-func openSink() (*sink, error) {
-	listener, err := net.Listen("tcp", anyPort)
-	if err != nil {
-		return nil, err
-	}
-	s := &sink{url: "http://" + listener.Addr().String(), listener: listener}
+func newSink(delay time.Duration, hangUp bool) *sink {
+	s := &sink{delay: delay, hangUp: hangUp}
 	s.rounds.Store(new([]*round))
+	return s
+}
+
+// accept serves a listener until close, and returns its address.
+func (s *sink) accept(listener net.Listener) string {
+	s.listeners = append(s.listeners, listener)
 	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+		conn, err := listener.Accept()
+		for ; err == nil; conn, err = listener.Accept() {
 			go s.serve(conn)
 		}
+		if !errors.Is(err, net.ErrClosed) {
+			s.failure.Store(&err)
+		}
 	}()
-	return s, nil
+	return listener.Addr().String()
 }
 
 // close stops listening. The connections end with the server.
-func (s *sink) close() { _ = s.listener.Close() }
+func (s *sink) close() {
+	for _, listener := range s.listeners {
+		_ = listener.Close()
+	}
+}
 
 // expect returns a new round of so many events.
 func (s *sink) expect(count int) *round {
@@ -62,6 +78,10 @@ func (s *sink) serve(conn net.Conn) {
 		}
 		if serial, ok := serialIn(body.Bytes()); ok {
 			s.note(serial, time.Now())
+		}
+		if time.Sleep(s.delay); s.hangUp {
+			_, _ = conn.Write(farewell)
+			return
 		}
 		if _, err := conn.Write(noContent); err != nil {
 			return
