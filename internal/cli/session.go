@@ -6,10 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
@@ -136,29 +133,5 @@ const requestsAtOnce = 4
 func (s *session) inParallel(
 	ctx context.Context, total int, verb string, work func(i int) error,
 ) (done int, err error) {
-	var mu sync.Mutex
-	progress := s.progress()
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(requestsAtOnce)
-	for i := 0; i < total && running.Err() == nil; i++ {
-		group.Go(func() error {
-			select {
-			case <-running.Done():
-				return nil
-			default:
-			}
-			if err := work(i); err != nil {
-				return err
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			done++
-			progress("%d of %d %s", done, total, verb)
-			return nil
-		})
-	}
-	if err = group.Wait(); err == nil && done < total {
-		err = errors.New("interrupted")
-	}
-	return done, err
+	return s.manyInParallel(ctx, requestsAtOnce, total, verb, work)
 }

@@ -102,8 +102,3 @@ func (s *Store) WasDeleted(ctx context.Context, tenant webhook.Tenant, id string
 	})
 	return deleted, err
 }
-
-// fromDeletions ends a query about the deletions of the tenants with the id $1, in either environment.
-func (r *Reader) fromDeletions() string {
-	return " FROM audit" + r.IndexedBy("audit_of_deletions") + "WHERE action = 'tenant.delete' AND tenant_id = $1"
-}

@@ -60,9 +60,13 @@ func (r *Reader) deletedAt(name webhook.Tenant) (at time.Time, err error) {
 			at = pace.Later(at, seq.Time().Std())
 		}
 		return err
-	}, "SELECT seq, ahead FROM audit"+r.IndexedBy("audit_of_deletions")+
-		"WHERE action = 'tenant.delete' AND tenant_id = $1", name.ID)
+	}, "SELECT seq, ahead"+r.fromDeletions(), name.ID)
 	return at, err
+}
+
+// fromDeletions ends a query about the deletions of the tenants with the id $1, in either environment.
+func (r *Reader) fromDeletions() string {
+	return " FROM audit" + r.IndexedBy("audit_of_deletions") + "WHERE action = 'tenant.delete' AND tenant_id = $1"
 }
 
 // isDeletingTenant reports whether a deleted tenant still has events.

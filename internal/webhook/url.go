@@ -107,7 +107,7 @@ func checkURLText(text string) error {
 		return errURLShape
 	case httpScheme.MatchString(text[len(scheme):]):
 		return invalidURL("has its scheme twice")
-	case straySpace.MatchString(text):
+	case strings.Contains(text, " ") && straySpace.MatchString(text): // The pattern alone is slow in an import.
 		return invalidURL("has spaces in it; remove them, or write each as %20")
 	case strings.Contains(text, "#"):
 		return invalidURL(
