@@ -28,8 +28,8 @@ const smallScale = 10_000
 func BenchmarkScale(b *testing.B) {
 	for _, engine := range testdb.Engines {
 		b.Run(engine.Name, func(b *testing.B) {
-			small, large :=
-				newHistory(servertest.Start(b, engine.New(b))), newHistory(servertest.Start(b, engine.New(b)))
+			small := newHistory(servertest.Start(b, engine.New(b)), "https://unused.invalid")
+			large := newHistory(servertest.Start(b, engine.New(b)), "https://unused.invalid")
 			small.grow(smallScale)
 			large.grow(smallScale)
 			paths := pathsAt(time.Now())
@@ -53,27 +53,32 @@ type history struct {
 	size int
 }
 
-func newHistory(n *servertest.Node) *history {
+func newHistory(n *servertest.Node, url string) *history {
 	for i := range 100 {
 		n.Do(http.MethodPost, fmt.Sprint("/v1/tenants/t", i, "/endpoints"),
-			`{"url":"https://unused.invalid","max_in_flight":1000}`)
+			`{"url":"`+url+`","max_in_flight":1000}`)
 	}
 	n.Do(http.MethodPost, shop+"/endpoints",
-		`{"id":"main","url":"https://unused.invalid","max_in_flight":1000,"schedule":[]}`)
+		`{"id":"main","url":"`+url+`","max_in_flight":1000,"schedule":[]}`)
 	n.Do(http.MethodPost, shop+"/endpoints",
-		`{"id":"rare","url":"https://unused.invalid","event_types":["refund"],"status":"paused"}`)
+		`{"id":"rare","url":"`+url+`","event_types":["refund"],"status":"paused"}`)
 	n.Do(http.MethodPost, shop+"/sources", `{"id":"psp","provider":"standard"}`)
+	h := &history{Node: n}
+	h.signIn()
+	return h
+}
+
+func (h *history) signIn() {
 	jar, err := cookiejar.New(nil)
-	servertest.Must(n.TB, err)
-	n.API.HTTP.Jar = jar
-	response, err := n.API.HTTP.Post(n.URL+"/console/sign-in", "application/x-www-form-urlencoded",
-		strings.NewReader("key="+n.API.Key))
-	servertest.Must(n.TB, err)
-	servertest.Must(n.TB, response.Body.Close())
+	servertest.Must(h.TB, err)
+	h.API.HTTP.Jar = jar
+	response, err := h.API.HTTP.Post(h.URL+"/console/sign-in", "application/x-www-form-urlencoded",
+		strings.NewReader("key="+h.API.Key))
+	servertest.Must(h.TB, err)
+	servertest.Must(h.TB, response.Body.Close())
 	if response.Request.URL.Path != "/console/" {
-		n.TB.Fatalf("signing in led to %s", response.Request.URL)
+		h.TB.Fatalf("signing in led to %s", response.Request.URL)
 	}
-	return &history{Node: n}
 }
 
 type unlimited struct{}
