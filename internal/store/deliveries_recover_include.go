@@ -82,7 +82,6 @@ func (r *Reader) pastEvents(e *Endpoint, within stamp.Span) (events []pastEvent,
 	if err != nil {
 		return nil, err
 	}
-	const ofDelivery = " FROM deliveries d WHERE d.event = e.seq AND d.endpoint = $3)"
 	seq := r.AsIndexed("e.seq")
 	err = r.QueryEach(func(row database.Row) error {
 		var p pastEvent
@@ -91,11 +90,11 @@ func (r *Reader) pastEvents(e *Endpoint, within stamp.Span) (events []pastEvent,
 		events = append(events, p)
 		return err
 	}, `SELECT e.seq, e.ahead, e.type, e.source_id, length(e.body), length(e.digest), length(e.target),
-		e.withdrawn, e.retraction,
-		COALESCE((SELECT d.state`+ofDelivery+`, ''), COALESCE((SELECT d.attempts`+ofDelivery+`, 0),
+		e.withdrawn, e.retraction, COALESCE(d.state, ''), COALESCE(d.attempts, 0),
 		COALESCE((SELECT f.endpoints FROM fan_outs f WHERE f.tenant = e.tenant AND f.event = e.seq), $7)
-		FROM events e`+r.IndexedBy("events_by_origin")+"WHERE "+inStream+" AND "+seq+" >= $4 AND "+seq+" < $5 ORDER BY "+
-		seq+" LIMIT $6", streams.With(e.Ref, within.Low, within.High, StepSize, []byte{}))
+		FROM events e`+r.IndexedBy("events_by_origin")+"LEFT JOIN deliveries d ON d.event = e.seq AND d.endpoint = $3 "+
+		"WHERE "+inStream+" AND "+seq+" >= $4 AND "+seq+" < $5 ORDER BY "+seq+" LIMIT $6",
+		streams.With(e.Ref, within.Low, within.High, StepSize, []byte{}))
 	slices.SortFunc(events, func(a, b pastEvent) int { return cmp.Compare(a.seq.Stamp, b.seq.Stamp) })
 	return events[:min(len(events), StepSize)], err
 }
@@ -105,6 +104,11 @@ type included struct {
 	unsent    []delivery.Event
 	delivered map[stamp.Stamp]bool
 	end       stamp.Stamp // of the events that were looked at
+}
+
+var selectBodiesInOrder = database.Bulk{
+	SQLite:   "SELECT seq, body FROM events WHERE seq = ?",
+	Postgres: "SELECT seq, body FROM events WHERE seq = ANY($1::bigint[]) ORDER BY seq",
 }
 
 // nextIncluded looks at a bounded number of the events that a job has yet to reach.
@@ -130,7 +134,7 @@ func (r *Reader) nextIncluded(e *Endpoint, job Job) (included, error) {
 		}
 	}
 	filter := delivery.NewFilterSet([]delivery.Filter{e.filter})
-	err = r.QueryEach(func(row database.Row) error {
+	err = r.fetch(func(row database.Row) error {
 		var seq stamp.Stamp
 		var body []byte
 		if err := row.Scan(&seq, &body); err != nil {
@@ -149,7 +153,7 @@ func (r *Reader) nextIncluded(e *Endpoint, job Job) (included, error) {
 			found.unsent = append(found.unsent, delivery.NewEvent(p.seq, envelope.Head, p.size))
 		}
 		return nil //nolint:nilerr // What cannot be read or sent is left out.
-	}, "SELECT seq, body FROM events WHERE seq = $1", seqs)
+	}, selectBodiesInOrder, seqs)
 	return found, err
 }
 
