@@ -98,7 +98,8 @@ func (r *rig) openHosts() (urls []string, err error) {
 	for i := range r.Tenants {
 		listener, err := r.issuer.listen(tenantName(i))
 		if err != nil {
-			return nil, fmt.Errorf("open host %d of %d; use fewer --tenants, or raise ulimit -n: %w", i+1, r.Tenants, err)
+			return nil, fmt.Errorf("open host %d of %d; use fewer --tenants, or raise ulimit -n: %w",
+				i+1, r.Tenants, err)
 		}
 		urls = append(urls, "https://"+r.sink.accept(listener))
 	}
