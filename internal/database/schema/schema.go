@@ -42,6 +42,9 @@ var migrations = [...]migration{
 	{file: "0013_retraction.sql"},
 	{file: "0014_subscriptions.sql"},
 	{file: "0015_orders.sql"},
+	{file: "0016_certificates.sql"},
+	{file: "0017_usage.sql"},
+	{file: "0018_key_expiry.sql"},
 }
 
 // Version is the schema that this binary reads and writes.
