@@ -41,7 +41,7 @@ func inEachLanguage(t *testing.T, test func(t *testing.T, s shop)) {
 			process := servertest.NewProcess(t, commandOf(t, language, address, db, n.URL+tenant)...)
 			s := shop{t, process, language, "http://" + address, signing.NewSecret(), n}
 			process.Env = []string{
-				"PORT=" + port, "WEBHOOK_SECRET=" + s.secret, "SHOP_DB=" + db, "CHASQUI_TENANT_URL=" + n.URL + tenant,
+				"PORT=" + port, "WEBHOOK_SECRET=" + s.secret, "SHOP_DB=" + db, "CHASQUI_URL=" + n.URL,
 				"CHASQUI_KEY=" + n.NewKey(webhook.Tenant{Env: webhook.Live, ID: "shop"}, webhook.ScopeFull).Token,
 			}
 			s.start()

@@ -3,7 +3,7 @@ import express from "express";
 import Database from "libsql";
 import { Webhook } from "standardwebhooks";
 
-const { WEBHOOK_SECRET, CHASQUI_KEY, CHASQUI_TENANT_URL, PORT = 8080, SHOP_DB = "shop.db" } = process.env;
+const { WEBHOOK_SECRET, CHASQUI_KEY, CHASQUI_URL, PORT = 8080, SHOP_DB = "shop.db" } = process.env;
 if (!WEBHOOK_SECRET) throw new Error("set WEBHOOK_SECRET to the endpoint's whsec_ secret");
 const verifier = new Webhook(WEBHOOK_SECRET);
 
@@ -23,7 +23,7 @@ const settle = db.transaction(({ reference, state }, version) => {
 
 // Call this at checkout, and send the buyer to pay only once it has succeeded. It is safe to repeat.
 async function putOrder({ reference, amount, currency, checkouts = [] }) {
-  const answer = await fetch(`${CHASQUI_TENANT_URL}/orders/${encodeURIComponent(reference)}`, {
+  const answer = await fetch(`${CHASQUI_URL}/v1/orders/${encodeURIComponent(reference)}`, {
     method: "PUT",
     headers: { authorization: `Bearer ${CHASQUI_KEY}`, "content-type": "application/json" },
     body: JSON.stringify({ amount, currency, checkouts }),

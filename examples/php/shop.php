@@ -54,7 +54,7 @@ function settle(array $order, int $version): void
 // Call this at checkout, and send the buyer to pay only once it has succeeded. It is safe to repeat.
 function put_order(string $reference, int $amount, string $currency, array $checkouts = []): void
 {
-    $url = setting('CHASQUI_TENANT_URL') . '/orders/' . rawurlencode($reference);
+    $url = setting('CHASQUI_URL') . '/v1/orders/' . rawurlencode($reference);
     $answer = file_get_contents($url, context: stream_context_create(['http' => [
         'method' => 'PUT',
         'header' => ['Authorization: Bearer ' . setting('CHASQUI_KEY'), 'Content-Type: application/json'],

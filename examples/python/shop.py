@@ -55,7 +55,7 @@ def settle(order, version):
 def put_order(reference, amount, currency, checkouts=()):
     """Call this at checkout, and send the buyer to pay only once it has succeeded. It is safe to repeat."""
     request = Request(
-        f"{os.environ['CHASQUI_TENANT_URL']}/orders/{quote(reference, safe='')}", method="PUT",
+        f"{os.environ['CHASQUI_URL']}/v1/orders/{quote(reference, safe='')}", method="PUT",
         headers={"Authorization": f"Bearer {os.environ['CHASQUI_KEY']}", "Content-Type": "application/json"},
         data=json.dumps({"amount": amount, "currency": currency, "checkouts": checkouts}).encode())
     try:

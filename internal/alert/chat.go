@@ -79,7 +79,15 @@ func (c *Chat) SendTest(ctx context.Context) error {
 	if err := c.post(ctx, c.node+": this is a test. Problems of live will be told here."); err != nil {
 		return apperr.Errorf(apperr.CodeConflict, "the test alert was not delivered to --alert-url: %s", err)
 	}
+	c.recordDelivery(ctx)
 	return nil
+}
+
+// recordDelivery only logs an error, since the message has arrived all the same.
+func (c *Chat) recordDelivery(ctx context.Context) {
+	if err := c.Store.Reach(ctx, store.AlertDelivered); err != nil {
+		c.Log.Warn("cannot record that an alert was delivered", "error", err)
+	}
 }
 
 // Look looks for problems, and sends what is due.
@@ -154,6 +162,7 @@ func (c *Chat) tellShared(ctx context.Context) (standing int, err error) {
 		seen.NotBefore = now.Add(askedPause(err, c.Now()))
 	} else {
 		seen = seen.told(n, now)
+		defer c.recordDelivery(ctx) // It comes after the outcome, whose loss would repeat the message.
 	}
 	c.unsaved = &store.AlertMemory{Revision: stored.Revision + 1, JSON: seen.encode()}
 	return len(open), c.saveOutcome(ctx)

@@ -115,9 +115,10 @@ func endpointActionRoutes() []route {
 		change(route{
 			id: "testEndpoint", pattern: "POST " + endpointPath + "/test",
 			right: service.Manage, status: http.StatusAccepted,
-			repeatable:  true,
-			summary:     "Send a test event to an endpoint",
-			description: "Sends a chasqui.test, or the example of a type, to this endpoint alone, whatever its filters.",
+			repeatable: true,
+			summary:    "Send a test event to an endpoint",
+			description: "Sends a chasqui.test, a sample order or a type's example to this endpoint alone, " +
+				"whatever its filters.",
 		}, func(c call, body webhook.TestRequest) (webhook.Receipt, error) {
 			return c.SendTest(c.ctx, c.tenant, c.id, body)
 		}),

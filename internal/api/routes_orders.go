@@ -17,6 +17,17 @@ func orderRoutes() []route {
 		}, func(c call, _ none, body webhook.OrderRequest) (webhook.OrderEntry, bool, error) {
 			return c.PutOrder(c.ctx, c.tenant, c.request.PathValue("reference"), body)
 		}),
+		put(route{
+			id: "putOwnOrder", pattern: "PUT /v1/orders/{reference}", right: service.Manage,
+			summary:     "Say what an order costs, with a tenant key",
+			description: "Puts an order of the key's own tenant, so that a shop's application need not name one.",
+		}, func(c call, _ none, body webhook.OrderRequest) (webhook.OrderEntry, bool, error) {
+			tenant, err := c.OwnTenant()
+			if err != nil {
+				return webhook.OrderEntry{}, false, err
+			}
+			return c.PutOrder(c.ctx, tenant, c.request.PathValue("reference"), body)
+		}),
 		getSmall(route{
 			id: "getOrder", pattern: "GET " + orderPath, right: service.Read,
 			summary:     "Read an order",

@@ -88,7 +88,7 @@ func TestConnectionErrorsSayWhatToDo(t *testing.T) {
 	has(t, u.fails("events list --key chq_live_WRONG --url", p.node.URL), "unknown or revoked; set --key")
 	has(t, u.fails("events list --key chq_x --url localhost:8787"), "--url: must be an http or https URL")
 	has(t, p.with("--url", redirecting.URL).fails("endpoints create http://127.0.0.1:1 --tenant acme"), "check the URL")
-	has(t, p.fails("endpoints create http://127.0.0.1:1"), "--tenant or CHASQUI_TENANT")
+	has(t, p.fails("publish"), "--tenant or CHASQUI_TENANT")
 	away := u.fails("events list --key chq_x --url", "http://user:hunter2@"+servertest.FreeAddress(t))
 	has(t, away, "no answer from", "the server is running")
 	lacks(t, away, "hunter2")

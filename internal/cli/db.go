@@ -76,11 +76,21 @@ func (c *dbBackupCommand) Run(ctx context.Context, streams Streams) error {
 	if err := database.Backup(ctx, c.DB, c.File); err != nil {
 		return err
 	}
+	recordBackup(ctx, c.DB)
 	return printer{Streams: streams}.show(nil, func(t *text) {
 		t.line("Wrote %s.", c.File)
 		t.line("Keep the master key too, in another place: %s. Without it no server can use the backup.",
 			masterKeyOf(c.DB))
 	})
+}
+
+// recordBackup lets the console tick its step off. It ignores errors, since the backup is whole all the same, and one
+// is most needed of a database that takes no write: one of an older version, or on a full disk.
+func recordBackup(ctx context.Context, location string) {
+	if s, err := store.OpenCurrent(ctx, location); err == nil {
+		defer s.Close()
+		_ = s.Reach(ctx, store.BackupMade)
+	}
 }
 
 type dbCopyCommand struct {

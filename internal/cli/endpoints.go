@@ -73,7 +73,7 @@ type endpointsCreateCommand struct {
 }
 
 func (c *endpointsCreateCommand) Run(ctx context.Context, s *session) error {
-	path, err := s.ownPath("endpoints")
+	path, err := s.shopPath(ctx, "endpoints")
 	if err != nil {
 		return err
 	}
@@ -188,7 +188,7 @@ func (c *endpointsRotateCommand) Run(ctx context.Context, s *session) error {
 
 type endpointsTestCommand struct {
 	endpointArgument
-	Type string           `placeholder:"TYPE" help:"Send this type's example from the catalogue; only in the environment test."`
+	Type string           `placeholder:"TYPE" help:"Send this type's example from the catalogue; only in the environment test. In either, order.reconciled sends a sample order."`
 	Wait webhook.Duration `default:"70s" help:"How long to wait for the attempt."`
 }
 

@@ -25,11 +25,15 @@ type keysCreateCommand struct {
 	Env    webhook.Environment `shared:"" default:"test" enum:"test,live" help:"test or live."`
 	Name   string              `placeholder:"TEXT" help:"A name for lists and the audit log."`
 	Scope  webhook.Scope       `default:"full" enum:"full,read,support,publish" help:"full, read, support, or for an operator key publish."`
-	Tenant string              `placeholder:"ID" help:"Make a key for this merchant alone, not an operator's."`
+	Tenant string              `placeholder:"ID" xor:"owner" help:"Make a key for this merchant alone, not an operator's."`
+	Shop   bool                `xor:"owner" help:"Make a key for your own shop's application, which puts orders and cannot change sources."`
 	jsonFlag
 }
 
 func (c *keysCreateCommand) Run(ctx context.Context, streams Streams) error {
+	if c.Shop {
+		c.Tenant = webhook.ShopTenant
+	}
 	request := webhook.NewKey{Name: c.Name, Scope: c.Scope}
 	if err := cmp.Or(request.Validate(c.Tenant),
 		onlyIf(c.Tenant != "", webhook.TenantSpelling.Check("tenant", c.Tenant))); err != nil {

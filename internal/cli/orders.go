@@ -86,7 +86,7 @@ func (c *ordersShowCommand) Run(ctx context.Context, s *session) error {
 }
 
 func (a orderArgument) callAndShow(ctx context.Context, s *session, method string, body any) error {
-	path, err := s.ownPath("orders", a.Reference)
+	path, err := s.shopPath(ctx, "orders", a.Reference)
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ type ordersListCommand struct {
 }
 
 func (c *ordersListCommand) Run(ctx context.Context, s *session) error {
-	path, err := s.ownPath("orders")
+	path, err := s.shopPath(ctx, "orders")
 	if err != nil {
 		return err
 	}
@@ -160,7 +160,7 @@ var orderColumns = table[webhook.OrderEntry]{
 type ordersDeleteCommand struct{ orderArgument }
 
 func (c *ordersDeleteCommand) Run(ctx context.Context, s *session) error {
-	path, err := s.ownPath("orders", c.Reference)
+	path, err := s.shopPath(ctx, "orders", c.Reference)
 	if err != nil {
 		return err
 	}

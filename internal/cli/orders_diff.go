@@ -53,7 +53,7 @@ func (c *ordersDiffCommand) Run(ctx context.Context, s *session) error {
 	if c.CSV && s.json {
 		return errCSVAndJSON
 	}
-	path, err := s.ownPath("payments")
+	path, err := s.shopPath(ctx, "payments")
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (c *paymentsListCommand) Run(ctx context.Context, s *session) (err error) {
 			return err
 		}
 	}
-	path, err := s.ownPath("payments")
+	path, err := s.shopPath(ctx, "payments")
 	if err != nil {
 		return err
 	}

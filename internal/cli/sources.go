@@ -102,7 +102,7 @@ type sourcesCreateCommand struct {
 }
 
 func (c *sourcesCreateCommand) Run(ctx context.Context, s *session) error {
-	path, err := s.ownPath("sources")
+	path, err := s.shopPath(ctx, "sources")
 	if err != nil {
 		return err
 	}

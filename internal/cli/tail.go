@@ -35,7 +35,7 @@ func (c *eventsTailCommand) Run(ctx context.Context, s *session) error {
 	if c.Tries > 0 && c.Forward == "" {
 		return apperr.Invalid("tries", "applies only with --forward")
 	}
-	path, err := s.ownPath("feed")
+	path, err := s.shopPath(ctx, "feed")
 	if err != nil {
 		return err
 	}

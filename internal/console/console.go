@@ -76,7 +76,7 @@ func Mount(mux *http.ServeMux, options Options) {
 }
 
 func routes() map[string]handler {
-	return joined(commonRoutes(), eventRoutes(), retractionRoutes(), inboxRoutes())
+	return joined(commonRoutes(), eventRoutes(), retractionRoutes(), inboxRoutes(), firstStepsRoutes())
 }
 
 func commonRoutes() map[string]handler {

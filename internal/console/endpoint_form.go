@@ -196,6 +196,9 @@ func showEndpointForm(v *visit) error {
 		page.Inputs[i].Locked = !v.Key.IsOperator() && slices.Contains(endpoint.Locked, input.path[0].Key)
 	}
 	types := splitAtCommas(page.Input("event_types").Text)
+	if v.id == "" && !v.posted() { // The link in the first steps proposes the one type that a shop needs.
+		types = splitAtCommas(v.query.Get("event_types"))
+	}
 	for _, entry := range catalogue.Data {
 		page.Catalogue = append(page.Catalogue, typeChoice{entry, slices.Contains(types, entry.Name)})
 		types = slices.DeleteFunc(types, func(name string) bool { return name == entry.Name })

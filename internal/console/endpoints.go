@@ -174,8 +174,10 @@ func setStatus(v *visit) error {
 	return v.doneWithEndpoint(string(endpoint.Status))
 }
 
-func sendTest(v *visit) error {
-	receipt, err := v.SendTest(v.ctx, v.tenant, v.id, webhook.TestRequest{})
+func sendTest(v *visit) error { return v.sendTestEvent(webhook.TestRequest{}) }
+
+func (v *visit) sendTestEvent(request webhook.TestRequest) error {
+	receipt, err := v.SendTest(v.ctx, v.tenant, v.id, request)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 
+	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -11,6 +12,8 @@ type overviewPage struct {
 	Total  webhook.Activity
 	Chart  chart
 	Events []webhook.Event
+
+	FirstSteps service.FirstSteps
 }
 
 // SuccessRate is the percentage of attempts that succeeded, rounded down so that a failure never shows as 100.
@@ -31,6 +34,9 @@ func showOverview(v *visit) error {
 		return err
 	}
 	page := overviewPage{Overview: overview, Chart: chartOf(overview.Hours), Events: latest.Data}
+	if page.FirstSteps, err = v.FirstSteps(v.ctx); err != nil {
+		return err
+	}
 	for _, hour := range overview.Hours {
 		page.Total.Accepted += hour.Accepted
 		page.Total.Succeeded += hour.Succeeded

@@ -110,10 +110,11 @@ func private(h handler) handler {
 }
 
 // checkTenant refuses an unknown tenant, since a mistyped id would look like a tenant that has nothing yet. The forms
-// that add something are exempt, because they create the tenant.
+// that add something are exempt, because they create the tenant, and so is the shop's, to which the first steps
+// lead before it exists.
 func (v *visit) checkTenant() error {
 	if v.tenant == service.AllTenants || v.id != "" || !v.Has(service.Inspect) ||
-		strings.HasSuffix(v.r.URL.Path, "/new") {
+		strings.HasSuffix(v.r.URL.Path, "/new") || v.tenant == webhook.ShopTenant {
 		return nil
 	}
 	_, err := v.Tenant(v.ctx, v.tenant)

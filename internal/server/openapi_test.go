@@ -57,6 +57,7 @@ func stock(t *testing.T, db string) stocked {
 		"lookUpPayment":      `{"payment_id":"p1"}`,
 		"createConsoleLink":  `{"name":"user 7","scope":"support"}`,
 		"putOrder":           `{"amount":5000,"currency":"ARS"}`,
+		"putOwnOrder":        `{"amount":5000,"currency":"ARS"}`,
 		"putResource":        `{"data":{}}`,
 		"createSource":       `{"provider":"hmac","hmac":{"header":"X-Signature"},` + reconcile + `}`,
 		"importEndpoint":     `{"url":"https://shop.example"}`,
@@ -92,7 +93,7 @@ func stock(t *testing.T, db string) stocked {
 // try calls an operation, and returns the server's refusal or nil.
 func (s stocked) try(o *apitest.Operation, query, body string) *client.Error {
 	caller := s.Node
-	if o.OperationID == "getPayment" || o.OperationID == "getFeed" {
+	if o.OperationID == "getPayment" || o.OperationID == "getFeed" || o.OperationID == "putOwnOrder" {
 		caller = s.merchant
 	}
 	_, err := client.Call[json.RawMessage](s.TB.Context(), caller.API, o.Method, s.paths.Replace(o.Path)+query,

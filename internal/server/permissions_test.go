@@ -67,6 +67,8 @@ func keysThatPass(r describedRoute) []string {
 		kinds = "nobody revoked " + keysWith[service.AnyKey]
 	case r.id == "getPayment" || r.id == "getFeed": // They are about the key's own tenant, and an operator has none.
 		kinds = "own own-read own-support other"
+	case r.id == "putOwnOrder":
+		kinds = "own other"
 	// A route that names no tenant reads what all tenants share, or acts on the key's own.
 	case (right == service.Read || r.id == "acknowledgeProblem") && !strings.Contains(r.path, "{tenant}"):
 		kinds += " other"

@@ -52,6 +52,9 @@ func (c Caller) testEntry(ctx context.Context, eventType string) (entry webhook.
 		cmp.Or(eventType, webhook.TypeTest), []byte(`{"test":true}`); entry.Type == webhook.TypeTest {
 		return entry, nil
 	}
+	if eventType == webhook.TypeOrderReconciled {
+		return sampleOrder(), nil
+	}
 	if c.Key.Environment != webhook.Test {
 		return entry, apperr.Invalid("type",
 			"can be given only in the environment test, since in live an example could ship an order")

@@ -30,6 +30,8 @@ type Service struct {
 	publicURL  string
 	chat       *alert.Chat
 	publishers sync.Map // from a token's hash to its Caller
+	// pastFirstSteps has the environments whose first steps are known not to be shown.
+	pastFirstSteps sync.Map
 }
 
 // New returns the service of a node.

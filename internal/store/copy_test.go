@@ -45,6 +45,7 @@ func (f *fixture) fillEveryTable() {
 	f.retractIDs("e0000")
 	f.placeHold()
 	f.liftHold()
+	f.must(f.Reach(ctx, BackupMade))
 	ok(f.SwapAlertMemory(ctx, AlertMemory{JSON: []byte("{}")}))(f)
 	f.must(f.Write(ctx, 0, func(t *Txn) error {
 		t.Exec("INSERT INTO compaction_due (id) VALUES (0)")

@@ -85,5 +85,5 @@ func NearestType(entry string, names []string) (nearest string) {
 
 // TestRequest asks for a test event.
 type TestRequest struct {
-	Type string `json:"type,omitzero" doc:"A type in the catalogue, whose example is sent; only in the environment test. By default the event is a chasqui.test."`
+	Type string `json:"type,omitzero" doc:"A type in the catalogue, whose example is sent; only in the environment test. In either, order.reconciled sends an invented order that is paid. By default the event is a chasqui.test."`
 }

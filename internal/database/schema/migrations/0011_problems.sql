@@ -36,3 +36,8 @@ CREATE TABLE alerts (
     revision BIGINT NOT NULL,
     memory   {{.Text}} NOT NULL -- JSON with the ids and kinds of problems, and no text of users
 );
+
+-- What the console's first steps have seen happen. A row names no tenant, and stays for good.
+CREATE TABLE milestones (
+    name {{.Text}} PRIMARY KEY
+);
