@@ -32,6 +32,11 @@ func formatRoutes() []route {
 			summary:     "Read a format",
 			description: "Shows the format's settings, which hold no secret.",
 		}, func(c call, _ none) (webhook.Format, error) { return c.Format(c.ctx, c.name()) }),
+		get(route{
+			id: "getEndpointFormat", pattern: "GET " + endpointPath + "/format", right: service.Read,
+			summary:     "Read an endpoint's format",
+			description: "Shows how the endpoint's webhooks are written and signed, also to its tenant's keys.",
+		}, func(c call, _ none) (webhook.Format, error) { return c.EndpointFormat(c.ctx, c.tenant, c.id) }),
 		remove(route{
 			id: "deleteFormat", pattern: "DELETE " + formatPath, right: service.Administer,
 			summary:     "Delete a format that no endpoint uses",

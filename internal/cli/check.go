@@ -11,17 +11,21 @@ import (
 
 type checkCommand struct {
 	URL     string           `arg:"" help:"The receiver. Use a development one: it gets made-up events."`
-	Secret  string           `required:"" placeholder:"SECRET" help:"The whsec_ secret that the receiver verifies with, or the whsk_ private key of its whpk_ key."`
+	Secret  string           `required:"" placeholder:"SECRET" help:"The secret that the receiver verifies with, or the whsk_ private key of its whpk_ key."`
 	Timeout webhook.Duration `default:"15s" help:"For each request."`
 	Strict  bool             `help:"Also fail unless the duties of a receiver of order.reconciled and payment.reconciled are met."`
-	jsonFlag
+	formatFlags
 }
 
 func (c *checkCommand) Run(ctx context.Context, streams Streams) error {
 	if err := webhook.CheckTimeout(c.Timeout); err != nil {
 		return err
 	}
-	report, err := check.Run(ctx, check.Options{URL: c.URL, Secret: c.Secret, Timeout: c.Timeout.Std()})
+	format, err := c.loadFormat(ctx, streams, c.Format)
+	if err != nil {
+		return err
+	}
+	report, err := check.Run(ctx, check.Options{URL: c.URL, Secret: c.Secret, Format: format, Timeout: c.Timeout.Std()})
 	if err != nil {
 		return err
 	}

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 
+	"github.com/chasqui-hooks/chasqui/internal/signing/snippet"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -18,6 +20,7 @@ type formatsCommand struct {
 	connectionFlags
 	List    formatsListCommand    `cmd:"" help:"List the environment's formats." example:"chasqui formats list"`
 	Show    formatsShowCommand    `cmd:"" help:"Show how a format writes and signs." example:"chasqui formats show pago"`
+	Snippet formatsSnippetCommand `cmd:"" help:"Print code that verifies a format's webhooks." example:"chasqui formats snippet pago --language php"`
 	Put     formatsPutCommand     `cmd:"" help:"Create or replace a format, from the next attempt on." example:"chasqui formats put pago pago.json"`
 	Default formatsDefaultCommand `cmd:"" help:"Give a format to the endpoints that are made from now on." example:"chasqui formats default svix"`
 	Delete  formatsDeleteCommand  `cmd:"" help:"Delete a format that no endpoint uses." example:"chasqui formats delete pago"`
@@ -45,6 +48,33 @@ type formatsShowCommand struct{ formatArgument }
 
 func (c *formatsShowCommand) Run(ctx context.Context, s *session) error {
 	return s.showFormat(callAt[webhook.Format](ctx, s, http.MethodGet, c, "", nil))
+}
+
+type formatsSnippetCommand struct {
+	Name     string `arg:"" help:"The format's name, or a file.json. A tenant key can name those of its own endpoints."`
+	Language string `required:"" enum:"php,python,node,go" placeholder:"NAME" help:"php, python, node or go."`
+}
+
+func (c *formatsSnippetCommand) Run(ctx context.Context, parent *formatsCommand, streams Streams) error {
+	format, err := parent.loadFormat(ctx, streams, c.Name)
+	if err != nil {
+		return err
+	}
+	code, err := snippet.Write(format, c.Language)
+	if err != nil {
+		return err
+	}
+	return parent.printer(streams).report(sourceCode{c.Language, code})
+}
+
+type sourceCode struct {
+	Language string `json:"language"`
+	Code     string `json:"code"`
+}
+
+func (c sourceCode) WriteText(w io.Writer) error {
+	_, err := io.WriteString(w, c.Code)
+	return err
 }
 
 type formatsPutCommand struct {

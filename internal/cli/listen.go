@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
-
+	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
+	"github.com/chasqui-hooks/chasqui/internal/signing"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 	"github.com/chasqui-hooks/chasqui/receiver"
 )
@@ -22,15 +22,21 @@ const maxWebhook = 2 * maxBody
 
 type listenCommand struct {
 	Address string   `default:"127.0.0.1:9000" help:"Where to listen."`
-	Secret  []string `placeholder:"SECRET" help:"Verify signatures with a whsec_ secret or a whpk_ public key, and answer 401 to a wrong one. Give both during a rotation."`
+	Secret  []string `sep:"none" placeholder:"SECRET" help:"Verify signatures with the endpoint's secret or its whpk_ public key, and answer 401 to a wrong one. Give both during a rotation."`
 	Fail    uint     `placeholder:"N" help:"Answer 503 to each event's first N attempts."`
-	jsonFlag
+	formatFlags
 }
 
-func (c *listenCommand) Run(ctx context.Context, streams Streams) (err error) {
-	l := &listener{out: c.printer(streams), fail: c.Fail, attempts: map[string]uint{}}
+func (c *listenCommand) Run(ctx context.Context, streams Streams) error {
+	format, err := c.loadFormat(ctx, streams, c.Format)
+	if err != nil {
+		return err
+	}
+	l := &listener{out: c.printer(streams), format: format, fail: c.Fail, attempts: map[string]uint{}}
 	if c.Secret != nil {
-		if l.verifier, err = receiver.NewVerifier(c.Secret...); err != nil {
+		if l.verifier, err = newVerifier(format, c.Secret); apperr.CodeOf(err) != "" {
+			return err // It names the field already.
+		} else if err != nil {
 			return fmt.Errorf("--secret: %w", err)
 		}
 	}
@@ -50,7 +56,8 @@ func (c *listenCommand) Run(ctx context.Context, streams Streams) (err error) {
 
 type listener struct {
 	out      printer
-	verifier *receiver.Verifier // nil without a secret
+	format   *signing.Format
+	verifier verifier // nil without a secret
 	fail     uint
 
 	mu       sync.Mutex
@@ -88,9 +95,10 @@ func (l *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (l *listener) take(header http.Header, body []byte) arrival {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	a := arrival{At: webhook.Time(time.Now()), ID: receiver.ID(header), Status: http.StatusOK, Body: string(body)}
+	id := receiver.ID(withStandardNames(l.format, header))
+	a := arrival{At: webhook.Time(time.Now()), ID: id, Status: http.StatusOK, Body: string(body)}
 	if l.verifier != nil {
-		if err := l.verifier.Verify(header, body); err != nil {
+		if err := l.verifier(header, body); err != nil {
 			a.Status, a.Error = http.StatusUnauthorized, err.Error()
 		}
 		a.Verified = a.Error == ""
@@ -104,7 +112,7 @@ func (l *listener) take(header http.Header, body []byte) arrival {
 	}
 	err := l.out.show(a, func(t *text) {
 		t.line("%s  %s  %s%s%s  answered %d%s", a.At, cmp.Or(a.ID, "(no id)"),
-			cmp.Or(excerpt(gjson.GetBytes(body, "type").String()), "(no type)"),
+			cmp.Or(excerpt(l.format.TypeOf(header, body)), "(no type)"),
 			onlyIf(a.Attempt > 0, fmt.Sprint("  attempt ", a.Attempt)), onlyIf(a.Verified, "  signature verified"),
 			a.Status, onlyIf(a.Error != "", ": "+a.Error))
 		t.line("  %s", oneLine(body))

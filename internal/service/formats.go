@@ -62,6 +62,15 @@ func (c Caller) DeleteFormat(ctx context.Context, name string) error {
 	return c.store.DeleteFormat(ctx, act, name)
 }
 
+// EndpointFormat returns the format of one of a tenant's endpoints.
+func (c Caller) EndpointFormat(ctx context.Context, tenant, id string) (webhook.Format, error) {
+	endpoint, err := c.Endpoint(ctx, tenant, id)
+	if err != nil {
+		return webhook.Format{}, err
+	}
+	return c.FormatOf(ctx, endpoint)
+}
+
 // FormatOf returns the format of an endpoint that the caller has read, which its receiver must know to verify.
 func (c Caller) FormatOf(ctx context.Context, e webhook.Endpoint) (webhook.Format, error) {
 	name, err := c.permit(Read, e.Tenant)

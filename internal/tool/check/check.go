@@ -22,12 +22,14 @@ const (
 	clockError  = 10 * time.Minute
 	replayAge   = 3 * webhook.Day // past the whole retry schedule
 	unknownType = "chasqui.check"
+	userAgent   = "Chasqui-Check"
 )
 
 // Options say which receiver to try.
 type Options struct {
 	URL     string
-	Secret  string           // whsec_, or for Ed25519 whsk_
+	Secret  string           // as the format takes it; for Ed25519 the private key
+	Format  *signing.Format  // Standard Webhooks if nil
 	Timeout time.Duration    // for each request; DefaultTimeout if zero
 	Now     func() time.Time // time.Now if nil
 }
@@ -68,7 +70,7 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	if err := ctx.Err(); err != nil {
 		return Report{}, err
 	}
-	report := found.report(p.courier.Address())
+	report := found.report(p.courier.Address(), p.recipe)
 	report.PublicKey = signing.PublicKey(options.Secret)
 	return report, nil
 }
@@ -78,7 +80,11 @@ func newProber(options Options) (*prober, error) {
 	if err != nil {
 		return nil, err
 	}
+	format := cmp.Or(options.Format, signing.Standard)
 	signer, err := courier.NewSigner(options.Secret)
+	if format != signing.Standard {
+		signer, err = courier.NewFormatSigner(format, options.Secret)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -88,9 +94,9 @@ func newProber(options Options) (*prober, error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	c := courier.New(address, cmp.Or(options.Timeout, DefaultTimeout), "Chasqui-Check")
+	c := courier.New(address, cmp.Or(options.Timeout, DefaultTimeout), userAgent)
 	c.Now = options.Now
-	return &prober{courier: c, signer: signer, now: options.Now}, nil
+	return &prober{courier: c, signer: signer, recipe: format.Recipe(), now: options.Now}, nil
 }
 
 // unknownPayments tries several types, since a receiver looks for the payment only in those it handles.
@@ -130,16 +136,16 @@ func (p *prober) replay(ctx context.Context, kind string) finding {
 	event := p.event(kind, replayAge)
 	return require(accepted,
 		p.send(ctx, "a newly signed event from 3 days ago", p.sign(event, -2*time.Second)),
-		p.send(ctx, "the same event with a later webhook-timestamp", p.sign(event, 0)))
+		p.send(ctx, "the same event with a later signed time", p.sign(event, 0)))
 }
 
 // wrongSignature sends three forged requests. Each has a new id, or the receiver might treat it as a duplicate without
 // checking its signature.
 func (p *prober) wrongSignature(ctx context.Context, kind string) finding {
-	otherKey, changed, unsigned := p.sign(p.event(kind, 0), 0), p.sign(p.event(kind, 0), 0), p.sign(p.event(kind, 0), 0)
-	otherKey.Header = p.signer.Stranger().Sign(otherKey.id, otherKey.Body, p.now()).Header
+	otherKey := signWith(p.signer.Stranger(), p.event(kind, 0), p.now())
+	changed, unsigned := p.sign(p.event(kind, 0), 0), p.sign(p.event(kind, 0), 0)
 	changed.Body = append(changed.Body, ' ') // the same JSON, so only a check of the raw bytes sees it
-	unsigned.Header.Del("Webhook-Signature")
+	unsigned.Header.Del(p.recipe.Header)
 	return require(refused,
 		p.send(ctx, "an event signed with another secret", otherKey),
 		p.send(ctx, "an event whose bytes changed after signing", changed),
@@ -147,6 +153,9 @@ func (p *prober) wrongSignature(ctx context.Context, kind string) finding {
 }
 
 func (p *prober) oldTimestamp(ctx context.Context, kind string) finding {
+	if p.recipe.Time == nil {
+		return finding{NotApplicable, "the format has no signed time"}
+	}
 	return require(refused,
 		p.send(ctx, "an event signed 10 minutes ago", p.sign(p.event(kind, 0), -clockError)),
 		p.send(ctx, "an event signed 10 minutes ahead", p.sign(p.event(kind, 0), clockError)))

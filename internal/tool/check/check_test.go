@@ -86,7 +86,7 @@ func TestEachFlawFailsItsOwnDuty(t *testing.T) {
 			"simultaneous_duplicates", "sent at once got 500"},
 		{"refuses a known id signed anew", answers(409, func(a arrival) bool {
 			return len(a.earlier) > 0 && a.earlier[0] != a.header.Get("webhook-timestamp")
-		}), "replay", "later webhook-timestamp got 409"},
+		}), "replay", "later signed time got 409"},
 		{"judges the body's time",
 			answers(400, func(a arrival) bool { return time.Since(a.Timestamp.Std()) > 32*time.Hour }), "replay",
 			"3 days ago got 400"},

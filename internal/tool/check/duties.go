@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/signing"
 )
 
 // The duties' ids, as reports give them.
@@ -32,15 +34,15 @@ var duties = []Duty{
 		Remedy: "Check the URL and the secret, verify the raw bytes of the body, and answer 2xx. " +
 			"The route must need no login or CSRF token, and must take events of the test environment."},
 	{ID: duplicate, Title: "Answers 2xx to a duplicate",
-		Remedy: "Store events under a unique webhook-id, and answer 2xx when the id is already there."},
+		Remedy: "Store events under a unique {id}, and answer 2xx when the id is already there."},
 	{ID: simultaneous, Title: "Answers 2xx to simultaneous duplicates",
 		Remedy: "Let a unique index decide, as with INSERT … ON CONFLICT DO NOTHING. Looking first and inserting afterwards is a race."},
 	{ID: replay, Title: "Treats a replay as any delivery",
-		Remedy: "Judge freshness by webhook-timestamp, never by the body's timestamp, and answer 2xx to a known id under a new signature."},
+		Remedy: "Judge freshness by {time}, never by the body's timestamp, and answer 2xx to a known id under a new signature."},
 	{ID: wrongSignature, Title: "Refuses a wrong signature",
-		Remedy: "Verify webhook-signature over the raw bytes before parsing them, and answer 401 if it is wrong or missing."},
+		Remedy: "Verify {signature} over the raw bytes before parsing them, and answer 401 if it is wrong or missing."},
 	{ID: oldTimestamp, Title: "Refuses an old or future timestamp",
-		Remedy: "Answer 401 if webhook-timestamp is more than 5 minutes from your clock, in either direction."},
+		Remedy: "Answer 401 if {time} is more than 5 minutes from your clock, in either direction."},
 	{ID: strangeType, Title: "Accepts an unknown type",
 		Remedy: "Answer 2xx to types that you do not handle. Senders add types, and retry whatever is refused."},
 	{ID: unknownPayment, Title: "Keeps an event for an unknown payment",
@@ -56,7 +58,7 @@ var paymentDuties = []Duty{
 	{ID: refundFirst, Title: "Accepts a refund before its payment",
 		Remedy: "Each version is the whole payment, so store any that is higher than the one you have, and answer 2xx to a lower one without applying it."},
 	{ID: versionTwice, Title: "Accepts a version that comes twice",
-		Remedy: "Answer 2xx to a version that you already have, also under a new webhook-id, and ship only when the order first becomes paid."},
+		Remedy: "Answer 2xx to a version that you already have, also under a new {id}, and ship only when the order first becomes paid."},
 }
 
 var orderDuties = []Duty{
@@ -64,7 +66,7 @@ var orderDuties = []Duty{
 		Remedy: "Each version is the whole order, so store any that is higher than the one you have, " +
 			"and answer 2xx to a lower one without applying it."},
 	{ID: orderTwice, Title: "Accepts an order's version that comes twice",
-		Remedy: "Answer 2xx to a version that you already have, also under a new webhook-id, " +
+		Remedy: "Answer 2xx to a version that you already have, also under a new {id}, " +
 			"and let a unique index keep the order from shipping again."},
 	{ID: orderAtOnce, Title: "Accepts an order's versions at once",
 		Remedy: "Compare the version in the statement that writes, as with INSERT … ON CONFLICT DO UPDATE … WHERE, " +
@@ -105,14 +107,21 @@ func require(good func(answer) bool, answers ...answer) finding {
 	return met("answered " + strings.Join(statuses, ", "))
 }
 
-func (f findings) report(address string) Report {
+func (f findings) report(address string, recipe signing.Recipe) Report {
+	time := "the time of arrival"
+	if recipe.Time != nil {
+		time = "the time in " + strings.ToLower(recipe.Time.Header)
+	}
+	names := strings.NewReplacer(
+		"{id}", strings.ToLower(recipe.IDHeader), "{signature}", strings.ToLower(recipe.Header), "{time}", time)
 	return Report{
-		URL: address, Duties: f.judge(duties), PaymentDuties: f.judge(paymentDuties),
-		OrderDuties: f.judge(orderDuties), Unseen: slices.Clone(unseen),
+		URL: address, Duties: f.judge(duties, names), PaymentDuties: f.judge(paymentDuties, names),
+		OrderDuties: f.judge(orderDuties, names), Unseen: slices.Clone(unseen),
 	}
 }
 
-func (f findings) judge(list []Duty) []Duty {
+// judge fills the names of the format's headers into the remedies.
+func (f findings) judge(list []Duty, names *strings.Replacer) []Duty {
 	list = slices.Clone(list)
 	for i := range list {
 		duty := &list[i]
@@ -120,6 +129,7 @@ func (f findings) judge(list []Duty) []Duty {
 		if !tried {
 			found = finding{NotChecked, "no valid event was accepted"}
 		}
+		duty.Remedy = names.Replace(duty.Remedy)
 		if duty.Result, duty.Detail = found.result, found.detail; found.result != NotMet {
 			duty.Remedy = ""
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/delivery"
+	"github.com/chasqui-hooks/chasqui/internal/signing"
 	"github.com/chasqui-hooks/chasqui/internal/tool/courier"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -18,6 +19,7 @@ import (
 type prober struct {
 	courier *courier.Courier
 	signer  courier.Signer
+	recipe  signing.Recipe
 	now     func() time.Time
 
 	mu      sync.Mutex
@@ -85,7 +87,14 @@ func requestOf(envelope webhook.Envelope) request {
 
 // sign signs with a clock that is ahead by skew.
 func (p *prober) sign(r request, skew time.Duration) request {
-	r.Request = p.signer.Sign(r.id, r.Body, p.now().Add(skew))
+	return signWith(p.signer, r, p.now().Add(skew))
+}
+
+func signWith(signer courier.Signer, r request, at time.Time) request {
+	attempt := signing.Attempt{
+		EventID: r.id, EventType: r.eventType, Tenant: webhook.Tenant{Env: webhook.Test, ID: "check"}, At: at,
+	}
+	r.Request, _ = signer.Write(r.Body, attempt, userAgent) // An event that the check has written can be read again.
 	return r
 }
 

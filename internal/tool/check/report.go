@@ -14,9 +14,10 @@ type Result string
 
 // The results.
 const (
-	Met        Result = "met"
-	NotMet     Result = "not_met"
-	NotChecked Result = "not_checked" // because the receiver accepted nothing that the duty needs
+	Met           Result = "met"
+	NotMet        Result = "not_met"
+	NotChecked    Result = "not_checked"    // because the receiver accepted nothing that the duty needs
+	NotApplicable Result = "not_applicable" // because the format gives the receiver no means to meet the duty
 )
 
 // Duty is one thing that a receiver must do, and what was seen of it.
@@ -50,8 +51,10 @@ func (r Report) PassedStrictly() bool {
 }
 
 func allMet(duties []Duty) bool {
-	return len(duties) > 0 && !slices.ContainsFunc(duties, func(d Duty) bool { return d.Result != Met })
+	return len(duties) > 0 && !slices.ContainsFunc(duties, func(d Duty) bool { return d.Result != Met && d.applies() })
 }
+
+func (d Duty) applies() bool { return d.Result != NotApplicable }
 
 // WriteText writes the report for a person at a terminal.
 func (r Report) WriteText(w io.Writer) error {
@@ -61,9 +64,9 @@ func (r Report) WriteText(w io.Writer) error {
 		fmt.Fprintf(&text, "Signed with Ed25519, so it must verify with %s\n", r.PublicKey)
 	}
 	text.WriteString("\n")
-	count := writeDuties(&text, r.Duties)
+	count, total := writeDuties(&text, r.Duties)
 	fmt.Fprintf(&text, "\n%d of %d duties met.\n\nFor a receiver of order.reconciled (--strict makes these count):\n",
-		count, len(r.Duties))
+		count, total)
 	writeDuties(&text, r.OrderDuties)
 	text.WriteString("\nFor a receiver of payment.reconciled (--strict makes these count):\n")
 	writeDuties(&text, r.PaymentDuties)
@@ -75,9 +78,9 @@ func (r Report) WriteText(w io.Writer) error {
 	return err
 }
 
-// writeDuties returns how many are met.
-func writeDuties(text *strings.Builder, duties []Duty) (count int) {
-	labels := map[Result]string{Met: "met", NotMet: "NOT MET", NotChecked: "not checked"}
+// writeDuties returns how many are met, and how many apply.
+func writeDuties(text *strings.Builder, duties []Duty) (count, total int) {
+	labels := map[Result]string{Met: "met", NotMet: "NOT MET", NotChecked: "not checked", NotApplicable: "n/a"}
 	for _, duty := range duties {
 		fmt.Fprintf(text, "%-12s %s: %s\n", labels[duty.Result], duty.Title, terminal.Safe(duty.Detail))
 		if duty.Remedy != "" {
@@ -86,6 +89,9 @@ func writeDuties(text *strings.Builder, duties []Duty) (count int) {
 		if duty.Result == Met {
 			count++
 		}
+		if duty.applies() {
+			total++
+		}
 	}
-	return count
+	return count, total
 }
