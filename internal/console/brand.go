@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"path"
 	"time"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // Brand is the name and the look of the platform whose console this is. Each part is optional.
@@ -22,6 +24,7 @@ type Brand struct {
 // look holds a brand's name and the addresses of its files, for the pages' template.
 type look struct {
 	Name, Logo, Style string
+	Named             bool // The name is the platform's own.
 }
 
 // mount serves the brand's files, at addresses that change with their content.
@@ -35,7 +38,7 @@ func (b Brand) mount(mux *http.ServeMux) look {
 		})
 		return link("brand/"+name, "v", version)
 	}
-	l := look{Name: cmp.Or(b.Name, "Chasqui")}
+	l := look{Name: cmp.Or(b.Name, "Chasqui"), Named: b.Name != ""}
 	if b.Logo != nil {
 		l.Logo = serve("logo"+path.Ext(b.LogoName), b.Logo)
 	} else if b.Name == "" {
@@ -79,4 +82,22 @@ func styleOf(brand Color) []byte {
   --bar: var(--good);
 }
 `, light.text, dark.text, light.soft, dark.soft, brand, inkOn(brand))
+}
+
+// HidesProduct reports whether the reader is a merchant under a brand, who must not meet the name Chasqui.
+func (f frame) HidesProduct() bool { return f.Brand.Named && !f.Key.IsOperator() }
+
+// TypeName returns an event's type as the reader sees it. That of a test event has the product's name in it, and stays
+// so in the webhook, where receivers may depend on it.
+func (f frame) TypeName(eventType string) string {
+	if f.HidesProduct() && eventType == webhook.TypeTest {
+		return f.Language.say("Test event")
+	}
+	return eventType
+}
+
+// branded returns a support report as the reader sees it.
+func (v *visit) branded(report webhook.Report) webhook.Report {
+	report.Type = frame{Brand: v.console.look, Key: v.Key, Language: v.language()}.TypeName(report.Type)
+	return report
 }

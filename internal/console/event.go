@@ -66,7 +66,7 @@ func showEvent(v *visit) error {
 	if err != nil {
 		return err
 	}
-	report, err := json.Marshal(event.Report())
+	report, err := json.Marshal(v.branded(event.Report()))
 	if err != nil {
 		return err
 	}
@@ -179,7 +179,7 @@ func downloadReport(v *visit) error {
 	if err != nil {
 		return err
 	}
-	text, err := json.MarshalIndent(report, "", "  ")
+	text, err := json.MarshalIndent(v.branded(report), "", "  ")
 	if err != nil {
 		return err
 	}

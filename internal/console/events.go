@@ -130,6 +130,7 @@ func eventRoutes() map[string]handler {
 	return map[string]handler{
 		"POST event/erase":   private(orShow(eraseEvent, showEvent)),
 		"POST payment/erase": private(orShow(erasePayment, showPayment)),
+		"GET event-types":    private(showEventTypes),
 		"GET payments":       private(showPayments),
 		"GET orders":         private(showOrders),
 		"GET order":          private(showOrder),

@@ -76,7 +76,7 @@ type frame struct {
 	Tenant                        string
 	Repairs, Manages, Administers bool
 	ManyTenants, InTenant         bool // an operator is looking at all tenants, or at one
-	HasOrders                     bool
+	HasOrders, HasEventTypes      bool
 }
 
 // Invalid reports whether the problem is with one of some fields.
@@ -95,6 +95,10 @@ func (v *visit) frame(name string) frame {
 		Key: v.Key, Tenant: v.tenant, Repairs: v.Has(service.Repair), Manages: v.Has(service.Manage),
 		Administers: v.Has(service.Administer), ManyTenants: v.tenant == service.AllTenants,
 		InTenant: v.Key.IsOperator() && v.tenant != service.AllTenants, HasOrders: v.hasOrders(),
+		HasEventTypes: v.hasEventTypes(),
+	}
+	if f.Problem != nil && f.Problem.Word == "problem.internal" && v.Key.ID != "" && !v.Key.IsOperator() {
+		f.Problem.Word = "problem.internal_merchant" // A merchant cannot read the log, to which the other word points.
 	}
 	if held := v.heldForm(); held != nil && (name == "problem" || !f.HasForm && len(held.Typed) > 0) {
 		f.Held, f.HasForm = held, true

@@ -21,6 +21,7 @@ var eventWords = map[string]string{
 	"notice.warn_none_dismissed": "Nothing was dismissed: no delivery was waiting or failed.",
 	"notice.erased":              "Erased.",
 	"notice.erased_and_ended":    "Erased. Deliveries that were ended unsent: %d.",
+	"problem.internal_merchant":  "Something went wrong in the server. Try again, and tell the operator if it happens again.",
 	"problem.still_pending":      "Nothing was erased, because deliveries are in progress. Wait for them, or press Erase again and tick the box that ends them.",
 
 	"fate.sent":     "Being sent now",

@@ -60,10 +60,22 @@ func CheckCatalogued(entries, before, catalogue []string) error {
 		matches := func(name string) bool { return MatchesType([]string{entry}, name) }
 		if !slices.Contains(before, entry) && !reservedType(entry) && !slices.ContainsFunc(known, matches) {
 			return apperr.Invalid(fmt.Sprintf("event_types[%d]", i),
-				"matches no type in the catalogue; the nearest is %s", NearestType(entry, known))
+				"matches no type in the catalogue; the nearest is %s", suggestType(entry, known))
 		}
 	}
 	return nil
+}
+
+// suggestType offers a chasqui.* type only to someone who has evidently meant one. A merchant who mistypes one of a
+// platform's types would otherwise be shown a name that the platform's brand hides.
+func suggestType(entry string, known []string) string {
+	const family, slips = "chasqui", 2
+	if first, _, _ := strings.Cut(strings.ToLower(entry), "."); levenshtein.ComputeDistance(first, family) > slips {
+		known = slices.DeleteFunc(slices.Clone(known), func(name string) bool {
+			return strings.HasPrefix(name, family+".")
+		})
+	}
+	return NearestType(entry, known)
 }
 
 // NearestType returns the name that is closest to a type or, for a prefix such as paymnt.*, the closest prefix of a
