@@ -62,7 +62,8 @@ func TestUnderABrandAMerchantMeetsNeitherChasquiNorAdviceForOperators(t *testing
 		pages = append(pages, merchant.get("problems"), merchant.get("search?q=nothing"), merchant.get("nowhere"),
 			merchant.get("sources"), merchant.get("hold"), merchant.post("endpoint/secret?id=shop"),
 			merchant.post("endpoint/delete?id=paused"), merchant.post("endpoint/new", "url", "http://10.1.2.3/hook"),
-			newcomer.post("endpoint/new", "url", w.merchant, "event_types", "quick.test").is(http.StatusUnprocessableEntity),
+			newcomer.post("endpoint/new", "url", w.merchant, "event_types", "quick.test").
+				is(http.StatusUnprocessableEntity),
 			merchant.post("endpoint/new", "url", w.merchant, "headers", "Webhook-Id: 1"),
 			newcomer.get(""), newcomer.get("endpoints"), newcomer.get("events"), newcomer.get("orders"),
 			stranger.get(""), stranger.get("enter?token=spent"), stranger.post("sign-in", "key", "wrong"))

@@ -32,7 +32,8 @@ func TestAnEndpointsPageHasTheCodeOfItsFormat(t *testing.T) {
 		count++
 		name := "f" + strconv.Itoa(count)
 		w.Do(http.MethodPut, "/v1/formats/"+name, given)
-		w.Do(http.MethodPut, tenantPath("acme", "endpoints", name), fmt.Sprintf(`{"url":%q,"format":%q}`, w.merchant, name))
+		w.Do(http.MethodPut, tenantPath("acme", "endpoints", name),
+			fmt.Sprintf(`{"url":%q,"format":%q}`, w.merchant, name))
 		var settings webhook.FormatSettings
 		servertest.Must(t, json.Unmarshal([]byte(given), &settings))
 		format, err := signing.NewFormat(settings)
@@ -53,7 +54,9 @@ func TestTheCataloguesPageShowsExamples(t *testing.T) {
 	merchant.get("event-types").has("No event types have been described").lacks(`href="/console/event-types"`)
 	w.Do(http.MethodPut, "/v1/event-types/refund.made", `{}`)
 	w.Do(http.MethodPut, "/v1/event-types/payment.approved",
-		`{"description":"Paid `+markup+`","example":{"amount":9007199254740993,"note":"`+markup+`"},"schema":{"title":"A sale"}}`)
+		`{"description":"Paid `+markup+`","example":{"amount":9007199254740993,"note":"`+markup+`"},
+		"schema":{"title":"A sale"}}`)
+	merchant.get("").has(`href="/console/event-types"`)
 	merchant.get("event-types").lacks(markup).
 		has("payment.approved", "Paid "+markup, "9007199254740993", "A sale", "refund.made", "has no example")
 	w.signedIn(w.NewKey(webhook.Tenant{Env: webhook.Test, ID: "acme"}, webhook.ScopeRead).Token).
@@ -68,7 +71,8 @@ func TestTheCodeAndTheCatalogueFitAPhone(t *testing.T) {
 	b.open(http.StatusOK, click("[name=language][value=es]"))
 	b.do(chromedp.EmulateViewport(360, 740))
 	b.open(http.StatusOK, chromedp.Navigate(w.URL+"/console/endpoint?id=paused"))
-	b.evaluate(`document.querySelectorAll("#verify > summary, #verify details:first-of-type > summary").forEach(s => s.click())`)
+	b.evaluate(`document.querySelectorAll("#verify > summary, #verify details:first-of-type > summary")
+		.forEach(s => s.click())`)
 	b.sees("Código en PHP", "hash_equals")
 	b.until("document.documentElement.scrollWidth <= innerWidth")
 	b.open(http.StatusOK, chromedp.Navigate(w.URL+"/console/event-types"))

@@ -90,7 +90,8 @@ func trialsOf(t *testing.T, node *servertest.Node, index int, f *signing.Format)
 	add("a webhook", true, secret, sent)
 	add("another secret", false, f.NewSecret(), sent)
 	add("an unreadable secret", false, "whpk_%", sent)
-	add("an altered body", false, secret, servertest.Webhook{Header: sent.Header, Body: append(slices.Clone(sent.Body), ' ')})
+	add("an altered body", false, secret,
+		servertest.Webhook{Header: sent.Header, Body: append(slices.Clone(sent.Body), ' ')})
 	add("no headers", false, secret, servertest.Webhook{Body: sent.Body})
 	signature := sent.Header.Get(f.Recipe().Header)
 	for _, value := range []string{"", "\xff", signature[:len(signature)-8], signature[:len(signature)-f.Recipe().Size]} {
@@ -148,7 +149,8 @@ func TestTheCodeOfEachLanguageVerifiesRealWebhooks(t *testing.T) {
 	for _, try := range trials {
 		f := all[try.Format]
 		if key, err := f.Key(try.Secret); err == nil {
-			if err := f.Recipe().VerifyHMAC(try.header, try.Body, [][]byte{key}, time.Now()); (err == nil) != try.genuine {
+			err := f.Recipe().VerifyHMAC(try.header, try.Body, [][]byte{key}, time.Now())
+			if (err == nil) != try.genuine {
 				t.Errorf("format %d, %q: VerifyHMAC gave %v", try.Format, try.what, err)
 			}
 		}
@@ -191,7 +193,8 @@ func run(t *testing.T, language string, all []*signing.Format, trials []trial) (
 			code = strings.NewReplacer("package webhooks", "package main", "func VerifyWebhook",
 				fmt.Sprintf("func init() { verifiers[%d] = verify%[1]d }\nfunc verify%[1]d", i)).Replace(code)
 		}
-		servertest.Must(t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("f%d.%s", i, runner.extension)), []byte(code), 0o600))
+		file := filepath.Join(dir, fmt.Sprintf("f%d.%s", i, runner.extension))
+		servertest.Must(t, os.WriteFile(file, []byte(code), 0o600))
 	}
 	command := exec.CommandContext(t.Context(), runner.command[0], runner.command[1:]...)
 	if language == "go" {
