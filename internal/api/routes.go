@@ -43,6 +43,7 @@ func routeGroups() []routeGroup {
 			slices.Concat(sourceRoutes(), paymentRoutes())},
 		{"Orders", "What a shop has asked to be paid, and whether it has been.", orderRoutes()},
 		{"Problems", "What needs a person.", problemRoutes()},
+		{"Usage", "Each tenant's events and deliveries by day, for billing.", usageRoutes()},
 		{"Administration", "Keys, links that sign people in, tenants, the audit log and overviews.",
 			slices.Concat(keyRoutes(), tenantRoutes())},
 		{"Hold", "Stopping all deliveries of an environment for a time.", holdRoutes()},

@@ -61,6 +61,7 @@ type commands struct {
 	Formats     formatsCommand     `cmd:"" group:"client" help:"Manage how webhooks are written and signed."`
 	EventTypes  eventTypesCommand  `cmd:"" group:"client" help:"Manage the catalogue of the types that merchants can ask for."`
 	Tenants     tenantsCommand     `cmd:"" group:"client" help:"List merchants, and keep the names and metadata that notices carry."`
+	Usage       usageCommand       `cmd:"" group:"client" help:"List each tenant's events and deliveries by day, for billing." example:"chasqui usage --month 2027-01 --totals --csv"`
 	Audit       auditCommand       `cmd:"" group:"client" help:"List or export who did what, newest first." example:"chasqui audit --limit 20"`
 
 	Demo   demoCommand   `cmd:"" group:"tool" help:"Play a short story of outages and lost webhooks, on a real server. It leaves no files." example:"chasqui demo --serve"`

@@ -100,6 +100,7 @@ type Delivery struct {
 	Trigger    webhook.Trigger // of the next attempt
 	Attempts   int
 	Progress   Progress
+	Figure     Figure
 
 	// New is set until the delivery has been stored.
 	New bool
@@ -351,6 +352,7 @@ func (s *Rules) move(d *Delivery, to State, at time.Time) {
 	q := d.Queue
 	q.count(d.State, -1)
 	q.count(to, +1)
+	s.countMove(d, to)
 	if to == Waiting {
 		q.HeadAt = pace.Sooner(q.HeadAt, at)
 	}

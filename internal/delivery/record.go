@@ -49,6 +49,9 @@ func (s *Rules) Record(d *Delivery, result Result) {
 		result.Answer.Response, result.Answer.Location = "", ""
 	}
 	s.Recorded = append(s.Recorded, Attempt{Result: result, Delivery: d, Number: d.Attempts, Trigger: d.Trigger})
+	if webhook.Succeeds(answer.StatusCode) {
+		s.countSuccess(d)
+	}
 
 	// An attempt cannot have ended after the moment that records it, unless the clock has stepped back since it began.
 	ended := result.StartedAt.Add(result.Duration)

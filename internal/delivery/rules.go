@@ -45,6 +45,8 @@ type Effects struct {
 	Started []Start
 	// Recorded holds the new lines of the attempt log.
 	Recorded []Attempt
+	// Recounts are the changes to the tenants' usage.
+	Recounts []Recount
 	// Unblocked holds the resources whose next delivery may now have its turn. The caller loads
 	// that delivery and calls Release with it.
 	Unblocked []Resource

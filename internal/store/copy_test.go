@@ -50,6 +50,8 @@ func (f *fixture) fillEveryTable() {
 	f.must(f.Write(ctx, 0, func(t *Txn) error {
 		t.Exec("INSERT INTO compaction_due (id) VALUES (0)")
 		t.Exec("INSERT INTO erasures_due (seq) VALUES (1)")
+		t.Exec("INSERT INTO usage_start (id, at) VALUES (0, 1)")
+		t.apply(addUsage, database.Args{{202503, 1, 20250302, 1, 0, 0, 0, 0}})
 		t.raiseMisfit(misfitKey{reference: "order-3", kind: webhook.ProblemOrderOverpaid}, 1)
 		return nil
 	}))

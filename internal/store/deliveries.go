@@ -24,7 +24,8 @@ func (rows *deliveryRows) scan(row database.Row) error {
 	var endpoint stamp.Stamp
 	var at, wait int64
 	err := row.Scan(&d.Event, &endpoint, &d.Ahead, &d.Resource, &d.Size, &d.State, &d.Reason, &at, &d.Place, &d.Lease,
-		&d.Afterwards, &d.Trigger, &d.Attempts, &d.Progress.Tries, &d.Progress.LastStatus, &d.Progress.Repeats, &wait)
+		&d.Afterwards, &d.Trigger, &d.Attempts, &d.Progress.Tries, &d.Progress.LastStatus, &d.Progress.Repeats, &wait,
+		&d.Figure)
 	d.At, d.Wait = micros.Time(at), micros.Duration(wait)
 	rows.deliveries, rows.endpoints = append(rows.deliveries, d), append(rows.endpoints, endpoint)
 	return err
@@ -112,9 +113,9 @@ func (t *Txn) saveDeliveries() error {
 func (t *Txn) writeDeliveries() {
 	var created, changed database.Args
 	for _, d := range t.Rules.TakeChanged() {
-		row := append(make([]any, 0, 17), d.State, d.Reason, micros.Of(d.At), d.Place, d.Lease, d.Afterwards, d.Trigger,
-			d.Attempts, d.Progress.Tries, d.Progress.LastStatus, d.Progress.Repeats, d.Wait.Microseconds(), d.Event,
-			d.Queue.Endpoint)
+		row := append(make([]any, 0, 18), d.State, d.Reason, micros.Of(d.At), d.Place, d.Lease, d.Afterwards, d.Trigger,
+			d.Attempts, d.Progress.Tries, d.Progress.LastStatus, d.Progress.Repeats, d.Wait.Microseconds(), d.Figure,
+			d.Event, d.Queue.Endpoint)
 		if t.queue(d.Queue.Endpoint).track(d); d.State == delivery.Failed {
 			t.noteFailed(d)
 		}

@@ -283,6 +283,7 @@ func (in *intake) add(
 	if len(in.news) == 0 || in.news[len(in.news)-1] != s.Tenant {
 		in.news = append(in.news, s.Tenant)
 	}
+	in.usageOf(owner.ref, seq).accepted++
 	in.observations = append(in.observations,
 		Observation{tenant: owner.ref, Kind: EventAccepted, FromSource: entry.Source != nil})
 	if s.hints(entry) {

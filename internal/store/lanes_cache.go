@@ -26,6 +26,7 @@ type laneRow struct {
 	aheadFrom, aheadUntil int64
 	fanOuts               int
 	owner, ownedUntil     int64
+	recentUsage           []byte
 }
 
 // lane is a lane's row as this process last saw it, and what it has read of the lane's tenants.

@@ -51,7 +51,8 @@ func (r JobRunner) Retain(ctx context.Context, period time.Duration) (more bool,
 	}
 	// A job that fails, as on a damaged event, may do so for ever. The next sweep goes ahead beside it.
 	more, err = r.startSweep(ctx, now, period, left)
-	return more, errors.Join(failure, err)
+	moreUsage, usageErr := r.Store.forgetUsage(ctx, now, period)
+	return more || moreUsage, errors.Join(failure, err, usageErr)
 }
 
 // startSweep stores retention's next jobs, unless it has others than those that are stuck. It reports whether there

@@ -11,12 +11,12 @@ import (
 
 const (
 	laneColumns = "lane, schema_version, last_stamp, revision, written_at, ahead_from, ahead_until, fan_outs, owner, owned_until, " +
-		"queues_revision, in_flight"
+		"queues_revision, in_flight, recent_usage"
 	endpointColumns = "e.ref, e.ahead, e.tenant, t.id, e.id, e.config, e.deleted_at"
 	queueColumns    = `q.endpoint, q.waiting, q.head_at, q.next_attempt_at, q.wake_at, q.gone, q.failing_since,
 		q.last_failure, q.report_at, q.throttle, q.alarmed, q.last_failed_at, q.failing_for`
 	deliveryColumns = `d.event, d.endpoint, d.ahead, d.resource, d.size, d.state, d.reason, d.at, d.place, d.lease,
-		d.afterwards, d.next_trigger, d.attempts, d.tries, d.last_status, d.repeats, d.retry_wait`
+		d.afterwards, d.next_trigger, d.attempts, d.tries, d.last_status, d.repeats, d.retry_wait, d.figure`
 )
 
 // SQLite's one writer holds the whole file, so only PostgreSQL locks rows. It does so in one order, which rules
@@ -196,26 +196,27 @@ var deleteStates = database.Bulk{
 
 var insertDeliveries = database.Bulk{
 	SQLite: `INSERT INTO deliveries (state, reason, at, place, lease, afterwards, next_trigger, attempts, tries,
-		last_status, repeats, retry_wait, event, endpoint, ahead, resource, size)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		last_status, repeats, retry_wait, figure, event, endpoint, ahead, resource, size)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 	Postgres: `INSERT INTO deliveries (state, reason, at, place, lease, afterwards, next_trigger, attempts, tries,
-		last_status, repeats, retry_wait, event, endpoint, ahead, resource, size)
+		last_status, repeats, retry_wait, figure, event, endpoint, ahead, resource, size)
 		SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[], $4::bigint[], $5::bigint[], $6::text[], $7::text[],
 		$8::bigint[], $9::bigint[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[],
-		$15::bigint[], $16::text[], $17::bigint[])`,
+		$15::bigint[], $16::bigint[], $17::text[], $18::bigint[])`,
 }
 
 var updateDeliveries = database.Bulk{
 	SQLite: `UPDATE deliveries SET state = ?, reason = ?, at = ?, place = ?, lease = ?, afterwards = ?,
-		next_trigger = ?, attempts = ?, tries = ?, last_status = ?, repeats = ?, retry_wait = ? WHERE event = ?
-		AND endpoint = ?`,
+		next_trigger = ?, attempts = ?, tries = ?, last_status = ?, repeats = ?, retry_wait = ?, figure = ?
+		WHERE event = ? AND endpoint = ?`,
 	Postgres: `UPDATE deliveries d SET state = a.state, reason = a.reason, at = a.at, place = a.place, lease = a.lease,
 		afterwards = a.afterwards, next_trigger = a.next_trigger, attempts = a.attempts, tries = a.tries,
-		last_status = a.last_status, repeats = a.repeats, retry_wait = a.retry_wait
+		last_status = a.last_status, repeats = a.repeats, retry_wait = a.retry_wait, figure = a.figure
 		FROM unnest($1::text[], $2::text[], $3::bigint[], $4::bigint[], $5::bigint[], $6::text[], $7::text[],
-		$8::bigint[], $9::bigint[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[])
+		$8::bigint[], $9::bigint[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[],
+		$15::bigint[])
 		AS a(state, reason, at, place, lease, afterwards, next_trigger, attempts, tries, last_status, repeats,
-		retry_wait, event, endpoint)
+		retry_wait, figure, event, endpoint)
 		WHERE d.event = a.event AND d.endpoint = a.endpoint`,
 }
 
@@ -281,14 +282,14 @@ var updateQueues = database.Bulk{
 
 var updateLanes = database.Bulk{
 	SQLite: `UPDATE lanes SET last_stamp = ?, revision = ?, written_at = ?, ahead_from = ?, ahead_until = ?,
-		fan_outs = ?, owner = ?, owned_until = ?, queues_revision = ?, in_flight = ? WHERE lane = ?`,
+		fan_outs = ?, owner = ?, owned_until = ?, queues_revision = ?, in_flight = ?, recent_usage = ? WHERE lane = ?`,
 	Postgres: `UPDATE lanes l SET last_stamp = a.last_stamp, revision = a.revision, written_at = a.written_at,
 		ahead_from = a.ahead_from, ahead_until = a.ahead_until, fan_outs = a.fan_outs, owner = a.owner,
 		owned_until = a.owned_until, queues_revision = a.queues_revision,
-		in_flight = a.in_flight, generation = l.generation + ` + generationIncrement + `
+		in_flight = a.in_flight, recent_usage = a.recent_usage, generation = l.generation + ` + generationIncrement + `
 		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[],
-		$8::bigint[], $9::bigint[], $10::bytea[], $11::bigint[])
+		$8::bigint[], $9::bigint[], $10::bytea[], $11::bytea[], $12::bigint[])
 		AS a(last_stamp, revision, written_at, ahead_from, ahead_until, fan_outs, owner, owned_until,
-		queues_revision, in_flight, lane),
+		queues_revision, in_flight, recent_usage, lane),
 		LATERAL (SELECT ctid FROM lanes WHERE lane = a.lane` + newest + ") found WHERE l.ctid = found.ctid",
 }

@@ -41,7 +41,8 @@ func (t *Txn) deleteTenant(tenant stamp.Stamp) error {
 	t.ExecEach("UPDATE endpoints SET config = $2, deleted_at = $3, format = '' WHERE ref = $1", emptied)
 	t.ExecEach("UPDATE queues SET failing_since = 0, last_failure = '', alarmed = 0 WHERE endpoint = $1",
 		database.Each(endpoints))
-	t.Exec("UPDATE tenants SET id = $2, deleted = 1 WHERE ref = $1", tenant, deletedPrefix+tenant.Cursor())
+	t.Exec("UPDATE tenants SET former_id = id, id = $2, deleted = 1 WHERE ref = $1", tenant,
+		deletedPrefix+tenant.Cursor())
 	t.Exec("DELETE FROM tenant_profiles WHERE tenant = $1", tenant)
 	t.Exec("DELETE FROM allowances WHERE tenant = $1", tenant)
 	t.forgetMishaps(append(endpoints, tenant)...)
@@ -51,7 +52,7 @@ func (t *Txn) deleteTenant(tenant stamp.Stamp) error {
 	return nil
 }
 
-// deletedAt returns when a tenant with this id was last deleted, or the zero time. Only the audit log still has the id.
+// deletedAt returns when a tenant with this id was last deleted, or the zero time. Only the audit log has that time.
 func (r *Reader) deletedAt(name webhook.Tenant) (at time.Time, err error) {
 	err = r.Query(func(row database.Row) error {
 		var seq stamp.Timed

@@ -34,6 +34,7 @@ type Txn struct {
 	observations []Observation
 	news         []webhook.Tenant // whose feeds have new events
 	mishaps      map[mishapKey]mishap
+	usage        [stamp.Lanes][]usageEntry
 
 	// These wait for saveRecords.
 	paymentChanges []paymentChange
@@ -79,7 +80,8 @@ func (s *Store) begin(ctx context.Context, lanes Lanes, patience time.Duration) 
 		var stored laneRow
 		var inFlight []byte
 		err := row.Scan(&number, &version, &stored.lastStamp, &stored.revision, &stored.writtenAt, &stored.aheadFrom,
-			&stored.aheadUntil, &stored.fanOuts, &stored.owner, &stored.ownedUntil, &stored.queuesRevision, &inFlight)
+			&stored.aheadUntil, &stored.fanOuts, &stored.owner, &stored.ownedUntil, &stored.queuesRevision, &inFlight,
+			&stored.recentUsage)
 		if err == nil {
 			s.lanes[number].refresh(stored, inFlight)
 		}
@@ -114,6 +116,7 @@ func (t *Txn) commit() error {
 		t.noteDamage(q)
 	}
 	t.saveMishaps()
+	t.saveUsage()
 	due := t.saveQueues()
 	if t.wrote {
 		t.saveLanes()
@@ -149,7 +152,7 @@ func (t *Txn) saveLanes() {
 		}
 		l.takeOwnership(t.store.node, t.Now)
 		rows.Add(l.lastStamp, l.revision, l.writtenAt, l.aheadFrom, l.aheadUntil, l.fanOuts, l.owner, l.ownedUntil,
-			l.queuesRevision, l.inFlight.encode(), number)
+			l.queuesRevision, l.inFlight.encode(), l.recentUsage, number)
 	}
 	t.apply(updateLanes, rows)
 }

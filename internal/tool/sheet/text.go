@@ -56,13 +56,14 @@ func Write(w io.Writer, rows [][]string) error {
 	safe := make([][]string, len(rows))
 	for i, row := range rows {
 		for _, cell := range row {
-			safe[i] = append(safe[i], keepText(cell))
+			safe[i] = append(safe[i], KeepText(cell))
 		}
 	}
 	return csv.NewWriter(w).WriteAll(safe)
 }
 
-func keepText(cell string) string {
+// KeepText returns a cell as Write writes it.
+func KeepText(cell string) string {
 	if bare := strings.TrimSpace(cell); numberOrDate.MatchString(bare) && !keptNumber.MatchString(bare) {
 		cell = "'" + cell
 	}
