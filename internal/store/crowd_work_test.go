@@ -155,6 +155,23 @@ func TestAPageDoesNotPayForTheProblemsOfOtherTenants(t *testing.T) {
 	})
 }
 
+func TestAPageDoesNotPayForTheSourcesOfOtherTenants(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		config := f.addSource("psp", lookups()).Config
+		add := func(from, count int) {
+			for _, tenant := range merchants("merchant", from, count) {
+				ok(f.CreateSource(ctx, Action{Tenant: tenant}, tenant.ID, config))(f)
+			}
+		}
+		f.addToEach(merchants("merchant", 0, 1200), "ep", webhook.EndpointSettings{})
+		add(0, 10)
+		f.wantFlat(func() { add(10, 290) }, func(s *Store) {
+			f.want(len(ok(s.Overview(ctx, shop))(f).Problems), 0)
+			f.want(len(ok(s.Sources(ctx, everyTenant, webhook.Paging{Limit: 5}))(f).Data), 5)
+		})
+	})
+}
+
 func TestAVeryLongListOfProblemsIsKeptForAMoment(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		const count = manyProblems + 4

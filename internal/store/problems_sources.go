@@ -71,8 +71,13 @@ func (v *survey) sourceSigns() []sourceSign {
 
 // lookAtSources reports the sources whose payments do not settle.
 func (v *survey) lookAtSources() error {
-	sources := " FROM sources s CROSS JOIN reconcilers r CROSS JOIN tenants t WHERE r.source = s.ref AND t.ref = s.tenant AND " +
-		v.within("s.tenant")
+	reconcilers := "reconcilers"
+	// PostgreSQL chooses the order of a plain join, and could walk all reconcilers in search of each tenant's.
+	if v.Postgres && v.tenants != nil {
+		reconcilers = "LATERAL (SELECT * FROM reconcilers WHERE source = s.ref" + newest + ")"
+	}
+	sources := " FROM sources s CROSS JOIN " + reconcilers + " r CROSS JOIN tenants t " +
+		"WHERE r.source = s.ref AND t.ref = s.tenant AND " + v.within("s.tenant")
 	var ref stamp.Stamp
 	var id, tenant string
 	report := func(kind webhook.ProblemKind, since int64, details ...string) {
