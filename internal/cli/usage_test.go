@@ -17,8 +17,8 @@ func TestUsageAsATableAndAsCSV(t *testing.T) {
 	month := day[:len(webhook.MonthLayout)]
 	has(t, p.ok("usage --month "+month), "SUCCEEDED_AT_ONCE", "acme", "007", day)
 	has(t, p.ok("usage --csv --month "+month),
-		"tenant,day,accepted,succeeded_at_once,succeeded_later,failed,pending,deleted\nacme,"+day+",1,0,0,0,0,\n",
-		"\n'007,", "\n'@SUM,")
+		"tenant,day,accepted,succeeded_at_once,succeeded_later,failed,pending,deleted acme,"+day+",1,0,0,0,0, ",
+		" '007,", " '@SUM,")
 	has(t, p.ok("usage --csv --totals --month "+month), "tenant,month,", "acme,"+month+",1,")
 
 	_, stdout, stderr := p.run("usage --month 2020-01")
