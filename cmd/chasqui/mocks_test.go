@@ -11,7 +11,8 @@ func TestTheBinaryLinksNoMockOrTestHelper(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v: %s", err, linked)
 	}
-	onlyForTests := regexp.MustCompile(`(?m)^.*/chasqui/internal/(provider/providertest|testkit|proof)\b.*$`)
+	onlyForTests := regexp.MustCompile(
+		`(?m)^.*/(chasqui/internal/(provider/providertest|testkit|proof)|letsencrypt/pebble|miekg/dns)\b.*$`)
 	for _, name := range onlyForTests.FindAll(linked, -1) {
 		t.Errorf("the binary links %s, which is only for tests", name)
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -47,13 +46,9 @@ type Caller struct {
 
 // NewCaller returns a caller that keeps no connection, and so needs no closing. The proxy and the roots can be nil.
 func NewCaller(proxy *outbound.Proxy, roots *x509.CertPool, userAgent string) Caller {
-	const keepNone = -1
-	anywhere := outbound.AddressPolicy{
-		Allowed: []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")},
-	}
-	c := Caller{direct: outbound.NewTransports(anywhere, roots, keepNone), userAgent: userAgent}
-	if anywhere.Proxy = proxy; proxy != nil {
-		c.proxied = outbound.NewTransports(anywhere, roots, keepNone)
+	c := Caller{direct: outbound.NewOperatorTransports(nil, roots), userAgent: userAgent}
+	if proxy != nil {
+		c.proxied = outbound.NewOperatorTransports(proxy, roots)
 	}
 	return c
 }

@@ -60,6 +60,7 @@ type serveCommand struct {
 	FailingAfter   webhook.Duration `default:"15m" help:"How long an endpoint's attempts, a source's catch-up or all of its lookups must fail before the operator is told."`
 	Hold           bool             `help:"Hold the deliveries of both environments before any attempt, as after a restore. Give it once: the hold stays until it is lifted, and every start with this flag places it again."`
 	PublicURL      string           `placeholder:"URL" help:"The origin at which others reach this server, for sources' URLs, portal links and secure cookies."`
+	httpsFlags
 	alertFlags
 	brandFlags
 	MetricsListen string           `placeholder:"ADDRESS" help:"Serve Prometheus metrics at /metrics on this address."`
@@ -101,7 +102,7 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 		config.PublicURL, err = publicURL(c.PublicURL)
 	}
 	if err := cmp.Or(err, c.applyEgress(&config.Policy), c.applyBrand(&config), config.Schedule.Validate(),
-		webhook.CheckTimeout(c.Timeout), c.applyAlerts(&config)); err != nil {
+		webhook.CheckTimeout(c.Timeout), c.applyAlerts(&config), c.applyHTTPS(&config)); err != nil {
 		return config, fmt.Errorf("--%w", err)
 	}
 	config.MasterKeys, err = vault.KeysFromEnvironment()

@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"net"
 	"net/http"
+	"net/netip"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -50,6 +51,14 @@ func NewTransports(policy AddressPolicy, roots *x509.CertPool, idle int) *Transp
 		t.byReach[r] = newTransport(t.newDialer(r, roots))
 	}
 	return t
+}
+
+// NewOperatorTransports returns transports for the URLs in the server's own flags, which may be at any address. They
+// keep no connection, and so need no closing. The proxy and the roots can be nil.
+func NewOperatorTransports(proxy *Proxy, roots *x509.CertPool) *Transports {
+	const keepNone = -1
+	anywhere := []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
+	return NewTransports(AddressPolicy{Allowed: anywhere, Proxy: proxy}, roots, keepNone)
 }
 
 func (t *Transports) newDialer(r reach, roots *x509.CertPool) *dialer {

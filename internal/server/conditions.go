@@ -20,6 +20,13 @@ func (s *Server) conditions(ctx context.Context) (found []store.Condition) {
 	if outage := s.config.Policy.Proxy.Outage(); outage > 0 {
 		inBoth(webhook.ProblemProxyDown, outage)
 	}
+	if s.front != nil {
+		for _, condition := range s.front.conditions(s.config.now()) {
+			for _, condition.Env = range stamp.Environments {
+				found = append(found, condition)
+			}
+		}
+	}
 	if s.outbox == nil {
 		return found
 	}

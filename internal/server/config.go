@@ -23,6 +23,7 @@ const (
 type Config struct {
 	Listen         string
 	MetricsListen  string
+	HTTPS          *HTTPS // nil if the node speaks only plain HTTP, at Listen
 	PublicURL      string // at which browsers reach the server; by default, as each request shows it
 	Brand          console.Brand
 	FrameOrigins   []string // of the pages that may show the portal in a frame

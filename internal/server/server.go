@@ -46,6 +46,7 @@ type Server struct {
 	outbox    *outbox.Outbox   // nil if the node reads none
 	chat      *alert.Chat      // nil without an AlertURL
 	heartbeat *alert.Heartbeat // nil without a HeartbeatURL
+	front     *front           // nil without HTTPS
 	stopping  atomic.Bool
 	endWaits  func()         // answers the requests that wait for news in a feed
 	stopSteps []func() error // the steps of Stop, which runs them in reverse order
@@ -145,15 +146,8 @@ func (s *Server) start(ctx context.Context) (err error) {
 			Tracer: tracer,
 		},
 	})
-	if config.MetricsListen != "" {
-		scrapes := http.NewServeMux()
-		scrapes.Handle("GET /metrics", s.metrics.Handler(s.Store))
-		if s.MetricsURL, err = s.listen(config.MetricsListen, scrapes); err != nil {
-			return fmt.Errorf("--metrics-listen: %w", err)
-		}
-	}
-	if s.URL, err = s.listen(config.Listen, api.TidyInboxPath(mux)); err != nil {
-		return fmt.Errorf("--listen: %w", err)
+	if err := s.listenAll(ctx, api.TidyInboxPath(mux), userAgent); err != nil {
+		return err
 	}
 
 	s.node.StartChores()
@@ -191,11 +185,31 @@ func (s *Server) watchFeeds() {
 	s.onStop(watching.Wait)
 }
 
+func (s *Server) listenAll(ctx context.Context, handler http.Handler, userAgent string) (err error) {
+	if s.config.MetricsListen != "" {
+		scrapes := http.NewServeMux()
+		scrapes.Handle("GET /metrics", s.metrics.Handler(s.Store))
+		if s.MetricsURL, err = s.listen(s.config.MetricsListen, scrapes); err != nil {
+			return fmt.Errorf("--metrics-listen: %w", err)
+		}
+	}
+	if s.URL, err = s.listen(s.config.Listen, handler); err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	return s.startHTTPS(ctx, handler, userAgent)
+}
+
 func (s *Server) listen(address string, handler http.Handler) (url string, err error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return "", err
 	}
+	s.onStop(s.serve(listener, handler, slog.LevelWarn))
+	return "http://" + listener.Addr().String(), nil
+}
+
+// serve answers requests until it is stopped. What net/http has to say is logged at the given level.
+func (s *Server) serve(listener net.Listener, handler http.Handler, level slog.Level) (stop func()) {
 	server := &http.Server{
 		Handler:           s.closingWhenDrained(handler),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -203,16 +217,16 @@ func (s *Server) listen(address string, handler http.Handler) (url string, err e
 		WriteTimeout:      time.Minute,
 		IdleTimeout:       75 * time.Second, // longer than a load balancer's usual 60 s
 		MaxHeaderBytes:    32 << 10,
-		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), level),
 	}
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			s.config.Log.Error("the listener failed", "address", address, "error", err)
+			s.config.Log.Error("the listener failed", "address", listener.Addr().String(), "error", err)
 		}
 	}()
-	s.onStop(func() {
+	return func() {
 		ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 		defer cancel()
 		if server.Shutdown(ctx) != nil {
@@ -221,8 +235,7 @@ func (s *Server) listen(address string, handler http.Handler) (url string, err e
 			_ = server.Close()
 		}
 		<-served
-	})
-	return "http://" + listener.Addr().String(), nil
+	}
 }
 
 // closingWhenDrained tells clients not to reuse their connections to a node that is about to stop.

@@ -46,6 +46,7 @@ func (f *fixture) fillEveryTable() {
 	f.placeHold()
 	f.liftHold()
 	f.must(f.Reach(ctx, BackupMade))
+	ok(f.SwapCertificate(ctx, "shop", &Certificate{}))(f)
 	ok(f.SwapAlertMemory(ctx, AlertMemory{JSON: []byte("{}")}))(f)
 	f.must(f.Write(ctx, 0, func(t *Txn) error {
 		t.Exec("INSERT INTO compaction_due (id) VALUES (0)")

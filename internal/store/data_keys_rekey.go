@@ -45,7 +45,7 @@ func (s *Store) resealSettings(ctx context.Context) error {
 				t.AddJob(Job{Kind: kind, Subject: lane})
 			}
 		}
-		return nil
+		return t.resealCertificates()
 	})
 	for lane := range stamp.Stamp(stamp.Lanes) {
 		for _, kind := range kinds {
@@ -82,14 +82,19 @@ func (s *Store) useDataKey(ctx context.Context, id int64) (accepted bool, err er
 	return found != 0, err
 }
 
-// reseal puts the next settings of a lane, from the table endpoints or sources, under the data key that seals now.
-// It returns the ref to go on from, or 0 after the last.
-func (t *Txn) reseal(table string, lane int, from stamp.Stamp) (next stamp.Stamp, err error) {
+// takeNewestKeys makes the transaction seal under the data key that is in use now, which a chore may not have seen yet.
+func (t *Txn) takeNewestKeys() error {
 	keys, err := t.storedKeys()
 	if err == nil {
 		_, err = t.store.takeKeys(keys)
 	}
-	if err != nil {
+	return err
+}
+
+// reseal puts the next settings of a lane, from the table endpoints or sources, under the data key that seals now.
+// It returns the ref to go on from, or 0 after the last.
+func (t *Txn) reseal(table string, lane int, from stamp.Stamp) (next stamp.Stamp, err error) {
+	if err := t.takeNewestKeys(); err != nil {
 		return 0, err
 	}
 	var resealed database.Args

@@ -44,6 +44,9 @@ const (
 	ProblemCannotStore    ProblemKind = "cannot_store"
 	ProblemChoreFailing   ProblemKind = "chore_failing"
 	ProblemProxyDown      ProblemKind = "proxy_down"
+	ProblemHTTPSDown      ProblemKind = "https_down"
+	ProblemHTTPSAtRisk    ProblemKind = "https_at_risk"
+	ProblemHTTPSExpiring  ProblemKind = "https_expiring"
 	ProblemOutboxDown     ProblemKind = "outbox_down"
 	ProblemOutboxBehind   ProblemKind = "outbox_behind"
 	ProblemOutboxRefused  ProblemKind = "outbox_refused"
@@ -262,6 +265,21 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 		AboutServer, false,
 		"A node cannot use its egress proxy, so it sends nothing.",
 		"Repair the proxy, or correct the server's --egress-proxy. The node's log has the cause.",
+	},
+	ProblemHTTPSDown: {
+		AboutServer, false,
+		"A node cannot serve HTTPS, so providers and browsers cannot reach it: %[1]s.",
+		"Remove that cause. The node tries again by itself, and a restart can shorten the wait.",
+	},
+	ProblemHTTPSAtRisk: {
+		AboutServer, false,
+		"HTTPS still works, but a node cannot renew its certificate or open a port: %[1]s.",
+		"Remove that cause before the certificate expires. The node tries again by itself.",
+	},
+	ProblemHTTPSExpiring: {
+		AboutServer, false,
+		"The server's certificate is valid only until %[1]s, after which providers cannot reach it.",
+		"Replace the files of --tls-cert and --tls-key, or remove what keeps the renewal from working.",
 	},
 	ProblemOutboxDown: {
 		AboutServer, false,

@@ -9,6 +9,9 @@ func (p OpenProblem) IsAbout(subject SubjectType, tenant, id string) bool {
 // through the server and the tenant's endpoints, so a source must not look healthy while one of those has a problem.
 func (p OpenProblem) Blocks(source Source) bool {
 	if p.SubjectType == AboutServer {
+		if p.Kind == ProblemHTTPSAtRisk || p.Kind == ProblemHTTPSExpiring { // Webhooks still arrive.
+			return false
+		}
 		// The outbox has only events that the application publishes.
 		return p.Kind != ProblemOutboxDown && p.Kind != ProblemOutboxBehind && p.Kind != ProblemOutboxRefused
 	}
