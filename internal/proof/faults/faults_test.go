@@ -86,6 +86,7 @@ func run(t *testing.T, c *cluster, faults []*fault) {
 		t.Errorf("%d events have %d receipts", *eventCount, got)
 	}
 	countLost(t, deliveries, flaky.requests)
+	compareWithUsage(t, c.apis[0], began, deliveries)
 	c.app.check(c.apis[0])
 	requests := slices.Concat(flaky.requests...)
 	countRepeated(t, newTimeline(faults, requests, ended), requests)
