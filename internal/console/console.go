@@ -93,6 +93,7 @@ func commonRoutes() map[string]handler {
 		"GET tenants":      private(showTenants),
 		"POST portal-link": private(createPortalLink),
 		"GET audit":        private(showAudit),
+		"GET usage":        private(showUsage),
 		"GET hold":         private(showHold),
 		"POST hold":        private(orShow(placeHold, showHold)),
 		"POST hold/lift":   private(orShow(liftHold, showHold)),
