@@ -118,7 +118,9 @@ func TestLimitsPageHasTheLimitsInForce(t *testing.T) {
 	} {
 		want = append(want, fmt.Sprintf("%d at once, then %d a day", a.AtOnce, a.ADay))
 	}
-	if listed := captures(`(?m)\| (\d[^|]*) \|$`, read(t, "limits.md")); !slices.Equal(listed, want) {
+	// The rows that begin with a number of open files are checked beside the code that divides those.
+	page := regexp.MustCompile(`(?m)^\| \d+,\d{3}\b.*$`).ReplaceAllString(read(t, "limits.md"), "")
+	if listed := captures(`(?m)\| (\d[^|]*) \|$`, page); !slices.Equal(listed, want) {
 		t.Errorf("the page has\n%q\nand the code\n%q", listed, want)
 	}
 }
