@@ -1,10 +1,14 @@
-# Not tested as an image: no Docker engine has built this file. It compiles as scripts/release does.
+# It compiles as scripts/release does. docs/deploying.md says how far the image has been tried.
 #
 #   docker build -t chasqui --build-arg VERSION=$(git describe --tags --always) --build-arg COMMIT=$(git rev-parse HEAD) .
-#   docker run -d --name chasqui --read-only -p 127.0.0.1:8787:8787 -v chasqui:/data --stop-timeout 90 chasqui
+#   docker run -d --name chasqui --restart unless-stopped --stop-timeout 90 --read-only --tmpfs /tmp \
+#     -p 127.0.0.1:8787:8787 -v chasqui:/data chasqui
 #   docker exec chasqui chasqui keys create --env live
+#
+# The server writes only to /data. `chasqui demo` needs /tmp.
 
-FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+# The registry is named because Buildah and Podman do not assume Docker's.
+FROM --platform=$BUILDPLATFORM docker.io/library/golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download

@@ -1,5 +1,4 @@
-# Chasqui on PostgreSQL, built from a checkout. `docker compose config` accepts this file,
-# but it has not been run: no Docker engine has started these containers.
+# Chasqui on PostgreSQL, built from a checkout. docs/deploying.md says how far this file has been tried.
 #
 #   cd deploy
 #   (umask 077; printf 'CHASQUI_MASTER_KEY=%s\nPOSTGRES_PASSWORD=%s\n' "$(openssl rand -base64 32)" "$(openssl rand -hex 16)" > .env)
@@ -30,11 +29,12 @@ services:
     # Requests get 15 s to finish, and an attempt can take 60 s. Add CHASQUI_DRAIN to this if you set it.
     stop_grace_period: 90s
     read_only: true
+    tmpfs: [/tmp] # for `chasqui demo`; the server writes no file
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
 
   postgres:
-    image: postgres:17
+    image: docker.io/library/postgres:17
     restart: unless-stopped
     environment:
       POSTGRES_USER: chasqui
