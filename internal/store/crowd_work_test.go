@@ -185,6 +185,10 @@ func TestAVeryLongListOfProblemsIsKeptForAMoment(t *testing.T) {
 		}
 		f.want(len(list()), count-1)
 		f.wantRowsAtMost(20, "listing them again", func() { list() })
+		if _, err := f.Acknowledge(ctx, act, "prb_unknown", false); err == nil {
+			f.t.Error("an unknown problem was acknowledged")
+		}
+		f.wantRowsAtMost(20, "listing them after a tenant's refused acknowledgement", func() { list() })
 
 		f.placeHold()
 		f.must(f.DeleteTenant(ctx, Action{Tenant: merchants("merchant", 0, 1)[0]}))

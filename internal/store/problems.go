@@ -32,8 +32,10 @@ type survey struct {
 	tenants []stamp.Stamp // nil for the whole environment
 	// isForTenant leaves out the problems of the server, except the hold.
 	isForTenant bool
-	now         time.Time
-	found       []problem
+	// mustBeNew rules out the list that the node keeps for a moment.
+	mustBeNew bool
+	now       time.Time
+	found     []problem
 	// wasHeld is set if a hold stands, or has been lifted since the cutoff.
 	wasHeld bool
 }
@@ -198,8 +200,12 @@ func PageOfProblems(list []webhook.OpenProblem, paging webhook.Paging) (page web
 func (s *Store) Acknowledge(ctx context.Context, act Action, id string, forGood bool) (webhook.OpenProblem, error) {
 	var p problem
 	err := s.readSources(ctx, func(r *Reader) error {
-		s.recentProblems.forget() // What is acknowledged must be the problem as it stands now.
-		found, err := r.problems(act.Tenant)
+		v, err := r.newSurvey(act.Tenant)
+		if err != nil {
+			return err
+		}
+		v.mustBeNew = true // What is acknowledged must be the problem as it stands now.
+		found, err := v.run()
 		if i := slices.IndexFunc(found, func(p problem) bool { return p.ID == id }); i >= 0 {
 			p = found[i]
 		}
@@ -216,7 +222,7 @@ func (s *Store) Acknowledge(ctx context.Context, act Action, id string, forGood 
 			"this problem cannot be acknowledged, since its cause goes on; it ends by itself with its remedy")
 	}
 	act.Tenant.ID = p.Tenant
-	defer s.recentProblems.forget()
+	defer s.recentProblems.forget(act.Tenant.Env)
 	return p.OpenProblem, s.writeAct(ctx, act, func(t *Txn) error {
 		detail := string(p.Kind)
 		isMisfit := p.misfit != misfitKey{}

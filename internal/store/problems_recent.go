@@ -26,10 +26,10 @@ type finishedSurvey struct {
 	found []problem
 }
 
-func (p *recentProblems) forget() {
+func (p *recentProblems) forget(env webhook.Environment) {
 	p.Lock()
 	defer p.Unlock()
-	p.byEnv = nil
+	delete(p.byEnv, env)
 }
 
 func (p *recentProblems) of(env webhook.Environment) finishedSurvey {
@@ -52,7 +52,7 @@ func (p *recentProblems) keep(env webhook.Environment, survey finishedSurvey) {
 // recentOr returns what look has lately found in the survey's environment, or calls it. Others share the result, so the
 // caller must not change it.
 func (v *survey) recentOr(look func() ([]problem, error)) ([]problem, error) {
-	if v.tenants != nil {
+	if v.tenants != nil || v.mustBeNew {
 		return look()
 	}
 	// A clock that has stepped back must not prolong a list's life.
