@@ -137,6 +137,24 @@ func TestImportCountsATenantsEndpointsTogether(t *testing.T) {
 	has(t, stdout, "1 bad endpoint: line 1002: the tenant would have over 1000 endpoints")
 }
 
+func TestImportDoesNotDenyABatchWhoseAnswerWasLost(t *testing.T) {
+	t.Parallel()
+	p, r := platformWithOwnFormat(t), servertest.Receive(t, http.StatusOK)
+	target, _ := url.Parse(p.node.URL)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if request.Method == http.MethodPut && request.URL.RawQuery == "" {
+			w.WriteHeader(http.StatusInternalServerError)
+			w = httptest.NewRecorder()
+		}
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, request)
+	}))
+	defer proxy.Close()
+	file := fileWith(t, fmt.Sprintf("tenant,url,secret\nacme,%s,a\nbolt,%[1]s,b\n", r.URL))
+	stderr := local(t).with("--url", proxy.URL, "--key", p.node.API.Key).fails("endpoints import", file)
+	equal(t, "the endpoints", len(p.endpoints()), 2)
+	has(t, stderr, "0 of 2 endpoints known to be imported, and perhaps some that were under way")
+}
+
 func TestImportWaitsForABusyServerAndSaysWhereItStopped(t *testing.T) {
 	t.Parallel()
 	p, r := platformWithOwnFormat(t), servertest.Receive(t, http.StatusOK)
@@ -159,7 +177,7 @@ func TestImportWaitsForABusyServerAndSaysWhereItStopped(t *testing.T) {
 	stderr := local(t).with("--url", proxy.URL, "--key", p.node.API.Key).fails("endpoints import", file)
 	stored := len(p.endpoints())
 	has(t, stderr, "line 3: ", "HTTP 500",
-		fmt.Sprintf("stopped with %d of 2 endpoints imported; it is safe to run the same command again", stored))
+		fmt.Sprintf("stopped with %d of 2 endpoints known to be imported", stored), "safe to run the same command again")
 	report := asJSON[importer.Report](p.terminalUser, "endpoints import", file)
 	equal(t, "created and replaced", [2]int{report.Created, report.Replaced}, [2]int{2 - stored, stored})
 }

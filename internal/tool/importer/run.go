@@ -31,8 +31,8 @@ func (im *Importer) Run(ctx context.Context, plan *Plan) (Report, error) {
 	}
 	if err := im.store(ctx, plan, &report); err != nil {
 		return report, errors.Join(err,
-			fmt.Errorf("stopped with %d of %d endpoints imported; it is safe to run the same command again",
-				len(report.Endpoints), len(plan.goodEntries())))
+			fmt.Errorf("stopped with %d of %d endpoints known to be imported, and perhaps some that were under way; "+
+				"it is safe to run the same command again", len(report.Endpoints), len(plan.goodEntries())))
 	}
 	return report, nil
 }
