@@ -83,10 +83,10 @@ type follower struct {
 // only if they can never be read, because retention has removed them or they are damaged, and then prints a remark.
 // Once ctx has ended it returns ctx's error.
 func (f *follower) read(ctx context.Context, wait time.Duration) (webhook.Feed, error) {
-	for away := false; ; {
+	for away, patience := false, wait.String(); ; {
 		feed, err := get[webhook.Feed](ctx, f.session, f.path, query{
 			"after": f.after, "since": onlyIf(f.after == "", f.since), "limit": strconv.Itoa(followPage),
-			"cursors": "true", "wait": onlyIf(!away, wait.String()), // so that the server's return is told at once
+			"cursors": "true", "wait": patience,
 		})
 		refusal, refused := errors.AsType[*client.Error](err)
 		switch {
@@ -102,7 +102,9 @@ func (f *follower) read(ctx context.Context, wait time.Duration) (webhook.Feed, 
 			if !away {
 				f.remark("Waiting for the server: %v", err)
 			}
-			away = true
+			// Without a wait the server's return is told at once. But a server that has no place for another wait would
+			// then seem to come and go several times a second.
+			away, patience = true, onlyIf(statusOf(err) == http.StatusTooManyRequests, wait.String())
 			pause(ctx)
 		default:
 			if away && err == nil {

@@ -41,6 +41,30 @@ func TestForwardingTakesABacklogInPagesAndThenWaitsForNews(t *testing.T) {
 	equal(t, "exit code", tail.stop(), 0)
 }
 
+func TestATailThatMayNotWaitDoesNotTakeTheServerForAway(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t)
+	p.publish("acme", numbered(1)...)
+	target, err := url.Parse(p.node.URL)
+	servertest.Must(t, err)
+	var waits atomic.Int64
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Get("wait") != "" && waits.Add(1) == 1 {
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		if r.URL.Query().Has("cursors") && r.URL.Query().Get("wait") == "" {
+			t.Error("the tail asked without a wait, whose success it would report after every refusal")
+		}
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+	}))
+	defer proxy.Close()
+	l := p.laptop(webhook.ScopeRead)
+	tail := l.with("--url", proxy.URL).start("events tail --since 1h")
+	l.gets("evt_1")
+	equal(t, "exit code", tail.stop(), 0)
+}
+
 func TestAPageIsReadAgainAfterASlowHandler(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var f follower
