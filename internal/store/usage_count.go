@@ -156,8 +156,8 @@ var addUsage = database.Bulk{
 	SQLite: "INSERT INTO usage_days AS u (month, tenant, day, " + usageFigures + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (month, tenant, day)` + addToUsage,
 	Postgres: "INSERT INTO usage_days AS u (month, tenant, day, " + usageFigures + `, generation)
-		SELECT a.*, COALESCE((
-			SELECT generation FROM usage_days WHERE month = a.month AND tenant = a.tenant AND day = a.day` + newest + `), 0)
+		SELECT a.*, COALESCE((SELECT generation FROM usage_days
+			WHERE month = a.month AND tenant = a.tenant AND day = a.day` + newest + `), 0)
 		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[],
 		$8::bigint[]) AS a(month, tenant, day)
 		ON CONFLICT (month, tenant, day, generation)` + addToUsage +

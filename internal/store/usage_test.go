@@ -193,7 +193,8 @@ func TestNodesAddToTheSameUsageDuringABackup(t *testing.T) {
 					s := node.submission(event(fmt.Sprintf("e%d_%d", node.node, i)))
 					s.Tenant, all = tenant, append(all, s)
 				}
-				if err := node.Write(ctx, LaneOfTenant(shop), func(t *Txn) error { return t.submit(all...) }); err != nil {
+				err := node.Write(ctx, LaneOfTenant(shop), func(t *Txn) error { return t.submit(all...) })
+				if err != nil {
 					t.Error(err)
 				}
 			}

@@ -30,7 +30,9 @@ func compareWithUsage(t *testing.T, api client.Client, began time.Time, deliveri
 				"/v1/usage?month="+month+"&tenant="+tenantID(tenant), nil)
 			servertest.Must(t, err)
 			for _, u := range page.Data {
-				got.Accepted, got.Pending, got.Failed = got.Accepted+u.Accepted, got.Pending+u.Pending, got.Failed+u.Failed
+				got.Accepted += u.Accepted
+				got.Pending += u.Pending
+				got.Failed += u.Failed
 				got.SucceededAtOnce += u.SucceededAtOnce
 				got.SucceededLater += u.SucceededLater
 			}
