@@ -86,6 +86,14 @@ func endpointActionRoutes() []route {
 		}, func(c call, query putQuery, body webhook.ImportBatch) (webhook.ImportedBatch, error) {
 			return c.ImportEndpoints(c.ctx, body, query.DryRun)
 		}),
+		get(route{
+			id: "exportEndpoints", pattern: "GET /v1/endpoints/export", right: service.Administer,
+			summary: "Export endpoints, which is audited",
+			description: "Lists them newest first, in the form that an import takes. Without secrets, signing secrets " +
+				"are left out and the others are masked.",
+		}, func(c call, query webhook.ExportQuery) (webhook.Page[webhook.ExportedEndpoint], error) {
+			return c.ExportEndpoints(c.ctx, query)
+		}),
 		getSmall(route{
 			id: "getEndpointSecret", pattern: "GET " + endpointPath + "/secret", right: service.Manage,
 			summary:     "Read an endpoint's secret, which is audited",

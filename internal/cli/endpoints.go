@@ -20,6 +20,7 @@ type endpointsCommand struct {
 	Show   endpointsShowCommand   `cmd:"" help:"Show an endpoint's settings and health." example:"chasqui endpoints show shop"`
 	Create endpointsCreateCommand `cmd:"" help:"Create an endpoint and print its secret." example:"chasqui endpoints create https://acme.example/webhooks --tenant acme --id shop"`
 	Import endpointsImportCommand `cmd:"" help:"Create or correct many endpoints, from a file or from Svix." example:"chasqui endpoints import merchants.csv --dry-run"`
+	Export endpointsExportCommand `cmd:"" help:"Write all endpoints as JSON Lines, which import reads." example:"chasqui endpoints export endpoints.jsonl --secrets"`
 	Update endpointsUpdateCommand `cmd:"" help:"Change an endpoint, from its next attempt on." example:"chasqui endpoints update shop --rate-limit 20 --reset schedule"`
 	Delete endpointsDeleteCommand `cmd:"" help:"Delete an endpoint. Its waiting deliveries fail." example:"chasqui endpoints delete shop"`
 	Pause  endpointsPauseCommand  `cmd:"" help:"Let an endpoint's deliveries wait, without spending attempts." example:"chasqui endpoints pause shop"`

@@ -58,5 +58,5 @@ func (c *endpointsImportCommand) read(ctx context.Context, s *session, im *impor
 	if err != nil {
 		return nil, err
 	}
-	return im.ReadFile(input)
+	return im.ReadFile(ctx, input)
 }

@@ -22,11 +22,12 @@ type keysCommand struct {
 
 type keysCreateCommand struct {
 	databaseFlag
-	Env    webhook.Environment `shared:"" default:"test" enum:"test,live" help:"test or live."`
-	Name   string              `placeholder:"TEXT" help:"A name for lists and the audit log."`
-	Scope  webhook.Scope       `default:"full" enum:"full,read,support,publish" help:"full, read, support, or for an operator key publish."`
-	Tenant string              `placeholder:"ID" xor:"owner" help:"Make a key for this merchant alone, not an operator's."`
-	Shop   bool                `xor:"owner" help:"Make a key for your own shop's application, which puts orders and cannot change sources."`
+	Env       webhook.Environment `shared:"" default:"test" enum:"test,live" help:"test or live."`
+	Name      string              `placeholder:"TEXT" help:"A name for lists and the audit log."`
+	Scope     webhook.Scope       `default:"full" enum:"full,read,support,publish" help:"full, read, support, or for an operator key publish."`
+	Tenant    string              `placeholder:"ID" xor:"owner" help:"Make a key for this merchant alone, not an operator's."`
+	ExpiresIn *webhook.Duration   `placeholder:"DURATION" help:"How long the key works, such as 90d. By default it does not expire."`
+	Shop      bool                `xor:"owner" help:"Make a key for your own shop's application, which puts orders and cannot change sources."`
 	jsonFlag
 }
 
@@ -34,7 +35,7 @@ func (c *keysCreateCommand) Run(ctx context.Context, streams Streams) error {
 	if c.Shop {
 		c.Tenant = webhook.ShopTenant
 	}
-	request := webhook.NewKey{Name: c.Name, Scope: c.Scope}
+	request := webhook.NewKey{Name: c.Name, Scope: c.Scope, ExpiresIn: c.ExpiresIn}
 	if err := cmp.Or(request.Validate(c.Tenant),
 		onlyIf(c.Tenant != "", webhook.TenantSpelling.Check("tenant", c.Tenant))); err != nil {
 		return err
@@ -60,11 +61,11 @@ type keysListCommand struct {
 }
 
 var keyTable = table[webhook.Key]{
-	header: []string{"KEY", "ENV", "TENANT", "SCOPE", "CREATED", "REVOKED", "NAME"},
+	header: []string{"KEY", "ENV", "TENANT", "SCOPE", "CREATED", "LAST USED", "EXPIRES", "REVOKED", "NAME"},
 	cells: func(k webhook.Key) []string {
 		return []string{
 			k.ID, string(k.Environment), cmp.Or(k.Tenant, "(operator)"), string(k.Scope), k.CreatedAt.String(),
-			relative(k.RevokedAt), k.Name,
+			relative(k.LastUsedAt), relative(k.ExpiresAt), relative(k.RevokedAt), k.Name,
 		}
 	},
 	empty: "No keys. `chasqui keys create` makes one.",
@@ -107,9 +108,11 @@ func (c *keysRevokeCommand) Run(ctx context.Context, streams Streams) error {
 	// The key itself is accepted, since whoever finds a leaked one may not know its id.
 	if strings.HasPrefix(id, "chq_") {
 		key, err := s.Authenticate(ctx, id)
-		if apperr.CodeOf(err) == apperr.CodeUnauthorized {
+		switch {
+		case errors.Is(err, webhook.ErrKeyExpired): // Revoking it ends the problem that it is still sent.
+		case apperr.CodeOf(err) == apperr.CodeUnauthorized:
 			return errors.New("that key is not in this database, or is revoked already")
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 		id = key.ID

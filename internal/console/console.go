@@ -92,6 +92,7 @@ func commonRoutes() map[string]handler {
 		"GET search":       private(search),
 		"GET tenants":      private(showTenants),
 		"POST portal-link": private(createPortalLink),
+		"GET keys":         private(showKeys),
 		"GET audit":        private(showAudit),
 		"GET usage":        private(showUsage),
 		"GET hold":         private(showHold),

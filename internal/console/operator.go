@@ -15,6 +15,14 @@ func showTenants(v *visit) error {
 	return render(v, "tenants", listOf(v, page))
 }
 
+func showKeys(v *visit) error {
+	page, err := v.Keys(v.ctx, v.tenant, v.paging())
+	if err != nil {
+		return err
+	}
+	return render(v, "keys", listOf(v, page))
+}
+
 func createPortalLink(v *visit) error {
 	scope := cmp.Or(webhook.Scope(v.field("scope")), webhook.ScopeFull)
 	token, expiresAt, err := v.CreatePortalLink(v.ctx, v.tenant,

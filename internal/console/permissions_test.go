@@ -25,7 +25,7 @@ var (
 		"endpoint/secret?tenant=acme&id=shop", "endpoint/rotate?tenant=acme&id=shop",
 		"endpoint/delete?tenant=acme&id=shop",
 	}
-	operatorPages = []string{"tenants", "audit", "sources", "source?tenant=acme&id=in"}
+	operatorPages = []string{"tenants", "keys", "audit", "sources", "source?tenant=acme&id=in"}
 	operatorForms = []string{
 		"event/reprocess?tenant=acme&id=evt_1", "source/reconcile?tenant=acme&id=in", "portal-link?tenant=acme",
 		"endpoints/recover",

@@ -30,6 +30,8 @@ var (
 	errUnknownKey   = refusal{apperr.CodeUnauthorized, "problem.unknown_key"}
 	errSessionEnded = refusal{apperr.CodeUnauthorized, "problem.unauthorized"}
 	errLinkEnded    = refusal{apperr.CodeUnauthorized, "problem.link_ended"}
+	errKeyExpired   = refusal{apperr.CodeUnauthorized, "problem.key_expired"}
+	errLinkExpired  = refusal{apperr.CodeUnauthorized, "problem.link_key_expired"}
 	errOtherSession = refusal{apperr.CodeConflict, "problem.other_session"}
 	errChanged      = refusal{apperr.CodeConflict, "problem.conflict"}
 	errNotSent      = refusal{apperr.CodeConflict, "problem.not_sent"}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"errors"
 	"net/url"
 	"time"
 
@@ -53,8 +54,12 @@ func (v *visit) entersByLink() bool {
 }
 
 // askToEnter answers a reader who has no session.
-func (v *visit) askToEnter() error {
-	switch {
+func (v *visit) askToEnter(cause error) error {
+	switch expired := errors.Is(cause, webhook.ErrKeyExpired); {
+	case expired && v.entersByLink():
+		return errLinkExpired
+	case expired:
+		return errKeyExpired
 	case v.entersByLink():
 		return errLinkEnded
 	case v.field(asField) != "":
@@ -70,6 +75,9 @@ func showSignIn(v *visit) error {
 
 func signIn(v *visit) error {
 	session, err := v.console.Service.SignIn(v.ctx, v.field("key"))
+	if errors.Is(err, webhook.ErrKeyExpired) {
+		return errKeyExpired
+	}
 	switch apperr.CodeOf(err) {
 	case apperr.CodeUnauthorized:
 		return errUnknownKey
@@ -91,7 +99,7 @@ func showEntrance(v *visit) error {
 	if apperr.CodeOf(err) == apperr.CodeUnauthorized {
 		// A frame that is loaded again comes with its spent link, and may still have its session.
 		v.keepNavigation()
-		return errSpentLink
+		return linkRefusal(err)
 	} else if err != nil {
 		return err
 	}
@@ -106,10 +114,18 @@ func showEntrance(v *visit) error {
 	}{token, err == nil && !renews})
 }
 
+// linkRefusal says why a link opens no session.
+func linkRefusal(cause error) error {
+	if errors.Is(cause, webhook.ErrKeyExpired) {
+		return errLinkExpired
+	}
+	return errSpentLink
+}
+
 func enter(v *visit) error {
 	session, rights, err := v.console.Service.RedeemLink(v.ctx, v.field("token"), v.field(onceField))
 	if apperr.CodeOf(err) == apperr.CodeUnauthorized {
-		return errSpentLink
+		return linkRefusal(err)
 	} else if err != nil {
 		return err
 	}

@@ -86,7 +86,7 @@ func private(h handler) handler {
 	return func(v *visit) error {
 		err := v.resume()
 		if apperr.CodeOf(err) == apperr.CodeUnauthorized {
-			return v.askToEnter()
+			return v.askToEnter(err)
 		} else if err != nil {
 			return err
 		}

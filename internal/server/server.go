@@ -111,6 +111,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	s.onStop(transports.Close)
 	// The error is ignored, because these counts are only shown, and no rule depends on them.
 	s.onStop(func() { _ = s.Store.SaveTallies(context.Background()) })
+	s.onStop(func() { _ = s.Store.SaveKeyUses(context.Background()) })
 
 	providers := node.ProviderClient{Transports: transports, Timeout: config.Timeout.Std(), UserAgent: userAgent}
 	world := node.RealWorld{

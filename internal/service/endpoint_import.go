@@ -20,6 +20,11 @@ func (c Caller) ImportEndpoint(
 	if err := cmp.Or(err, webhook.IDSpelling.Check("id", id), request.Validate()); err != nil {
 		return result, err
 	}
+	if request.Carried != nil { // A tenant could otherwise pass its URL off as the operator's.
+		if err := c.check(Administer, tenant); err != nil {
+			return result, err
+		}
+	}
 	deleted, err := c.store.WasDeleted(ctx, act.Tenant, id)
 	if err != nil || deleted && !request.Overwrite.Covers(webhook.OverwriteDeleted) {
 		return result, err
@@ -75,14 +80,21 @@ func (c Caller) ImportEndpoints(
 
 // importEdit returns the edit that an import makes, which notes in result the fields that it changes and keeps.
 func (c Caller) importEdit(request webhook.EndpointImport, result *webhook.ImportedEndpoint) store.EndpointEdit {
+	request = request.KeepingDefaults(c.Defaults())
 	return func(before store.EndpointConfig) (after store.EndpointConfig, err error) {
+		set := webhook.EndpointFields()
 		if isNew := before.URL == ""; isNew {
 			after = store.EndpointConfig{EndpointChange: request.EndpointChange, AsImported: webhook.EndpointFields()}
 		} else if result.Changed, result.Kept, err = c.splitChanges(request, before); err == nil {
-			after, err = withImported(before, request, result.Changed)
+			set = result.Changed
+			after, err = withImported(before, request, set)
+			err = cmp.Or(err, checkTenantsMove(request, before, after, result.Kept))
 		}
 		if err == nil {
 			err = c.admit(&after, before)
+		}
+		if request.Carried != nil {
+			carryOver(&after, *request.Carried, set)
 		}
 		return after, err
 	}
@@ -132,8 +144,16 @@ func withImported(
 	if request.OAuth == nil {
 		after.OAuth = nil
 	}
-	if after.EndpointChange, err = request.Over(after.EndpointChange, fields); err == nil {
-		err = after.KeepAccess(stored.EndpointSettings)
+	if after.EndpointChange, err = request.Over(after.EndpointChange, fields); err != nil {
+		return after, err
 	}
+	// An export names these by leaving them out.
+	if slices.Contains(fields, "tls") {
+		after.TLS = cmp.Or(after.TLS, &webhook.TLS{})
+	}
+	if slices.Contains(fields, "oauth") {
+		after.OAuth = cmp.Or(after.OAuth, &webhook.OAuth{})
+	}
+	err = after.KeepAccess(stored.EndpointSettings)
 	return after, err
 }

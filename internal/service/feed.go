@@ -28,7 +28,7 @@ func (c Caller) Feed(
 	if query.Wait == 0 {
 		return c.viewFeed(c.store.Feed(ctx, name, query))
 	}
-	place, crowded := c.store.JoinFeed(name, c.Owner(tenant), c.Key.ID)
+	place, crowded := c.store.JoinFeed(name, c.Owner(tenant), c.Key)
 	if crowded == nil {
 		defer place.Leave()
 	}

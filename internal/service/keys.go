@@ -24,11 +24,11 @@ func (c Caller) CreateKey(ctx context.Context, tenant string, request webhook.Ne
 	return c.store.CreateKey(ctx, act, request)
 }
 
-// Keys lists a tenant's keys.
+// Keys lists the keys of a tenant or, for AllTenants, all of the environment's.
 func (c Caller) Keys(
 	ctx context.Context, tenant string, paging webhook.Paging,
 ) (page webhook.Page[webhook.Key], err error) {
-	name, err := c.permit(Inspect, tenant)
+	name, err := c.permitList(Inspect, tenant)
 	if err != nil {
 		return page, err
 	}
@@ -45,7 +45,7 @@ func (c Caller) RevokeKey(ctx context.Context, tenant, id string) error {
 }
 
 // CreatePortalLink returns a token that RedeemLink takes once. The session that it opens has
-// a tenant key's rights, and ends if the caller's key is revoked.
+// a tenant key's rights, and ends if the caller's key is revoked or expires.
 func (c Caller) CreatePortalLink(
 	ctx context.Context, tenant string, request webhook.NewPortalLink,
 ) (token string, expiresAt webhook.Time, err error) {
@@ -55,7 +55,7 @@ func (c Caller) CreatePortalLink(
 	}
 	rights := webhook.Key{
 		ID: c.Key.ID, Tenant: tenant, Name: cmp.Or(request.Name, "portal"),
-		Scope: cmp.Or(request.Scope, webhook.ScopeFull), Link: request.LinkOptions,
+		Scope: cmp.Or(request.Scope, webhook.ScopeFull), Link: request.LinkOptions, ExpiresAt: c.Key.ExpiresAt,
 	}
 	return c.store.CreateLink(ctx, act, rights, cmp.Or(request.ExpiresIn, webhook.DefaultLinkLife).Std())
 }
@@ -68,7 +68,9 @@ func (c Caller) CreateConsoleLink(
 	if err := cmp.Or(err, request.Validate()); err != nil {
 		return "", expiresAt, err
 	}
-	rights := webhook.Key{ID: c.Key.ID, Name: request.Name, Scope: request.Scope, Link: request.LinkOptions}
+	rights := webhook.Key{
+		ID: c.Key.ID, Name: request.Name, Scope: request.Scope, Link: request.LinkOptions, ExpiresAt: c.Key.ExpiresAt,
+	}
 	return c.store.CreateLink(ctx, act, rights, cmp.Or(request.ExpiresIn, webhook.DefaultLinkLife).Std())
 }
 

@@ -81,7 +81,7 @@ func (s *Service) Authenticate(ctx context.Context, token string) (Caller, error
 // Publish accepts the entries that read returns, all or none.
 //
 // It takes the token itself, to spare each event a query: the key comes from a cache, and the
-// commit that stores the events checks that it has not been revoked.
+// commit that stores the events checks that it has neither been revoked nor expired.
 func (s *Service) Publish(
 	ctx context.Context, token, tenant string, read func(fair.Owner) ([]webhook.Entry, error),
 ) ([]webhook.Receipt, error) {

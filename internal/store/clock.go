@@ -106,6 +106,15 @@ func (r *Reader) readClock() (Clock, error) {
 	return clock, nil
 }
 
+// queueNow reads the time along with the next query, which spares a round trip.
+func (r *Reader) queueNow(now *int64) {
+	if injected := r.store.options.Now; injected != nil {
+		*now = injected().UnixMicro()
+	} else {
+		r.QueueClock(now)
+	}
+}
+
 // followClock starts the jobs that move a lane's due times back, if the lane's last write lies in the future.
 // That shows by how much the clock has stepped back, even if no node was running when it did.
 func (t *Txn) followClock() {

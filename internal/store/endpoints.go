@@ -30,6 +30,9 @@ type EndpointConfig struct {
 	AsImported []string
 	// ByImport is set while an import makes the change. It is not stored.
 	ByImport bool
+	// Moved is set while an import brings the endpoint from another server. It is not stored. The import then gives the
+	// retired secrets, and the event types need not be in the catalogue, since they may have outlived their entries.
+	Moved bool
 }
 
 // Differences names the fields whose values in force differ from those of other settings.
@@ -243,7 +246,7 @@ func (t *Txn) configure(before *Endpoint, config EndpointConfig) error {
 			return slices.Contains(changed, field)
 		})
 	}
-	config.ByImport = false
+	config.ByImport, config.Moved = false, false
 	e, err := before.with(config, t.store.options.Defaults)
 	if err != nil {
 		return err

@@ -59,7 +59,7 @@ func (r *admission) admitNew(act Action, config *EndpointConfig) error {
 	if config.Secret == "" {
 		config.Secret = f.NewSecret()
 	}
-	if _, err := f.Key(config.Secret); err != nil {
+	if _, err := f.Key(config.Secret); err != nil || config.Moved {
 		return err
 	}
 	return r.checkCatalogued(act.Tenant, config.EventTypes, nil)
@@ -71,17 +71,18 @@ func (r *admission) admitChange(act Action, before *Endpoint, config *EndpointCo
 	if err == nil && act.ByTenant {
 		err = before.InForce.CheckUnlocked(changed...)
 	}
+	given := config.Secret
 	if err == nil && (slices.Contains(changed, "secret") || slices.Contains(changed, "format")) {
 		err = r.fitSecret(before, config)
 	}
-	if config.Secret != before.Config.Secret {
+	if config.Secret != given || config.Secret != before.Config.Secret && !config.Moved {
 		config.Retired = nil
 	}
 	if config.Status != webhook.Disabled {
 		config.DisabledReason = ""
 	}
-	if err != nil {
-		return nil, err
+	if err != nil || config.Moved {
+		return changed, err
 	}
 	return changed, r.checkCatalogued(act.Tenant, config.EventTypes, before.Config.EventTypes)
 }

@@ -14,9 +14,6 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// maxRetired bounds the old secrets that sign beside the current one.
-const maxRetired = 4
-
 // CreateEndpoint adds an endpoint to a tenant, and shows it with its secret. Without an id it gets a new one.
 func (s *Store) CreateEndpoint(
 	ctx context.Context, act Action, id string, config EndpointConfig,
@@ -218,7 +215,7 @@ func (s *Store) RotateSecret(
 		}
 		config.Secret, config.Retired = f.NewSecret(), nil
 		shown.Secret = signing.ForReceiver(config.Secret)
-		for _, old := range older[:min(len(older), maxRetired)] {
+		for _, old := range older[:min(len(older), webhook.MaxPreviousSecrets)] {
 			if old.Until = pace.Sooner(old.Until, until); old.Until.After(t.Now) {
 				config.Retired = append(config.Retired, old)
 			}

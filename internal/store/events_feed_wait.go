@@ -11,6 +11,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/lib/fair"
+	"github.com/chasqui-hooks/chasqui/internal/lib/micros"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -39,7 +40,7 @@ type FeedWait struct {
 	store  *Store
 	tenant webhook.Tenant
 	owner  fair.Owner
-	keyID  string
+	key    webhook.Key
 	woken  chan struct{} // holds a signal, so that news which comes between a read and the wait is not lost
 	after  atomic.Pointer[stamp.Stamp]
 	seen   *laneMark // the lane as it was when the poll last checked this request; only the poll uses it
@@ -53,7 +54,7 @@ var errTooManyWaits = apperr.Errorf(apperr.CodeRateLimited,
 
 // JoinFeed gives a request a place, which it must leave. It must come before the read that finds the feed empty,
 // or an event that is stored in between would wake nobody. The operator's places are counted apart from the tenant's.
-func (s *Store) JoinFeed(tenant webhook.Tenant, owner fair.Owner, keyID string) (*FeedWait, error) {
+func (s *Store) JoinFeed(tenant webhook.Tenant, owner fair.Owner, key webhook.Key) (*FeedWait, error) {
 	s.feeds.Lock()
 	defer s.feeds.Unlock()
 	taken := 0
@@ -65,7 +66,7 @@ func (s *Store) JoinFeed(tenant webhook.Tenant, owner fair.Owner, keyID string) 
 	if taken >= webhook.MaxFeedWaits {
 		return nil, errTooManyWaits
 	}
-	w := &FeedWait{store: s, tenant: tenant, owner: owner, keyID: keyID, woken: make(chan struct{}, 1)}
+	w := &FeedWait{store: s, tenant: tenant, owner: owner, key: key, woken: make(chan struct{}, 1)}
 	s.feeds.byTenant[tenant] = append(s.feeds.byTenant[tenant], w)
 	leaveSignal(s.feeds.joined)
 	return w, nil
@@ -83,7 +84,7 @@ func (w *FeedWait) Leave() {
 }
 
 // Await reports whether there may be events after a cursor before the deadline comes or the node drains. It fails once
-// the key has been revoked, so that a request never shows an event that was stored after that.
+// the key is revoked or expires, so that a request never shows an event that was stored after that.
 func (w *FeedWait) Await(ctx context.Context, cursor string, deadline <-chan time.Time) (news bool, err error) {
 	after, err := stamp.ParseCursor(w.tenant.Env, cursor)
 	if err != nil {
@@ -99,11 +100,7 @@ func (w *FeedWait) Await(ctx context.Context, cursor string, deadline <-chan tim
 	case <-ctx.Done():
 		return false, nil
 	}
-	var valid int
-	err = w.store.Read(ctx, func(r *Reader) error { return r.Query(database.Into(&valid), selectKeyValid, w.keyID) })
-	if err == nil && valid == 0 {
-		err = errUnknownKey
-	}
+	_, err = w.store.checkKey(ctx, "id = $1", w.key.ID)
 	return err == nil, err
 }
 
@@ -187,6 +184,8 @@ func (s *Store) lookAtFeeds(ctx context.Context, waits []*FeedWait) error {
 	waits = slices.DeleteFunc(waits, func(w *FeedWait) bool { return w.after.Load() == nil })
 	var marks [stamp.Lanes]laneMark
 	err := s.Read(ctx, func(r *Reader) error {
+		var now int64
+		r.queueNow(&now)
 		if err := r.Query(func(row database.Row) error {
 			var number int
 			var mark laneMark
@@ -198,9 +197,12 @@ func (s *Store) lookAtFeeds(ctx context.Context, waits []*FeedWait) error {
 		}
 		var keys, feeds waitCheck
 		for _, w := range waits {
+			if w.key.CheckExpiry(micros.Time(now)) != nil { // An expiry changes no lane.
+				leaveSignal(w.woken)
+			}
 			mark := marks[stamp.Home(w.tenant).Lane()]
 			if w.seen == nil || w.seen.revision != mark.revision {
-				keys.add(w, w.keyID)
+				keys.add(w, w.key.ID)
 			}
 			if s.Shared() && (w.seen == nil || *w.seen != mark) {
 				feeds.add(w, w.tenant.ID, w.tenant.Env, *w.after.Load())

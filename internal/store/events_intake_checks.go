@@ -7,6 +7,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
+	"github.com/chasqui-hooks/chasqui/internal/lib/micros"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -25,7 +26,7 @@ func (t *Txn) loadCredentials(submissions []*Submission) error {
 		home := stamp.Home(s.Tenant)
 		l := t.lane(home)
 		if _, asked := l.validKeys[s.KeyID]; s.KeyID != "" && !asked {
-			l.validKeys[s.KeyID] = false
+			l.validKeys[s.KeyID] = nil
 			keys.Add(home, s.KeyID)
 		}
 		if s.Source == nil {
@@ -42,10 +43,13 @@ func (t *Txn) loadCredentials(submissions []*Submission) error {
 	t.Bulk(func(row database.Row) error {
 		var id string
 		var home stamp.Stamp
-		if err := row.Scan(&id, &home); err != nil {
+		var expiresAt, usedAt int64
+		if err := row.Scan(&id, &expiresAt, &usedAt, &home); err != nil {
 			return err
 		}
-		t.lane(home).validKeys[id] = true
+		t.lane(home).validKeys[id] = &webhook.Key{
+			ID: id, ExpiresAt: micros.Shown(expiresAt), LastUsedAt: micros.Shown(usedAt),
+		}
 		return nil
 	}, selectValidKeys, keys)
 	t.Bulk(func(row database.Row) error {
@@ -60,21 +64,35 @@ func (t *Txn) loadCredentials(submissions []*Submission) error {
 	return t.Flush()
 }
 
-// checkCredentials refuses the submissions whose key has been revoked or whose source has changed.
+// checkCredentials refuses the submissions whose key has ended or whose source has changed.
 func (t *Txn) checkCredentials(submissions []*Submission) error {
 	if err := t.loadCredentials(submissions); err != nil {
 		return err
 	}
 	for _, s := range submissions {
 		s.Receipts, s.Err, s.Deliveries, s.FanOut = nil, nil, 0, nil
-		switch l := t.lane(stamp.Home(s.Tenant)); {
-		case s.KeyID != "" && !l.validKeys[s.KeyID]:
-			s.Err = errUnknownKey
-		case s.Source != nil && l.sourceRevisions[s.Source.Ref] != s.Source.revision:
+		l := t.lane(stamp.Home(s.Tenant))
+		if s.KeyID != "" {
+			s.Err = t.useCachedKey(l.validKeys[s.KeyID])
+		}
+		if s.Err == nil && s.Source != nil && l.sourceRevisions[s.Source.Ref] != s.Source.revision {
 			s.Err = ErrStaleSource
 		}
 	}
 	return nil
+}
+
+// useCachedKey compares the expiry with the time of each round, since nothing is written when a key expires, and so
+// nothing drops it from the cache.
+func (t *Txn) useCachedKey(key *webhook.Key) error {
+	if key == nil {
+		return errUnknownKey
+	}
+	err := key.CheckExpiry(t.Now)
+	if err == nil {
+		t.store.keyUses.note(key, t.Now)
+	}
+	return err
 }
 
 func (in *intake) findConflict(owner *tenant, entries []webhook.Entry) error {

@@ -18,17 +18,20 @@ func hashToken(token string) []byte {
 	return hash[:]
 }
 
-const selectKeys = "SELECT ref, ahead, id, tenant_id, name, scope, revoked_at FROM keys WHERE "
+const selectKeys = "SELECT ref, ahead, id, tenant_id, name, scope, revoked_at, expires_at, used_at " +
+	"FROM keys WHERE "
 
 // scanKeys reads any further columns into rest.
 func scanKeys(each func(stamp.Stamp, webhook.Key), rest ...any) database.Scanner {
 	return func(row database.Row) error {
 		var ref stamp.Timed
 		var key webhook.Key
-		var revokedAt int64
-		err := row.Scan(
-			append([]any{&ref.Stamp, &ref.Ahead, &key.ID, &key.Tenant, &key.Name, &key.Scope, &revokedAt}, rest...)...)
+		var revokedAt, expiresAt, usedAt int64
+		err := row.Scan(append([]any{
+			&ref.Stamp, &ref.Ahead, &key.ID, &key.Tenant, &key.Name, &key.Scope, &revokedAt, &expiresAt, &usedAt,
+		}, rest...)...)
 		key.Environment, key.CreatedAt, key.RevokedAt = ref.Stamp.Env(), ref.Time(), micros.Shown(revokedAt)
+		key.ExpiresAt, key.LastUsedAt = micros.Shown(expiresAt), micros.Shown(usedAt)
 		each(ref.Stamp, key)
 		return err
 	}
@@ -74,25 +77,46 @@ func createKey(t *Txn, act Action, request webhook.NewKey) webhook.Key {
 		Scope: cmp.Or(request.Scope, webhook.ScopeFull), CreatedAt: ref.Time(),
 		Token: "chq_" + string(act.Tenant.Env) + "_" + rand.Text(),
 	}
-	t.Exec("INSERT INTO keys (ref, ahead, id, hash, tenant_id, name, scope, revoked_at) "+
-		"VALUES ($1, $2, $3, $4, $5, $6, $7, 0)",
-		ref.Stamp, ref.Ahead, key.ID, hashToken(key.Token), key.Tenant, key.Name, key.Scope)
-	t.Audit(act, "key.create", key.ID, "scope "+string(key.Scope))
+	detail, expiresAt := "scope "+string(key.Scope), int64(0)
+	if request.ExpiresIn != nil {
+		expiresAt = t.Now.Add(request.ExpiresIn.Std()).UnixMicro()
+		key.ExpiresAt = micros.Shown(expiresAt)
+		detail += ", expires at " + key.ExpiresAt.String()
+	}
+	t.Exec("INSERT INTO keys (ref, ahead, id, hash, tenant_id, name, scope, revoked_at, expires_at) "+
+		"VALUES ($1, $2, $3, $4, $5, $6, $7, 0, $8)",
+		ref.Stamp, ref.Ahead, key.ID, hashToken(key.Token), key.Tenant, key.Name, key.Scope, expiresAt)
+	t.Audit(act, "key.create", key.ID, detail)
 	return key
 }
 
-// Authenticate returns the key of a token.
-func (s *Store) Authenticate(ctx context.Context, token string) (key webhook.Key, err error) {
-	if token != "" {
-		err = s.Read(ctx, func(r *Reader) error {
-			return r.Query(scanKeys(func(_ stamp.Stamp, found webhook.Key) { key = found }),
-				selectKeys+"hash = $1 AND revoked_at = 0", hashToken(token))
-		})
+// Authenticate returns the key of a token. One that has expired is returned too, beside its error.
+func (s *Store) Authenticate(ctx context.Context, token string) (webhook.Key, error) {
+	if token == "" {
+		return webhook.Key{}, errUnknownKey
 	}
-	if err == nil && key.ID == "" {
-		err = errUnknownKey
+	return s.checkKey(ctx, "hash = $1", hashToken(token))
+}
+
+// checkKey finds the key that meets a condition, refuses it if it has ended, and notes that it was sent.
+func (s *Store) checkKey(ctx context.Context, condition string, value any) (key webhook.Key, _ error) {
+	var now int64
+	if err := s.Read(ctx, func(r *Reader) error {
+		r.queueNow(&now)
+		return r.Query(scanKeys(func(_ stamp.Stamp, found webhook.Key) { key = found }),
+			selectKeys+condition+" AND revoked_at = 0", value)
+	}); err != nil {
+		return webhook.Key{}, err
 	}
-	return key, err
+	if key.ID == "" {
+		return key, errUnknownKey
+	}
+	if err := key.CheckExpiry(micros.Time(now)); err != nil {
+		s.keyUses.noteRefusal(key.ID, micros.Time(now))
+		return key, err
+	}
+	s.keyUses.note(&key, micros.Time(now))
+	return key, nil
 }
 
 // Keys lists a tenant's keys or, if the tenant's id is "", all those of its environment.

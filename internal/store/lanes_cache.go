@@ -42,7 +42,7 @@ type lane struct {
 
 	// These are valid while the lane's revision is unchanged. Any change of settings or keys raises it.
 	endpoints       map[stamp.Stamp]*Endpoint
-	validKeys       map[string]bool
+	validKeys       map[string]*webhook.Key // nil if unknown or revoked; else its id, expiry and last use
 	sourceRevisions map[stamp.Stamp]int64
 
 	// These are valid while the revision of the queues is unchanged, but for their counts of attempts in flight.
@@ -60,7 +60,7 @@ func (l *lane) forgetSettings() {
 		owner.checked = false
 	}
 	l.endpoints, l.queues = map[stamp.Stamp]*Endpoint{}, map[stamp.Stamp]*queue{}
-	l.validKeys, l.sourceRevisions = map[string]bool{}, map[stamp.Stamp]int64{}
+	l.validKeys, l.sourceRevisions = map[string]*webhook.Key{}, map[stamp.Stamp]int64{}
 }
 
 // refresh drops what another process's writes have outdated.

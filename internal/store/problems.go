@@ -118,6 +118,9 @@ func (v *survey) run() ([]problem, error) {
 	if err := v.lookAtServer(); err != nil {
 		return nil, err
 	}
+	if err := v.lookAtKeys(); err != nil {
+		return nil, err
+	}
 	ofServer := v.found
 	ofTenants, err := v.recentOr(v.lookAtTenants)
 	return newestFirst(slices.Concat(ofServer, ofTenants)), err

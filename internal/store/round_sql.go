@@ -36,9 +36,9 @@ var selectLeased = database.Bulk{
 }
 
 var selectValidKeys = database.Bulk{
-	SQLite: "SELECT id, ? FROM keys WHERE id = ? AND revoked_at = 0",
-	Postgres: `SELECT found.id, a.home FROM unnest($1::bigint[], $2::text[]) AS a(home, id), LATERAL (
-		SELECT k.id FROM keys k WHERE k.id = a.id AND k.revoked_at = 0 OFFSET 0) found`,
+	SQLite: "SELECT id, expires_at, used_at, ? FROM keys WHERE id = ? AND revoked_at = 0",
+	Postgres: `SELECT found.*, a.home FROM unnest($1::bigint[], $2::text[]) AS a(home, id), LATERAL (
+		SELECT k.id, k.expires_at, k.used_at FROM keys k WHERE k.id = a.id AND k.revoked_at = 0 OFFSET 0) found`,
 }
 
 var selectSourceRevisions = database.Bulk{

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -44,14 +45,18 @@ func rightsOf(r *Reader, kind tokenKind, token string) (rights webhook.Key, err 
 	err = r.Query(scanKeys(func(_ stamp.Stamp, key webhook.Key) {
 		rights, rights.Link = key, link
 	}, &link.Locale, &link.ReturnURL),
-		`SELECT k.ref, k.ahead, k.id, s.tenant_id, s.name, s.scope, k.revoked_at, s.locale, s.return_url
-			FROM sessions s CROSS JOIN keys k
+		`SELECT k.ref, k.ahead, k.id, s.tenant_id, s.name, s.scope, k.revoked_at, k.expires_at, k.used_at,
+			s.locale, s.return_url FROM sessions s CROSS JOIN keys k
 		WHERE s.hash = $1 AND s.kind = $2 AND s.expires_at > $3 AND k.id = s.key_id AND k.revoked_at = 0`,
 		hashToken(token), kind, clock.Now.UnixMicro())
 	if err == nil && rights.ID == "" {
 		err = errSessionEnded
 	}
-	return rights, err
+	if err = cmp.Or(err, rights.CheckExpiry(clock.Now)); err != nil {
+		return webhook.Key{}, err
+	}
+	r.store.keyUses.note(&rights, clock.Now)
+	return rights, nil
 }
 
 func (s *Store) findRights(ctx context.Context, kind tokenKind, token string) (rights webhook.Key, err error) {
@@ -76,7 +81,11 @@ func (s *Store) CreateLink(
 		} else {
 			t.Audit(act, "portal_link.create", rights.Tenant, detail)
 		}
-		return created{storeToken(t, linkToken, rand.Text(), rights, life), webhook.Time(t.Now.Add(life))}, nil
+		end := t.Now.Add(life)
+		if rights.CheckExpiry(end) != nil {
+			end = rights.ExpiresAt.Std()
+		}
+		return created{storeToken(t, linkToken, rand.Text(), rights, life), webhook.Time(end)}, nil
 	})
 	return link.Token, link.ExpiresAt, err
 }

@@ -79,6 +79,7 @@ type Store struct {
 
 	formats        formatCache
 	tallies        tallies
+	keyUses        keyUses
 	recentProblems recentProblems
 	feeds          feedWaits
 	onQueueDue     func([]Due)

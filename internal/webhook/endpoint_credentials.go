@@ -13,11 +13,10 @@ import (
 // Credentials inside the URL need no record, since ResolveURL never carries a stored password or query value to another
 // host.
 type Credentials struct {
-	// the headers whose values a tenant key gave, by canonical name
-	TenantHeaders  []string `json:"tenant_headers,omitzero"`
-	TenantKey      bool     `json:"tenant_key,omitzero"`       // A tenant key gave the private key of tls.
-	TenantSecret   bool     `json:"tenant_secret,omitzero"`    // A tenant key gave the client secret of oauth.
-	TenantTokenURL bool     `json:"tenant_token_url,omitzero"` // The token URL may reach only what a tenant's URL may.
+	TenantHeaders  []string `json:"tenant_headers,omitzero" doc:"The headers whose values a tenant key gave, by canonical name."`
+	TenantKey      bool     `json:"tenant_key,omitzero" doc:"A tenant key gave the private key of tls."`
+	TenantSecret   bool     `json:"tenant_secret,omitzero" doc:"A tenant key gave the client secret of oauth."`
+	TenantTokenURL bool     `json:"tenant_token_url,omitzero" doc:"The token URL may reach only what a tenant's URL may."`
 }
 
 // Resolve makes settings that a caller gave fit to store in place of stored, which is empty for a new

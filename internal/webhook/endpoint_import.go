@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -18,6 +19,7 @@ type EndpointImport struct {
 	EndpointChange           // A field that is left out, false or empty text stays as it is.
 	Cleared        []string  `json:"cleared,omitzero" doc:"Fields that the import has as empty or false, such as description, event_types, ordered and rate_limit."`
 	Overwrite      Overwrite `json:"overwrite,omitzero" doc:"Fields to set although no import set them last; deleted, to make a deleted endpoint again; or all."`
+	Carried        *Carried  `json:"carried,omitzero" doc:"From an export, and for an operator key. With it, a setting that is left out returns to its default."`
 }
 
 // ImportedEndpoint is what an import did to an endpoint or, in a dry run, would do.
@@ -71,7 +73,7 @@ func (i EndpointImport) Validate() error {
 	if i.URL == "" {
 		return apperr.Invalid("url", "is required")
 	}
-	if err := i.Overwrite.Validate(); err != nil {
+	if err := cmp.Or(i.Overwrite.Validate(), ZeroIfNull(i.Carried).Validate()); err != nil {
 		return err
 	}
 	return checkNames("cleared", i.Cleared, SettingNames(func(s Setting) bool { return s.Clearable }))
@@ -80,6 +82,9 @@ func (i EndpointImport) Validate() error {
 // Given names the fields for which the import has a value.
 func (i EndpointImport) Given() ([]string, error) {
 	given, err := ChangedFields(EndpointChange{}, i.EndpointChange)
+	if i.Carried != nil { // An export is whole, so what it leaves out has been removed.
+		given = append(given, SettingNames(func(s Setting) bool { return s.Resettable })...)
+	}
 	return append(given, i.Cleared...), err
 }
 

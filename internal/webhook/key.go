@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"cmp"
+	"errors"
 	"net/url"
 	"strings"
 	"time"
@@ -28,10 +29,26 @@ type Key struct {
 	Tenant      string      `json:"tenant,omitzero" doc:"The only tenant that the key reaches; absent for an operator key."`
 	Scope       Scope       `json:"scope" enum:"full,read,support,publish" doc:"With read, the key changes nothing and sees payloads, but none of Chasqui's secrets. With support, it also replays, recovers and dismisses, and sees no payload, state data or answer. With publish, it only publishes events and puts states."`
 	CreatedAt   Time        `json:"created_at" doc:"When the key was created."`
-	RevokedAt   *Time       `json:"revoked_at" doc:"When the key was revoked; null while it is valid."`
+	RevokedAt   *Time       `json:"revoked_at" doc:"When the key was revoked; null if it has not been."`
+	ExpiresAt   *Time       `json:"expires_at" doc:"From when the key is refused; null if it does not expire."`
+	LastUsedAt  *Time       `json:"last_used_at" doc:"When the key, or a session made from it, was last used, to within about a minute; null if no use is known."`
 	Token       string      `json:"key,omitzero" doc:"The bearer token. Only in the answer that creates the key."`
 	// Link has the options of the portal link or console link that opened this session, if one did.
 	Link LinkOptions `json:"-"`
+}
+
+// ErrKeyExpired is the cause of the error that an expired key gets, as do the links and sessions made from it.
+var ErrKeyExpired = errors.New("the key has expired")
+
+// CheckExpiry refuses a key whose time is up.
+func (k Key) CheckExpiry(now time.Time) error {
+	if k.ExpiresAt == nil || now.Before(k.ExpiresAt.Std()) {
+		return nil
+	}
+	return &apperr.Error{
+		Code: apperr.CodeUnauthorized, Cause: ErrKeyExpired,
+		Message: "the key expired at " + k.ExpiresAt.String() + "; get a new one from the operator",
+	}
 }
 
 // IsOperator reports whether the key reaches every tenant of its environment.
@@ -40,14 +57,21 @@ func (k Key) IsOperator() bool { return k.Tenant == "" }
 // Actor names the key in the audit log.
 func (k Key) Actor() Actor { return Actor{ID: k.ID, Name: k.Name} }
 
+// MaxKeyLife is the longest life of a key that expires.
+const MaxKeyLife = Duration(3650 * Day)
+
 // NewKey is the request to create a key.
 type NewKey struct {
-	Name  string `json:"name,omitzero" doc:"A label, which the audit log shows beside what is done."`
-	Scope Scope  `json:"scope,omitzero" enum:"full,read,support" doc:"With read, its holder changes nothing and sees payloads, but none of Chasqui's secrets. With support, they also replay, recover and dismiss, and see no payload. full by default."`
+	Name      string    `json:"name,omitzero" doc:"A label, which the audit log shows beside what is done."`
+	Scope     Scope     `json:"scope,omitzero" enum:"full,read,support" doc:"With read, its holder changes nothing and sees payloads, but none of Chasqui's secrets. With support, they also replay, recover and dismiss, and see no payload. full by default."`
+	ExpiresIn *Duration `json:"expires_in,omitzero" doc:"How long the key works, such as 90d; at most 3650d. By default it does not expire."`
 }
 
 // Validate checks the request for a key of the given tenant, or of an operator if that is "".
 func (n NewKey) Validate(tenant string) error {
+	if life := n.ExpiresIn; life != nil && (*life <= 0 || *life > MaxKeyLife) {
+		return apperr.Invalid("expires_in", "must be more than 0s and at most 3650d; leave it out for no expiry")
+	}
 	scopes := []Scope{ScopeFull, ScopeRead, ScopeSupport}
 	if tenant == "" {
 		scopes = append(scopes, ScopePublish)
@@ -95,6 +119,7 @@ func IsPage(address string) bool {
 // NewPortalLink is the request for a link into a tenant's portal.
 type NewPortalLink struct {
 	NewKey
+	// ExpiresIn shadows that of NewKey, since it is the life of the link and not of the rights that it gives.
 	ExpiresIn Duration `json:"expires_in,omitzero" doc:"How long the link can be opened; 15m by default, at most 24h."`
 	LinkOptions
 }

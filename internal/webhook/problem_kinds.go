@@ -50,6 +50,8 @@ const (
 	ProblemOutboxDown     ProblemKind = "outbox_down"
 	ProblemOutboxBehind   ProblemKind = "outbox_behind"
 	ProblemOutboxRefused  ProblemKind = "outbox_refused"
+	ProblemKeyExpiring    ProblemKind = "key_expiring"
+	ProblemKeyExpired     ProblemKind = "key_expired"
 )
 
 // AboutProblem is what all problems of one kind have in common. In its sentences %[1]s and so on stand for the details
@@ -280,6 +282,16 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 		AboutServer, false,
 		"The server's certificate is valid only until %[1]s, after which providers cannot reach it.",
 		"Replace the files of --tls-cert and --tls-key, or remove what keeps the renewal from working.",
+	},
+	ProblemKeyExpiring: {
+		AboutServer, false,
+		"The key %[1]s is in use, and expires at %[2]s. From then on nothing can publish or read with it.",
+		"Give what uses the key a new one, and then revoke this one.",
+	},
+	ProblemKeyExpired: {
+		AboutServer, false,
+		"The key %[1]s expired at %[2]s and is still sent, so events and requests are refused.",
+		"Give what uses the key a new one, publish again what was refused, and then revoke this one.",
 	},
 	ProblemOutboxDown: {
 		AboutServer, false,

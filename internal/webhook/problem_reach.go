@@ -12,8 +12,9 @@ func (p OpenProblem) Blocks(source Source) bool {
 		if p.Kind == ProblemHTTPSAtRisk || p.Kind == ProblemHTTPSExpiring { // Webhooks still arrive.
 			return false
 		}
-		// The outbox has only events that the application publishes.
-		return p.Kind != ProblemOutboxDown && p.Kind != ProblemOutboxBehind && p.Kind != ProblemOutboxRefused
+		// The outbox has only events that the application publishes, and a provider needs no key.
+		return p.Kind != ProblemOutboxDown && p.Kind != ProblemOutboxBehind && p.Kind != ProblemOutboxRefused &&
+			p.Kind != ProblemKeyExpiring && p.Kind != ProblemKeyExpired
 	}
 	return p.Tenant == source.Tenant &&
 		(p.SubjectType == AboutEndpoint || p.Kind == ProblemPaymentsUnheard || p.Kind == ProblemOrdersUnheard)

@@ -16,8 +16,13 @@ import (
 // check finds every entry's faults and warnings, and stores nothing.
 func (im *Importer) check(ctx context.Context, plan *Plan) error {
 	findRepeats(plan.goodEntries())
+	for _, e := range plan.goodEntries() {
+		if format, added := plan.formats[e.Format]; added {
+			e.fail(e.checkSecret(format))
+		}
+	}
 	entries := plan.goodEntries()
-	settings := func(e *entry) webhook.EndpointChange { return plan.beforeItsAdditions(e.EndpointChange) }
+	settings := func(e *entry) webhook.EndpointImport { return plan.beforeItsAdditions(e.request()) }
 	took := func(e *entry, outcome webhook.ImportedEndpoint, err error) error {
 		e.outcome = outcome
 		if refusal, ok := errors.AsType[*client.Error](err); ok && isAboutTheInput(err) {
@@ -36,7 +41,9 @@ func (im *Importer) check(ctx context.Context, plan *Plan) error {
 		}
 		return nil
 	}
-	if err := im.send(ctx, entries, pass{"checked", "?dry_run=true", settings, took}); err != nil {
+	if err := im.send(ctx, entries, pass{
+		verb: "checked", query: "?dry_run=true", settings: settings, took: took,
+	}); err != nil {
 		return err
 	}
 	im.checkNeighbours(slices.DeleteFunc(entries, (*entry).staysDeleted))
@@ -50,11 +57,11 @@ func isAboutTheInput(err error) bool {
 
 // beforeItsAdditions takes out of a change the event types and formats that the plan itself adds. The check runs
 // before those are stored, so the server would refuse them as unknown.
-func (p *Plan) beforeItsAdditions(change webhook.EndpointChange) webhook.EndpointChange {
+func (p *Plan) beforeItsAdditions(change webhook.EndpointImport) webhook.EndpointImport {
 	if _, added := p.formats[change.Format]; added {
-		change.Format = ""
+		change.Format, change.Secret = "", "" // The secret may fit no other format.
 	}
-	if len(change.EventTypes) <= webhook.MaxFilters {
+	if change.Carried == nil && len(change.EventTypes) <= webhook.MaxFilters {
 		change.EventTypes = slices.DeleteFunc(slices.Clone(change.EventTypes), func(name string) bool {
 			return !p.knownTypes[name] && slices.ContainsFunc(p.eventTypes, func(added webhook.EventType) bool {
 				return added.Name == name

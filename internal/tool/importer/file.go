@@ -2,6 +2,8 @@ package importer
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -17,7 +19,7 @@ const DefaultID = "imported"
 var jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{`)
 
 // ReadFile reads CSV or JSON Lines. A bad row is not an error, but a fault in the plan.
-func (im *Importer) ReadFile(input []byte) (*Plan, error) {
+func (im *Importer) ReadFile(ctx context.Context, input []byte) (*Plan, error) {
 	read := readCSV
 	if jsonStart.Match(input) {
 		read = readJSONLines
@@ -26,15 +28,16 @@ func (im *Importer) ReadFile(input []byte) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(plan.entries) == 0 {
+	if len(plan.entries)+len(plan.formats)+len(plan.eventTypes)+len(plan.tenants) == 0 {
 		return nil, errors.New("the file has no row below its header")
 	}
 	for _, e := range plan.entries {
 		if e.good() {
-			e.fail(im.complete(&e.record))
+			invalid := im.complete(&e.record)
+			e.fail(cmp.Or(im.checkExported(e), invalid))
 		}
 	}
-	return plan, nil
+	return plan, im.fitToServer(ctx, plan)
 }
 
 // complete fills in what the options give to every row.
@@ -53,10 +56,19 @@ func (im *Importer) complete(r *record) error {
 }
 
 func readJSONLines(input []byte) (*Plan, error) {
-	plan := &Plan{}
+	plan := &Plan{formats: map[string]webhook.FormatSettings{}}
 	for value, err := range strictjson.Split(input) {
 		if err == nil && value.Text[0] == '[' {
 			err = errors.New("this is an array; write each endpoint on a line of its own, as `jq -c '.[]'` does")
+		}
+		var line struct {
+			Kind LineKind `json:"kind"`
+		}
+		_ = json.Unmarshal(value.Text, &line) // Any fault shows when the line is read as an endpoint.
+		if err == nil && line.Kind != "" {
+			if err = plan.addLine(line.Kind, value.Text); err == nil {
+				continue
+			}
 		}
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", value.Line, err)

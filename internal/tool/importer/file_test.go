@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +10,7 @@ import (
 
 // readAll returns what a file is read as, and all that is said of it.
 func readAll(file string) (records, said string) {
-	plan, err := (&Importer{}).ReadFile([]byte(file))
+	plan, err := (&Importer{}).ReadFile(context.Background(), []byte(file))
 	if err != nil {
 		return "", err.Error()
 	}

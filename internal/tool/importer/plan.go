@@ -10,14 +10,15 @@ import (
 
 // Plan is what is to be stored, with what was noticed while reading it.
 type Plan struct {
-	entries    []*entry
-	tenants    []webhook.TenantEntry
-	eventTypes []webhook.EventType
-	knownTypes map[string]bool                   // those that the server's catalogue has
-	kept       []Note                            // about no one endpoint
-	formats    map[string]webhook.FormatSettings // those that the server lacks
-	warnings   []Note                            // about no one endpoint
-	leftBehind []Note
+	entries       []*entry
+	tenants       []webhook.TenantEntry
+	eventTypes    []webhook.EventType
+	knownTypes    map[string]bool                   // those that the server's catalogue has
+	kept          []Note                            // about no one endpoint
+	formats       map[string]webhook.FormatSettings // those that the server lacks
+	defaultFormat string                            // the one to make the default, if any
+	warnings      []Note                            // about no one endpoint
+	leftBehind    []Note
 }
 
 // An entry is one endpoint of the input.
@@ -38,6 +39,9 @@ type entry struct {
 type record struct {
 	Name
 	webhook.EndpointChange
+	// These two come from an export.
+	Carried *webhook.Carried `json:"carried,omitzero"`
+	Damaged bool             `json:"damaged,omitzero"`
 }
 
 // decode reads the entry from JSON.
@@ -50,6 +54,11 @@ func (e *entry) decode(text []byte) {
 		value := string(given[setting.Key])
 		return setting.Clearable && (value == "false" || value == `""`)
 	})
+}
+
+// request returns what the server is asked to store.
+func (e *entry) request() webhook.EndpointImport {
+	return webhook.EndpointImport{EndpointChange: e.EndpointChange, Cleared: e.cleared, Carried: e.Carried}
 }
 
 // staysDeleted reports whether the server's check has found the endpoint deleted.

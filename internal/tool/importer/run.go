@@ -44,7 +44,12 @@ func (im *Importer) store(ctx context.Context, plan *Plan, report *Report) (err 
 			return err
 		}
 	}
-	report.EventTypes, err = im.options.Each(ctx, len(plan.eventTypes), "event types imported", func(i int) error {
+	if plan.defaultFormat != "" {
+		if err := im.makeDefault(ctx, plan.defaultFormat); err != nil {
+			return err
+		}
+	}
+	report.EventTypes, err = oneByOne(ctx, len(plan.eventTypes), "event types imported", func(i int) error {
 		name := plan.eventTypes[i].Name
 		return im.put(ctx, "the event type "+name, "/v1/event-types/"+url.PathEscape(name),
 			plan.eventTypes[i].EventTypeSettings)
@@ -70,8 +75,13 @@ func (im *Importer) storeEndpoints(ctx context.Context, entries []*entry, report
 			unsent = append(unsent, e)
 		}
 	}
+	// An export has the newest first, and its merchants are to find their endpoints in the same order.
+	isExport := len(unsent) > 0 && unsent[0].Carried != nil
+	if isExport {
+		slices.Reverse(unsent)
+	}
 	err := im.send(ctx, unsent, pass{
-		verb: "imported", settings: func(e *entry) webhook.EndpointChange { return e.EndpointChange },
+		verb: "imported", settings: (*entry).request, inOrder: isExport,
 		took: func(e *entry, outcome webhook.ImportedEndpoint, err error) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", e.place, err)
@@ -111,6 +121,19 @@ func (im *Importer) put(ctx context.Context, what, path string, body any) error 
 		return fmt.Errorf("%s: %w", what, err)
 	}
 	return nil
+}
+
+// makeDefault gives a format that the server has to the endpoints that are made from now on.
+func (im *Importer) makeDefault(ctx context.Context, name string) error {
+	if im.options.DryRun {
+		return nil
+	}
+	format, err := call[webhook.Format](ctx, im, http.MethodGet, "/v1/formats/"+name, nil)
+	if err != nil {
+		return fmt.Errorf("the format %s: %w", name, err)
+	}
+	format.FormatSettings.Default = new(true)
+	return im.put(ctx, "the format "+name, "/v1/formats/"+name, format.FormatSettings)
 }
 
 // hasFormat reports whether the server has a format.

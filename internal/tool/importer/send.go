@@ -16,7 +16,8 @@ const batchBytes = api.MaxSettings - 64
 // A pass sends endpoints to the server, to be checked or stored.
 type pass struct {
 	verb, query string
-	settings    func(*entry) webhook.EndpointChange
+	settings    func(*entry) webhook.EndpointImport
+	inOrder     bool // A batch waits for the one before it.
 	// took is told each endpoint's outcome or error, from several goroutines. An error that it returns ends the pass.
 	took func(*entry, webhook.ImportedEndpoint, error) error
 }
@@ -27,20 +28,33 @@ func (im *Importer) send(ctx context.Context, entries []*entry, p pass) error {
 	var starts []int // of the batches
 	size := 0
 	for i, e := range entries {
-		requests[i] = webhook.NamedImport{Tenant: e.Tenant, ID: e.ID, EndpointImport: webhook.EndpointImport{
-			EndpointChange: p.settings(e), Cleared: e.cleared, Overwrite: im.options.Overwrite,
-		}}
+		requests[i] = webhook.NamedImport{Tenant: e.Tenant, ID: e.ID, EndpointImport: p.settings(e)}
+		requests[i].Overwrite = im.options.Overwrite
 		own := len(asJSON(requests[i])) + len(",")
 		if size += own; i == 0 || size > batchBytes || i-starts[len(starts)-1] == webhook.MaxImportBatch {
 			starts, size = append(starts, i), own
 		}
 	}
 	starts = append(starts, len(entries))
-	_, err := im.options.Each(ctx, len(starts)-1, "batches of endpoints "+p.verb, func(i int) error {
+	each := im.options.Each
+	if p.inOrder {
+		each = oneByOne
+	}
+	_, err := each(ctx, len(starts)-1, "batches of endpoints "+p.verb, func(i int) error {
 		from, to := starts[i], starts[i+1]
 		return im.sendBatch(ctx, entries[from:to], requests[from:to], p)
 	})
 	return err
+}
+
+// oneByOne is Options.Each for things that a list shows in the order in which they were stored.
+func oneByOne(_ context.Context, total int, _ string, work func(i int) error) (done int, _ error) {
+	for ; done < total; done++ {
+		if err := work(done); err != nil {
+			return done, err
+		}
+	}
+	return done, nil
 }
 
 // sendBatch sends by itself each endpoint for which the batch has no outcome, so that an error is about one row. That

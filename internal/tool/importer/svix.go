@@ -101,10 +101,10 @@ func (im *Importer) keepStored(ctx context.Context, plan *Plan) error {
 	return err
 }
 
-// isKept reports whether something is stored under a name, and notes where that differs from what Svix has.
-func isKept[Settings any](plan *Plan, stored map[string]Settings, name string, inSvix Settings) bool {
+// isKept reports whether something is stored under a name, and notes where that differs from the input.
+func isKept[Settings any](plan *Plan, stored map[string]Settings, name string, given Settings) bool {
 	settings, exists := stored[name]
-	if differing, _ := webhook.ChangedFields(settings, inSvix); exists && len(differing) > 0 { // Both came from JSON.
+	if differing, _ := webhook.ChangedFields(settings, given); exists && len(differing) > 0 { // Both came from JSON.
 		plan.kept = append(plan.kept, Note{name, strings.Join(differing, ", ") + "; --overwrite all would undo that"})
 	}
 	return exists
