@@ -169,8 +169,8 @@ func (t *Txn) addSource(name webhook.Tenant, id string, config SourceConfig) err
 		return err
 	}
 	if inserted == 0 {
-		return apperr.At("id",
-			apperr.Errorf(apperr.CodeConflict, "this server has a source %s already; choose another id", id))
+		return apperr.At("id", apperr.Errorf(apperr.CodeConflict,
+			"this server has a source %s already; change it with `update`, or give another account another id", id))
 	}
 	t.Exec("INSERT INTO reconcilers (source, enabled, "+reconcilerColumns+`)
 		VALUES ($1, 0, 0, 0, 0, 0, 0, 0, 0, '', 0, 0, '', 0, 0, '', 0, 0, '', 0, 0, 0, 0, 0)`, ref.Stamp)

@@ -99,6 +99,10 @@ func complaint(e *json.SemanticError) string {
 	case reflect.Bool:
 		return "must be true or false"
 	case reflect.Int, reflect.Int64:
+		// Whoever sent 50.00 and was only asked for a whole number would send 50, which is fifty cents.
+		if e.JSONPointer.LastToken() == "amount" {
+			return "must be a whole number of minor units, such as 5000 for 50.00 USD"
+		}
 		return "must be a whole number that fits in 64 bits"
 	case reflect.Float64:
 		return "must be a number"
