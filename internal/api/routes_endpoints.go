@@ -125,8 +125,8 @@ func endpointActionRoutes() []route {
 			right: service.Manage, status: http.StatusAccepted,
 			repeatable: true,
 			summary:    "Send a test event to an endpoint",
-			description: "Sends a chasqui.test, a sample order or a type's example to this endpoint alone, " +
-				"whatever its filters.",
+			description: "Sends a chasqui.test or a type's example to this endpoint alone, whatever its filters. " +
+				"The type order.reconciled sends a sample order, if the endpoint takes that type.",
 		}, func(c call, body webhook.TestRequest) (webhook.Receipt, error) {
 			return c.SendTest(c.ctx, c.tenant, c.id, body)
 		}),

@@ -55,6 +55,11 @@ func TestFirstStepsAreTickedWhenTheyHaveHappened(t *testing.T) {
 		operator.ticks("endpoint order")
 
 		w.Do(http.MethodPost, tenantPath("shop", "sources"), `{"id":"silent","provider":"standard"}`)
+		operator.ticks("endpoint order")
+		w.Do(http.MethodPatch, tenantPath("shop", "sources", "silent"), `{"secret":"whsec_`+strings.Repeat("A", 32)+`"}`)
+		operator.ticks("endpoint order")
+		w.Do(http.MethodPatch, tenantPath("shop", "sources", "silent"), `{"reconcile":{"base_url":"`+chat.URL+`",
+			"token":"t","amount_units":"minor","lookup_path":"/{id}","status_field":"s","final_statuses":["paid"]}}`)
 		operator.ticks("source endpoint order")
 		w.receive("shop", "pay_1")
 		operator.ticks("source endpoint order heard")
@@ -82,6 +87,20 @@ func TestFirstStepsDoNotTickARefusedAlert(t *testing.T) {
 	operator := w.signedIn(w.API.Key)
 	operator.post("first-steps/alert").is(http.StatusConflict).has("the test alert was not delivered")
 	operator.ticks("")
+}
+
+func TestFirstStepsDoNotTickWhatCannotWork(t *testing.T) {
+	t.Parallel()
+	provider := servertest.Receive(t, http.StatusUnauthorized)
+	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	w.Do(http.MethodPost, tenantPath("shop", "endpoints"), `{"url":"`+w.merchant+`","event_types":["order.reconcile"]}`)
+	w.Do(http.MethodPost, tenantPath("shop", "sources"), `{"id":"stripe","provider":"stripe","secret":"whsec_right",
+		"reconcile":{"token":"rk_live_wrong","base_url":"`+provider.URL+`"}}`)
+	servertest.Eventually(t, "the token is refused", func() bool {
+		source := servertest.Call[webhook.Source](w.Node, http.MethodGet, tenantPath("shop", "sources", "stripe"), nil)
+		return source.Health.FailingSince != nil
+	})
+	w.signedIn(w.API.Key).ticks("").has("Add the URL", "See the provider’s set-up")
 }
 
 func TestFirstStepsStayOutOfTheWay(t *testing.T) {

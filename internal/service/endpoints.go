@@ -178,7 +178,8 @@ func (c Caller) RotateSecret(
 	return c.store.RotateSecret(ctx, act, id, request)
 }
 
-// SendTest sends one endpoint a chasqui.test, a sample order or the example of a type, whatever its filters.
+// SendTest sends one endpoint a chasqui.test or the example of a type, whatever its filters, or a sample order if it
+// takes orders.
 func (c Caller) SendTest(ctx context.Context, tenant, id string, request webhook.TestRequest) (webhook.Receipt, error) {
 	act, err := c.act(Manage, tenant, "")
 	if err != nil {

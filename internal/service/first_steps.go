@@ -2,7 +2,9 @@ package service
 
 import (
 	"context"
+	"slices"
 
+	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/store"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -10,19 +12,21 @@ import (
 // FirstSteps says how far a shop has come with setting up its server. The zero value means that there is nothing to
 // show.
 type FirstSteps struct {
-	Shown                bool
-	SourceID, EndpointID string // the shop's newest, or "" while it has none
-	SourceHeard          bool
-	OrderTaken           bool
-	HasChat              bool
-	AlertDelivered       bool
+	Shown          bool
+	SourceID       string // the shop's newest, or "" while it has none
+	SourceReady    bool   // one of its sources can settle a payment
+	EndpointID     string // its newest that takes orders, or ""
+	SourceHeard    bool
+	OrderTaken     bool
+	HasChat        bool
+	AlertDelivered bool
 	// BacksUp is false on PostgreSQL, whose backups are made by other programs and cannot be seen from here.
 	BacksUp, BackupMade bool
 }
 
 // Done reports whether no step is left.
 func (f FirstSteps) Done() bool {
-	return f.SourceID != "" && f.SourceHeard && f.EndpointID != "" && f.OrderTaken && f.AlertDelivered &&
+	return f.SourceReady && f.SourceHeard && f.EndpointID != "" && f.OrderTaken && f.AlertDelivered &&
 		(f.BackupMade || !f.BacksUp)
 }
 
@@ -62,8 +66,8 @@ func (c Caller) FirstSteps(ctx context.Context) (FirstSteps, error) {
 
 // lookAtShop fills in the steps that the shop's sources, endpoints and events show.
 func (c Caller) lookAtShop(ctx context.Context, steps *FirstSteps) error {
-	const sourcesLookedAt = 10
-	sources, err := c.Sources(ctx, webhook.ShopTenant, webhook.Paging{Limit: sourcesLookedAt})
+	newest := webhook.Paging{Limit: 10}
+	sources, err := c.Sources(ctx, webhook.ShopTenant, newest)
 	if err != nil {
 		return err
 	}
@@ -71,6 +75,7 @@ func (c Caller) lookAtShop(ctx context.Context, steps *FirstSteps) error {
 		if steps.SourceID == "" {
 			steps.SourceID = source.ID
 		}
+		steps.SourceReady = steps.SourceReady || canSettle(source)
 		if !steps.SourceHeard {
 			from := webhook.EventFilter{SourceID: source.ID}
 			if steps.SourceHeard, err = c.reachedBy(ctx, from, store.SourceHeard(c.Key.Environment)); err != nil {
@@ -78,15 +83,25 @@ func (c Caller) lookAtShop(ctx context.Context, steps *FirstSteps) error {
 			}
 		}
 	}
-	endpoints, err := c.Endpoints(ctx, webhook.ShopTenant, webhook.EndpointFilter{Paging: webhook.Paging{Limit: 1}})
-	if err != nil || len(endpoints.Data) == 0 {
+	endpoints, err := c.Endpoints(ctx, webhook.ShopTenant, webhook.EndpointFilter{Paging: newest})
+	taker := slices.IndexFunc(endpoints.Data, func(e webhook.Endpoint) bool {
+		return webhook.MatchesType(e.EventTypes, webhook.TypeOrderReconciled)
+	})
+	if err != nil || taker < 0 {
 		return err
 	}
-	if steps.EndpointID = endpoints.Data[0].ID; !steps.OrderTaken {
+	if steps.EndpointID = endpoints.Data[taker].ID; !steps.OrderTaken {
 		taken := webhook.EventFilter{Type: webhook.TypeOrderReconciled, Status: webhook.Succeeded}
 		steps.OrderTaken, err = c.reachedBy(ctx, taken, store.OrderTaken(c.Key.Environment))
 	}
 	return err
+}
+
+// canSettle reports whether a source has its secret, and a token that its provider is not refusing. If any source
+// counted, the console would call a shop set up whose orders can never become paid.
+func canSettle(source webhook.Source) bool {
+	knowsPayments := source.Reconcile != nil || catalog.KindOf(source.Provider).HasNoLookup
+	return (source.HasSecret || source.UnsignedHints) && knowsPayments && source.Health.FailingSince == nil
 }
 
 // reachedBy reports whether the shop has such an event, and if so records the milestone. Looking when the page is

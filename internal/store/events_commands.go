@@ -182,6 +182,11 @@ func (s *Store) SendTest(ctx context.Context, act Action, id string, entry webho
 		if err := cmp.Or(e.checkOpen(), t.spendFor(act, TestEvents)); err != nil {
 			return webhook.Receipt{}, err
 		}
+		// A sample that arrived would pass for proof that real orders do.
+		if entry.Order != nil && !webhook.MatchesType(e.InForce.EventTypes, entry.Type) {
+			return webhook.Receipt{}, apperr.Errorf(apperr.CodeConflict,
+				"no order would reach the endpoint %s, since its event types lack %s; add that to them", id, entry.Type)
+		}
 		return t.submitOne(act, "endpoint.test",
 			id, &Submission{Tenant: act.Tenant, Entries: []webhook.Entry{entry}, only: e.Ref})
 	})
