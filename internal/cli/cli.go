@@ -115,11 +115,19 @@ func refuseEmptyValues(command *kong.Context) error {
 		if step.Flag != nil && command.Selected().Name != "serve" {
 			value = step.Flag.Value
 		}
-		if value != nil && (value.Target.Kind() == reflect.String || value.IsSlice()) && value.Target.Len() == 0 {
+		if value != nil && isEmptyValue(value.Target) {
 			return fmt.Errorf("%s is empty", value.ShortSummary())
 		}
 	}
 	return nil
+}
+
+// isEmptyValue also finds "" given to a list whose flag is not split at commas, which makes that its one item.
+func isEmptyValue(given reflect.Value) bool {
+	if given.Kind() == reflect.Slice {
+		return given.Len() == 0 || given.Len() == 1 && isEmptyValue(given.Index(0))
+	}
+	return given.Kind() == reflect.String && given.Len() == 0
 }
 
 // commandOf returns as much of the command's name as was understood, such as "chasqui events", for the hint about

@@ -28,7 +28,10 @@ func (c *endpointsExportCommand) Help() string {
 
 func (c *endpointsExportCommand) Run(ctx context.Context, s *session) error {
 	e := endpointExport{session: s, secrets: c.Secrets}
-	var err error
+	err := s.checkTenantExists(ctx)
+	if err != nil {
+		return err
+	}
 	if c.File == "" || c.File == "-" {
 		err = e.toStream(ctx, s.Out)
 	} else {

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -62,10 +61,8 @@ func (c *statusCommand) Run(ctx context.Context, s *session) error {
 		})
 	}
 	// A mistyped tenant has no problems, and a monitor that asked about it would stay calm for ever.
-	if s.tenant != "" && key.IsOperator() {
-		if _, err := get[webhook.TenantEntry](ctx, s, client.Tenant(s.tenant), nil); err != nil {
-			return err
-		}
+	if err := s.checkTenantExists(ctx); err != nil {
+		return err
 	}
 	return s.say(listOf(problems), "No problems in %s.", scope)
 }

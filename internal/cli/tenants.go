@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
@@ -68,4 +69,17 @@ func (s *session) showTenant(e webhook.TenantEntry, err error) error {
 		t.field("Metadata", oneLine(e.Metadata))
 		t.field("Created", when(&e.CreatedAt))
 	})
+}
+
+// checkTenantExists tells a mistyped --tenant from one that has nothing to show. A tenant key may not ask, and need not,
+// since it is refused for any tenant but its own.
+func (s *session) checkTenantExists(ctx context.Context) error {
+	if s.tenant == "" {
+		return nil
+	}
+	_, err := get[webhook.TenantEntry](ctx, s, client.Tenant(s.tenant), nil)
+	if refusal, refused := errors.AsType[*client.Error](err); refused && refusal.Status == http.StatusForbidden {
+		return nil
+	}
+	return err
 }

@@ -30,7 +30,11 @@ func (c *usageCommand) Run(ctx context.Context, s *session) error {
 		return errors.New("choose either --csv or --json")
 	}
 	pages := pageReader[webhook.Usage](func(after string, size uint) (webhook.Page[webhook.Usage], error) {
-		return c.read(ctx, s, after, size)
+		page, err := c.read(ctx, s, after, size)
+		if err == nil && after == "" && len(page.Data) == 0 {
+			err = s.checkTenantExists(ctx)
+		}
+		return page, err
 	}).pages(everything)
 	if !c.CSV {
 		return showPages(s.printer, pages, table[webhook.Usage]{

@@ -40,3 +40,15 @@ func TestTenantKeySeesOnlyItsOwnUsage(t *testing.T) {
 	has(t, merchant.fails("usage --tenant globex"), "acme alone")
 	has(t, p.ok("usage --tenant acme --csv"), ",1,0,0,0,0,yes")
 }
+
+func TestAMistypedTenantIsNotTakenForAnIdleOne(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t)
+	p.ok("tenants put acme")
+	for _, command := range []string{"usage", "usage --csv", "endpoints export", "status"} {
+		p.ok(command, "--tenant", "acme")
+		code, _, stderr := p.run(command, "--tenant", "acne")
+		equal(t, command+" fails", code != 0, true)
+		has(t, stderr, "acne")
+	}
+}
