@@ -110,7 +110,7 @@ func (k shopkeeper) stepSetting(names ...string) string {
 	return out
 }
 
-func (k shopkeeper) start(t *testing.T, script string) *servertest.Process {
+func (k shopkeeper) start(t *testing.T, script string) {
 	process := servertest.NewProcess(t, "bash", "-c", "exec "+script)
 	process.Env = k.env
 	process.Start()
@@ -119,7 +119,6 @@ func (k shopkeeper) start(t *testing.T, script string) *servertest.Process {
 			t.Log(process.Log())
 		}
 	})
-	return process
 }
 
 // pay pays the order at the provider, which sends its webhooks to the server's public address.

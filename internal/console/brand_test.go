@@ -53,7 +53,7 @@ func TestUnderABrandAMerchantMeetsNeitherChasquiNorAdviceForOperators(t *testing
 			}
 		}
 		merchant.get("").has(`<html lang="`+language, `id="problems"`, `id="hold"`)
-		for _, name := range strings.Fields("events event event/report endpoints endpoint endpoint/new endpoint/edit " +
+		for name := range strings.FieldsSeq("events event event/report endpoints endpoint endpoint/new endpoint/edit " +
 			"endpoint/recover orders order payment event-types") {
 			if !slices.ContainsFunc(pages, func(p page) bool { return p.url.Path == "/console/"+name }) {
 				t.Errorf("no link leads to %s", name)

@@ -291,7 +291,7 @@ func TestHTTPSPlainPortRedirectsBrowsersAndRefusesPrograms(t *testing.T) {
 		response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 		servertest.Must(t, err)
 		servertest.Must(t, response.Body.Close())
-		if response.Header.Get("Location") != c.location || (response.StatusCode == 403) != (c.location == "") {
+		if response.Header.Get("Location") != c.location || (response.StatusCode == http.StatusForbidden) != (c.location == "") {
 			t.Errorf("%s %s: got %s to %q", c.method, c.path, response.Status, response.Header.Get("Location"))
 		}
 	}

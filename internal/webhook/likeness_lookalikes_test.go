@@ -8,7 +8,7 @@ import (
 func TestLookalikesAgreeWithComparingEachPair(t *testing.T) {
 	names := []string{
 		"acme", "ACME", "acne", "amce", "acmes", "ac-me", "acm", "shop-41", "shop_41", "shop41", "shop-42", "shup-41",
-		"shop-4-1", "41-shop", "big.shop", "bigshop", "big-ship", "payed", "paid", "yard", "iarn", "zebra", "",
+		"shop-4-1", "41-shop", "big.shop", "bigshop", "big-ship", "mayl", "mail", "yard", "iarn", "zebra", "",
 	}
 	var all Lookalikes
 	for _, name := range names {
