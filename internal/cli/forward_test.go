@@ -183,7 +183,7 @@ func TestAFollowerGoesPastWhatCannotBeReadAndSaysSo(t *testing.T) {
 		case "damaged":
 			http.Error(w, `{"detail":"the event evt_1 cannot be read","next":"whole"}`, http.StatusInternalServerError)
 		case "whole":
-			fmt.Fprint(w, `{"data":[{"id":"evt_2"}],"next":"end"}`)
+			fmt.Fprint(w, `{"data":[{"id":"evt_2"}],"cursors":["end"],"next":"end"}`)
 		default:
 			fmt.Fprint(w, `{"data":[],"next":"end"}`)
 		}

@@ -3,6 +3,7 @@ package console_test
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/chasqui-hooks/chasqui/internal/testkit/migrated"
@@ -90,7 +91,8 @@ func TestASecretIsShownOnlyOnceAskedFor(t *testing.T) {
 		if action := w.audit()[0].Action; action != "endpoint.read_secret" {
 			t.Errorf("audited as %s", action)
 		}
-		v.get(revealed.url.RequestURI()).lacks("whsec_")
+		// The page's verification code names the prefix, so this looks for the key that follows it.
+		v.get(revealed.url.RequestURI()).lacks(strings.TrimPrefix(first, "whsec_"))
 		v.post("endpoint/rotate"+shop, "overlap", "1h").has(secret())
 		if secret() == first {
 			t.Error("the secret was not rotated")
