@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
-	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/lib/micros"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -27,7 +26,7 @@ func (s *Store) Attempts(
 	page.Data = []webhook.Attempt{}
 	after, err := strconv.Atoi(paging.After)
 	if paging.After != "" && (err != nil || after < 1) {
-		return page, apperr.Invalid("after", "is not a cursor of this list; use the next of an earlier answer")
+		return page, stamp.BadCursor()
 	}
 	err = s.list(ctx, func(r *Reader) error {
 		event, err := r.event(name, eventID)

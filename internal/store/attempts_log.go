@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
-	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -46,7 +45,7 @@ func (p logPosition) cursor() string {
 func parseLogCursor(env webhook.Environment, cursor string) (p logPosition, err error) {
 	_, err = fmt.Sscanf(cursor, logCursor, &p.startedAt, &p.event, &p.endpoint, &p.number)
 	if err != nil || p.cursor() != cursor || p.event.Env() != env {
-		return p, apperr.Invalid("after", "is not a cursor of this list; use the next of an earlier answer")
+		return p, stamp.BadCursor()
 	}
 	return p, nil
 }

@@ -189,7 +189,7 @@ func PageOfProblems(list []webhook.OpenProblem, paging webhook.Paging) (page web
 	if paging.After != "" {
 		since, _, _ := strings.Cut(paging.After, ".")
 		if _, err := strconv.ParseUint(since, 10, 63); err != nil {
-			return page, apperr.Invalid("after", "is not a cursor of this list; use the next of an earlier answer")
+			return page, stamp.BadCursor()
 		}
 		list = list[sort.Search(len(list), func(i int) bool { return problemCursor(list[i]) < paging.After }):]
 	}

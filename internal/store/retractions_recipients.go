@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
-	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -39,7 +38,7 @@ func (s *Store) Recipients(
 	if paging.After != "" {
 		_, err := fmt.Sscanf(paging.After, recipientCursor, &event, &endpoint)
 		if err != nil || fmt.Sprintf(recipientCursor, event, endpoint) != paging.After || event.Env() != env {
-			return page, apperr.Invalid("after", "is not a cursor of this list; use the next of an earlier answer")
+			return page, stamp.BadCursor()
 		}
 	}
 	err = s.list(ctx, func(r *Reader) error {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/delivery"
-	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/lib/micros"
 	"github.com/chasqui-hooks/chasqui/internal/lib/pace"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
@@ -77,7 +76,7 @@ func parseUsageCursor(env webhook.Environment, cursor string) (usageKey, error) 
 	ref, refErr := stamp.ParseCursor(env, tenant)
 	number, err := strconv.Atoi(day)
 	if refErr != nil || err != nil {
-		return usageKey{}, apperr.Invalid("after", "is not a cursor of this list; use the next of an earlier answer")
+		return usageKey{}, stamp.BadCursor()
 	}
 	return usageKey{ref, usageDay(number)}, nil
 }

@@ -73,9 +73,14 @@ func (s Stamp) Cursor() string { return strconv.FormatInt(int64(s), 36) }
 func ParseCursor(env webhook.Environment, cursor string) (Stamp, error) {
 	number, err := strconv.ParseUint(cursor, 36, 62)
 	if err != nil || Stamp(number).Env() != env {
-		return 0, apperr.Invalid("after", "is not a cursor of this list; use the next of an earlier answer")
+		return 0, BadCursor()
 	}
 	return Stamp(number), nil
+}
+
+// BadCursor refuses an "after" that no page of the list has given, whatever form the list's cursors have.
+func BadCursor() error {
+	return apperr.Invalid("after", "is not a cursor of this list; use the next of an earlier answer")
 }
 
 // Span is the stamps from Low up to, but not including, High.
