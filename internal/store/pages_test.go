@@ -206,14 +206,9 @@ func TestATenantCannotWidenAnEventWithoutEnd(t *testing.T) {
 		f.addEndpoints(2, webhook.EndpointSettings{Status: webhook.Paused})
 		f.want(ok(f.Replay(ctx, byTenant, "a", "e0000"))(f), 1)
 		// The copies stand for deliveries to endpoints that have been deleted since.
-		f.must(f.Write(ctx, LaneOfTenant(shop), func(t *Txn) error {
-			t.Script(`CREATE TEMPORARY TABLE copied AS SELECT * FROM deliveries; UPDATE copied SET state = 'succeeded'`)
-			for range webhook.MaxReplayedDeliveries - 1 {
-				t.Exec("UPDATE copied SET endpoint = endpoint - 16")
-				t.Exec("INSERT INTO deliveries SELECT * FROM copied")
-			}
-			return nil
-		}))
+		f.tamper(copies(webhook.MaxReplayedDeliveries-1) + "INSERT INTO deliveries (event, endpoint, state, " +
+			deliveryDetails + ") SELECT event, endpoint - 16 * i, 'succeeded', " + deliveryDetails +
+			" FROM deliveries CROSS JOIN n")
 		f.want(code(f.Replay(ctx, byTenant, "a", "e0001")), apperr.CodeConflict)
 	})
 }

@@ -29,12 +29,7 @@ func TestEndpointsOfATenantsOwnDoNotFailABatch(t *testing.T) {
 		config.URL, config.Status = "https://shop.example", webhook.Paused
 		// The limit counts before filters, so this one only spares the test its deliveries.
 		f.must(json.Unmarshal([]byte(`[{"field": "event", "eq": "e0000"}]`), &config.Filter))
-		f.must(f.Write(ctx, LaneOfTenant(shop), func(t *Txn) error { // An earlier release allowed this.
-			for _, id := range numbered(101) {
-				ok(t.addEndpoint(shop, id, config))(f)
-			}
-			return nil
-		}))
+		f.insertEndpoints(shop, numbered(101), config) // An earlier release allowed this.
 		var events []webhook.Publication
 		for _, id := range numbered(webhook.MaxBatch - 1) {
 			events = append(events, event(id))

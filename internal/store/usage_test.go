@@ -212,12 +212,7 @@ func TestUsageOfThousandsOfTenantsInPages(t *testing.T) {
 		for _, id := range numbered(3000) {
 			tenants = append(tenants, webhook.Tenant{Env: webhook.Live, ID: id})
 		}
-		var round Round
-		for _, tenant := range tenants {
-			s := f.submission(event("a"))
-			s.Tenant, round.Submissions = tenant, append(round.Submissions, s)
-		}
-		f.commit(round)
+		f.publishToEach(tenants, "a", 200)
 		f.publishToEach(tenants[:40], "b", 200) // These stay in the lanes' rows.
 		f.advance(webhook.Day)
 		f.publishToEach(tenants[20:60], "c", 200)

@@ -18,17 +18,14 @@ func (f *fixture) wantRowsAtMost(limit int, what string, work func()) {
 	}
 }
 
-// addMany gives a tenant endpoints in one commit. Only the first wants the events of these tests.
+// addMany gives a tenant endpoints. Only the first wants the events of these tests.
 func (f *fixture) addMany(tenant webhook.Tenant, count int) {
-	f.must(f.Write(ctx, LaneOfTenant(tenant), func(t *Txn) (err error) {
-		var config EndpointConfig
-		config.URL, config.Secret = "https://shop.example/", signing.NewSecret()
-		for i := 0; err == nil && i < count; i++ {
-			_, err = t.addEndpoint(tenant, fmt.Sprint("ep", i), config)
-			config.EventTypes = []string{"other"}
-		}
-		return err
-	}))
+	var config EndpointConfig
+	config.URL, config.Secret = "https://shop.example/", signing.NewSecret()
+	ids := numbered(count)
+	f.insertEndpoints(tenant, ids[:1], config)
+	config.EventTypes = []string{"other"}
+	f.insertEndpoints(tenant, ids[1:], config)
 }
 
 func laneMates(count int) (tenants []webhook.Tenant) {
