@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/chasqui-hooks/chasqui/internal/tool/bench"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-var benchDefaults = kong.Vars{
+var benchDefaults = map[string]string{
 	"events": strconv.Itoa(bench.DefaultEvents), "publishers": strconv.Itoa(bench.DefaultPublishers),
 	"tenants": strconv.Itoa(bench.DefaultTenants),
 }

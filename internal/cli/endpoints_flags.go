@@ -70,7 +70,7 @@ func flagFor(setting webhook.Setting) reflect.StructField {
 func asFlag(field string) string { return strings.ReplaceAll(field, "_", "-") }
 
 // resettableSettings are the values that --reset takes.
-var resettableSettings = kong.Vars{
+var resettableSettings = map[string]string{
 	"resettable": asFlag(
 		strings.Join(webhook.SettingNames(func(s webhook.Setting) bool { return s.Resettable }), ", ")),
 }

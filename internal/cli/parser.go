@@ -21,12 +21,30 @@ var groups = kong.Groups{
 
 func newParser(options ...kong.Option) *kong.Kong {
 	parser := kong.Must(&commands{Endpoints: newEndpointsCommand()},
-		append(options, groups, resettableSettings, benchDefaults, kong.Vars(catalog.HelpVariables()),
+		append(options, groups, kong.PostBuild(fillVariables),
 			kong.Name("chasqui"), kong.Description("Chasqui sends and receives payment webhooks, and loses none."),
 			kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110},
 			kong.ValueFormatter(describeValue))...)
 	complete(parser.Model.Node)
 	return parser
+}
+
+// fillVariables replaces the ${variables} in the tags of flags. Given to kong as Vars, every one of them would go
+// through a regular expression for each flag of each command, which takes longer than all else in a command's start.
+func fillVariables(parser *kong.Kong) error {
+	var pairs []string
+	for _, variables := range []map[string]string{resettableSettings, benchDefaults, catalog.HelpVariables()} {
+		for name, value := range variables {
+			pairs = append(pairs, "${"+name+"}", value)
+		}
+	}
+	fill := strings.NewReplacer(pairs...).Replace
+	return kong.Visit(parser.Model.Node, func(node kong.Visitable, next kong.Next) error {
+		if value, ok := node.(*kong.Value); ok {
+			value.Help, value.Default, value.Enum = fill(value.Help), fill(value.Default), fill(value.Enum)
+		}
+		return next(nil)
+	})
 }
 
 // complete adds the examples to the help of the commands under node, and gives each of their flags its environment
