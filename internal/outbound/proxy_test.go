@@ -72,14 +72,17 @@ func TestProxyIsAskedForTheAddressThatWasJudged(t *testing.T) {
 func TestSilenceIsTheTargetsOnlyIfTheProxyAnswersOtherwise(t *testing.T) {
 	hang, hangUp := func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }, func(net.Conn) {}
 	answer := func(conn net.Conn) { fmt.Fprint(conn, "HTTP/1.1 400 Bad Request\r\n\r\n") }
+	// A silence is waited out, and leaves the probe a third of the timeout. The other cases end by themselves.
+	const waitedOut, ample = 9 * time.Second, time.Minute
 	for name, c := range map[string]struct {
 		connect, probe func(net.Conn)
+		timeout        time.Duration
 		want           error
 	}{
-		"frozen proxy":            {hang, hang, errProxySilent},
-		"balancer without proxy":  {hangUp, hangUp, errProxySilent},
-		"target that hangs":       {hang, answer, os.ErrDeadlineExceeded},
-		"target that is given up": {hangUp, answer, errProxyDropped},
+		"frozen proxy":            {hang, hang, waitedOut, errProxySilent},
+		"balancer without proxy":  {hangUp, hangUp, ample, errProxySilent},
+		"target that hangs":       {hang, answer, waitedOut, os.ErrDeadlineExceeded},
+		"target that is given up": {hangUp, answer, ample, errProxyDropped},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -90,7 +93,7 @@ func TestSilenceIsTheTargetsOnlyIfTheProxyAnswersOtherwise(t *testing.T) {
 					c.probe(conn)
 				}
 			})
-			ctx, cancel := WithTimeout(t.Context(), 1500*time.Millisecond)
+			ctx, cancel := WithTimeout(t.Context(), c.timeout)
 			defer cancel()
 			if _, err := d.plain(ctx, "tcp", "127.0.0.1:8443"); !errors.Is(err, c.want) {
 				t.Errorf("got %v, want %v", err, c.want)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
-	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/migrated"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -88,24 +88,30 @@ func TestStepOfRetentionIsBoundedByRowsAndNotEvents(t *testing.T) {
 	})
 }
 
+// holdLanes locks lanes on PostgreSQL from a session of its own. A node's transaction could not stand in for it, since
+// that is ended after a few seconds, which a starved test can take.
+func (f *fixture) holdLanes(lanes Lanes) (release func()) {
+	holder := connectTo(f.t, f.db)
+	execOn(f.t, holder, "BEGIN")
+	locked := ok(holder.Exec(ctx, "SELECT 1 FROM lanes WHERE lane = ANY($1) FOR UPDATE", lanes.numbers()))(f)
+	f.want(locked.RowsAffected(), len(lanes.numbers()))
+	return func() { execOn(f.t, holder, "ROLLBACK") }
+}
+
 func TestRoutineWorkPassesALaneThatIsHeld(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, testdb.Database(t)) // SQLite has one writer, whatever the lanes
-	other := f.peer()
+	f := newFixture(t, migrated.Postgres(t)) // SQLite has one writer, whatever the lanes
 	f.addEndpoint("ep", noRetry)
 	f.answer(500, f.publish("failed")...)
 	f.publish("crashed")
-	idle := allLanes &^ LaneOfTenant(shop) &^ operatorLane
-	f.must(other.Write(ctx, idle, func(*Txn) error {
-		f.advance(2 * time.Hour)
-		f.finish(f.TakeOver)
-		f.want(len(f.notices()), 1)
-		f.addSource("psp", nil)
-		f.must(f.SaveTallies(ctx))
-		f.must(f.RevokeKey(ctx, act, ok(f.CreateKey(ctx, act, webhook.NewKey{}))(f).ID))
-		f.want(f.expire(0), "[crashed]")
-		return nil
-	}))
+	defer f.holdLanes(allLanes &^ LaneOfTenant(shop) &^ operatorLane)()
+	f.advance(2 * time.Hour)
+	f.finish(f.TakeOver)
+	f.want(len(f.notices()), 1)
+	f.addSource("psp", nil)
+	f.must(f.SaveTallies(ctx))
+	f.must(f.RevokeKey(ctx, act, ok(f.CreateKey(ctx, act, webhook.NewKey{}))(f).ID))
+	f.want(f.expire(0), "[crashed]")
 }
 
 func TestJobsThatKeepFailingStarveNoOther(t *testing.T) {
@@ -145,7 +151,7 @@ func TestDeliveriesOfAWatchedPaymentAreResentInSteps(t *testing.T) {
 
 func TestRevokingAnOperatorsKeyHoldsOneLaneAtATime(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, testdb.Database(t))
+	f := newFixture(t, migrated.Postgres(t))
 	other, everywhere := f.peer(), Action{Tenant: webhook.Tenant{Env: webhook.Live}}
 	key := ok(f.CreateKey(ctx, everywhere, webhook.NewKey{}))(f)
 	publish := func(id string) error {
@@ -155,18 +161,17 @@ func TestRevokingAnOperatorsKeyHoldsOneLaneAtATime(t *testing.T) {
 		return submission.Err
 	}
 	f.must(publish("cached"))
-	f.must(f.peer().Write(ctx, LaneOfTenant(shop), func(*Txn) error {
-		impatient, cancel := context.WithCancel(ctx)
-		defer cancel()
-		revoked := make(chan error, 1)
-		go func() { revoked <- f.RevokeKey(impatient, everywhere, key.ID) }()
-		for valid := true; valid && len(revoked) == 0; {
-			valid = code(f.Authenticate(ctx, key.Token)) == ""
-		}
-		cancel()
-		f.want(<-revoked != nil, true) // it must not claim to be done while a lane can still take the key
-		return nil
-	}))
+	release := f.holdLanes(LaneOfTenant(shop))
+	impatient, cancel := context.WithCancel(ctx)
+	defer cancel()
+	revoked := make(chan error, 1)
+	go func() { revoked <- f.RevokeKey(impatient, everywhere, key.ID) }()
+	for valid := true; valid && len(revoked) == 0; {
+		valid = code(f.Authenticate(ctx, key.Token)) == ""
+	}
+	cancel()
+	f.want(<-revoked != nil, true) // it must not claim to be done while a lane can still take the key
+	release()
 	f.finishJobs()
 	f.want(publish("late"), errUnknownKey)
 }

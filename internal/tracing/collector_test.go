@@ -185,7 +185,7 @@ func TestAHungCollectorHoldsUpNeitherDeliveriesNorTheStop(t *testing.T) {
 	}
 	began := time.Now()
 	servertest.Must(t, n.Stop())
-	if took := time.Since(began); took > 20*time.Second || len(c.asked()) != 1 ||
+	if took := time.Since(began); took > servertest.Patience || len(c.asked()) != 1 ||
 		strings.Count(log.String(), "did not take the last spans") != 1 {
 		t.Errorf("the stop took %s after %d requests, and the log is %q", took, len(c.asked()), log.String())
 	}

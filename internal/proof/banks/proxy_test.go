@@ -153,7 +153,7 @@ func TestWrongProxySettingsSpendNoAttempts(t *testing.T) {
 			{otherScheme, banktest.ProxyPassword, "not in the protocol"},
 		} {
 			n, log := startBehind(t, c[0], c[1], proxy)
-			n.put("bank", settings{URL: banktest.NewBank(t).URL, Timeout: new(webhook.Duration(3 * time.Second))})
+			n.put("bank", settings{URL: banktest.NewBank(t).URL})
 			event := n.publish(webhook.Target{EndpointID: "bank"})
 			servertest.Eventually(t, "the cause is logged", func() bool {
 				return strings.Contains(log(), "endpoint=bank")
