@@ -17,15 +17,21 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/signing"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/banktest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/migrated"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-const movedTenants, endpointsEach = 300, 10
+const endpointsEach = 10
+
+// movedTenants have, at the smaller size, just more endpoints than a page lists or two requests import.
+var movedTenants = testdb.Size(webhook.MaxLimit/endpointsEach+2, 300)
 
 // merchants receive every endpoint's webhooks under /TENANT/ID, and give tokens at /token.
 type merchants struct {
@@ -125,7 +131,7 @@ func (m *merchants) variedEndpoints(t *testing.T) string {
 				fmt.Sprintf(`"filter":[{"field":"n","lt":%d}]`, movedTenants/2),
 				`"status":"` + []string{"paused", "disabled"}[tenant%2] + `"`,
 				`"event_types":["payment.*","gone.type"],"body":"data"`,
-				`"schedule":[],"timeout":"7s"`,
+				`"schedule":[],"timeout":"57s"`,
 				`"ordered":true,"rate_limit":0.5,"max_in_flight":3,"schedule":["1m"]`,
 				`"event_types":[]`,
 			}[n])
@@ -157,12 +163,13 @@ func sameLines(t *testing.T, what string, got, want []string) {
 	}
 }
 
-func TestMovingThreeThousandEndpointsChangesNothingForMerchants(t *testing.T) {
+func TestMovingEndpointsChangesNothingForMerchants(t *testing.T) {
+	t.Parallel()
 	m := &merchants{secrets: map[string][]string{}}
 	receiver := httptest.NewServer(m)
 	defer receiver.Close()
 	m.url = receiver.URL
-	old := newPlatform(t)
+	old := newPlatform(t, func(c *server.Config) { c.Timeout = webhook.Duration(50 * time.Second) })
 	old.node.Do(http.MethodPut, "/v1/formats/edge", `{"signature":{"scheme":"ed25519"}}`)
 	old.node.Do(http.MethodPut, "/v1/formats/pago", `{"default":true,"envelope":{"z":"type","a":"data"},`+
 		`"signature":{"scheme":"hmac","header":"X-Pago"},"headers":{"X-Shop":"{tenant}"}}`)
@@ -182,12 +189,13 @@ func TestMovingThreeThousandEndpointsChangesNothingForMerchants(t *testing.T) {
 	old.ok("endpoints export --secrets", file)
 	view, webhooks := merchantsView(old), m.webhooksFrom(old.node)
 	lacks(t, strings.Join(webhooks, "\n"), "forged")
-	testdb.OnBoth(t, func(t *testing.T, db string) {
+	count := humanize.Comma(int64(movedTenants * endpointsEach))
+	migrated.OnBoth(t, func(t *testing.T, db string) {
 		node := servertest.Start(t, db, func(c *server.Config) { c.Timeout = webhook.Duration(time.Minute) })
 		moved := platform{local(t).with("--url", node.URL, "--key", node.API.Key), node}
-		has(t, moved.ok("endpoints import", file), "3,000 new")
+		has(t, moved.ok("endpoints import", file), count+" new")
 		sameLines(t, "settings", merchantsView(moved), view)
-		has(t, moved.ok("endpoints import", file), "3,000 unchanged")
+		has(t, moved.ok("endpoints import", file), count+" unchanged")
 		sameLines(t, "webhooks", m.webhooksFrom(node), webhooks)
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/chasqui-hooks/chasqui/internal/server"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/migrated"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -156,7 +157,7 @@ type platform struct {
 }
 
 func newPlatform(t *testing.T, options ...func(*server.Config)) platform {
-	return platformOn(t, filepath.Join(t.TempDir(), "chasqui.db"), options...)
+	return platformOn(t, migrated.SQLite(t), options...)
 }
 
 func platformOn(t *testing.T, db string, options ...func(*server.Config)) platform {

@@ -2,17 +2,17 @@ package console_test
 
 import (
 	"net/http"
-	"path/filepath"
 	"reflect"
 	"testing"
 
 	"github.com/chasqui-hooks/chasqui/internal/testkit/banktest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/migrated"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 func TestEditingKeepsTLSAndOAuthWithTheirHost(t *testing.T) {
 	t.Parallel()
-	w, bank, own := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db")), banktest.NewBank(t),
+	w, bank, own := newWorld(t, migrated.SQLite(t)), banktest.NewBank(t),
 		banktest.NewAuthority(t).Issue("shop")
 	w.Do(http.MethodPut, "/v1/tenants/north/endpoints/bank", webhook.EndpointSettings{
 		URL: bank.URL, TLS: &webhook.TLS{Certificate: own.Certificate, Key: own.Key}, OAuth: bank.Client(),
@@ -31,7 +31,7 @@ func TestEditingKeepsTLSAndOAuthWithTheirHost(t *testing.T) {
 
 func TestFaultsOfTLSAndOAuthAreToldWithTheOthers(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	w := newWorld(t, migrated.SQLite(t))
 	w.signedIn(w.API.Key).post("endpoint/new", "tenant", "acme", "url", "ftp://x", "tls.ca", "no", "tls.key", "no",
 		"oauth.token_url", w.merchant).
 		is(http.StatusUnprocessableEntity).has("<strong>URL:", "<strong>Certificate authority:",
@@ -40,7 +40,7 @@ func TestFaultsOfTLSAndOAuthAreToldWithTheOthers(t *testing.T) {
 
 func TestTheFormShowsAndTakesSettingsAsTheyAre(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	w := newWorld(t, migrated.SQLite(t))
 	w.Do(http.MethodPut, "/v1/tenants/acme/endpoints/shop",
 		`{"url":"`+w.merchant+`","schedule":[],"filter":[{"field":"shop","in":["A&B <x>","\\u0026"]}]}`)
 	const edit = "endpoint/edit?tenant=acme&id=shop"

@@ -3,7 +3,6 @@ package console_test
 import (
 	"net/http"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -81,7 +80,7 @@ func TestFirstStepsAreTickedWhenTheyHaveHappened(t *testing.T) {
 func TestFirstStepsDoNotTickARefusedAlert(t *testing.T) {
 	t.Parallel()
 	chat := servertest.Receive(t, http.StatusForbidden)
-	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"), func(c *server.Config) {
+	w := newWorld(t, migrated.SQLite(t), func(c *server.Config) {
 		c.AlertURL, _ = url.Parse(chat.URL)
 	})
 	operator := w.signedIn(w.API.Key)
@@ -92,7 +91,7 @@ func TestFirstStepsDoNotTickARefusedAlert(t *testing.T) {
 func TestFirstStepsDoNotTickWhatCannotWork(t *testing.T) {
 	t.Parallel()
 	provider := servertest.Receive(t, http.StatusUnauthorized)
-	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	w := newWorld(t, migrated.SQLite(t))
 	w.Do(http.MethodPost, tenantPath("shop", "endpoints"), `{"url":"`+w.merchant+`","event_types":["order.reconcile"]}`)
 	w.Do(http.MethodPost, tenantPath("shop", "sources"), `{"id":"stripe","provider":"stripe","secret":"whsec_right",
 		"reconcile":{"token":"rk_live_wrong","base_url":"`+provider.URL+`"}}`)
@@ -105,7 +104,7 @@ func TestFirstStepsDoNotTickWhatCannotWork(t *testing.T) {
 
 func TestFirstStepsStayOutOfTheWay(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	w := newWorld(t, migrated.SQLite(t))
 	operator := w.signedIn(w.API.Key)
 	for _, other := range []webhook.Key{w.key("shop", webhook.ScopeFull), w.key("", webhook.ScopeSupport)} {
 		v := w.signedIn(other.Token)

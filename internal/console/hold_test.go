@@ -2,16 +2,16 @@ package console_test
 
 import (
 	"net/http"
-	"path/filepath"
 	"testing"
 
+	"github.com/chasqui-hooks/chasqui/internal/testkit/migrated"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 func TestEveryPageShowsTheHold(t *testing.T) {
 	t.Parallel()
 	const banner = "Deliveries are on hold"
-	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	w := newWorld(t, migrated.SQLite(t))
 	w.failedPayment("acme", "pay_1")
 	operator, merchant := w.signedIn(w.API.Key), w.signedIn(w.key("acme", webhook.ScopeFull).Token)
 	operator.get("/console/endpoints").has("Hold deliveries").lacks(banner)

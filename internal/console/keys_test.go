@@ -2,16 +2,16 @@ package console_test
 
 import (
 	"net/http"
-	"path/filepath"
 	"testing"
 
+	"github.com/chasqui-hooks/chasqui/internal/testkit/migrated"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 func TestKeysShowTheirExpiryAndAnExpiredOneIsToldSo(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	w := newWorld(t, migrated.SQLite(t))
 	create := func(body string) webhook.Key {
 		return servertest.Call[webhook.Key](w.Node, http.MethodPost, tenantPath("acme", "keys"), body)
 	}

@@ -2,13 +2,14 @@ package console_test
 
 import (
 	"net/http"
-	"path/filepath"
 	"testing"
+
+	"github.com/chasqui-hooks/chasqui/internal/testkit/migrated"
 )
 
 func TestOperatorListsKeepToTheNamedTenant(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	w := newWorld(t, migrated.SQLite(t))
 	for _, tenant := range []string{"acme", "globex"} {
 		w.Do(http.MethodPost, tenantPath(tenant, "endpoints"), `{"id":"till-of-`+tenant+`","url":"`+w.merchant+`"}`)
 	}

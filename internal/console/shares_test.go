@@ -2,12 +2,12 @@ package console_test
 
 import (
 	"net/http"
-	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/fair"
 	"github.com/chasqui-hooks/chasqui/internal/server"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/migrated"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -15,7 +15,7 @@ import (
 func TestAPortalSessionHasItsTenantsRate(t *testing.T) {
 	t.Parallel()
 	now := time.Now()
-	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"), func(c *server.Config) {
+	w := newWorld(t, migrated.SQLite(t), func(c *server.Config) {
 		c.TenantRate, c.Now = 2, func() time.Time { return now }
 	})
 	v := w.visitor()
@@ -31,7 +31,7 @@ func TestAPortalSessionHasItsTenantsRate(t *testing.T) {
 
 func TestPagesWaitForTheirTenantsShareOfAnswers(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	w := newWorld(t, migrated.SQLite(t))
 	w.failedPayment("acme", "pay_1")
 	v, owner := w.signedIn(w.key("acme", webhook.ScopeFull).Token),
 		fair.Owner{Tenant: webhook.Tenant{Env: webhook.Live, ID: "acme"}}
@@ -55,7 +55,7 @@ func TestPagesWaitForTheirTenantsShareOfAnswers(t *testing.T) {
 
 func TestAMerchantsReplaysEndAndEveryAttemptCanBeReached(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	w := newWorld(t, migrated.SQLite(t))
 	w.failedPayment("acme", "pay_1")
 	w.mended.Store(true)
 	key := w.key("acme", webhook.ScopeFull).Token

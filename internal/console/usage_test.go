@@ -2,15 +2,15 @@ package console_test
 
 import (
 	"net/http"
-	"path/filepath"
 	"testing"
 
+	"github.com/chasqui-hooks/chasqui/internal/testkit/migrated"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 func TestUsageShowsTenantsToTheOperatorAndDaysToAMerchant(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	w := newWorld(t, migrated.SQLite(t))
 	w.failedPayment("acme", "pay_1")
 	w.publish("globex", "evt_1", "pay_2", "{}")
 	w.Do(http.MethodDelete, tenantPath("globex"), nil)

@@ -17,7 +17,7 @@ import (
 const (
 	urlVariable     = "CHASQUI_TEST_POSTGRES" // a server to use in place of a throwaway one
 	requireVariable = "CHASQUI_TEST_NO_SKIP"  // turns a skip into a failure
-	longVariable    = "CHASQUI_TEST_LONG"     // runs the tests that take long
+	longVariable    = "CHASQUI_TEST_LONG"     // runs the tests that take long, and others at their full size
 )
 
 // Skip leaves out a test that needs a missing program, or fails it where skips are not allowed.
@@ -36,6 +36,15 @@ func Long(tb testing.TB) {
 	if os.Getenv(longVariable) == "" && os.Getenv(requireVariable) == "" {
 		tb.Skipf("this takes long; set %s=1 to run it", longVariable)
 	}
+}
+
+// Size returns the small size of a test's load, or the full one if long tests are asked for. The small one must still
+// cross every boundary, such as a page or a step, that the full one does.
+func Size(small, full int) int {
+	if os.Getenv(longVariable) == "" {
+		return small
+	}
+	return full
 }
 
 // Check ends the test if a server could not be had.
