@@ -73,6 +73,7 @@ func (n *Node) horizon() time.Duration { return 4 * n.PollEvery }
 
 // Submit returns once the submission is on disk or has been refused.
 func (n *Node) Submit(ctx context.Context, submission *store.Submission) ([]webhook.Receipt, error) {
+	n.store.ReadAhead(ctx, submission)
 	if err := n.writerOf(stamp.Home(submission.Tenant)).submit(ctx, submission); err != nil {
 		return nil, err
 	}

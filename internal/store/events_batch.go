@@ -15,6 +15,9 @@ import (
 // A round cannot do that, since each writer has its own lanes. One such commit waits for lanes at a time,
 // so that a crowd of them cannot keep the rounds out.
 func (s *Store) SubmitTogether(ctx context.Context, submissions []*Submission) error {
+	for _, submission := range submissions {
+		s.ReadAhead(ctx, submission)
+	}
 	if err := s.storeTogether(ctx, submissions); err != nil {
 		return err
 	}

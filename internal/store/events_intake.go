@@ -174,7 +174,10 @@ func (t *Txn) prepareIntake(submissions []*Submission, endpoints ...stamp.Stamp)
 		b.wantWatches(&t.Reader, hinted[b.source.Ref]...)
 	}
 	t.wantQueues(endpoints...)
-	return in, t.Flush()
+	began := t.store.options.Steady()
+	err := t.Flush()
+	t.store.ahead.noteLookups(max(len(ids), len(in.snapshots.list)), t.store.options.Steady().Sub(began))
+	return in, err
 }
 
 func (in *intake) accept() error {

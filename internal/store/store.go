@@ -82,6 +82,7 @@ type Store struct {
 	keyUses        keyUses
 	recentProblems recentProblems
 	feeds          feedWaits
+	ahead          readAhead
 	onQueueDue     func([]Due)
 	onSourceDue    func(stamp.Stamp)
 }
@@ -96,6 +97,7 @@ func New(db database.DB, options Options) *Store {
 	s.options, s.formats.decoded = options.withDefaults(), map[formatKey]decodedFormat{}
 	s.locks, s.writers = newLocks(db.Shared()), make(chan struct{}, db.Writers())
 	s.lists, s.longestWindow = fair.NewPool(int64(max(db.Connections()-spareConnections, 1))), longestWindow
+	s.ahead.leastSize = largeDatabase
 	s.feeds.byTenant = map[webhook.Tenant][]*FeedWait{}
 	s.feeds.joined, s.feeds.ended = make(chan struct{}, 1), make(chan struct{})
 	for i := range s.lanes {
