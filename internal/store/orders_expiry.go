@@ -11,8 +11,9 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// expiringStep is at most how many orders one run of ExpireOrders looks at.
-const expiringStep = 100
+// expiringStep is at most how many orders one run of ExpireOrders looks at. All can be in one lane, and each takes
+// several round trips, so a larger step could outlast its transaction on a distant database every time.
+const expiringStep = 25
 
 // ExpireOrders settles some of the open orders whose time is up, and reports whether there may be more. Each is worked
 // out again with its lane locked, so it expires once however many nodes have found it.

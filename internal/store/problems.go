@@ -260,32 +260,34 @@ type evidence struct {
 
 func (e evidence) hasEnded() bool { return !e.stands && !e.unfinished }
 
-// evidenceOf returns what is left of each of some mishaps. An outage leaves one of failed deliveries at every endpoint,
-// so those are read together.
+// evidenceOf returns what is left of each of some mishaps. One outage or mistake can leave a mishap at every endpoint
+// or tenant, so each kind is read together. A round trip for each could outlast the transaction.
 func (v *survey) evidenceOf(list []mishap) ([]evidence, error) {
 	failed, err := v.firstFailed(list)
+	if err != nil {
+		return nil, err
+	}
+	challenged, err := v.firstChallenged(list)
+	if err != nil {
+		return nil, err
+	}
+	missed, err := v.firstMissed(list)
 	found := make([]evidence, len(list))
-	for i := 0; err == nil && i < len(list); i++ {
-		found[i], err = v.evidenceOfOne(list[i], failed)
+	for i, m := range list {
+		switch m.kind {
+		case mishapFailed:
+			found[i] = failed[m.subject]
+		case mishapChallenged:
+			found[i] = challenged[m.subject]
+		case mishapUnrouted, mishapSlip:
+			found[i] = missed[m.mishapKey]
+		case mishapCondition:
+			found[i].stands = m.lastAt > v.now.Add(-conditionLife).UnixMicro()
+		case mishapVersion, mishapRefused, mishapAcknowledged: // These stand for as long as their row does.
+			found[i] = evidence{stands: true, from: m.firstEvent}
+		}
 	}
 	return found, err
-}
-
-func (v *survey) evidenceOfOne(m mishap, failed map[stamp.Stamp]evidence) (evidence, error) {
-	switch m.kind {
-	case mishapFailed:
-		return failed[m.subject], nil
-	case mishapChallenged:
-		return v.firstChallenged(m)
-	case mishapUnrouted:
-		return v.firstUnrouted(m)
-	case mishapSlip:
-		return v.firstSkipped(m)
-	case mishapCondition:
-		return evidence{stands: m.lastAt > v.now.Add(-conditionLife).UnixMicro()}, nil
-	case mishapVersion, mishapRefused, mishapAcknowledged: // These stand for as long as their row does.
-	}
-	return evidence{stands: true, from: m.firstEvent}, nil
 }
 
 // openMishaps returns the survey's mishaps that have been judged to be a problem.
@@ -319,38 +321,62 @@ func (v *survey) lookAtMishaps() error {
 		return err
 	}
 	endpoints, err := v.missingEndpoints(open)
+	if err != nil {
+		return err
+	}
+	tenants, err := v.tenantIDsOf(open)
 	for i := 0; err == nil && i < len(open); i++ {
 		if found[i].stands {
-			err = v.reportMishap(open[i], found[i], endpoints)
+			err = v.reportMishap(open[i], found[i], endpoints, tenants[open[i].subject])
 		}
 	}
 	return err
 }
 
-func (v *survey) reportMishap(m mishap, found evidence, endpoints map[stamp.Stamp]missingEndpoint) error {
+// reportMishap is given the id of the mishap's subject if that is a tenant.
+func (v *survey) reportMishap(
+	m mishap, found evidence, endpoints map[stamp.Stamp]missingEndpoint, tenant string,
+) error {
 	switch m.kind {
 	case mishapFailed, mishapChallenged:
 		if e, exists := endpoints[m.subject]; exists {
 			v.reportMissed(m, found, e)
 		}
 	case mishapUnrouted:
-		return v.reportUnrouted(m, found)
+		return v.reportUnrouted(m, found, tenant)
 	case mishapSlip:
-		return v.reportSlip(m, found)
+		if e, exists := endpoints[m.subject]; exists {
+			v.reportSlip(m, found, e)
+		}
 	case mishapRefused:
 		return v.reportRefused(m)
 	case mishapCondition:
 		v.reportCondition(m)
 	case mishapVersion:
-		tenant, err := v.tenantID(m.subject)
 		v.add(m.mishapKey, webhook.NewProblem(m.verdict, tenant, tenant, "", timeOf(m.since), m.detail))
-		return err
 	case mishapAcknowledged:
 	}
 	return nil
 }
 
-func (r *Reader) tenantID(ref stamp.Stamp) (id string, err error) {
-	err = r.Query(database.Into(&id), "SELECT id FROM tenants WHERE ref = $1", ref)
-	return id, err
+// tenantIDsOf returns the ids of the tenants that are the subjects of some mishaps.
+func (r *Reader) tenantIDsOf(list []mishap) (map[stamp.Stamp]string, error) {
+	ids := map[stamp.Stamp]string{}
+	return ids, r.QueryEach(func(row database.Row) error {
+		var ref stamp.Stamp
+		var id string
+		err := row.Scan(&ref, &id)
+		ids[ref] = id
+		return err
+	}, "SELECT ref, id FROM tenants WHERE ref = $1", subjectsOf(list, mishapUnrouted, mishapVersion))
+}
+
+// subjectsOf returns the subjects of those mishaps that are of some kinds.
+func subjectsOf(list []mishap, kinds ...mishapKind) (refs database.Args) {
+	for _, m := range list {
+		if slices.Contains(kinds, m.kind) {
+			refs.Add(m.subject)
+		}
+	}
+	return refs
 }

@@ -71,10 +71,16 @@ func (v *survey) lookAtEndpoints() error {
 			v.IndexedBy("deliveries_due")+"WHERE d.endpoint = q.endpoint AND d.state = 'waiting' ORDER BY d.at LIMIT 1), $2) "+
 			"FROM queues q WHERE q.endpoint = $1"+newest, refs.With(micros.Never))
 	}
-	for i := 0; err == nil && i < len(late); i++ {
-		err = v.reportBacklog(late[i], backlogs[late[i].Ref])
-	}
 	if err != nil {
+		return err
+	}
+	var unexplained []*Endpoint
+	for _, e := range late {
+		if !v.reportBacklog(e, backlogs[e.Ref]) {
+			unexplained = append(unexplained, e)
+		}
+	}
+	if err := v.reportRefusedEvents(unexplained, backlogs); err != nil {
 		return err
 	}
 	return v.lookAtCertificates()
@@ -153,8 +159,9 @@ func recoverCommand(tenant, endpoint string, since webhook.Time, include string)
 	return command
 }
 
-// reportBacklog finds out why an endpoint has not got an event that is older than FailingAfter.
-func (v *survey) reportBacklog(e *Endpoint, b *backlog) error {
+// reportBacklog finds out why an endpoint has not got an event that is older than FailingAfter. It returns false
+// if the cause is not in the endpoint as a whole.
+func (v *survey) reportBacklog(e *Endpoint, b *backlog) (explained bool) {
 	command := recoverCommand(e.Tenant.ID, e.ID, timeOf(b.oldestAt()), "")
 	isHeld := v.wasHeld && e.Tenant.ID != webhook.OperatorTenant
 	switch {
@@ -170,37 +177,44 @@ func (v *survey) reportBacklog(e *Endpoint, b *backlog) error {
 	case b.dueAt <= v.cutoff():
 		v.addAbout(e, webhook.ProblemEndpointBehind, b.dueAt)
 	default:
-		for _, d := range b.oldest {
-			if refused, err := v.reportIfRefused(e, d, command); refused || err != nil {
-				return err
+		return false
+	}
+	return true
+}
+
+// reportRefusedEvents reports, for each endpoint, a delivery that keeps failing while its others succeed. One that only
+// waits out its schedule after a short outage is no problem. It differs in that all its attempts were made within a
+// short time, before any later event got through. Such an outage can leave some at every endpoint, so all are read
+// together.
+func (v *survey) reportRefusedEvents(endpoints []*Endpoint, backlogs map[stamp.Stamp]*backlog) error {
+	var retried database.Args
+	unreported := map[stamp.Stamp]*Endpoint{}
+	for _, e := range endpoints {
+		unreported[e.Ref] = e
+		for _, d := range backlogs[e.Ref].oldest {
+			if d.tries >= 2 {
+				retried.Add(e.Ref, delivery.Succeeded, d.event, d.attempts-d.tries+1, d.attempts, micros.Never)
 			}
 		}
 	}
-	return nil
-}
-
-// reportIfRefused reports a delivery that keeps failing at an endpoint whose other deliveries succeed. One that only
-// waits out its schedule after a short outage is no problem. It differs in that all its attempts were made within a
-// short time, before any later event got through.
-func (v *survey) reportIfRefused(e *Endpoint, d pendingDelivery, command string) (refused bool, err error) {
-	if d.tries < 2 {
-		return false, nil
-	}
-	var first, last, laterSuccess int64
-	var status int
-	var eventID, failure string
-	err = v.Query(database.Into(&eventID, &first, &last, &status, &failure, &laterSuccess),
-		"SELECT (SELECT id FROM events WHERE seq = $3), f.started_at, l.started_at, l.status_code, l.error, "+
-			"COALESCE((SELECT d.at FROM deliveries d"+v.inState()+" AND "+v.AsIndexed("d.event")+" > $3 ORDER BY "+
-			v.AsIndexed("d.event")+" LIMIT 1), $6) FROM attempts f CROSS JOIN attempts l "+
-			"WHERE f.event = $3 AND f.endpoint = $1 AND f.number = $4 AND l.event = $3 AND l.endpoint = $1 AND l.number = $5",
-		e.Ref, delivery.Succeeded, d.event, d.attempts-d.tries+1, d.attempts, micros.Never)
-	refused = first != 0 && first <= v.cutoff() &&
-		(laterSuccess <= last || micros.Duration(last-first) >= v.store.options.FailingAfter)
-	if refused {
-		v.addAbout(e, webhook.ProblemEventRefused, first, eventID, webhook.ResultText(status, failure)).Command = command
-	}
-	return refused, err
+	return v.QueryEach(func(row database.Row) error {
+		var ref stamp.Stamp
+		var first, last, laterSuccess int64
+		var status int
+		var eventID, failure string
+		err := row.Scan(&ref, &eventID, &first, &last, &status, &failure, &laterSuccess)
+		refused := first != 0 && first <= v.cutoff() &&
+			(laterSuccess <= last || micros.Duration(last-first) >= v.store.options.FailingAfter)
+		if e := unreported[ref]; e != nil && refused {
+			delete(unreported, ref)
+			p := v.addAbout(e, webhook.ProblemEventRefused, first, eventID, webhook.ResultText(status, failure))
+			p.Command = recoverCommand(e.Tenant.ID, e.ID, timeOf(backlogs[ref].oldestAt()), "")
+		}
+		return err
+	}, "SELECT f.endpoint, (SELECT id FROM events WHERE seq = $3), f.started_at, l.started_at, l.status_code, "+
+		"l.error, COALESCE((SELECT d.at FROM deliveries d"+v.inState()+" AND "+v.AsIndexed("d.event")+" > $3 ORDER BY "+
+		v.AsIndexed("d.event")+" LIMIT 1), $6) FROM attempts f CROSS JOIN attempts l WHERE f.event = $3 "+
+		"AND f.endpoint = $1 AND f.number = $4 AND l.event = $3 AND l.endpoint = $1 AND l.number = $5", retried)
 }
 
 // isSuperseded is the condition that the event e is a reconciled one whose payment or order has a newer one.
@@ -230,18 +244,26 @@ func (v *survey) firstFailed(list []mishap) (map[stamp.Stamp]evidence, error) {
 		"ORDER BY "+event+" LIMIT 1", args)
 }
 
-// firstChallenged finds the first event that a firewall has kept from its receiver. The problem has ended once that one
-// has been delivered again after the last challenge, as by a recovery, which also covers the later ones.
-func (v *survey) firstChallenged(m mishap) (found evidence, err error) {
-	found.from, found.since = m.firstEvent, m.since
-	err = v.Query(func(row database.Row) error {
-		var ahead stamp.Stamp
-		err := row.Scan(&ahead)
-		found.stands, found.eventAt = true, (m.firstEvent - ahead).Time()
+// firstChallenged finds, by endpoint, the first event that a firewall has kept from it. The problem has ended once that
+// one has been delivered again after the last challenge, as by a recovery, which also covers the later ones.
+func (r *Reader) firstChallenged(list []mishap) (map[stamp.Stamp]evidence, error) {
+	var args database.Args
+	byEndpoint := map[stamp.Stamp]evidence{}
+	for _, m := range list {
+		if m.kind == mishapChallenged {
+			args.Add(m.firstEvent, m.subject, m.lastAt)
+			byEndpoint[m.subject] = evidence{from: m.firstEvent, since: m.since}
+		}
+	}
+	return byEndpoint, r.QueryEach(func(row database.Row) error {
+		var endpoint, ahead stamp.Stamp
+		err := row.Scan(&endpoint, &ahead)
+		found := byEndpoint[endpoint]
+		found.stands, found.eventAt = true, (found.from - ahead).Time()
+		byEndpoint[endpoint] = found
 		return err
-	}, "SELECT ahead FROM deliveries WHERE event = $1 AND endpoint = $2 AND (state || '' <> 'succeeded' OR at + 0 <= $3)",
-		m.firstEvent, m.subject, m.lastAt)
-	return found, err
+	}, "SELECT endpoint, ahead FROM deliveries WHERE event = $1 AND endpoint = $2 "+
+		"AND (state || '' <> 'succeeded' OR at + 0 <= $3)", args)
 }
 
 // missingEndpoint names an endpoint that has missed deliveries.
@@ -250,14 +272,9 @@ type missingEndpoint struct {
 	disabled   int
 }
 
-// missingEndpoints returns the endpoints that have a mishap of failed or challenged deliveries, unless they are deleted.
+// missingEndpoints returns the endpoints that have a slip or failed or challenged deliveries, unless they are deleted.
 func (v *survey) missingEndpoints(list []mishap) (map[stamp.Stamp]missingEndpoint, error) {
-	var refs database.Args
-	for _, m := range list {
-		if m.kind == mishapFailed || m.kind == mishapChallenged {
-			refs.Add(m.subject)
-		}
-	}
+	refs := subjectsOf(list, mishapFailed, mishapChallenged, mishapSlip)
 	byRef := map[stamp.Stamp]missingEndpoint{}
 	return byRef, v.QueryEach(func(row database.Row) error {
 		var ref stamp.Stamp
@@ -286,10 +303,13 @@ func (r *Reader) challengedAmong(endpoints []stamp.Stamp) (challenged []stamp.St
 	var noted []mishap
 	err = r.QueryEach(collectMishaps(&noted), selectMishaps+byMishapKey+" AND verdict || '' <> 'harmless'",
 		database.Each(endpoints).With(mishapChallenged, ""))
-	for i := 0; err == nil && i < len(noted); i++ {
-		var found evidence
-		if found, err = (&survey{Reader: r}).firstChallenged(noted[i]); found.stands {
-			challenged = append(challenged, noted[i].subject)
+	if err != nil {
+		return nil, err
+	}
+	found, err := r.firstChallenged(noted)
+	for _, m := range noted {
+		if found[m.subject].stands {
+			challenged = append(challenged, m.subject)
 		}
 	}
 	return challenged, err

@@ -114,58 +114,28 @@ const isUnrouted = `NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.event = e.seq
 const isOfUse = `e.withdrawn = 0 AND e.retraction = 0
 	AND NOT EXISTS (SELECT 1 FROM fan_outs f WHERE f.tenant = e.tenant AND f.event = e.seq) AND NOT ` + isSuperseded
 
-// firstUnrouted finds the oldest of a mishap's events that still has no endpoint.
-func (v *survey) firstUnrouted(m mishap) (found evidence, err error) {
+// searchForUnrouted returns the search for a mishap's events that still have no endpoint, or nil if none can matter.
+func (v *survey) searchForUnrouted(m mishap) (*missedSearch, error) {
 	sourceID, eventType := m.stream()
 	if m.verdict == webhook.ProblemNoLookups { // Turning lookups on settles the payments of the stored webhooks.
 		if source, err := v.sourceWithoutLookups(m.subject, sourceID); source == nil {
-			return found, err
+			return nil, err
 		}
 	}
 	missed, err := v.stillMissed(m)
-	if err != nil {
-		return found, err
-	}
-	return v.firstMissed(m.subject, sourceID, eventType, m.firstEvent,
-		"(e.source_id = $5 OR "+isReconciled+") AND "+isUnrouted+" AND "+missed, sourceID)
-}
-
-// firstMissed finds a tenant's first event e that meets a condition, whose argument is $5. It walks the events of a type
-// or, without one, those of a source. It reads at most StepSize, since after a recovery it would otherwise read every
-// later event.
-func (v *survey) firstMissed(
-	tenant stamp.Stamp, sourceID, eventType string, from stamp.Stamp, condition string, argument any,
-) (found evidence, err error) {
-	events, value := v.IndexedBy("events_by_tenant_type")+"WHERE tenant <> 0 AND type = $2", eventType
+	search := &missedSearch{mishap: m, tenant: m.subject, walked: eventType, argument: sourceID}
+	search.condition = "(e.source_id = $5 OR " + isReconciled + ") AND " + isUnrouted + " AND " + missed
 	if eventType == "" {
-		events, value = v.IndexedBy("events_by_origin")+"WHERE tenant > 0 AND source_id = $2", sourceID
+		search.walked, search.bySource = sourceID, true
 	}
-	seq := v.AsIndexed("seq")
-	window := " FROM (SELECT seq, ahead, tenant, type, resource_id, source_id, target, withdrawn, retraction FROM events" +
-		events + " AND tenant = $1 AND " + seq + " >= $3 ORDER BY " + seq + " LIMIT $4) e"
-	err = v.Query(func(row database.Row) error {
-		var ahead stamp.Stamp
-		err := row.Scan(&found.from, &ahead, &found.name)
-		found.stands, found.eventAt = true, (found.from - ahead).Time()
-		return err
-	}, "SELECT e.seq, e.ahead, e.resource_id"+window+" WHERE (SELECT "+condition+" AND "+isOfUse+") LIMIT 1",
-		tenant, value, from, StepSize, argument)
-	if err != nil || found.stands {
-		return found, err
-	}
-	var count int
-	err = v.Query(database.Into(&count, &found.from), "SELECT COUNT(*), COALESCE(MAX(e.seq), 0) + 1"+window, tenant,
-		value, from, StepSize)
-	found.unfinished = count == StepSize
-	return found, err
+	return search, err
 }
 
 // reportUnrouted waits for FailingAfter, since whoever is setting a tenant up may add the endpoint next.
-func (v *survey) reportUnrouted(m mishap, found evidence) error {
+func (v *survey) reportUnrouted(m mishap, found evidence, tenant string) error {
 	if found.eventAt.Std().UnixMicro() > v.cutoff() {
 		return nil
 	}
-	tenant, err := v.tenantID(m.subject)
 	sourceID, eventType := m.stream()
 	report := func(subjectID, detail string) *problem {
 		return v.add(m.mishapKey, webhook.NewProblem(m.verdict, tenant, subjectID, "", found.eventAt, detail))
@@ -185,5 +155,5 @@ func (v *survey) reportUnrouted(m mishap, found evidence) error {
 	default:
 		report(tenant, m.detail)
 	}
-	return err
+	return nil
 }

@@ -65,23 +65,29 @@ func (r *Reader) decideOnSlip(m mishap) (_ webhook.ProblemKind, detail string, e
 	return webhook.ProblemTypeMistyped, entry, err
 }
 
-// firstSkipped finds the oldest event of a slip's type that its endpoint has no delivery of.
-func (v *survey) firstSkipped(m mishap) (evidence, error) {
-	var tenant stamp.Stamp
-	if err := v.Query(database.Into(&tenant), "SELECT tenant FROM endpoints WHERE ref = $1", m.subject); err != nil {
-		return evidence{}, err
+// searchesForSkipped returns each slip's search for the events of its type that its endpoint has no delivery of.
+func (v *survey) searchesForSkipped(list []mishap) (searches []missedSearch, err error) {
+	tenants := map[stamp.Stamp]stamp.Stamp{}
+	err = v.QueryEach(func(row database.Row) error {
+		var endpoint, tenant stamp.Stamp
+		err := row.Scan(&endpoint, &tenant)
+		tenants[endpoint] = tenant
+		return err
+	}, "SELECT ref, tenant FROM endpoints WHERE ref = $1", subjectsOf(list, mishapSlip))
+	skipped := missedQuery{condition: `length(e.target) = 0
+		AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.event = e.seq AND d.endpoint = $5)`}
+	for _, m := range list {
+		if m.kind == mishapSlip {
+			searches = append(searches, missedSearch{skipped, m, tenants[m.subject], m.name, m.subject})
+		}
 	}
-	return v.firstMissed(tenant, "", m.name, m.firstEvent, `length(e.target) = 0
-		AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.event = e.seq AND d.endpoint = $5)`, m.subject)
+	return searches, err
 }
 
 // reportSlip waits for FailingAfter, since whoever is setting the endpoint up may be about to correct it.
-func (v *survey) reportSlip(m mishap, found evidence) error {
-	if found.eventAt.Std().UnixMicro() > v.cutoff() {
-		return nil
+func (v *survey) reportSlip(m mishap, found evidence, e missingEndpoint) {
+	if found.eventAt.Std().UnixMicro() <= v.cutoff() {
+		p := webhook.NewProblem(m.verdict, e.tenant, e.id, m.name, found.eventAt, m.name, m.detail)
+		v.add(m.mishapKey, p).Command = recoverCommand(e.tenant, e.id, found.eventAt, "unsent")
 	}
-	return v.Query(v.scanEndpoints(func(e *Endpoint) {
-		p := webhook.NewProblem(m.verdict, e.Tenant.ID, e.ID, m.name, found.eventAt, m.name, m.detail)
-		v.add(m.mishapKey, p).Command = recoverCommand(e.Tenant.ID, e.ID, found.eventAt, "unsent")
-	}), selectEndpoints+"e.ref = $1 AND e.deleted_at = 0", m.subject)
 }

@@ -10,7 +10,7 @@ import (
 // Counting is a database that counts its work, so that a test can bound that and not time.
 type Counting struct {
 	database.DB
-	rows atomic.Int64
+	rows, queries atomic.Int64
 }
 
 // Rows returns how many rows some work has read, and how many lists of arguments it has sent.
@@ -20,21 +20,28 @@ func (c *Counting) Rows(work func()) int {
 	return int(c.rows.Load() - before)
 }
 
+// Queries returns how often some work has called Query or QueryEach, each of which is a round trip on PostgreSQL.
+func (c *Counting) Queries(work func()) int {
+	before := c.queries.Load()
+	work()
+	return int(c.queries.Load() - before)
+}
+
 // Read implements database.DB.
 func (c *Counting) Read(ctx context.Context) (database.Tx, error) {
 	tx, err := c.DB.Read(ctx)
-	return countingTx{tx, &c.rows}, err
+	return countingTx{tx, &c.rows, &c.queries}, err
 }
 
 // Write implements database.DB.
 func (c *Counting) Write(ctx context.Context) (database.Tx, error) {
 	tx, err := c.DB.Write(ctx)
-	return countingTx{tx, &c.rows}, err
+	return countingTx{tx, &c.rows, &c.queries}, err
 }
 
 type countingTx struct {
 	database.Tx
-	rows *atomic.Int64
+	rows, queries *atomic.Int64
 }
 
 func (tx countingTx) count(each database.Scanner, runs int) database.Scanner {
@@ -48,10 +55,14 @@ func (tx countingTx) count(each database.Scanner, runs int) database.Scanner {
 }
 
 func (tx countingTx) Query(each database.Scanner, sql string, args ...any) error {
+	tx.queries.Add(1)
 	return tx.Tx.Query(tx.count(each, 1), sql, args...)
 }
 
 func (tx countingTx) QueryEach(each database.Scanner, sql string, args database.Args) error {
+	if len(args) > 0 {
+		tx.queries.Add(1)
+	}
 	return tx.Tx.QueryEach(tx.count(each, len(args)), sql, args)
 }
 
