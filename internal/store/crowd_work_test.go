@@ -208,15 +208,32 @@ func TestARetractionIsCountedInPieces(t *testing.T) {
 	})
 }
 
-func TestDeletingATenantLeavesTheRowsAmongWhichItsOwnAre(t *testing.T) {
+func TestDeletingATenantFindsEveryKindOfStateAmongThoseOfOthers(t *testing.T) {
 	onBoth(t, func(f *fixture) {
-		const strangers = walkingStep + 100
+		// The events of these three are gone, and only the last still has a state.
+		f.publish("swept:1")
+		f.expireStates(2 * time.Hour)
+		f.publish("retracted:1", "kept:1")
+		f.retractIDs("retracted:1")
+		f.want(f.expire(2*time.Hour), "[]")
+		const strangers = 50
 		f.addStrangers(0, strangers)
-		f.publish("pay:1")
-		f.tamper(copies(deletingStep+100) + `INSERT INTO resources (id, tenant, type, source_id, version, seq)
-			SELECT 'p' || i, ref, 'payment', '', 1, -16 FROM n CROSS JOIN tenants WHERE tenants.id = 'shop'`)
+		f.publish("p1:1", "replaced:1")
+		for _, id := range []string{"put", "replaced"} {
+			ok(f.PutState(ctx, shop, "payment", id, webhook.StateChange{Data: []byte("1")}))(f)
+		}
+		f.publish("replaced:2")
+		source := f.addSource("psp", lookups())
+		f.settlePayment(source, "p2", "paid", webhook.WatchRequest{})
+		// These have only the columns that an earlier release wrote, and are more than one step removes.
+		f.tamper(copies(StepSize+1) + `INSERT INTO resources (id, tenant, type, source_id, version, seq)
+			SELECT 'p' || i, ref, 'old', '', 1, i FROM n CROSS JOIN tenants WHERE tenants.id = 'shop'`)
+		f.tamper(copies(StepSize+1)+"INSERT INTO states (seq, event_id, data) SELECT i, '', $1 FROM n", []byte("1"))
+		f.tamper("UPDATE payments SET tenant = (SELECT ref FROM tenants WHERE id = 'shop') WHERE id = 'p3'")
+
 		f.must(f.DeleteTenant(ctx, act))
 		f.finishJobs()
-		f.want([]int{f.count("resources"), f.count("payments")}, []int{strangers, strangers})
+		f.want([]int{f.count("resources"), f.count("states"), f.count("payments"), f.count("removed_events")},
+			[]int{strangers, 0, strangers - 1, strangers})
 	})
 }

@@ -58,8 +58,8 @@ var jobSteps = map[JobKind]jobStep{
 	jobLookUpUnsettled: lookUpUnsettled,
 
 	jobDeleteEvents:   deleteEvents,
-	jobDeleteStates:   deleteByID("resources", jobDeletePayments),
-	jobDeletePayments: deleteByID("payments", jobDeleteIDs),
+	jobDeleteStates:   deleteKeptStates,
+	jobDeletePayments: deletePayments,
 	jobDeleteIDs:      deleteRemovedIDs,
 	jobDeleteOrders:   deleteOrders,
 

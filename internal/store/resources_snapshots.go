@@ -159,6 +159,9 @@ func (s *snapshots) save(t *Txn) {
 	t.apply(deleteStates, outdated)
 }
 
+const insertState = `INSERT INTO states (seq, tenant, resource_id, event_id, data, erased)
+	VALUES ($1, $2, $3, $4, $5, $6)`
+
 // putState sets a resource's state without an event, and returns the snapshot that then holds.
 func (t *Txn) putState(key resourceKey, change webhook.StateChange, erased bool) (snapshot, error) {
 	var states snapshots
@@ -172,8 +175,7 @@ func (t *Txn) putState(key resourceKey, change webhook.StateChange, erased bool)
 	}
 	seq := t.newTimedStamp(key.Tenant)
 	if _, applied := states.set(key, change.Version, seq); applied {
-		t.Exec("INSERT INTO states (seq, event_id, data, erased) VALUES ($1, '', $2, $3)", seq.Stamp,
-			t.storedPayload(seq.Stamp, change.Data), oneIf(erased))
+		t.Exec(insertState, seq.Stamp, key.Tenant, key.ID, "", t.storedPayload(seq.Stamp, change.Data), oneIf(erased))
 		states.save(t)
 	}
 	return states.byKey[key].latest, nil
@@ -184,19 +186,21 @@ func (t *Txn) keepStates(seqs []stamp.Stamp) error {
 	for chunk := range slices.Chunk(seqs, 10) {
 		var states database.Args
 		err := t.QueryEach(func(row database.Row) error {
-			var seq stamp.Stamp
+			var seq, tenant stamp.Stamp
+			var resourceID string
 			var body []byte
-			if err := row.Scan(&seq, &body); err != nil {
+			if err := row.Scan(&seq, &tenant, &resourceID, &body); err != nil {
 				return err
 			}
 			envelope, err := t.envelope(seq, body)
-			states.Add(seq, envelope.ID, t.restoredPayload(seq, envelope.Data, body), oneIf(envelope.Erased))
+			states.Add(seq, tenant, resourceID, envelope.ID, t.restoredPayload(seq, envelope.Data, body),
+				oneIf(envelope.Erased))
 			return err
-		}, "SELECT seq, body FROM events WHERE seq = $1", database.Each(chunk))
+		}, "SELECT seq, tenant, resource_id, body FROM events WHERE seq = $1", database.Each(chunk))
 		if err != nil {
 			return err
 		}
-		t.ExecEach("INSERT INTO states (seq, event_id, data, erased) VALUES ($1, $2, $3, $4)", states)
+		t.ExecEach(insertState, states)
 	}
 	return nil
 }

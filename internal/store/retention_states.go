@@ -67,7 +67,8 @@ func removeStates(t *Txn, states []oldState) error {
 	}
 	var removed []stamp.Stamp
 	err := t.QueryEach(database.Collect(&removed),
-		`UPDATE resources SET seq = -seq WHERE id = $1 AND tenant = $2 AND type = $3 AND source_id = $4 AND seq = $5
+		`UPDATE resources SET seq = -seq, detached = 1
+		WHERE id = $1 AND tenant = $2 AND type = $3 AND source_id = $4 AND seq = $5
 		AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.event = $5 AND d.state || '' IN ('waiting', 'held', 'sending'))
 		AND NOT EXISTS (SELECT 1 FROM fan_outs f WHERE f.tenant = $2 AND f.event = $5)
 		RETURNING -seq`, args)

@@ -85,8 +85,8 @@ func (t *Txn) restoreStates(seqs []stamp.Stamp) (restored, removed int, err erro
 		rows.Add(v.key.ID, v.key.Tenant, v.key.Kind, version, version-v.to.Version, v.to.Stamp, v.to.Ahead)
 	}
 	t.ExecEach("UPDATE events SET former_state = $2, former_version = $3 WHERE seq = $1", links)
-	t.ExecEach(`UPDATE resources SET version = $4, raised_by = $5, seq = $6, ahead = $7, row_seq = 0, row_created_at = 0
-		WHERE id = $1 AND tenant = $2 AND type = $3 AND source_id = ''`, rows)
+	t.ExecEach(`UPDATE resources SET version = $4, raised_by = $5, seq = $6, ahead = $7, row_seq = 0, row_created_at = 0,
+		detached = 1 WHERE id = $1 AND tenant = $2 AND type = $3 AND source_id = ''`, rows)
 	return len(list) - removed, removed, nil
 }
 

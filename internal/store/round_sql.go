@@ -170,11 +170,11 @@ var insertKeptEvents = database.Bulk{
 }
 
 var insertSnapshots = database.Bulk{
-	SQLite: `INSERT INTO resources (version, seq, ahead, numbered, row_seq, row_created_at, id, tenant, type, source_id)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	SQLite: `INSERT INTO resources (version, seq, ahead, numbered, row_seq, row_created_at, id, tenant, type, source_id,
+		detached) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)`,
 	Postgres: `INSERT INTO resources (version, seq, ahead, numbered, row_seq, row_created_at, id, tenant, type,
-		source_id)
-		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[],
+		source_id, detached)
+		SELECT *, 0 FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[],
 		$7::text[], $8::bigint[], $9::text[], $10::text[])`,
 }
 

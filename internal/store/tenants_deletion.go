@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -80,13 +82,6 @@ func (r *Reader) isDeletingTenant() (bool, error) {
 
 // The rest of this file has the jobs that remove the rows of a deleted tenant.
 
-const (
-	// walkingStep is how many rows of all tenants one step reads, in a table that has no index by tenant.
-	walkingStep = 20 * StepSize
-	// deletingStep is about how many of those it removes at most.
-	deletingStep = 5 * StepSize
-)
-
 func deleteEvents(t *Txn, job *Job) (bool, error) {
 	if some, err := t.dropFanOuts(job.Subject); err != nil || some {
 		return false, err
@@ -107,6 +102,13 @@ func deleteEvents(t *Txn, job *Job) (bool, error) {
 		return false, err
 	}
 	seqs = seqs[:len(candidates)]
+	var resources []string
+	err = t.QueryEach(database.Collect(&resources),
+		"SELECT resource_id FROM events WHERE seq = $1 AND resource_id || '' <> ''", database.Each(seqs))
+	if err != nil {
+		return false, err
+	}
+	deleteResources(t, job.Subject, resources) // No index by tenant has these, so they could not be found afterwards.
 	deliveries, err := t.deliveriesOfEvents(seqs...)
 	for _, d := range deliveries { // The rules end them first, which keeps their queues' counts true.
 		if d.State == delivery.Sending {
@@ -126,54 +128,60 @@ func emptyTenant(t *Txn, tenant stamp.Stamp) {
 	t.Exec("DELETE FROM activity WHERE tenant = $1", tenant)
 }
 
-// deleteByID returns the step that walks a table in the order of its column id, and removes the tenant's rows. An index
-// by tenant would spare the walk, but each event that sets a state, and each that retention removes, would pay for it
-// with a write to one more page.
-func deleteByID(table string, next JobKind) jobStep {
-	return func(t *Txn, job *Job) (bool, error) {
-		last, err := lastOfPage(&t.Reader, table, job.Name, walkingStep)
-		if err != nil {
-			return false, err
-		}
-		if last == "" {
-			t.AddJob(Job{Kind: next, Subject: job.Subject})
-			return true, nil
-		}
-		job.Name, err = deleteIDs(t, table, job, last)
-		return false, err
-	}
+// deleteResources removes the tenant's resources with some ids, and their states.
+func deleteResources(t *Txn, tenant stamp.Stamp, ids []string) {
+	slices.Sort(ids)
+	keys := database.Each(slices.Compact(ids)).With(tenant)
+	t.ExecEach("DELETE FROM states WHERE seq IN (SELECT seq FROM resources WHERE id = $1 AND tenant = $2)", keys)
+	t.ExecEach("DELETE FROM resources WHERE id = $1 AND tenant = $2", keys)
 }
 
-// deleteRemovedIDs spares the walk for a tenant of which retention has never removed an event.
-func deleteRemovedIDs(t *Txn, job *Job) (bool, error) {
-	var removed stamp.Stamp
-	if err := t.Query(database.Into(&removed), "SELECT removed FROM tenants WHERE ref = $1", job.Subject); err != nil {
-		return false, err
-	}
-	if removed != 0 {
-		return deleteByID("removed_events", jobDeleteOrders)(t, job)
-	}
-	t.AddJob(Job{Kind: jobDeleteOrders, Subject: job.Subject})
-	return true, nil
-}
-
-// deleteIDs removes the tenant's rows from the job's place up to an id, or about a step's worth if it has more. It
-// returns the id up to which none is left.
-func deleteIDs(t *Txn, table string, job *Job, last string) (reached string, err error) {
+// deleteKeptStates removes the resources that have not gone with their events.
+func deleteKeptStates(t *Txn, job *Job) (bool, error) {
+	var seqs []stamp.Stamp
 	var ids []string
-	rows := " FROM " + table + " WHERE id > $1 AND id <= $2 AND tenant + 0 = $3"
-	err = t.Query(database.Collect(&ids), "SELECT id"+rows+" ORDER BY id LIMIT $4", job.Name, last, job.Subject,
-		deletingStep)
-	if err != nil || len(ids) == 0 {
-		return last, err
+	err := cmp.Or(
+		t.Query(func(row database.Row) error {
+			var seq stamp.Stamp
+			var id string
+			err := row.Scan(&seq, &id)
+			seqs, ids = append(seqs, seq), append(ids, id)
+			return err
+		}, "SELECT seq, resource_id FROM states"+t.IndexedBy("states_by_tenant")+
+			"WHERE tenant = $1 AND tenant <> 0 LIMIT $2", job.Subject, StepSize),
+		t.Query(database.Collect(&ids), "SELECT id FROM resources"+t.IndexedBy("resources_detached")+
+			"WHERE tenant = $1 AND detached = 1 LIMIT $2", job.Subject, StepSize))
+	t.apply(deleteStates, database.Each(seqs))
+	deleteResources(t, job.Subject, ids)
+	return endDeletingStep(t, job, len(ids), jobDeletePayments), err
+}
+
+func deletePayments(t *Txn, job *Job) (bool, error) {
+	var ids []string
+	err := cmp.Or(
+		t.Query(database.Collect(&ids), "SELECT id FROM payments"+t.IndexedBy("payments_by_change")+
+			"WHERE tenant = $1 AND seq > 0 ORDER BY seq LIMIT $2", job.Subject, StepSize),
+		t.Query(database.Collect(&ids), "SELECT id FROM payments"+t.IndexedBy("payments_unlisted")+
+			"WHERE tenant = $1 AND seq = 0 LIMIT $2", job.Subject, StepSize))
+	t.ExecEach("DELETE FROM payments WHERE id = $1 AND tenant = $2", database.Each(ids).With(job.Subject))
+	return endDeletingStep(t, job, len(ids), jobDeleteIDs), err
+}
+
+func deleteRemovedIDs(t *Txn, job *Job) (bool, error) {
+	var seqs []stamp.Stamp
+	err := t.Query(database.Collect(&seqs), "SELECT seq FROM removed_events"+t.IndexedBy("removed_events_by_id")+
+		"WHERE tenant = $1 ORDER BY id LIMIT $2", job.Subject, StepSize)
+	t.ExecEach("DELETE FROM removed_events WHERE seq = $1", database.Each(seqs))
+	return endDeletingStep(t, job, len(seqs), jobDeleteOrders), err
+}
+
+// endDeletingStep reports whether a step that has found so many rows was its job's last, and then starts the next job.
+func endDeletingStep(t *Txn, job *Job, found int, next JobKind) (done bool) {
+	if found > 0 {
+		t.Purge()
 	}
-	if len(ids) == deletingStep {
-		last = ids[len(ids)-1]
+	if done = found < StepSize; done {
+		t.AddJob(Job{Kind: next, Subject: job.Subject})
 	}
-	if job.Kind == jobDeleteStates {
-		t.Exec("DELETE FROM states WHERE seq IN (SELECT seq"+rows+")", job.Name, last, job.Subject)
-	}
-	t.Exec("DELETE"+rows, job.Name, last, job.Subject)
-	t.Purge()
-	return last, nil
+	return done
 }

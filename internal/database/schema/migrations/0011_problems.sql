@@ -41,3 +41,22 @@ CREATE TABLE alerts (
 CREATE TABLE milestones (
     name {{.Text}} PRIMARY KEY
 );
+
+-- The rest lets the deletion of a tenant find its rows without reading those of others, and gives the acceptance of an
+-- event no further index to write. A resource is found through the event that is its state, or through its row in
+-- states, which is why that names it. Rows of earlier releases have 0 and ''.
+ALTER TABLE states ADD COLUMN tenant BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE states ADD COLUMN resource_id {{.Text}} NOT NULL DEFAULT '';
+CREATE INDEX states_by_tenant ON states (tenant) WHERE tenant <> 0;
+
+-- This is 1 if neither may lead to the resource, because its state has once been removed or retracted, or because an
+-- earlier release has stored it.
+ALTER TABLE resources ADD COLUMN detached INTEGER NOT NULL DEFAULT 1;
+CREATE INDEX resources_detached ON resources (tenant) WHERE detached = 1;
+
+-- This has the rows that payments_by_change leaves out.
+CREATE INDEX payments_unlisted ON payments (tenant) WHERE seq = 0;
+
+-- No query looks for the id of a removed event without its tenant.
+DROP INDEX removed_events_by_id;
+CREATE UNIQUE INDEX removed_events_by_id ON removed_events (tenant, id);
