@@ -2,17 +2,20 @@ package outbound
 
 import (
 	"net/netip"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-var (
-	loopbackName = regexp.MustCompile(`(^|\.)localhost$`)
-	// privateName matches a name without a dot, and the endings that public DNS never resolves.
-	privateName = regexp.MustCompile(`^[^.]+$|\.(local|localdomain|internal|lan|home\.arpa)$`)
-)
+// privateDomains are the endings that public DNS never resolves.
+var privateDomains = []string{".local", ".localdomain", ".internal", ".lan", ".home.arpa"}
+
+// isPrivateName reports whether a host's name has such an ending, or no dot.
+func isPrivateName(name string) bool {
+	return name != "" && !strings.Contains(name, ".") ||
+		slices.ContainsFunc(privateDomains, func(domain string) bool { return strings.HasSuffix(name, domain) })
+}
 
 // Warnings says why calls to a target will probably fail, as far as its URL tells without resolving it.
 func (p AddressPolicy) Warnings(field string, target Target, reader Audience) []webhook.Warning {
@@ -28,12 +31,12 @@ func (p AddressPolicy) Warnings(field string, target Target, reader Audience) []
 		if blocked := p.judge(r, address); blocked != nil {
 			warn("cannot be called: %s", blocked.tell(reader))
 		}
-	case loopbackName.MatchString(name):
+	case name == "localhost" || strings.HasSuffix(name, ".localhost"):
 		blocked := p.judge(r, netip.AddrFrom4([4]byte{127, 0, 0, 1}))
 		if blocked != nil && p.judge(r, netip.IPv6Loopback()) != nil {
 			warn("localhost is the machine that sends the request: %s", blocked.tell(reader))
 		}
-	case privateName.MatchString(name):
+	case isPrivateName(name):
 		if !r.allowed || len(p.Allowed) == 0 {
 			warn("the host name looks like one of a private network, where %s", r.refusalInside().tell(reader))
 		}

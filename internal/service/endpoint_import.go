@@ -15,7 +15,7 @@ import (
 func (c Caller) ImportEndpoint(
 	ctx context.Context, tenant, id string, request webhook.EndpointImport, dryRun bool,
 ) (webhook.ImportedEndpoint, error) {
-	result := webhook.ImportedEndpoint{Changed: []string{}, Kept: []string{}}
+	result := webhook.ImportedEndpoint{ImportEffect: noEffect()}
 	act, err := c.act(Manage, tenant, "")
 	if err := cmp.Or(err, webhook.IDSpelling.Check("id", id), request.Validate()); err != nil {
 		return result, err
@@ -29,7 +29,7 @@ func (c Caller) ImportEndpoint(
 	if err != nil || deleted && !request.Overwrite.Covers(webhook.OverwriteDeleted) {
 		return result, err
 	}
-	endpoint, created, err := c.putEndpoint(ctx, act, id, dryRun, c.importEdit(request, &result))
+	endpoint, created, err := c.putEndpoint(ctx, act, id, dryRun, c.importEdit(request, &result.ImportEffect))
 	result.Endpoint, result.Created = &endpoint, created
 	return result, err
 }
@@ -45,16 +45,16 @@ func (c Caller) ImportEndpoints(
 	if count := len(batch.Endpoints); count == 0 || count > webhook.MaxImportBatch {
 		return answer, apperr.Invalid("endpoints", "must hold 1 to %d endpoints", webhook.MaxImportBatch)
 	}
-	rows, results := make([]store.ImportRow, len(batch.Endpoints)), make([]webhook.ImportedEndpoint, len(batch.Endpoints))
+	rows, results := make([]store.ImportRow, len(batch.Endpoints)), make([]webhook.ImportSummary, len(batch.Endpoints))
 	var valid []*store.ImportRow
 	for i, request := range batch.Endpoints {
 		act, err := c.act(Administer, request.Tenant, "")
 		if cmp.Or(err, webhook.IDSpelling.Check("id", request.ID), request.Validate()) != nil {
 			continue
 		}
-		results[i] = webhook.ImportedEndpoint{Changed: []string{}, Kept: []string{}}
+		results[i].ImportEffect = noEffect()
 		rows[i] = store.ImportRow{
-			Act: act, ID: request.ID, Edit: c.importEdit(request.EndpointImport, &results[i]),
+			Act: act, ID: request.ID, Edit: c.importEdit(request.EndpointImport, &results[i].ImportEffect),
 			Revive: request.Overwrite.Covers(webhook.OverwriteDeleted),
 		}
 		valid = append(valid, &rows[i])
@@ -71,15 +71,19 @@ func (c Caller) ImportEndpoints(
 		}
 		if row.Shown != nil {
 			shown, _ := c.viewEndpoint(*row.Shown, nil) // It only passes on the error that it is given.
-			results[i].Endpoint, results[i].Created = &shown, row.Created
+			results[i].Endpoint, results[i].Created = new(shown.Summary()), row.Created
 		}
 		answer.Data[i].Imported = &results[i]
 	}
 	return answer, nil
 }
 
+func noEffect() webhook.ImportEffect {
+	return webhook.ImportEffect{Changed: []string{}, Kept: []string{}}
+}
+
 // importEdit returns the edit that an import makes, which notes in result the fields that it changes and keeps.
-func (c Caller) importEdit(request webhook.EndpointImport, result *webhook.ImportedEndpoint) store.EndpointEdit {
+func (c Caller) importEdit(request webhook.EndpointImport, result *webhook.ImportEffect) store.EndpointEdit {
 	request = request.KeepingDefaults(c.Defaults())
 	return func(before store.EndpointConfig) (after store.EndpointConfig, err error) {
 		set := webhook.EndpointFields()

@@ -58,11 +58,11 @@ func TestImportCommitsInStepsAndARerunChangesNothing(t *testing.T) {
 		audited := func() int {
 			return len(ok(f.SearchAudit(ctx, shop.Env, webhook.AuditFilter{Paging: webhook.Paging{Limit: 200}}))(f).Data)
 		}
-		f.want(fmt.Sprint(imported(true)), "64 0")
-		f.want(fmt.Sprint(imported(false)), "64 2")
-		f.want(audited(), 64)
+		f.want(fmt.Sprint(imported(true)), "128 0")
+		f.want(fmt.Sprint(imported(false)), "128 2")
+		f.want(audited(), 128)
 		f.want(fmt.Sprint(imported(false)), "0 2")
-		f.want(audited(), 64)
+		f.want(audited(), 128)
 	})
 }
 

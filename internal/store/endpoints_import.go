@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
@@ -11,7 +12,7 @@ import (
 
 // importStep is how many endpoints one transaction imports. Other tenants' events wait for it, so it is kept to a few
 // milliseconds.
-const importStep = 32
+const importStep = 64
 
 // ImportRow is one of the endpoints that an operator imports together.
 type ImportRow struct {
@@ -48,14 +49,17 @@ func (s *Store) ImportEndpoints(ctx context.Context, rows []*ImportRow, dryRun b
 		lane := LaneOfTenant(row.Act.Tenant)
 		byLane[lane] = append(byLane[lane], row)
 	}
-	// The random order of a map keeps requests that run at once from queueing for the same lanes.
-	for lane, rows := range byLane {
-		for step := range slices.Chunk(rows, importStep) {
-			if err := importTogether(step, func() error {
-				return s.Write(ctx, lane, func(t *Txn) error { return t.importRows(step) })
-			}); err != nil {
-				return err
-			}
+	// A step is filled from the next lane, since small commits spend most of their time waiting for the disk. The random
+	// order of a map keeps requests that run at once from queueing for the same lanes.
+	for step := range slices.Chunk(slices.Concat(slices.Collect(maps.Values(byLane))...), importStep) {
+		var lanes Lanes
+		for _, row := range step {
+			lanes |= LaneOfTenant(row.Act.Tenant)
+		}
+		if err := importTogether(step, func() error {
+			return s.Write(ctx, lanes, func(t *Txn) error { return t.importRows(step) })
+		}); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -51,9 +51,9 @@ func SettingNames(meets func(Setting) bool) (names []string) {
 }
 
 // EndpointFields names all that can be set on an endpoint, which is its settings and its secret.
-func EndpointFields() []string {
-	return slices.Sorted(slices.Values(append(SettingNames(func(Setting) bool { return true }), "secret")))
-}
+func EndpointFields() []string { return slices.Clone(endpointFields) }
+
+var endpointFields = slices.Sorted(slices.Values(append(SettingNames(func(Setting) bool { return true }), "secret")))
 
 // or takes from defaults each field that is unset. An empty list is set, since it can mean none, as in a schedule.
 func (s EndpointSettings) or(defaults EndpointSettings) EndpointSettings {

@@ -25,9 +25,14 @@ type EndpointImport struct {
 // ImportedEndpoint is what an import did to an endpoint or, in a dry run, would do.
 type ImportedEndpoint struct {
 	Endpoint *Endpoint `json:"endpoint,omitzero" doc:"The endpoint afterwards. Left out if it has been deleted, and stays so."`
-	Created  bool      `json:"created" doc:"The endpoint is new."`
-	Changed  []string  `json:"changed" doc:"The fields that changed in an endpoint that existed."`
-	Kept     []string  `json:"kept" doc:"The fields that differ from the import's and stay, since no import set them last."`
+	ImportEffect
+}
+
+// ImportEffect is what an import changes.
+type ImportEffect struct {
+	Created bool     `json:"created" doc:"The endpoint is new."`
+	Changed []string `json:"changed" doc:"The fields that changed in an endpoint that existed."`
+	Kept    []string `json:"kept" doc:"The fields that differ from the import's and stay, since no import set them last."`
 }
 
 // MaxImportBatch is how many endpoints one request can import.
@@ -52,7 +57,27 @@ type ImportedBatch struct {
 
 // ImportOutcome is what became of one endpoint of an ImportBatch.
 type ImportOutcome struct {
-	Imported *ImportedEndpoint `json:"imported,omitzero" doc:"Without a secret or health. If it is left out, import that endpoint by itself, which succeeds or names the fault."`
+	Imported *ImportSummary `json:"imported,omitzero" doc:"If it is left out, import that endpoint by itself, which succeeds or names the fault."`
+}
+
+// ImportSummary is the part of an ImportedEndpoint that a batch answers with. Whole endpoints, with every default,
+// would take longer to write and read than to store.
+type ImportSummary struct {
+	Endpoint *EndpointSummary `json:"endpoint,omitzero" doc:"Left out if it has been deleted, and stays so."`
+	ImportEffect
+}
+
+// EndpointSummary is the part of an Endpoint that says which events go where.
+type EndpointSummary struct {
+	URL        string         `json:"url" doc:"Where its webhooks go, with credentials masked."`
+	Status     EndpointStatus `json:"status" enum:"active,paused,disabled" doc:"The endpoint's status."`
+	EventTypes []string       `json:"event_types" doc:"The types that it takes. Empty for all."`
+	Warnings   []Warning      `json:"warnings" doc:"Settings that were accepted but probably cannot work."`
+}
+
+// Summary returns that part.
+func (e Endpoint) Summary() EndpointSummary {
+	return EndpointSummary{e.URL, e.Status, e.EventTypes, e.Warnings}
 }
 
 // Overwrite names what an import may undo.

@@ -15,34 +15,57 @@ const shortTimeout = Duration(500 * time.Millisecond)
 
 // doubtfulURLs are signs that a URL was copied wrongly. Each can be meant, so none is refused.
 var doubtfulURLs = []struct {
-	sign   *regexp.Regexp
+	sign   func(address string) bool
 	phrase string
 }{
+	{endsWithPunctuation, "ends with punctuation, which may belong to the sentence that it was copied from"},
+	{matching(`&amp;`, "&"), "has &amp;, which is how HTML writes &"},
+	{matching(`(?i)(\{|%7B)\w+(\}|%7D)`, "{", "%7"), "has a placeholder in braces, which is sent as it stands"},
 	{
-		regexp.MustCompile(`[.,;:]$|^[^(]*\)$|^[^[]*\]$|^[^']*'$|%60$`),
-		"ends with punctuation, which may belong to the sentence that it was copied from",
-	},
-	{regexp.MustCompile(`&amp;`), "has &amp;, which is how HTML writes &"},
-	{regexp.MustCompile(`(?i)(\{|%7B)\w+(\}|%7D)`), "has a placeholder in braces, which is sent as it stands"},
-	{
-		regexp.MustCompile(`^[^?]*/\.\.?(/|\?|$)`),
+		matching(`^[^?]*/\.\.?(/|\?|$)`, "/."),
 		"has . or .. in its path, which is sent as it stands, unlike in a browser",
 	},
 	{
-		regexp.MustCompile(`^\w+://[^/?]*/[^?]*([&;]|%3[Ff])\w+(=|%3[Dd])`),
+		matching(`^\w+://[^/?]*/[^?]*([&;]|%3[Ff])\w+(=|%3[Dd])`, "&", ";", "%3"),
 		"has parameters in its path; a query starts with ?",
 	},
-	{regexp.MustCompile(`^\w+://[^?]*[^/?]https?://`), "has a second URL in its path, as if it was pasted twice"},
-	{regexp.MustCompile(`\s|%20($|\?)`), "has a space in it, which is sent as %20"},
-	{regexp.MustCompile(`#`), "has a #, and what follows that is never sent"},
-	{regexp.MustCompile(`[:=]` + Mask + `($|[@&])`), "has the mask xxxxx in place of a secret; give the real one"},
+	{hasSecondURL, "has a second URL in its path, as if it was pasted twice"},
+	{matching(`\s|%20($|\?)`, " ", "\t", "\n", "\f", "\r", "%20"), "has a space in it, which is sent as %20"},
+	{matching(`#`, "#"), "has a #, and what follows that is never sent"},
+	{matching(`[:=]`+Mask+`($|[@&])`, Mask), "has the mask xxxxx in place of a secret; give the real one"},
+}
+
+// matching returns a test for a pattern, every match of which has one of some clues. Looking for those first is many
+// times faster, which counts since every endpoint of a list or an import is tested.
+func matching(pattern string, clues ...string) func(string) bool {
+	compiled := regexp.MustCompile(pattern)
+	return func(text string) bool {
+		return slices.ContainsFunc(clues, func(clue string) bool { return strings.Contains(text, clue) }) &&
+			compiled.MatchString(text)
+	}
+}
+
+// endsWithPunctuation does not count a bracket or a quotation mark that closes one of the URL's own.
+func endsWithPunctuation(address string) bool {
+	for _, pair := range []string{"()", "[]", "''"} {
+		if rest, closed := strings.CutSuffix(address, pair[1:]); closed {
+			return !strings.Contains(rest, pair[:1])
+		}
+	}
+	return strings.TrimRight(address, ".,;:") != address || strings.HasSuffix(address, "%60")
+}
+
+var secondURL = regexp.MustCompile(`^\w+://[^?]*[^/?]https?://`)
+
+func hasSecondURL(address string) bool {
+	return strings.Count(address, "://") > 1 && secondURL.MatchString(address)
 }
 
 // Warnings names the settings that are valid but probably cannot work. It takes them unmasked, and repeats no secret.
 func (s EndpointSettings) Warnings() []Warning {
 	warnings := []Warning{}
 	for _, doubt := range doubtfulURLs {
-		if doubt.sign.MatchString(s.URL) {
+		if doubt.sign(s.URL) {
 			warnings = append(warnings, Warn("url", doubt.phrase))
 		}
 	}

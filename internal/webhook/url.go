@@ -27,9 +27,8 @@ var (
 	errURLShape   = invalidURL("must be an http or https URL with a host, such as https://shop.example/webhooks")
 	errURLPort    = invalidURL("must have a port from 1 to 65535")
 
-	httpScheme  = regexp.MustCompile(`^(?i)https?://`)
-	hostName    = regexp.MustCompile(`^([\w-]{1,63}\.)*[\w-]{1,63}\.?$`)
-	numericHost = regexp.MustCompile(`(?i)(^|\.)(\d+|0x[\da-f]+)\.?$`)
+	httpScheme   = regexp.MustCompile(`^(?i)https?://`)
+	numericLabel = regexp.MustCompile(`^(?i:\d+|0x[\da-f]+)$`)
 	// straySpace matches a space in the host or the query, beside a slash, or before a second URL. Only one inside
 	// a segment of the path is likely to be meant.
 	straySpace = regexp.MustCompile(`^\w+://[^/]* |\?.* | [/?]|/ | .*://`)
@@ -122,6 +121,9 @@ func checkURLText(text string) error {
 }
 
 func isInvisible(r rune) bool {
+	if r <= unicode.MaxASCII {
+		return unicode.IsSpace(r)
+	}
 	const brailleBlank = '\u2800'
 	return r == brailleBlank ||
 		unicode.In(r, unicode.White_Space, unicode.Cf, unicode.Variation_Selector,
@@ -151,17 +153,27 @@ func asciiHost(host string) (string, error) {
 	if strings.ContainsFunc(host, func(r rune) bool { return r > unicode.MaxASCII }) {
 		host, err = idna.Lookup.ToASCII(host)
 	}
-	switch {
+	switch name := strings.TrimSuffix(host, "."); {
 	case err == nil && host == "":
 		return "", errURLShape
-	case err != nil || !hostName.MatchString(host):
+	case err != nil || !isHostName(name):
 		return "", invalidURL(
 			"has a host name that DNS does not allow; use letters, digits and hyphens, between single dots")
-	case numericHost.MatchString(host):
+	case numericLabel.MatchString(name[strings.LastIndexByte(name, '.')+1:]):
 		return "", invalidURL(
 			"has a host that is neither a name nor an address of four numbers from 0 to 255, without leading zeros")
 	}
 	return host, nil
+}
+
+func isHostName(name string) bool {
+	const longestLabel = 63
+	for label := range strings.SplitSeq(name, ".") {
+		if len(label) > longestLabel || !Spelling("_-").Allows(label) {
+			return false
+		}
+	}
+	return true
 }
 
 // invalidURL returns a refusal whose message is not a format string, since many of these messages have a percent sign.

@@ -30,7 +30,11 @@ func ResolveURL(given, stored string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if parsed, err = ParseURL("url", parsed.String()); err != nil {
+	unmasked := parsed.String()
+	if unmasked == given { // This very text has been checked above.
+		return given, nil
+	}
+	if parsed, err = ParseURL("url", unmasked); err != nil {
 		return "", err
 	}
 	return parsed.String(), nil

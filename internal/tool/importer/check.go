@@ -23,7 +23,7 @@ func (im *Importer) check(ctx context.Context, plan *Plan) error {
 	}
 	entries := plan.goodEntries()
 	settings := func(e *entry) webhook.EndpointImport { return plan.beforeItsAdditions(e.request()) }
-	took := func(e *entry, outcome webhook.ImportedEndpoint, err error) error {
+	took := func(e *entry, outcome webhook.ImportSummary, err error) error {
 		e.outcome = outcome
 		if refusal, ok := errors.AsType[*client.Error](err); ok && isAboutTheInput(err) {
 			e.faults = append(e.faults, refusal.Detail)
@@ -95,22 +95,22 @@ func findRepeats(entries []*entry) {
 // checkNeighbours finds the faults that concern several endpoints of one tenant, which the server's check of each
 // endpoint by itself cannot see.
 func (im *Importer) checkNeighbours(entries []*entry) {
-	after := map[string]map[string]webhook.EndpointSettings{} // by tenant and id
-	put := func(name Name, settings webhook.EndpointSettings) {
+	after := map[string]map[string]webhook.EndpointSummary{} // by tenant and id
+	put := func(name Name, settings webhook.EndpointSummary) {
 		if after[name.Tenant] == nil {
-			after[name.Tenant] = map[string]webhook.EndpointSettings{}
+			after[name.Tenant] = map[string]webhook.EndpointSummary{}
 		}
 		after[name.Tenant][name.ID] = settings
 	}
 	for name, endpoint := range im.stored {
-		put(name, endpoint.EndpointSettings)
+		put(name, endpoint.Summary())
 	}
 	for _, e := range entries {
 		if e.good() && !im.exists(e.Name) && len(after[e.Tenant]) >= webhook.MaxEndpoints {
 			e.fail(fmt.Errorf("the tenant would have over %d endpoints", webhook.MaxEndpoints))
 		}
 		if e.good() {
-			put(e.Name, e.outcome.Endpoint.EndpointSettings)
+			put(e.Name, *e.outcome.Endpoint)
 		}
 	}
 	sharing := byDestination(after)
@@ -130,7 +130,7 @@ func (im *Importer) checkNeighbours(entries []*entry) {
 type destination struct{ tenant, url string }
 
 // byDestination groups the ids of endpoints, so that each is compared only with those that have its URL.
-func byDestination(all map[string]map[string]webhook.EndpointSettings) map[destination][]string {
+func byDestination(all map[string]map[string]webhook.EndpointSummary) map[destination][]string {
 	ids := map[destination][]string{}
 	for tenant, endpoints := range all {
 		for id, settings := range endpoints {
@@ -142,7 +142,7 @@ func byDestination(all map[string]map[string]webhook.EndpointSettings) map[desti
 }
 
 // twinsOf returns those of the endpoints with the same URL that send some of the same types there.
-func twinsOf(id string, sameURL []string, all map[string]webhook.EndpointSettings) (twins []string) {
+func twinsOf(id string, sameURL []string, all map[string]webhook.EndpointSummary) (twins []string) {
 	own := all[id]
 	covers := func(filters, others []string) bool {
 		return len(filters) == 0 || slices.ContainsFunc(others, func(name string) bool {

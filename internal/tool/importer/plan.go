@@ -24,9 +24,9 @@ type Plan struct {
 // An entry is one endpoint of the input.
 type entry struct {
 	record
-	place    string                   // where the input has it, such as "line 7"
-	cleared  []string                 // the fields that the input has as empty, and does not just leave out
-	outcome  webhook.ImportedEndpoint // what the server would do with it and, once it is stored, has done
+	place    string                // where the input has it, such as "line 7"
+	cleared  []string              // the fields that the input has as empty, and does not just leave out
+	outcome  webhook.ImportSummary // what the server would do with it and, once it is stored, has done
 	faults   []string
 	warnings []string
 	repeated bool // an earlier entry says the same

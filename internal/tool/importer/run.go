@@ -82,7 +82,7 @@ func (im *Importer) storeEndpoints(ctx context.Context, entries []*entry, report
 	}
 	err := im.send(ctx, unsent, pass{
 		verb: "imported", settings: (*entry).request, inOrder: isExport,
-		took: func(e *entry, outcome webhook.ImportedEndpoint, err error) error {
+		took: func(e *entry, outcome webhook.ImportSummary, err error) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", e.place, err)
 			}

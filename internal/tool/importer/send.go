@@ -19,7 +19,7 @@ type pass struct {
 	settings    func(*entry) webhook.EndpointImport
 	inOrder     bool // A batch waits for the one before it.
 	// took is told each endpoint's outcome or error, from several goroutines. An error that it returns ends the pass.
-	took func(*entry, webhook.ImportedEndpoint, error) error
+	took func(*entry, webhook.ImportSummary, error) error
 }
 
 // send makes a pass over some entries, in batches.
@@ -75,7 +75,7 @@ func (im *Importer) sendBatch(ctx context.Context, entries []*entry, requests []
 	}
 	for _, i := range left {
 		e := entries[i]
-		outcome, err := call[webhook.ImportedEndpoint](ctx, im, http.MethodPut,
+		outcome, err := call[webhook.ImportSummary](ctx, im, http.MethodPut,
 			client.Tenant(e.Tenant, "endpoints", e.ID, "import")+p.query, requests[i].EndpointImport)
 		if err := p.took(e, outcome, err); err != nil {
 			return err
