@@ -81,11 +81,12 @@ func timeHistory(f *fixture, size int) {
 	recovery.Include = []webhook.Inclusion{webhook.IncludeDelivered}
 	f.time("counting one with inclusions", 1, func() { ok(f.Recover(ctx, act, "ep", recovery, nil))(f) })
 	f.time("counting a retraction", 1, func() { f.retract(webhook.RetractionRequest{DryRun: true}) })
-	small := merchants("small", 0, 1)
+	small := merchants("small", 0, 3)
 	f.addToEach(small, "ep", webhook.EndpointSettings{})
 	f.publishToEach(small, "pay:1", 200)
-	f.time("deleting a small tenant", 1, func() {
+	f.time("deleting a small tenant", len(small), func() {
 		f.must(f.DeleteTenant(ctx, Action{Tenant: small[0]}))
+		small = small[1:]
 		f.finishJobs()
 	})
 }
