@@ -20,6 +20,8 @@ import (
 type Streams struct {
 	In       io.Reader
 	Out, Err io.Writer
+	// OwnsProcess is set if nothing else runs in the process, so that a command may tune Go's runtime to its work.
+	OwnsProcess bool
 }
 
 // The exit codes other than success.

@@ -54,7 +54,7 @@ func (u terminalUser) typing(input string) terminalUser {
 func (u terminalUser) run(command string, more ...string) (code int, stdout, stderr string) {
 	var out, errs bytes.Buffer
 	code = Run(u.t.Context(), slices.Concat(strings.Fields(command), more, u.flags),
-		Streams{strings.NewReader(u.input), &out, &errs})
+		Streams{In: strings.NewReader(u.input), Out: &out, Err: &errs})
 	return code, out.String(), errs.String()
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -47,6 +48,11 @@ func (c *eventsTailCommand) Run(ctx context.Context, s *session) error {
 	hasStart := feed.after != "" || feed.since != ""
 	if handler != nil {
 		defer handler.Close()
+		if s.OwnsProcess {
+			// One request is open at a time, and net/http passes it between three goroutines. Waking another thread for
+			// each of those steps would take a quarter of the time.
+			runtime.GOMAXPROCS(1)
+		}
 		return (&relay{feed: feed, handler: handler, tries: c.Tries, wait: waitFor}).run(ctx, hasStart)
 	}
 	if !hasStart {

@@ -11,6 +11,9 @@ import (
 // tabs and changes of writing direction become Go escapes, such as \x1b and \n; bytes that are
 // not UTF-8 become U+FFFD.
 func Safe(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var safe strings.Builder
 	for _, r := range text {
 		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
