@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/bug"
@@ -36,11 +37,24 @@ func (RealWorld) Now() time.Time { return time.Now() }
 
 // At implements World.
 func (RealWorld) At(at time.Time, work func()) {
-	if wait := time.Until(at); wait > 0 {
-		time.AfterFunc(wait, work)
-	} else {
-		go work()
+	run := func() {
+		growStack()
+		work()
 	}
+	if wait := time.Until(at); wait > 0 {
+		time.AfterFunc(wait, run)
+	} else {
+		go run()
+	}
+}
+
+// growStack gives a new goroutine, in one step, the stack that an attempt or a round needs. Go would double it several
+// times on the way, and adjust every frame each time, which cost a twentieth of an event's CPU time.
+//
+//go:noinline
+func growStack() {
+	var room [10 << 10]byte
+	runtime.KeepAlive(&room)
 }
 
 // Send implements World.
