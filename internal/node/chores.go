@@ -55,7 +55,7 @@ func (n *Node) planChores() {
 		{name: "publish notices", every: every, run: l.PublishNotices},
 		n.poll,
 		{name: "find due lookups", every: every, run: once(n.pollSources)},
-		{name: "save counts", every: 4 * every, run: once(l.SaveTallies)},
+		{name: "save counts", every: 4 * every, run: once(l.SaveDueTallies)},
 		{name: "note which keys are used", every: 4 * every, run: once(l.SaveKeyUses)},
 		{name: "apply retention", every: min(n.Retention/4, 10*every), run: func(ctx context.Context) (bool, error) {
 			return runner.Retain(ctx, n.Retention)

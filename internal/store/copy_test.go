@@ -53,6 +53,7 @@ func (f *fixture) fillEveryTable() {
 		t.Exec("INSERT INTO erasures_due (seq) VALUES (1)")
 		t.Exec("INSERT INTO usage_start (id, at) VALUES (0, 1)")
 		t.apply(addUsage, database.Args{{202503, 1, 20250302, 1, 0, 0, 0, 0}})
+		t.apply(insertUsageBatches, database.Args{{1, 0, encodeUsage(make([]usageEntry, 1))}})
 		t.raiseMisfit(misfitKey{reference: "order-3", kind: webhook.ProblemOrderOverpaid}, 1)
 		return nil
 	}))

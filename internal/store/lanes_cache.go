@@ -27,6 +27,7 @@ type laneRow struct {
 	fanOuts               int
 	owner, ownedUntil     int64
 	recentUsage           []byte
+	usageBatch            int64
 }
 
 // lane is a lane's row as this process last saw it, and what it has read of the lane's tenants.

@@ -11,7 +11,7 @@ import (
 
 const (
 	laneColumns = "lane, schema_version, last_stamp, revision, written_at, ahead_from, ahead_until, fan_outs, owner, owned_until, " +
-		"queues_revision, in_flight, recent_usage"
+		"queues_revision, in_flight, recent_usage, usage_batch"
 	endpointColumns = "e.ref, e.ahead, e.tenant, t.id, e.id, e.config, e.deleted_at"
 	queueColumns    = `q.endpoint, q.waiting, q.head_at, q.next_attempt_at, q.wake_at, q.gone, q.failing_since,
 		q.last_failure, q.report_at, q.throttle, q.alarmed, q.last_failed_at, q.failing_for`
@@ -282,14 +282,16 @@ var updateQueues = database.Bulk{
 
 var updateLanes = database.Bulk{
 	SQLite: `UPDATE lanes SET last_stamp = ?, revision = ?, written_at = ?, ahead_from = ?, ahead_until = ?,
-		fan_outs = ?, owner = ?, owned_until = ?, queues_revision = ?, in_flight = ?, recent_usage = ? WHERE lane = ?`,
+		fan_outs = ?, owner = ?, owned_until = ?, queues_revision = ?, in_flight = ?, recent_usage = ?,
+		usage_batch = ? WHERE lane = ?`,
 	Postgres: `UPDATE lanes l SET last_stamp = a.last_stamp, revision = a.revision, written_at = a.written_at,
 		ahead_from = a.ahead_from, ahead_until = a.ahead_until, fan_outs = a.fan_outs, owner = a.owner,
 		owned_until = a.owned_until, queues_revision = a.queues_revision,
-		in_flight = a.in_flight, recent_usage = a.recent_usage, generation = l.generation + ` + generationIncrement + `
+		in_flight = a.in_flight, recent_usage = a.recent_usage, usage_batch = a.usage_batch,
+		generation = l.generation + ` + generationIncrement + `
 		FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[],
-		$8::bigint[], $9::bigint[], $10::bytea[], $11::bytea[], $12::bigint[])
+		$8::bigint[], $9::bigint[], $10::bytea[], $11::bytea[], $12::bigint[], $13::bigint[])
 		AS a(last_stamp, revision, written_at, ahead_from, ahead_until, fan_outs, owner, owned_until,
-		queues_revision, in_flight, recent_usage, lane),
+		queues_revision, in_flight, recent_usage, usage_batch, lane),
 		LATERAL (SELECT ctid FROM lanes WHERE lane = a.lane` + newest + ") found WHERE l.ctid = found.ctid",
 }

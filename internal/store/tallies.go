@@ -62,6 +62,7 @@ type tallies struct {
 	activity map[activityKey][attemptFailed + 1]int64
 	refusals map[refusalKey]webhook.Refusal
 	signed   map[stamp.Stamp]signedTally // by source
+	turn     int
 }
 
 func (s *Store) observe(now time.Time, observations []Observation) {
@@ -118,21 +119,40 @@ var addActivity = database.Bulk{
 		", generation = activity.generation + " + generationIncrement,
 }
 
+// When more than crowdOfTallies tenants have counts, they take tallyTurns turns to be written. Writing all each time
+// would come to a row for every other event.
+const (
+	crowdOfTallies = 256
+	tallyTurns     = 8
+)
+
 // SaveTallies writes the counts that have gathered. If it fails they are lost.
-func (s *Store) SaveTallies(ctx context.Context) error {
+func (s *Store) SaveTallies(ctx context.Context) error { return s.saveTallies(ctx, false) }
+
+// SaveDueTallies is SaveTallies for a timer. It leaves the tenants of a crowd whose turn has not come.
+func (s *Store) SaveDueTallies(ctx context.Context) error { return s.saveTallies(ctx, true) }
+
+func (s *Store) saveTallies(ctx context.Context, inTurns bool) error {
 	var activity, refusals database.Args
 	s.tallies.Lock()
+	inTurns = inTurns && len(s.tallies.activity) > crowdOfTallies
+	s.tallies.turn = (s.tallies.turn + 1) % tallyTurns
 	// No lane is locked, so every node takes the rows in one order, which rules deadlocks out.
 	for _, key := range slices.SortedFunc(maps.Keys(s.tallies.activity), activityKey.compare) {
+		isTotal := key.tenant == stamp.At(key.tenant.Env(), 0)
+		if inTurns && !isTotal && key.tenant.Lane()%tallyTurns != s.tallies.turn {
+			continue
+		}
 		counts := s.tallies.activity[key]
 		activity.Add(key.tenant, key.hour, counts[EventAccepted], counts[AttemptSucceeded], counts[attemptFailed])
+		delete(s.tallies.activity, key)
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(s.tallies.refusals), refusalKey.compare) {
 		refusal := s.tallies.refusals[key]
 		refusals.Add(key.source, key.cause, refusal.Count, refusal.LastAt.Std().UnixMicro(), refusal.Detail)
 	}
 	signed := s.tallies.signed
-	s.tallies.activity, s.tallies.refusals, s.tallies.signed = nil, nil, nil
+	s.tallies.refusals, s.tallies.signed = nil, nil
 	s.tallies.Unlock()
 	if len(activity)+len(refusals)+len(signed) == 0 {
 		return nil

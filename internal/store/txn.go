@@ -81,7 +81,7 @@ func (s *Store) begin(ctx context.Context, lanes Lanes, patience time.Duration) 
 		var inFlight []byte
 		err := row.Scan(&number, &version, &stored.lastStamp, &stored.revision, &stored.writtenAt, &stored.aheadFrom,
 			&stored.aheadUntil, &stored.fanOuts, &stored.owner, &stored.ownedUntil, &stored.queuesRevision, &inFlight,
-			&stored.recentUsage)
+			&stored.recentUsage, &stored.usageBatch)
 		if err == nil {
 			s.lanes[number].refresh(stored, inFlight)
 		}
@@ -116,7 +116,9 @@ func (t *Txn) commit() error {
 		t.noteDamage(q)
 	}
 	t.saveMishaps()
-	t.saveUsage()
+	if err := t.saveUsage(); err != nil {
+		return err
+	}
 	due := t.saveQueues()
 	if t.wrote {
 		t.saveLanes()
@@ -152,7 +154,7 @@ func (t *Txn) saveLanes() {
 		}
 		l.takeOwnership(t.store.node, t.Now)
 		rows.Add(l.lastStamp, l.revision, l.writtenAt, l.aheadFrom, l.aheadUntil, l.fanOuts, l.owner, l.ownedUntil,
-			l.queuesRevision, l.inFlight.encode(), l.recentUsage, number)
+			l.queuesRevision, l.inFlight.encode(), l.recentUsage, l.usageBatch, number)
 	}
 	t.apply(updateLanes, rows)
 }

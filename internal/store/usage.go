@@ -103,19 +103,15 @@ func (q UsageQuery) formerID() string {
 	return ""
 }
 
-// usageEntries adds up the table's rows and the lanes' recent counts that follow a key. Only a page of them is sure
+// usageEntries adds up the rows, batches and recent counts that follow a key. Only a page of them is sure
 // to be whole; any further ones show that there is a next page.
 func (r *Reader) usageEntries(q UsageQuery, month int64, after usageKey) (entries []usageEntry, _ error) {
 	tenants, err := r.usageTenants(q)
 	if err != nil {
 		return nil, err
 	}
-	err = r.Query(func(row database.Row) error {
-		var recent []byte
-		err := row.Scan(&recent)
-		entries = appendUsage(entries, recent)
-		return err
-	}, "SELECT recent_usage FROM "+r.laneRows())
+	err = r.Query(collectUsage(&entries),
+		"SELECT counts FROM usage_batches UNION ALL SELECT recent_usage FROM "+r.laneRows())
 	if err != nil {
 		return nil, err
 	}

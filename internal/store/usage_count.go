@@ -13,10 +13,15 @@ import (
 
 // People bill from the usage, so each count commits with what it counts, and no crash or second node can lose or
 // repeat it. That needs no statement of its own: the counts go into the lane's row, which every commit writes anyway.
-// Only a lane that has gathered those of many tenants or days hands them over to the table usage_days.
+// A lane that has gathered those of many tenants or days stores them as one batch, and many batches are added to the
+// table usage_days together. With thousands of tenants, each event would otherwise update that table twice.
 
-// maxRecentUsage is how many entries a lane's row holds. It keeps the row to a few hundred bytes.
-const maxRecentUsage = 16
+const (
+	// maxRecentUsage is how many entries a lane's row holds. It keeps the row to a few hundred bytes.
+	maxRecentUsage = 16
+	// usageBatches is how many batches are added up together. More would delay the round that does it.
+	usageBatches = 64
+)
 
 // usageDay is a day in UTC, as in 20270131.
 type usageDay int64
@@ -80,7 +85,7 @@ func sumUsage(entries []usageEntry) []usageEntry {
 	return sums
 }
 
-// encodeUsage writes the column recent_usage of a lane.
+// encodeUsage writes a batch, or the column recent_usage of a lane.
 func encodeUsage(entries []usageEntry) []byte {
 	const usualSize = 24
 	stored := make([]byte, 0, usualSize*len(entries))
@@ -122,29 +127,62 @@ func (t *Txn) usageOf(tenant stamp.Stamp, event stamp.Timed) *usageEntry {
 }
 
 // saveUsage adds the transaction's counts to the lanes' rows, which saveLanes then writes.
-func (t *Txn) saveUsage() {
+func (t *Txn) saveUsage() error {
 	for _, change := range t.Rules.Recounts {
 		d := change.Delivery
 		e := t.usageOf(d.Queue.Tenant, stamp.Timed{Stamp: d.Event, Ahead: d.Ahead})
 		e.deliveries[change.From]--
 		e.deliveries[change.To]++
 	}
-	var rows database.Args
-	for _, entries := range t.usage {
+	var batches database.Args
+	for number, entries := range t.usage {
 		if len(entries) == 0 {
 			continue
 		}
 		l := t.lane(entries[0].tenant)
-		if entries = sumUsage(appendUsage(entries, l.recentUsage)); len(entries) > maxRecentUsage {
-			for _, e := range entries {
-				f := e.figures()
-				rows.Add(e.day.month(), e.tenant, e.day, *f[0], *f[1], *f[2], *f[3], *f[4])
-			}
-			entries = nil
+		entries = sumUsage(appendUsage(entries, l.recentUsage))
+		if l.recentUsage = encodeUsage(entries); len(entries) <= maxRecentUsage {
+			continue
 		}
-		l.recentUsage = encodeUsage(entries)
+		if (l.usageBatch+1)%usageBatches != 0 {
+			batches.Add(number, l.usageBatch, l.recentUsage)
+		} else if err := t.addUpUsage(number, l.usageBatch+1-usageBatches, entries); err != nil {
+			return err
+		}
+		l.recentUsage, l.usageBatch = []byte{}, l.usageBatch+1
+	}
+	t.apply(insertUsageBatches, batches)
+	return nil
+}
+
+// addUpUsage moves a lane's batches into usage_days, together with some further entries. It is given the number of the
+// first, so that PostgreSQL need not pass the removed ones that an open snapshot keeps.
+func (t *Txn) addUpUsage(lane int, first int64, entries []usageEntry) error {
+	err := t.Query(collectUsage(&entries),
+		"DELETE FROM usage_batches WHERE lane = $1 AND number >= $2 RETURNING counts", lane, first)
+	var rows database.Args
+	for _, e := range sumUsage(entries) {
+		f := e.figures()
+		rows.Add(e.day.month(), e.tenant, e.day, *f[0], *f[1], *f[2], *f[3], *f[4])
 	}
 	t.apply(addUsage, rows)
+	return err
+}
+
+// collectUsage reads rows whose one column encodeUsage has written.
+func collectUsage(entries *[]usageEntry) database.Scanner {
+	return func(row database.Row) error {
+		var stored []byte
+		err := row.Scan(&stored)
+		*entries = appendUsage(*entries, stored)
+		return err
+	}
+}
+
+var insertUsageBatches = database.Bulk{
+	SQLite: "INSERT INTO usage_batches (lane, number, counts) VALUES (?, ?, ?)",
+	Postgres: `INSERT INTO usage_batches (lane, number, counts)
+		SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bytea[])`,
 }
 
 const addToUsage = ` DO UPDATE SET accepted = u.accepted + excluded.accepted, pending = u.pending + excluded.pending,

@@ -45,7 +45,10 @@ func (f *fixture) wantUsage(figures string) {
 }
 
 // handOverUsage moves the recent counts of the shop's lane to the table.
-func (f *fixture) handOverUsage() { f.publishToEach(laneMates(maxRecentUsage+1), "a", 200) }
+func (f *fixture) handOverUsage() {
+	f.tamper("UPDATE lanes SET usage_batch = $1", usageBatches-1)
+	f.publishToEach(laneMates(maxRecentUsage+1), "a", 200)
+}
 
 func TestUsageCountsEachDeliveryOnceOnItsEventsDay(t *testing.T) {
 	onBoth(t, func(f *fixture) {
@@ -181,7 +184,7 @@ func TestUsageSurvivesANodeAndCountsNothingTwice(t *testing.T) {
 
 func TestNodesAddToTheSameUsageDuringABackup(t *testing.T) {
 	t.Parallel()
-	const each = 60
+	const each = 2 * usageBatches
 	f, tenants := newFixture(t, testdb.Database(t)), laneMates(maxRecentUsage+1)
 	execOn(t, connectTo(t, f.db), "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
 	var nodes sync.WaitGroup
@@ -203,7 +206,7 @@ func TestNodesAddToTheSameUsageDuringABackup(t *testing.T) {
 	nodes.Wait()
 	f.want(f.count("usage_days"), len(tenants))
 	f.want(f.count(fmt.Sprint("usage_days WHERE accepted = ", 2*each)), len(tenants))
-	f.want(f.count("usage_days WHERE generation > 0") > 0, true)
+	f.want(f.count("usage_batches"), 0)
 }
 
 func TestUsageOfThousandsOfTenantsInPages(t *testing.T) {
@@ -224,7 +227,7 @@ func TestUsageOfThousandsOfTenantsInPages(t *testing.T) {
 			f.want(f.usage(filter), whole)
 		}
 		one := webhook.UsageFilter{Tenant: "e0030", Paging: webhook.Paging{Limit: 1}}
-		f.wantRowsAtMost(60, "two pages of one tenant", func() {
+		f.wantRowsAtMost(60+2*f.count("usage_batches"), "two pages of one tenant", func() {
 			f.want(f.usage(one), "[e0030 2025-03-02 2: 0 0 0 0 e0030 2025-03-03 1: 0 0 0 0]")
 		})
 		one.Totals = true
@@ -243,6 +246,21 @@ func TestUsageNeedsNoStatementOfItsOwn(t *testing.T) {
 		}
 		counted := appendUsage(nil, f.lanes[LaneOfTenant(shop).numbers()[0]].recentUsage)
 		f.want([]int64{counted[0].accepted, counted[0].deliveries[delivery.FigureAtOnce]}, "[50 50]")
+	})
+}
+
+func TestUsageOfManyTenantsIsAddedUpInBatches(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		tenants, last := laneMates(maxRecentUsage+1), usageBatches-1
+		for i, id := range numbered(usageBatches + 1) {
+			f.publishToEach(tenants, id, 200)
+			if i >= last-1 {
+				f.want(f.count("usage_days") > 0, i >= last)
+				f.want(f.count("usage_batches"), (i+1)%usageBatches)
+				f.want(f.usage(webhook.UsageFilter{Tenant: tenants[3].ID}),
+					fmt.Sprintf("[%s 2025-03-02 %d: 0 0 0 0]", tenants[3].ID, i+1))
+			}
+		}
 	})
 }
 

@@ -1,4 +1,4 @@
--- The figures for finance. A day's figures are its row here plus what its lane's row has yet to hand over.
+-- The figures for finance. A day's figures are its row here plus its lane's recent counts and batches.
 CREATE TABLE usage_days (
     month             BIGINT NOT NULL, -- as in 202701
     tenant            BIGINT NOT NULL,
@@ -12,6 +12,15 @@ CREATE TABLE usage_days (
     PRIMARY KEY (month, tenant, day{{if .Postgres}}, generation{{end}})
 ){{.Clustered}}{{if .Postgres}} WITH (fillfactor = 70){{end}};
 ALTER TABLE lanes ADD COLUMN recent_usage {{.Bytes}} NOT NULL DEFAULT {{if .Postgres}}''{{else}}x''{{end}};
+
+-- Counts that have outgrown a lane's row, until there are enough of them to be added to usage_days.
+CREATE TABLE usage_batches (
+    lane   BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    counts {{.Bytes}} NOT NULL,
+    PRIMARY KEY (lane, number)
+){{.Clustered}};
+ALTER TABLE lanes ADD COLUMN usage_batch BIGINT NOT NULL DEFAULT 0; -- the number of its next one
 
 -- The figure in which a delivery counts, as a delivery.Figure. Those of earlier releases count in none.
 ALTER TABLE deliveries ADD COLUMN figure INTEGER NOT NULL DEFAULT 0;
