@@ -60,3 +60,24 @@ func TestProblemsOfManyTenantsTakeNoMoreRoundTripsThanThoseOfFew(t *testing.T) {
 		})
 	}
 }
+
+func TestProblemsOfManySourcesTakeNoMoreRoundTripsThanThoseOfFew(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{})
+		queriesWith := func(ids []string, problems int) int {
+			for _, id := range ids {
+				_, claims := f.receive(f.addSource(id, lookups()), "1", "")
+				f.answer(200, claims...)
+			}
+			f.advance(time.Hour)
+			return f.counted.Queries(func() {
+				found := ok(f.Problems(ctx, everyTenant))(f)
+				f.want(len(found), problems)
+				f.want(found[0].Kind, webhook.ProblemNoPaymentIDs)
+			})
+		}
+		ids := numbered(12)
+		few := queriesWith(ids[:2], 2)
+		f.want(queriesWith(ids[2:], 12), few)
+	})
+}

@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -115,27 +117,34 @@ func (v *survey) lookForNamelessWebhooks(sources string) error {
 	latest := " FROM (SELECT seq - ahead AS at, resource_id FROM events" + v.IndexedBy("events_by_origin") +
 		fmt.Sprintf("WHERE tenant = s.tenant AND tenant > 0 AND source_id = s.id ORDER BY %s DESC LIMIT %d) e", seq, latestWebhooks)
 	nameless := "(SELECT CASE WHEN MAX(e.resource_id) = '' THEN MIN(e.at) ELSE 0 END" + latest + ")"
-	type suspect struct {
-		source, since stamp.Stamp
-		acknowledged  int64
-	}
-	var suspects []suspect
+	suspects := map[stamp.Stamp]suspicion{}
 	err := v.queryWithin(func(row database.Row) error {
-		var s suspect
-		err := row.Scan(&s.source, &s.since, &s.acknowledged)
-		suspects = append(suspects, s)
+		var source, since stamp.Stamp
+		var acknowledgedAt int64
+		err := row.Scan(&source, &since, &acknowledgedAt)
+		if at := since.Micros(); at <= v.cutoff() && at > acknowledgedAt {
+			suspects[source] = suspicion{since: at}
+		}
 		return err
 	}, "SELECT s.ref, "+nameless+", "+acknowledged(webhook.ProblemNoPaymentIDs)+sources+" AND r.enabled = 1 AND "+nameless+" > 0")
-	for _, s := range suspects {
-		if since := s.since.Micros(); err == nil && since <= v.cutoff() && since > s.acknowledged {
-			err = v.Query(v.scanSources(func(source *Source) {
-				if source.Damage == nil && catalog.KindOf(source.Config.Provider).Takes(provider.PaymentIDField) {
-					v.addAboutSource(source, webhook.ProblemNoPaymentIDs, since)
-				}
-			}), selectSources+" AND s.ref = $1", s.source)
+	return cmp.Or(err, v.confirm(webhook.ProblemNoPaymentIDs, suspects, func(source *Source) bool {
+		return catalog.KindOf(source.Config.Provider).Takes(provider.PaymentIDField)
+	}))
+}
+
+// suspicion is a problem that a source has if its sealed settings agree.
+type suspicion struct {
+	since   int64
+	details []string
+}
+
+// confirm reads the settings of all suspects in one round trip, and reports those for which the suspicion holds.
+func (v *survey) confirm(kind webhook.ProblemKind, suspects map[stamp.Stamp]suspicion, holds func(*Source) bool) error {
+	return v.QueryEach(v.scanSources(func(source *Source) {
+		if s := suspects[source.Ref]; source.Damage == nil && holds(source) {
+			v.addAboutSource(source, kind, s.since, s.details...)
 		}
-	}
-	return err
+	}), selectSources+" AND s.ref = $1", database.Each(slices.Sorted(maps.Keys(suspects))))
 }
 
 // lookForUnreadAmounts reports the sources whose amount_field finds nothing in one of their latest payments. A source
@@ -146,27 +155,19 @@ func (v *survey) lookForUnreadAmounts(sources string) error {
 		"WHERE tenant = s.tenant AND source_id = s.id AND seq <> 0 ORDER BY seq DESC LIMIT " + latestPayments + ") p " +
 		"WHERE p.state = 'paid' AND p.amount < 0 AND p.changed_at > " + acknowledged(webhook.ProblemAmountUnread) +
 		" ORDER BY p.seq LIMIT 1)"
-	type suspect struct {
-		source    stamp.Stamp
-		since     int64
-		paymentID string
-	}
-	var suspects []suspect
+	suspects := map[stamp.Stamp]suspicion{}
 	err := v.queryWithin(func(row database.Row) error {
-		var s suspect
-		err := row.Scan(&s.source, &s.since, &s.paymentID)
-		suspects = append(suspects, s)
+		var source stamp.Stamp
+		var since int64
+		var paymentID string
+		err := row.Scan(&source, &since, &paymentID)
+		suspects[source] = suspicion{since, []string{paymentID}}
 		return err
 	}, "SELECT s.ref, (SELECT p.changed_at"+unread+", (SELECT p.id"+unread+sources+
 		" AND r.enabled = 1 AND (SELECT p.changed_at"+unread+" > 0")
-	for i := 0; err == nil && i < len(suspects); i++ {
-		err = v.Query(v.scanSources(func(source *Source) {
-			if source.Damage == nil && webhook.ZeroIfNull(source.Config.Reconcile).AmountField != "" {
-				v.addAboutSource(source, webhook.ProblemAmountUnread, suspects[i].since, suspects[i].paymentID)
-			}
-		}), selectSources+" AND s.ref = $1", suspects[i].source)
-	}
-	return err
+	return cmp.Or(err, v.confirm(webhook.ProblemAmountUnread, suspects, func(source *Source) bool {
+		return webhook.ZeroIfNull(source.Config.Reconcile).AmountField != ""
+	}))
 }
 
 func (v *survey) addAboutSource(s *Source, kind webhook.ProblemKind, since int64, details ...string) {
