@@ -82,14 +82,7 @@ func (s *Store) startRecoveries(
 	if len(planned) == 0 {
 		return nil
 	}
-	endpoints, refs := map[stamp.Stamp]*Endpoint{}, database.Args{}
-	for _, plan := range planned {
-		refs.Add(plan.Subject)
-	}
-	err := s.list(ctx, func(r *Reader) error {
-		return r.QueryEach(r.scanEndpoints(func(e *Endpoint) { endpoints[e.Ref] = e }),
-			selectEndpoints+"e.ref = $1 AND e.deleted_at = 0", refs)
-	})
+	endpoints, err := s.endpointsOfPlans(ctx, planned)
 	planned = slices.DeleteFunc(planned, func(plan recoveryPlan) bool {
 		e := endpoints[plan.Subject]
 		return e == nil ||

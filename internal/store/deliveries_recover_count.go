@@ -148,17 +148,13 @@ func (r *Reader) resentCondition(job Job, from stamp.Stamp) (string, error) {
 
 // countIncluded walks the events as the plans' jobs will, so that the counts cannot differ from what those do.
 func (c recoveryCounter) countIncluded(ctx context.Context, plans []recoveryPlan) (bool, error) {
-	var e *Endpoint
+	endpoints, err := c.store.endpointsOfPlans(ctx, plans)
+	if err != nil {
+		return false, err
+	}
 	job := plans[0].Job
 	return c.inPieces(ctx, func(r *Reader) (bool, error) {
-		if e == nil {
-			err := r.Query(r.scanEndpoints(func(found *Endpoint) { e = found }), selectEndpoints+"e.ref = $1",
-				job.Subject)
-			if err != nil {
-				return false, err
-			}
-		}
-		if e != nil { // Otherwise its tenant has been removed meanwhile.
+		if e := endpoints[job.Subject]; e != nil { // Otherwise it has been deleted meanwhile.
 			found, err := r.nextIncluded(e, job)
 			plan := &plans[0]
 			plan.Unsent, plan.Delivered = plan.Unsent+len(found.unsent), plan.Delivered+len(found.delivered)
@@ -168,7 +164,7 @@ func (c recoveryCounter) countIncluded(ctx context.Context, plans []recoveryPlan
 			}
 		}
 		if plans = plans[1:]; len(plans) > 0 {
-			e, job = nil, plans[0].Job
+			job = plans[0].Job
 		}
 		return len(plans) == 0, nil
 	})

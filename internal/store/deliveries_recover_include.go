@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"encoding/binary"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 )
 
 // A recovery can include events that its endpoint never had, or has received. No index of deliveries finds the former,
-// and only its body tells whether an event may be sent, so such a recovery walks the tenant's events.
+// and only its body tells whether an event may be sent, so such a recovery walks the events.
 
 // includedBytes is after how much of the events' bodies a step reads no further one.
 const includedBytes = 8 << 20
@@ -76,13 +77,25 @@ func (p pastEvent) mayBeIncluded(e *Endpoint, job Job) bool {
 		webhook.MatchesType(e.InForce.EventTypes, p.eventType) && !p.isPostponedTo(e.Ref)
 }
 
-// pastEvents returns the first StepSize events of an endpoint's tenant in a span.
-func (r *Reader) pastEvents(e *Endpoint, within stamp.Span) (events []pastEvent, err error) {
-	streams, err := r.streams(e.TenantRef, "")
-	if err != nil {
-		return nil, err
+// pastEvents returns the first StepSize events in a job's span that its inclusions can concern. Those are all of the
+// tenant's if it includes unsent ones, and otherwise only those that the endpoint has received.
+func (r *Reader) pastEvents(e *Endpoint, job Job) (events []pastEvent, err error) {
+	var from, seq string
+	var args database.Args
+	if job.includes(webhook.IncludeUnsent) {
+		if args, err = r.streams(e.TenantRef, ""); err != nil {
+			return nil, err
+		}
+		seq = r.AsIndexed("e.seq")
+		from = "events e" + r.IndexedBy("events_by_origin") +
+			"LEFT JOIN deliveries d ON d.event = e.seq AND d.endpoint = $7 WHERE " + inStream
+		args = args.With(job.Rows.Low, job.Rows.High, StepSize, []byte{}, e.Ref)
+	} else {
+		seq = r.AsIndexed("d.event")
+		from = "deliveries d" + r.IndexedBy("deliveries_by_endpoint") + "CROSS JOIN events e " +
+			"WHERE d.endpoint = $1 AND d.state = $2 AND d.state <> 'sending' AND e.seq = d.event - 0"
+		args.Add(e.Ref, delivery.Succeeded, job.Rows.Low, job.Rows.High, StepSize, []byte{})
 	}
-	seq := r.AsIndexed("e.seq")
 	err = r.QueryEach(func(row database.Row) error {
 		var p pastEvent
 		err := row.Scan(&p.seq.Stamp, &p.seq.Ahead, &p.eventType, &p.sourceID, &p.size, &p.digest, &p.target,
@@ -91,10 +104,9 @@ func (r *Reader) pastEvents(e *Endpoint, within stamp.Span) (events []pastEvent,
 		return err
 	}, `SELECT e.seq, e.ahead, e.type, e.source_id, length(e.body), length(e.digest), length(e.target),
 		e.withdrawn, e.retraction, COALESCE(d.state, ''), COALESCE(d.attempts, 0),
-		COALESCE((SELECT f.endpoints FROM fan_outs f WHERE f.tenant = e.tenant AND f.event = e.seq), $7)
-		FROM events e`+r.IndexedBy("events_by_origin")+"LEFT JOIN deliveries d ON d.event = e.seq AND d.endpoint = $3 "+
-		"WHERE "+inStream+" AND "+seq+" >= $4 AND "+seq+" < $5 ORDER BY "+seq+" LIMIT $6",
-		streams.With(e.Ref, within.Low, within.High, StepSize, []byte{}))
+		COALESCE(CASE WHEN d.state IS NULL THEN
+			(SELECT f.endpoints FROM fan_outs f WHERE f.tenant = e.tenant AND f.event = e.seq) END, $6)
+		FROM `+from+" AND "+seq+" >= $3 AND "+seq+" < $4 ORDER BY "+seq+" LIMIT CAST($5 AS bigint)", args)
 	slices.SortFunc(events, func(a, b pastEvent) int { return cmp.Compare(a.seq.Stamp, b.seq.Stamp) })
 	return events[:min(len(events), StepSize)], err
 }
@@ -114,7 +126,7 @@ var selectBodiesInOrder = database.Bulk{
 // nextIncluded looks at a bounded number of the events that a job has yet to reach.
 func (r *Reader) nextIncluded(e *Endpoint, job Job) (included, error) {
 	found := included{delivered: map[stamp.Stamp]bool{}, end: job.Rows.High}
-	events, err := r.pastEvents(e, job.Rows)
+	events, err := r.pastEvents(e, job)
 	if err != nil {
 		return found, err
 	}
@@ -165,11 +177,15 @@ func recoverIncluded(t *Txn, job *Job, q *delivery.Queue) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	// The span has at most StepSize events, so this finds all of their deliveries.
 	list, err := t.nextDeliveries(job.Subject, stamp.Span{Low: job.Rows.Low, High: found.end},
 		slices.Concat(recoverable, []delivery.State{delivery.Succeeded})...)
 	if err != nil {
 		return false, err
+	}
+	// A span of received events can hold any number of missed ones. The step then ends where the list does.
+	if len(list) == StepSize && !job.includes(webhook.IncludeUnsent) {
+		found.end = list[StepSize-1].Event + 1
+		maps.DeleteFunc(found.delivered, func(seq stamp.Stamp, _ bool) bool { return seq >= found.end })
 	}
 	list = slices.DeleteFunc(list, func(d *delivery.Delivery) bool {
 		return d.State == delivery.Succeeded && !found.delivered[d.Event] ||

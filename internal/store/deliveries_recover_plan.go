@@ -26,6 +26,18 @@ func (p recoveryPlan) job() Job {
 // isEmpty reports whether the plan is known to have nothing to send.
 func (p recoveryPlan) isEmpty() bool { return p.Remaining+p.InFlight == 0 && !p.AtLeast }
 
+// endpointsOfPlans returns the endpoints of some plans by their stamps, except those that have been deleted.
+func (s *Store) endpointsOfPlans(ctx context.Context, plans []recoveryPlan) (map[stamp.Stamp]*Endpoint, error) {
+	endpoints, refs := map[stamp.Stamp]*Endpoint{}, database.Args{}
+	for _, plan := range plans {
+		refs.Add(plan.Subject)
+	}
+	return endpoints, s.list(ctx, func(r *Reader) error {
+		return r.QueryEach(r.scanEndpoints(func(e *Endpoint) { endpoints[e.Ref] = e }),
+			selectEndpoints+"e.ref = $1 AND e.deleted_at = 0", refs)
+	})
+}
+
 // recoveryJobs returns the job that a request asks for in each lane, without a subject. It ends at the lane's last
 // stamp, since a recovery leaves out the events that are accepted after its request.
 func (r *Reader) recoveryJobs(env webhook.Environment, request webhook.Recovery) (jobs []Job, err error) {
@@ -102,21 +114,25 @@ func (s *Store) planRecoveries(
 			"WHERE "+resentIfItFails+" AND d.event - d.ahead >= $1 AND d.event - d.ahead < $2 GROUP BY d.endpoint",
 			jobs[0].Times.Low, jobs[0].Times.High)
 	})
+	states := "'failed', 'waiting', 'held'"
+	if request.Includes(webhook.IncludeDelivered) {
+		states += ", 'succeeded'"
+	}
 	for read := endpointsAtOnce; err == nil && read == endpointsAtOnce; {
 		read = 0
 		err = s.list(ctx, func(r *Reader) error {
 			return r.Query(func(row database.Row) error {
 				var ref stamp.Stamp
-				var missed int
-				err := row.Scan(&ref, &missed)
+				var hasAny int
+				err := row.Scan(&ref, &hasAny)
 				read, left.Low = read+1, ref+1
 				plan := recoveryPlan{Job: jobs[ref.Lane()], InFlight: inFlight[ref]}
-				if plan.Subject = ref; missed+plan.InFlight > 0 || plan.Name != "" {
+				if plan.Subject = ref; hasAny+plan.InFlight > 0 || plan.includes(webhook.IncludeUnsent) {
 					planned[ref.Lane()] = append(planned[ref.Lane()], plan)
 				}
 				return err
 			}, "SELECT e.ref, COALESCE((SELECT 1 FROM deliveries d"+r.IndexedBy("deliveries_by_endpoint")+
-				`WHERE d.endpoint = e.ref AND d.state IN ('failed', 'waiting', 'held') AND d.state <> 'sending'
+				`WHERE d.endpoint = e.ref AND d.state IN (`+states+`) AND d.state <> 'sending'
 				ORDER BY d.state LIMIT 1), 0)
 				FROM endpoints e WHERE e.ref >= $1 AND e.ref < $2 AND e.deleted_at = 0 ORDER BY e.ref LIMIT $3`,
 				left.Low, left.High, endpointsAtOnce)

@@ -194,6 +194,37 @@ func TestRepeatedRecoveryOfAllSendsWhatWasDeliveredOnce(t *testing.T) {
 	})
 }
 
+func TestCountOfDeliveredEventsDoesNotReadThoseOfOtherEndpoints(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{EventTypes: []string{"payment.*"}})
+		f.answer(200, f.publish("had")...)
+		other := event("other")
+		other.Type = "order.created"
+		f.advance(time.Second)
+		f.commit(Round{Submissions: []*Submission{f.submission(other)}})
+		request := including(withDelivered)
+		request.DryRun = true
+		f.wantFlat(func() {
+			f.copyEvent("other", 2000)
+			f.publish("last")
+		}, func(s *Store) { f.want(ok(s.Recover(ctx, act, "ep", request, nil))(f).Delivered, 1) })
+	})
+}
+
+func TestRecoveryOfDeliveredEventsSkipsNoneOfTheMissedOnesBetweenThem(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", noRetry)
+		f.answer(200, f.publish("first")...)
+		f.answer(500, f.publish("failed")...)
+		f.copyEvent("failed", StepSize)
+		f.answer(200, f.publish("last")...)
+		f.setStatus(webhook.Paused)
+		f.want(ok(f.Recover(ctx, act, "ep", including(withDelivered), nil))(f).Deliveries, StepSize+3)
+		f.finishJobs()
+		f.want(ok(f.Overview(ctx, shop))(f).Backlog.Waiting, StepSize+3)
+	})
+}
+
 func TestRecoveryCountsInPiecesAndOutOfTimeStillSendsAll(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{Status: webhook.Disabled})

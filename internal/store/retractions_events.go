@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
@@ -65,23 +66,53 @@ func (x retraction) eachEvent(r *Reader, rows stamp.Span, lane, limit int, each 
 	if x.IDs != nil {
 		args = database.Each(x.IDs).With(c.args[1:]...)
 	}
-	return r.QueryEach(func(row database.Row) error {
+	var found []matchedEvent
+	err := r.QueryEach(func(row database.Row) error {
 		var e matchedEvent
-		var sourceID, tenantID string
+		var sourceID string
 		var takenBy stamp.Stamp
-		err := row.Scan(&e.seq, &e.ahead, &e.tenant, &e.id, &e.eventType, &sourceID, &takenBy, &tenantID)
+		err := row.Scan(&e.seq, &e.ahead, &e.tenant, &e.id, &e.eventType, &sourceID, &takenBy)
 		if err != nil {
 			return err
 		}
 		e.retracted = takenBy != 0
 		e.eligible = sourceID == "" && !webhook.IsReconciled(e.eventType) &&
-			tenantID != webhook.OperatorTenant && !isDeletedTenant(tenantID) &&
 			x.times.Holds(e.seq-e.ahead) && cmp.Or(x.tenant, e.tenant) == e.tenant &&
 			cmp.Or(x.Type, e.eventType) == e.eventType
-		each(e)
+		found = append(found, e)
 		return nil
-	}, `SELECT e.seq, e.ahead, e.tenant, e.id, e.type, e.source_id, e.retraction,
-		(SELECT t.id FROM tenants t WHERE t.ref = e.tenant) FROM events e `+index+" WHERE "+c.String()+order, args)
+	}, "SELECT e.seq, e.ahead, e.tenant, e.id, e.type, e.source_id, e.retraction FROM events e "+index+
+		" WHERE "+c.String()+order, args)
+	if err != nil {
+		return err
+	}
+	merchants, err := r.merchantsOf(found)
+	for i := 0; err == nil && i < len(found); i++ {
+		found[i].eligible = found[i].eligible && merchants[found[i].tenant]
+		each(found[i])
+	}
+	return err
+}
+
+var selectTenantIDs = database.Bulk{
+	SQLite:   "SELECT ref, id FROM tenants WHERE ref = ?",
+	Postgres: "SELECT ref, id FROM tenants WHERE ref = ANY($1::bigint[])",
+}
+
+// merchantsOf tells for the tenants of some events whether each is neither deleted nor the operator's own. Asking that
+// for each event would take as long as reading the events.
+func (r *Reader) merchantsOf(events []matchedEvent) (map[stamp.Stamp]bool, error) {
+	isMerchant := map[stamp.Stamp]bool{}
+	for _, e := range events {
+		isMerchant[e.tenant] = false
+	}
+	return isMerchant, r.fetch(func(row database.Row) error {
+		var ref stamp.Stamp
+		var id string
+		err := row.Scan(&ref, &id)
+		isMerchant[ref] = id != webhook.OperatorTenant && !isDeletedTenant(id)
+		return err
+	}, selectTenantIDs, database.Each(slices.Sorted(maps.Keys(isMerchant))))
 }
 
 // retractEvents takes back the oldest of a lane's events that the retraction has not reached yet. An event's mark, the
