@@ -34,14 +34,15 @@ const (
 )
 
 const idPages = `SELECT (SELECT 1 FROM events e WHERE e.id = a.id LIMIT 1),
-	(SELECT 1 FROM removed_events r WHERE r.id = a.id LIMIT 1),
+	(SELECT 1 FROM removed_events r WHERE r.id = a.id
+		AND r.tenant = (SELECT t.ref FROM tenants t WHERE t.id = a.tenant AND t.env = a.env) LIMIT 1),
 	(SELECT 1 FROM resources r WHERE r.id = a.resource LIMIT 1),
 	(SELECT 1 FROM events e WHERE e.resource_id = a.resource AND e.resource_id <> '' LIMIT 1) FROM `
 
 // touchIDs reads the page of each index in which an event's id and its resource's id belong.
 var touchIDs = database.Bulk{
-	SQLite:   idPages + "(SELECT ? AS id, ? AS resource) a",
-	Postgres: idPages + "unnest($1::text[], $2::text[]) AS a(id, resource)",
+	SQLite:   idPages + "(SELECT ? AS id, ? AS resource, ? AS tenant, ? AS env) a",
+	Postgres: idPages + "unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS a(id, resource, tenant, env)",
 }
 
 // readAhead is the state of reading ahead on one node.
@@ -80,7 +81,7 @@ func (s *Store) ReadAhead(ctx context.Context, submission *Submission) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, entry := range submission.Entries[:min(len(submission.Entries), aheadBacklog-len(a.waiting))] {
-		a.waiting.Add(entry.ID, submission.resourceID(entry))
+		a.waiting.Add(entry.ID, submission.resourceID(entry), submission.Tenant.ID, submission.Tenant.Env)
 	}
 	// Half of the connections stay free for the reads that someone waits for.
 	for range min(len(a.waiting)/(aheadChunk/2), cap(s.readers)/2-a.readers) {

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -60,7 +62,7 @@ func TestReadsAheadOnlyWhileLookupsInALargeDatabaseAreSlow(t *testing.T) {
 		var want []string
 		for i := range aheadChunk {
 			events = append(events, event(fmt.Sprintf("pay%02d:1", i)))
-			want = append(want, fmt.Sprintf("[pay%02[1]d:1 pay%02[1]d]", i))
+			want = append(want, fmt.Sprintf("[pay%02[1]d:1 pay%02[1]d shop live]", i))
 		}
 		readsAhead := func() bool {
 			f.ReadAhead(ctx, f.submission(events...))
@@ -88,4 +90,22 @@ func TestReadsAheadOnlyWhileLookupsInALargeDatabaseAreSlow(t *testing.T) {
 		f.want(readsAhead(), false)
 		f.want(f.ahead.left.Load(), 0)
 	})
+}
+
+func TestReadingAheadScansNoTable(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, filepath.Join(t.TempDir(), "chasqui.db"))
+	searches := 0
+	f.must(f.Read(ctx, func(r *Reader) error {
+		return r.Query(func(row database.Row) error {
+			var unused int
+			var step string
+			err := row.Scan(&unused, &unused, &unused, &step)
+			if strings.HasPrefix(step, "SEARCH") {
+				searches++
+			}
+			return err
+		}, "EXPLAIN QUERY PLAN "+touchIDs.SQLite, "event", "payment", shop.ID, shop.Env)
+	}))
+	f.want(searches, strings.Count(touchIDs.SQLite, " WHERE "))
 }
