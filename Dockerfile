@@ -1,4 +1,4 @@
-# It compiles as scripts/release does. docs/deploying.md says how far the image has been tried.
+# It compiles as scripts/release does. docs/operator/deploying.md says how far the image has been tried.
 #
 #   docker build -t chasqui --build-arg VERSION=$(git describe --tags --always) --build-arg COMMIT=$(git rev-parse HEAD) .
 #   docker run -d --name chasqui --restart unless-stopped --stop-timeout 90 --read-only --tmpfs /tmp \

@@ -1,4 +1,4 @@
-# Chasqui on PostgreSQL, built from a checkout. docs/deploying.md says how far this file has been tried.
+# Chasqui on PostgreSQL, built from a checkout. docs/operator/deploying.md says how far this file has been tried.
 #
 #   cd deploy
 #   (umask 077; printf 'CHASQUI_MASTER_KEY=%s\nPOSTGRES_PASSWORD=%s\n' "$(openssl rand -base64 32)" "$(openssl rand -hex 16)" > .env)

@@ -17,7 +17,7 @@ import (
 
 // The pages for contributors write a name as `package.Name` or `package.Type.Member`, and a path from the repository's
 // root.
-var contributorPages = []string{"architecture.md", "../CONTRIBUTING.md"}
+var contributorPages = []string{"contributor/architecture.md", "../CONTRIBUTING.md"}
 
 func TestContributorPagesNameCodeThatExists(t *testing.T) {
 	declared := declaredNames(t)
@@ -55,7 +55,7 @@ func TestArchitecturePageListsEveryPackage(t *testing.T) {
 	for _, entry := range entries {
 		present = append(present, entry.Name())
 	}
-	listed := captures("(?m)^\\| `(\\w+)` \\|", section(t, "architecture.md", "Packages"))
+	listed := captures("(?m)^\\| `(\\w+)` \\|", section(t, "contributor/architecture.md", "Packages"))
 	if slices.Sort(listed); !slices.Equal(listed, present) {
 		t.Errorf("the page lists\n%q\nand internal has\n%q", listed, present)
 	}

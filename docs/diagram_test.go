@@ -102,7 +102,7 @@ func arrow(from, to, method string) string { return strings.ToLower(from+" → "
 func TestStateDiagramIsWhatTheEngineDoes(t *testing.T) {
 	var drawn []string
 	for _, line := range regexp.MustCompile(`(\S+) --> (\w+): (.+)`).
-		FindAllStringSubmatch(read(t, "architecture.md"), -1) {
+		FindAllStringSubmatch(read(t, "contributor/architecture.md"), -1) {
 		for method := range strings.SplitSeq(line[3], ", ") {
 			drawn = append(drawn, arrow(line[1], line[2], method))
 		}

@@ -3,6 +3,7 @@ package docs
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/http"
 	"os"
@@ -55,7 +56,7 @@ func TestAPIPageListsEveryRoute(t *testing.T) {
 			served = append(served, strings.ToUpper(method)+" "+strings.Replace(path, "/v1/tenants/{tenant}", "T", 1))
 		}
 	}
-	listed := captures("`([A-Z]+ [T/][^`]*)`", section(t, "api.md", "Routes"))
+	listed := captures("`([A-Z]+ [T/][^`]*)`", section(t, "reference/api.md", "Routes"))
 	slices.Sort(served)
 	if slices.Sort(listed); !slices.Equal(listed, served) {
 		t.Errorf("the page lists\n%q\nand the server has\n%q", listed, served)
@@ -72,7 +73,7 @@ func TestAPIPageListsEveryField(t *testing.T) {
 				taken = append(taken, name)
 			}
 		}
-		listed := captures("(?m)^\\| `(\\w+)` \\|", section(t, "api.md", heading))
+		listed := captures("(?m)^\\| `(\\w+)` \\|", section(t, "reference/api.md", heading))
 		slices.Sort(taken)
 		if slices.Sort(listed); !slices.Equal(listed, taken) {
 			t.Errorf("%s lists %q, and the request has %q", heading, listed, taken)
@@ -119,21 +120,20 @@ func TestLimitsPageHasTheLimitsInForce(t *testing.T) {
 		want = append(want, fmt.Sprintf("%d at once, then %d a day", a.AtOnce, a.ADay))
 	}
 	// The rows that begin with a number of open files are checked beside the code that divides those.
-	page := regexp.MustCompile(`(?m)^\| \d+,\d{3}\b.*$`).ReplaceAllString(read(t, "limits.md"), "")
+	page := regexp.MustCompile(`(?m)^\| \d+,\d{3}\b.*$`).ReplaceAllString(read(t, "reference/limits.md"), "")
 	if listed := captures(`(?m)\| (\d[^|]*) \|$`, page); !slices.Equal(listed, want) {
 		t.Errorf("the page has\n%q\nand the code\n%q", listed, want)
 	}
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	pages, err := filepath.Glob("*.md")
-	servertest.Must(t, err)
-	providers, err := filepath.Glob("providers/*.md")
-	servertest.Must(t, err)
-	examples, err := filepath.Glob("../examples/*/README.md")
-	servertest.Must(t, err)
-	guides := []string{"../README.md", "../CONTRIBUTING.md", "../examples/README.md"}
-	for _, page := range slices.Concat(pages, providers, examples, guides) {
+	var pages []string
+	for _, pattern := range []string{"../*.md", "*.md", "*/*.md", "../examples/*.md", "../examples/*/README.md"} {
+		found, err := filepath.Glob(pattern)
+		servertest.Must(t, err)
+		pages = append(pages, found...)
+	}
+	for _, page := range pages {
 		for _, link := range captures(`\]\(([^):]+)\)`, read(t, page)) {
 			file, anchor, _ := strings.Cut(link, "#")
 			target := filepath.Join(filepath.Dir(page), file)
@@ -154,16 +154,16 @@ func TestLinksLeadSomewhere(t *testing.T) {
 }
 
 func TestProvidersPageListsEveryProvider(t *testing.T) {
-	listed := captures("(?m)^\\| \\[`(\\w+)`\\]", read(t, "providers.md"))
+	listed := captures("(?m)^\\| \\[`(\\w+)`\\]", read(t, "providers/README.md"))
 	if slices.Sort(listed); !slices.Equal(listed, slices.Sorted(slices.Values(catalog.Names()))) {
 		t.Errorf("the table lists %q, and the catalog has %q", listed, catalog.Names())
 	}
 }
 
 func TestProvidersPageLinksToEachProvidersOwn(t *testing.T) {
-	pages, err := filepath.Glob("providers/*.md")
+	pages, err := fs.Glob(os.DirFS("providers"), "[a-z]*.md")
 	servertest.Must(t, err)
-	listed := captures("(?m)^\\| \\[`\\w+`\\]\\((providers/\\w+\\.md)\\)", read(t, "providers.md"))
+	listed := captures("(?m)^\\| \\[`\\w+`\\]\\((\\w+\\.md)\\)", read(t, "providers/README.md"))
 	if slices.Sort(listed); !slices.Equal(listed, pages) {
 		t.Errorf("the table links to %q, and there are %q", listed, pages)
 	}

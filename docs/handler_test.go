@@ -12,7 +12,7 @@ import (
 )
 
 func TestHandlerPageSignsAsTheServerDoes(t *testing.T) {
-	values := captures(`(?m)^(?:secret|id|timestamp|body|signature) +(\S+)$`, read(t, "handler.md"))
+	values := captures(`(?m)^(?:secret|id|timestamp|body|signature) +(\S+)$`, read(t, "shop/handler.md"))
 	key, err := signing.SecretKey(values[0])
 	servertest.Must(t, err)
 	seconds, err := strconv.ParseInt(values[2], 10, 64)
@@ -24,7 +24,7 @@ func TestHandlerPageSignsAsTheServerDoes(t *testing.T) {
 
 func TestHandlerPageNamesEveryStory(t *testing.T) {
 	for _, story := range sample.All() {
-		if !strings.Contains(read(t, "handler.md"), "`"+story.Name+"`") {
+		if !strings.Contains(read(t, "shop/handler.md"), "`"+story.Name+"`") {
 			t.Errorf("the story %s is missing", story.Name)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheKindsOfProblemAreListed(t *testing.T) {
-	listed := captures("(?m)^(\\| `\\w+` \\| \\w+ \\| \\w+ \\|)", section(t, "monitoring.md", "Kinds of problem"))
+	listed := captures("(?m)^(\\| `\\w+` \\| \\w+ \\| \\w+ \\|)", section(t, "operator/monitoring.md", "Kinds of problem"))
 	for kind, about := range webhook.ProblemKinds {
 		canAcknowledge := "no"
 		if about.IsPast {

@@ -30,7 +30,7 @@ type operator struct {
 }
 
 func newOperator(t *testing.T, program, heading string) *operator {
-	_, rest, _ := strings.Cut(read(t, "runbooks.md"), "# "+heading+"\n")
+	_, rest, _ := strings.Cut(read(t, "operator/runbooks.md"), "# "+heading+"\n")
 	text, _, _ := strings.Cut(rest, "\n#")
 	address := servertest.FreeAddress(t)
 	o := &operator{

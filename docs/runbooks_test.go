@@ -18,7 +18,7 @@ func TestRunbooks(t *testing.T) {
 		"An endpoint's secret": leakedEndpointSecret, "A source's secret": leakedSourceSecret,
 		"An API key": leakedKey, "A provider's token": leakedToken, "The master key": leakedMasterKey,
 	}
-	for _, heading := range captures(`(?m)^##+ (.+)\n\n[^#]`, read(t, "runbooks.md")) {
+	for _, heading := range captures(`(?m)^##+ (.+)\n\n[^#]`, read(t, "operator/runbooks.md")) {
 		t.Run(heading, func(t *testing.T) {
 			t.Parallel()
 			if runbooks[heading] == nil {

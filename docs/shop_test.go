@@ -70,7 +70,7 @@ func newShopkeeper(t *testing.T) shopkeeper {
 		"https://shop.example", front.URL,
 		"https://hooks.slack.com/services/YOURS", k.chat.URL, "whsec_YOURS", providertest.Secret,
 		"rk_live_YOURS", providertest.Token, "cs_live_YOURS", k.payment,
-	).Replace(k.moved(read(t, "shop.md"))))
+	).Replace(k.moved(read(t, "shop/README.md"))))
 	return k
 }
 

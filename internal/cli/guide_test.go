@@ -24,8 +24,8 @@ func commandsIn(t *testing.T, path string) (commands []string) {
 
 func TestAMerchantCanFollowTheRetryGuide(t *testing.T) {
 	t.Parallel()
-	commands := commandsIn(t, "../../docs/retries.md")
-	if spanish := commandsIn(t, "../../docs/retries.es.md"); !slices.Equal(commands, spanish) {
+	commands := commandsIn(t, "../../docs/merchant/README.md")
+	if spanish := commandsIn(t, "../../docs/merchant/README.es.md"); !slices.Equal(commands, spanish) {
 		t.Errorf("the guides have different commands:\n%q\n%q", commands, spanish)
 	}
 	p, receiver := newPlatform(t), newShop(t, http.StatusOK)

@@ -12,10 +12,10 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 )
 
-var update = flag.Bool("update", false, "write the generated part of docs/cli.md")
+var update = flag.Bool("update", false, "write the generated part of docs/reference/cli.md")
 
 const (
-	referencePath = "../../docs/cli.md"
+	referencePath = "../../docs/reference/cli.md"
 	referenceMark = "<!-- Generated from here on: go test ./internal/cli -run Reference -update -->\n"
 )
 
@@ -27,7 +27,7 @@ func TestReferenceIsTrue(t *testing.T) {
 	if *update {
 		servertest.Must(t, os.WriteFile(referencePath, []byte(want), 0o644))
 	} else if string(page) != want {
-		t.Error("docs/cli.md is out of date; run go test ./internal/cli -run Reference -update")
+		t.Error("docs/reference/cli.md is out of date; run go test ./internal/cli -run Reference -update")
 	}
 }
 

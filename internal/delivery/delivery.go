@@ -8,7 +8,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// This file has every change of a delivery's state. docs/architecture.md draws them.
+// This file has every change of a delivery's state. docs/contributor/architecture.md draws them.
 //
 //	new                    → Sending    Accept, if nothing is ahead of it
 //	new                    → Waiting    Accept; Replay, to an endpoint that never had the event

@@ -26,7 +26,7 @@ import (
 
 const (
 	rulesFile = "../../deploy/alerts.yml"
-	docsFile  = "../../docs/monitoring.md"
+	docsFile  = "../../docs/operator/monitoring.md"
 )
 
 func TestMain(m *testing.M) { testdb.Main(m) }

@@ -16,7 +16,7 @@ func TestSocketsLeaveRoomForRequests(t *testing.T) {
 }
 
 func TestTheManualSaysHowSocketsAreDivided(t *testing.T) {
-	page, err := os.ReadFile("../../docs/limits.md")
+	page, err := os.ReadFile("../../docs/reference/limits.md")
 	if err != nil {
 		t.Fatal(err)
 	}

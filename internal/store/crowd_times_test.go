@@ -11,7 +11,7 @@ import (
 
 var crowdSize = flag.Int("crowd", 0, "the number of tenants with which TestTimesInACrowd measures")
 
-// TestTimesInACrowd prints the figures of docs/performance.md. It fails only if an operation does.
+// TestTimesInACrowd prints the figures of docs/contributor/performance.md. It fails only if an operation does.
 func TestTimesInACrowd(t *testing.T) {
 	if *crowdSize == 0 {
 		t.Skip("this measures, and runs only with -crowd")

@@ -1,7 +1,7 @@
 //go:build unix
 
 // Package convergence shows that every order of examples/shop ends as its payments truly stand,
-// whatever becomes of the webhooks. docs/proofs.md has the method.
+// whatever becomes of the webhooks. docs/contributor/proofs.md has the method.
 package convergence
 
 import (

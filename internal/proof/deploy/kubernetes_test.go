@@ -103,7 +103,7 @@ func TestTheManifestsCommandPassesItsProbesAndDrains(t *testing.T) {
 }
 
 func TestAPodIsNotKilledBeforeItsAttemptsAreRecorded(t *testing.T) {
-	const afterDrain = 90 * time.Second // This is what docs/install.md asks for.
+	const afterDrain = 90 * time.Second // This is what docs/operator/install.md asks for.
 	p := shippedPod(t)
 	for _, argument := range p.Containers[0].Args {
 		if text, found := strings.CutPrefix(argument, "--drain="); found {

@@ -1,7 +1,7 @@
 //go:build unix
 
 // Package faults shows that no acknowledged event is lost, and no attempt repeated without cause,
-// while nodes, PostgreSQL and the network between them fail. docs/proofs.md has the method.
+// while nodes, PostgreSQL and the network between them fail. docs/contributor/proofs.md has the method.
 package faults
 
 import (

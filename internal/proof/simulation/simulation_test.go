@@ -1,5 +1,5 @@
 // Package simulation runs several real nodes on one goroutine, under a seeded scheduler and a virtual
-// clock, and checks Chasqui's promises while everything around them fails. docs/simulation.md describes it.
+// clock, and checks Chasqui's promises while everything around them fails. docs/contributor/simulation.md describes it.
 //
 // Begin with world_test.go. The checks know the product only by what receivers and providers see,
 // and by the store's public methods.
