@@ -26,7 +26,7 @@ import (
 
 const (
 	rulesFile = "../../deploy/alerts.yml"
-	docsFile  = "../../docs/operator/monitoring.md"
+	docsFile  = "../../docs/reference/metrics.md"
 )
 
 func TestMain(m *testing.M) { testdb.Main(m) }

@@ -17,7 +17,7 @@ import (
 
 var eventCount = flag.Int("events", 200, "how many events to add to the fixture before its migration is timed")
 
-// TestMigrationOfManyEvents logs its time, of which docs/operator/production.md has the figures.
+// TestMigrationOfManyEvents logs its time, of which docs/operator/upgrades.md has the figures.
 func TestMigrationOfManyEvents(t *testing.T) {
 	for _, c := range []struct {
 		name, url        string
