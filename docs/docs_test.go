@@ -3,7 +3,6 @@ package docs
 
 import (
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/http"
 	"os"
@@ -150,21 +149,5 @@ func TestLinksLeadSomewhere(t *testing.T) {
 				t.Errorf("%s: %s has no such heading", page, link)
 			}
 		}
-	}
-}
-
-func TestProvidersPageListsEveryProvider(t *testing.T) {
-	listed := captures("(?m)^\\| \\[`(\\w+)`\\]", read(t, "providers/README.md"))
-	if slices.Sort(listed); !slices.Equal(listed, slices.Sorted(slices.Values(catalog.Names()))) {
-		t.Errorf("the table lists %q, and the catalog has %q", listed, catalog.Names())
-	}
-}
-
-func TestProvidersPageLinksToEachProvidersOwn(t *testing.T) {
-	pages, err := fs.Glob(os.DirFS("providers"), "[a-z]*.md")
-	servertest.Must(t, err)
-	listed := captures("(?m)^\\| \\[`\\w+`\\]\\((\\w+\\.md)\\)", read(t, "providers/README.md"))
-	if slices.Sort(listed); !slices.Equal(listed, pages) {
-		t.Errorf("the table links to %q, and there are %q", listed, pages)
 	}
 }

@@ -22,9 +22,10 @@ func TestHandlerPageSignsAsTheServerDoes(t *testing.T) {
 	}
 }
 
-func TestHandlerPageNamesEveryStory(t *testing.T) {
+func TestShopPagesNameEveryStory(t *testing.T) {
+	pages := read(t, "shop/handler.md") + read(t, "shop/payments.md")
 	for _, story := range sample.All() {
-		if !strings.Contains(read(t, "shop/handler.md"), "`"+story.Name+"`") {
+		if !strings.Contains(pages, "`"+story.Name+"`") {
 			t.Errorf("the story %s is missing", story.Name)
 		}
 	}

@@ -30,6 +30,7 @@ type shopkeeper struct {
 	machine
 	chat                 *servertest.Receiver
 	shopAddress, payment string
+	local                *strings.Replacer // puts the test's own URLs, secrets and ids in a page
 }
 
 // The commands run as written, but for the other parties' URLs, the secrets and the root of the system's paths.
@@ -65,13 +66,26 @@ func newShopkeeper(t *testing.T) shopkeeper {
 	k.env = append(k.env, "PATH="+k.root+"/usr/local/bin:"+os.Getenv("PATH"), "CHASQUI_MASTER_KEY=",
 		"SSL_CERT_FILE="+k.root+"/roots.pem", "CURL_CA_BUNDLE="+k.root+"/roots.pem",
 		"CHASQUI_ALLOW_NETWORK=127.0.0.0/8", "CHASQUI_SOURCES_CREATE_RECONCILE_BASE_URL="+provider.URL)
-	k.steps = captures("(?s)```sh\n(.*?)```", strings.NewReplacer(
+	k.local = strings.NewReplacer(
 		"go build -o chasqui", "go build -C '"+checkout+"' -o \"$PWD/chasqui\"",
 		"https://shop.example", front.URL,
 		"https://hooks.slack.com/services/YOURS", k.chat.URL, "whsec_YOURS", providertest.Secret,
 		"rk_live_YOURS", providertest.Token, "cs_live_YOURS", k.payment,
-	).Replace(k.moved(read(t, "shop/README.md"))))
+	)
+	k.turnTo("README.md")
 	return k
+}
+
+// turnTo makes a page's commands the next steps.
+func (k shopkeeper) turnTo(page string) {
+	k.checkAllTried()
+	k.steps = captures("(?s)```sh\n(.*?)```", k.local.Replace(k.moved(read(k.operator.t, "shop/"+page))))
+}
+
+func (k shopkeeper) checkAllTried() {
+	if len(k.steps) > 0 {
+		k.operator.t.Errorf("these steps were not tried: %q", k.steps)
+	}
 }
 
 // tunnelTo returns the URL of a proxy that finds every name at one address. It stands in for the domain's DNS record.
@@ -110,7 +124,7 @@ func (k shopkeeper) stepSetting(names ...string) string {
 	return out
 }
 
-func (k shopkeeper) start(t *testing.T, script string) {
+func (k shopkeeper) start(t *testing.T, script string) *servertest.Process {
 	process := servertest.NewProcess(t, "bash", "-c", "exec "+script)
 	process.Env = k.env
 	process.Start()
@@ -119,6 +133,7 @@ func (k shopkeeper) start(t *testing.T, script string) {
 			t.Log(process.Log())
 		}
 	})
+	return process
 }
 
 // pay pays the order at the provider, which sends its webhooks to the server's public address.
@@ -134,7 +149,7 @@ func TestShopPageLeadsToAPaidOrder(t *testing.T) {
 	k := newShopkeeper(t)
 	k.step()
 	k.step("systemctl enable --now chasqui chasqui-backup.timer")
-	k.start(t, k.service("chasqui", "ExecStart"))
+	k.server = k.start(t, k.service("chasqui", "ExecStart"))
 	k.stepSetting("CHASQUI_URL", "CHASQUI_KEY")
 
 	k.set("WEBHOOK_SECRET", captures(`(whsec_\S{32,})`, k.stepSetting("SHOP_KEY"))[0])
@@ -157,9 +172,56 @@ func TestShopPageLeadsToAPaidOrder(t *testing.T) {
 	}
 	k.checkBackup(t)
 	k.run("chasqui status", "No problems")
-	if len(k.steps) > 0 {
-		t.Errorf("these steps were not tried: %q", k.steps)
-	}
+
+	k.followPayments()
+	k.followBooks()
+	k.followRunning(t, shop)
+	k.checkAllTried()
+}
+
+func (k shopkeeper) followPayments() {
+	k.turnTo("payments.md")
+	k.step("payment.reconciled")
+	k.step(`"reference":"A-1"`)
+	k.step("50.00")
+}
+
+// followBooks imports a payment, and compares a file that agrees on one order and not on another.
+func (k shopkeeper) followBooks() {
+	k.run(`printf 'payment,order\n%s,A-0\n' ` + k.stripe.Create(5000).PaymentID + ` > orders.csv
+		printf 'order,total,state\nA-1,50.00,PAGADO\nA-2,1.00,PAGADO\n' > january.csv`)
+	k.turnTo("old-payments.md")
+	k.step()
+	k.await("chasqui payments list", "A-0")
+
+	k.turnTo("finance.md")
+	k.run("! {\n"+k.nextStep()+"} > differences; ! grep A-1 differences && cat differences", "A-2", "differs")
+	k.step()
+}
+
+// followRunning restores the backup from before an order that the shop has shipped, which must not ship again.
+func (k shopkeeper) followRunning(t *testing.T, shop string) {
+	lost, _ := k.stripe.Begin(providertest.Sale{
+		Flow: providertest.Checkout, Amount: 5000, Currency: "USD", Reference: "A-3",
+	})
+	k.turnTo("running.md")
+	k.step("No problems")
+	k.step("systemctl restart chasqui")
+	restore, putAgain := k.nextStep(), strings.ReplaceAll(k.nextStep(), k.payment, lost)
+	k.stripe.Apply(lost, providertest.Transition{To: providertest.Paid})
+	k.run(putAgain)
+	k.await(shop+"/A-3", `{"state": "paid", "shipments": 1}`)
+
+	k.server.Kill()
+	k.set("BACKUP", k.run(k.moved("ls /var/lib/chasqui-backups/chasqui-2*.db")))
+	k.run(restore)
+	k.start(t, k.service("chasqui", "ExecStart"))
+	k.run(`curl -fsS --retry 60 --retry-delay 1 --retry-all-errors "$CHASQUI_URL/readyz"`)
+	k.refused("chasqui orders show A-3", "404")
+	k.run(putAgain)
+	k.step("No problems")
+	k.await(`chasqui events list --type order.reconciled --status succeeded --json | grep A-3 || true`, `"paid"`)
+	k.run(shop+"/A-3", `"shipments": 1}`)
 }
 
 // checkBackup runs the timer's service beside two earlier backups, of which the older must go.

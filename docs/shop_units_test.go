@@ -18,6 +18,7 @@ import (
 var standIns = map[string]string{
 	"sudo":      `if [ "$1" = -u ]; then shift 2; fi; exec "$@"`,
 	"useradd":   "",
+	"chown":     "",
 	"systemctl": `echo systemctl "$@"`,
 }
 

@@ -31,8 +31,7 @@ const (
 func documented(t testing.TB) map[string]webhook.SourceSettings {
 	t.Helper()
 	var page string
-	for _, name := range append(must(filepath.Glob("../../../docs/providers/*.md")), "../../../docs/providers/README.md",
-		"testdata/released.md") {
+	for _, name := range append(must(filepath.Glob("../../../docs/providers/*.md")), "testdata/released.md") {
 		page += strings.ReplaceAll(string(must(os.ReadFile(name))), "\r", "")
 	}
 	sources := map[string]webhook.SourceSettings{}
