@@ -17,7 +17,7 @@ import (
 
 // The pages for contributors write a name as `package.Name` or `package.Type.Member`, and a path from the repository's
 // root.
-var contributorPages = []string{"contributor/architecture.md", "../CONTRIBUTING.md"}
+var contributorPages = []string{"contributor/architecture.md", "contributor/storage.md", "contributor/README.md"}
 
 func TestContributorPagesNameCodeThatExists(t *testing.T) {
 	declared := declaredNames(t)
