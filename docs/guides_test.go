@@ -5,15 +5,17 @@ import (
 	"testing"
 )
 
-// The English guide's commands are run in internal/cli. A translation must have the same code and the same numbers.
+// Other tests run the English pages' commands. A translation must have the same code and the same numbers.
 func TestTranslatedGuidesAgreeWithTheEnglish(t *testing.T) {
-	const facts = "(?m)(`[^`\n]+`|^ *chasqui(?: [^ #\n]+)+|\\d+)"
-	english := captures(facts, read(t, "merchant/README.md"))
-	slices.Sort(english)
-	for _, page := range []string{"merchant/README.es.md", "merchant/README.pt.md"} {
-		translated := captures(facts, read(t, page))
-		if slices.Sort(translated); len(english) == 0 || !slices.Equal(translated, english) {
-			t.Errorf("%s has\n%q\nand the English guide\n%q", page, translated, english)
+	const facts = "(```[^`]+```|`[^`\n]+`|\\d+)"
+	for _, page := range []string{"merchant/README", "merchant/retries"} {
+		english := captures(facts, read(t, page+".md"))
+		slices.Sort(english)
+		for _, translation := range []string{page + ".es.md", page + ".pt.md"} {
+			translated := captures(facts, read(t, translation))
+			if slices.Sort(translated); len(english) == 0 || !slices.Equal(translated, english) {
+				t.Errorf("%s has\n%q\nand the English page\n%q", translation, translated, english)
+			}
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -24,10 +23,7 @@ func commandsIn(t *testing.T, path string) (commands []string) {
 
 func TestAMerchantCanFollowTheRetryGuide(t *testing.T) {
 	t.Parallel()
-	commands := commandsIn(t, "../../docs/merchant/README.md")
-	if spanish := commandsIn(t, "../../docs/merchant/README.es.md"); !slices.Equal(commands, spanish) {
-		t.Errorf("the guides have different commands:\n%q\n%q", commands, spanish)
-	}
+	commands := commandsIn(t, "../../docs/merchant/retries.md")
 	p, receiver := newPlatform(t), newShop(t, http.StatusOK)
 	p.ok("endpoints create --tenant acme --id shop --status disabled", receiver.url)
 	p.publish("acme", paid("evt_1042", "pay_1042"))

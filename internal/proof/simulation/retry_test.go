@@ -8,7 +8,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// applyAnswer is the retry rule of docs/merchant/README.md, and what a command during the attempt makes of it.
+// applyAnswer is the retry rule of docs/merchant/retries.md, and what a command during the attempt makes of it.
 func (w *world) applyAnswer(d *delivery, r *request) {
 	status, waiting := r.answer.StatusCode, d.afterwards
 	if d.afterwards, d.sending = "", false; !r.extra {
