@@ -29,7 +29,7 @@ type Resource struct {
 	Type    string `json:"type"`
 	ID      string `json:"id"`
 	Version int64  `json:"version"` // rises with each change; events can come in any order
-	Status  string `json:"status"`  // in payment.reconciled, the status that the provider gave
+	Status  string `json:"status"`  // as the publisher gave it or, in payment.reconciled, the provider
 }
 
 // A Source is the provider from which Chasqui had an event.

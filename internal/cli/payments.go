@@ -66,6 +66,8 @@ func (c paymentArgument) pathAt(tenant, action string) string {
 	return path
 }
 
+const paymentEventsShown = 20
+
 type paymentsShowCommand struct{ paymentArgument }
 
 func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
@@ -78,7 +80,9 @@ func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 		filter["source_id"] = *c.Source
 	}
 	state, err := get[webhook.State](ctx, s, c.pathAt(tenant, ""), nil)
-	if err != nil {
+	if statusOf(err) == http.StatusNotFound && webhook.ZeroIfNull(c.Source) == "" {
+		return c.showWithoutState(ctx, s, tenant, err)
+	} else if err != nil {
 		return err
 	}
 	var watch webhook.Watch
@@ -92,7 +96,8 @@ func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 	}
 	// A payment can have several ids, and its events are stored under the one that it settles under.
 	filter["resource_id"] = cmp.Or(watch.SameAs, state.ID)
-	events, err := list[webhook.Event](ctx, s, client.Tenant(tenant, "events"), filter, pagingFlags{Limit: 20})
+	events, err := list[webhook.Event](ctx, s, client.Tenant(tenant, "events"), filter,
+		pagingFlags{Limit: paymentEventsShown})
 	if err != nil {
 		return err
 	}
@@ -101,6 +106,9 @@ func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 		t.field("Same as", onlyIf(watch.SameAs != state.ID, watch.SameAs))
 		t.field("Tenant", tenant)
 		t.field("Source", state.SourceID)
+		status := webhook.LatestStatus(state, events.Data)
+		t.field("Status", status)
+		t.field("Set by", onlyIf(status == "" && state.SourceID == "", state.EventType))
 		t.field("Version",
 			strconv.FormatInt(state.Version, 10)+onlyIf(state.EventID != nil,
 				", from "+webhook.ZeroIfNull(state.EventID))+
@@ -115,6 +123,24 @@ func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 		if events.Next != "" {
 			t.line("`chasqui events list --resource %s` has the older ones.", filter["resource_id"])
 		}
+	})
+}
+
+// showWithoutState shows a payment whose events give it a status and are no snapshots. For any other it returns the
+// error that says why there is no state.
+func (c *paymentsShowCommand) showWithoutState(ctx context.Context, s *session, tenant string, noState error) error {
+	events, err := list[webhook.Event](ctx, s, client.Tenant(tenant, "events"), query{"resource_id": c.Payment},
+		pagingFlags{Limit: paymentEventsShown})
+	status := webhook.LatestStatus(webhook.State{}, events.Data)
+	if err != nil || status == "" {
+		return cmp.Or(err, noState)
+	}
+	return s.show(webhook.Resource{Type: webhook.PaymentResource, ID: c.Payment, Status: status}, func(t *text) {
+		t.field("Payment", c.Payment)
+		t.field("Tenant", tenant)
+		t.field("Status", status)
+		t.line("")
+		eventTable.write(t, events.Data)
 	})
 }
 
@@ -181,6 +207,7 @@ func writePayment(t *text, p *webhook.Payment) {
 		t.field("Amount", amountIn(*p, p.Amount)+onlyIf(p.Amount == nil, "not known"))
 		t.field("Refunded", refundOf(*p)+onlyIf(p.Refunded == nil, "not known"))
 		t.field("Reference", webhook.ZeroIfNull(p.Reference))
+		t.field("Subscription", webhook.ZeroIfNull(p.Subscription)+onlyIf(p.Renewal, " (renewal)"))
 	}
 }
 

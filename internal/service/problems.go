@@ -12,7 +12,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// Problems lists what needs a person. A tenant key gets the problems of its own endpoints.
+// Problems lists what needs a person. A tenant key gets the problems of its own endpoints and orders.
 func (c Caller) Problems(ctx context.Context, filter webhook.ProblemFilter) (page webhook.Page[webhook.OpenProblem], _ error) {
 	list, err := c.AllProblems(ctx, cmp.Or(filter.Tenant, c.Key.Tenant))
 	if _, known := webhook.ProblemKinds[filter.Kind]; err == nil && filter.Kind != "" && !known {
@@ -54,13 +54,16 @@ func (c Caller) ProblemsNear(ctx context.Context, tenants ...string) ([]webhook.
 	return c.viewProblems(list), err
 }
 
-// viewProblems fits a list of problems to the caller. Sources and the server are the operator's business.
+// viewProblems fits a list of problems to the caller.
 func (c Caller) viewProblems(list []webhook.OpenProblem) []webhook.OpenProblem {
 	if c.Key.IsOperator() {
 		return list
 	}
-	list = slices.DeleteFunc(list, func(p webhook.OpenProblem) bool { return p.SubjectType != webhook.AboutEndpoint })
+	list = slices.DeleteFunc(list, func(p webhook.OpenProblem) bool { return !p.ConcernsTenant() })
 	for _, p := range list {
+		if p.IsAboutOrders() { // Its details are references and ids, which must stay as they are.
+			continue
+		}
 		for i, value := range p.Message.Values {
 			if text, isText := value.(string); isText {
 				p.Message.Values[i] = outbound.RewordStored(text, c.audience())

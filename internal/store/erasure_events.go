@@ -137,10 +137,10 @@ const aboutResource = "e.resource_id = $1 AND e.resource_id <> '' AND e.tenant =
 
 // eraseState erases a resource's state, if that is older than a stamp and not in an event.
 func (t *Txn) eraseState(key resourceKey, before stamp.Stamp) {
-	t.Exec(`UPDATE states SET data = $5, erased = 1
+	t.Exec(`UPDATE states SET data = $5, status = $7, erased = 1
 		WHERE seq = (SELECT r.seq FROM resources r WHERE r.id = $1 AND r.tenant = $2 AND r.type = $3
 		AND r.source_id = $4 AND r.seq < $6)`,
-		key.ID, key.Tenant, key.Kind, key.SourceID, []byte(webhook.NoData()), before)
+		key.ID, key.Tenant, key.Kind, key.SourceID, []byte(webhook.NoData()), before, []byte{})
 	t.Purge()
 }
 

@@ -98,8 +98,8 @@ func (t *Txn) eraseDelivered(seqs []stamp.Stamp) error {
 		_, err = t.erase(stored[i], "")
 	}
 	// Retention may have removed the event first, and kept its data as the state.
-	t.ExecEach("UPDATE states SET data = $2, erased = 1 WHERE seq = $1",
-		database.Each(delivered).With([]byte(webhook.NoData())))
+	t.ExecEach("UPDATE states SET data = $2, status = $3, erased = 1 WHERE seq = $1",
+		database.Each(delivered).With([]byte(webhook.NoData()), []byte{}))
 	t.ExecEach("DELETE FROM erasures_due WHERE seq = $1", database.Each(delivered))
 	t.Purge()
 	return err

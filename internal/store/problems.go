@@ -217,7 +217,7 @@ func (s *Store) Acknowledge(ctx context.Context, act Action, id string, forGood 
 	switch {
 	case err != nil:
 		return p.OpenProblem, err
-	case p.ID == "" || act.ByTenant && p.SubjectType != webhook.AboutEndpoint:
+	case p.ID == "" || act.ByTenant && !p.ConcernsTenant():
 		return webhook.OpenProblem{}, apperr.Errorf(apperr.CodeNotFound,
 			"there is no problem %.140q here; it may have ended, or be of the other environment", id)
 	case !p.CanAcknowledge:

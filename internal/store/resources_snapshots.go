@@ -8,6 +8,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
+	"github.com/chasqui-hooks/chasqui/internal/vault"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -159,8 +160,18 @@ func (s *snapshots) save(t *Txn) {
 	t.apply(deleteStates, outdated)
 }
 
-const insertState = `INSERT INTO states (seq, tenant, resource_id, event_id, data, erased)
-	VALUES ($1, $2, $3, $4, $5, $6)`
+const insertState = `INSERT INTO states (seq, tenant, resource_id, event_id, data, erased, event_type, status)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`
+
+func statusLabel(seq stamp.Stamp) string { return "status of " + payloadLabel(seq) }
+
+// storedStatus returns the column states.status, which is sealed if the row's data is.
+func (t *Txn) storedStatus(seq stamp.Stamp, status string, data []byte) []byte {
+	if status != "" && vault.IsSealed(data) {
+		return t.store.vault.Seal(statusLabel(seq), []byte(status))
+	}
+	return append([]byte{}, status...)
+}
 
 // putState sets a resource's state without an event, and returns the snapshot that then holds.
 func (t *Txn) putState(key resourceKey, change webhook.StateChange, erased bool) (snapshot, error) {
@@ -175,7 +186,9 @@ func (t *Txn) putState(key resourceKey, change webhook.StateChange, erased bool)
 	}
 	seq := t.newTimedStamp(key.Tenant)
 	if _, applied := states.set(key, change.Version, seq); applied {
-		t.Exec(insertState, seq.Stamp, key.Tenant, key.ID, "", t.storedPayload(seq.Stamp, change.Data), oneIf(erased))
+		data := t.storedPayload(seq.Stamp, change.Data)
+		t.Exec(insertState, seq.Stamp, key.Tenant, key.ID, "", data, oneIf(erased), "",
+			t.storedStatus(seq.Stamp, change.Status, data))
 		states.save(t)
 	}
 	return states.byKey[key].latest, nil
@@ -193,8 +206,9 @@ func (t *Txn) keepStates(seqs []stamp.Stamp) error {
 				return err
 			}
 			envelope, err := t.envelope(seq, body)
-			states.Add(seq, tenant, resourceID, envelope.ID, t.restoredPayload(seq, envelope.Data, body),
-				oneIf(envelope.Erased))
+			data := t.restoredPayload(seq, envelope.Data, body)
+			states.Add(seq, tenant, resourceID, envelope.ID, data, oneIf(envelope.Erased), envelope.Type,
+				t.storedStatus(seq, envelope.PublishedStatus(), data))
 			return err
 		}, "SELECT seq, tenant, resource_id, body FROM events WHERE seq = $1", database.Each(chunk))
 		if err != nil {
@@ -223,18 +237,23 @@ func (r *Reader) state(key resourceKey, latest snapshot) (state webhook.State, e
 	}
 	state.UpdatedAt, state.EventID, state.Data, state.Erased =
 		latest.Time(), webhook.NullIfZero(stored.ID), stored.Data, stored.Erased
+	state.EventType, state.Status = stored.Type, stored.PublishedStatus()
 	return state, err
 }
 
 // keptState reads a row of the table states, as what is left of an event.
 func (r *Reader) keptState(seq stamp.Stamp) (kept webhook.Envelope, err error) {
-	var data []byte
+	var data, status []byte
 	var erased int
-	if err := r.Query(database.Into(&kept.ID, &data, &erased),
-		"SELECT event_id, data, erased FROM states WHERE seq = $1", seq); err != nil {
+	err = r.Query(database.Into(&kept.ID, &kept.Type, &data, &status, &erased),
+		"SELECT event_id, event_type, data, status, erased FROM states WHERE seq = $1", seq)
+	if err == nil && len(status) > 0 && vault.IsSealed(data) {
+		status, err = open(r.store.vault, statusLabel(seq), status)
+	}
+	if err != nil {
 		return kept, err
 	}
-	kept.Erased = erased == 1
+	kept.Erased, kept.Resource = erased == 1, &webhook.Resource{Status: string(status)}
 	kept.Data, err = r.payload(seq, data)
 	return kept, err
 }

@@ -28,10 +28,16 @@ func (s *Store) Tenants(
 		return err
 	}
 	err = s.list(ctx, func(r *Reader) (err error) {
-		if filter.ID != "" {
+		switch {
+		case filter.ID != "":
 			err = r.Query(each, "SELECT ref, ahead, id FROM tenants WHERE id = $1 AND env = $2 AND deleted + 0 = 0",
 				filter.ID, env)
-		} else {
+		case filter.Search != "":
+			var found []stamp.Stamp
+			if found, err = r.searchTenants(within, filter.Search, page.limit()); err == nil {
+				err = r.QueryEach(each, "SELECT ref, ahead, id FROM tenants WHERE ref = $1", database.Each(found))
+			}
+		default:
 			err = r.Query(each, "SELECT ref, ahead, id FROM tenants WHERE ref >= $1 AND ref < $2 "+
 				"AND deleted + 0 = 0 ORDER BY ref DESC LIMIT $3", within.Low, within.High, page.limit())
 		}

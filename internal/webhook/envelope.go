@@ -54,7 +54,7 @@ type Resource struct {
 	Type    string `json:"type" doc:"Such as payment."`
 	ID      string `json:"id" doc:"The resource's id."`
 	Version *int64 `json:"version,omitzero" doc:"Rises with each change. Ignore an event with a lower one than you have seen."`
-	Status  string `json:"status,omitzero" doc:"The provider's status, in payment.reconciled."`
+	Status  string `json:"status,omitzero" doc:"The status that the publisher gave or, in payment.reconciled, the provider's."`
 }
 
 // Origin names the source that an event came from.

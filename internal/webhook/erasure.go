@@ -35,5 +35,9 @@ func (e Envelope) WithoutPayload() Envelope {
 		head.Source = new(*head.Source)
 		head.Source.Headers, head.Source.ContentType = nil, ""
 	}
+	if head.PublishedStatus() != "" { // A publisher can have written anything there, the payer's name too.
+		head.Resource = new(*head.Resource)
+		head.Resource.Status = ""
+	}
 	return Envelope{Head: head, Data: NoData()}
 }

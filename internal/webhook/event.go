@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/url"
 	"slices"
@@ -70,6 +71,8 @@ type State struct {
 	Version   int64           `json:"version" doc:"Higher for each later state of the resource."`
 	UpdatedAt Time            `json:"updated_at" doc:"When Chasqui stored this state."`
 	EventID   *string         `json:"event_id" doc:"The event that set the state; null if it was put without one."`
+	EventType string          `json:"event_type,omitzero" doc:"The type of that event."`
+	Status    string          `json:"status,omitzero" doc:"The status that was published with the state. An erasure removes it."`
 	Payment   *Payment        `json:"payment,omitzero" doc:"For a source's payment, the shape that all providers share."`
 	Data      json.RawMessage `json:"data" doc:"The whole resource, as it was published or looked up."`
 	Erased    bool            `json:"erased,omitzero" doc:"The data has been erased, and is null."`
@@ -80,14 +83,12 @@ type State struct {
 type StateChange struct {
 	Data    json.RawMessage `json:"data" doc:"The whole resource, as any JSON value."`
 	Version *int64          `json:"version,omitzero" minimum:"0" doc:"The last plus one by default. One that is not higher changes nothing."`
+	Status  string          `json:"status,omitzero" doc:"Where the resource stands, as in an event's resource."`
 }
 
 // Validate checks the change to the named resource.
 func (c StateChange) Validate(resourceType, id string) error {
-	if err := CheckResource(resourceType, id, c.Version); err != nil {
-		return err
-	}
-	return checkData(c.Data)
+	return cmp.Or(CheckResource(resourceType, id, c.Version), checkStatus(c.Status), checkData(c.Data))
 }
 
 // FeedQuery says where to read a feed from.

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -33,6 +34,7 @@ type PublishedResource struct {
 	Type     string `json:"type" doc:"The kind of resource. The state of a payment can be read at /v1/payments/{payment_id}."`
 	ID       string `json:"id" doc:"The resource's id."`
 	Version  *int64 `json:"version,omitzero" minimum:"0" doc:"The resource's version. Give it for all of the resource's events or for none. A snapshot without one gets a version that always rises, and one that is not higher leaves the state alone."`
+	Status   string `json:"status,omitzero" doc:"Where the resource stands, in your own word of up to 60 bytes, such as approved. It is sent in the webhook, and support sees it although the data is hidden from them."`
 	Snapshot bool   `json:"snapshot,omitzero" doc:"The data is the whole resource and becomes its state."`
 }
 
@@ -89,10 +91,14 @@ func (p Publication) Entry() (_ Entry, err error) {
 	content := sha256.New()
 	content.Write([]byte(p.Type))
 	if r := p.Resource; r != nil {
-		entry.Resource, entry.Snapshot = &Resource{Type: r.Type, ID: r.ID, Version: r.Version}, r.Snapshot
+		entry.Resource = &Resource{Type: r.Type, ID: r.ID, Version: r.Version, Status: r.Status}
+		entry.Snapshot = r.Snapshot
 		fmt.Fprintf(content, " %s %s %t", r.Type, r.ID, r.Snapshot)
 		if r.Version != nil {
 			fmt.Fprintf(content, " %d", *r.Version)
+		}
+		if r.Status != "" { // Digests are stored, so that of an event without a status must never change.
+			fmt.Fprintf(content, "\tstatus %q", r.Status)
 		}
 	}
 	if p.To != nil {
@@ -146,8 +152,8 @@ func (p Publication) validate() error {
 		return apperr.Invalid("type", "%s, %s and chasqui.* are Chasqui's own; choose another type",
 			TypeReconciled, TypeOrderReconciled)
 	}
-	if p.Resource != nil {
-		if err := CheckResource(p.Resource.Type, p.Resource.ID, p.Resource.Version); err != nil {
+	if r := p.Resource; r != nil {
+		if err := cmp.Or(CheckResource(r.Type, r.ID, r.Version), checkStatus(r.Status)); err != nil {
 			return apperr.Within("resource", err)
 		}
 	}

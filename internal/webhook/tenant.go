@@ -3,6 +3,10 @@ package webhook
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 )
@@ -33,6 +37,17 @@ func (p TenantProfile) Validate() error {
 
 // TenantFilter selects tenants.
 type TenantFilter struct {
-	ID string `query:"id" doc:"Only the tenant with this id."`
+	ID     string `query:"id" doc:"Only the tenant with this id."`
+	Search string `query:"search" doc:"Only the tenants whose id or name holds this text, whatever its capitals and accents."`
 	Paging
+}
+
+// SearchForm returns a name without its capitals and accents, which people leave out when they search.
+func SearchForm(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFD.String(strings.TrimSpace(name)))
 }

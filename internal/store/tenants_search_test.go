@@ -1,0 +1,37 @@
+package store
+
+import (
+	"testing"
+
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+func TestTenantsAreFoundByAPartOfTheirName(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		actOn := func(id string) Action { return Action{Tenant: webhook.Tenant{Env: shop.Env, ID: id}} }
+		for _, tenant := range [][2]string{
+			{"m1", "PANADERÍA Sol"}, {"m2", "100% café"}, {"gone", "Panadería"}, {"Panaderia-3", ""},
+		} {
+			_, _, err := f.PutTenant(ctx, actOn(tenant[0]), func(p *webhook.TenantProfile) error {
+				p.Name = tenant[1]
+				return nil
+			})
+			f.must(err)
+			f.advance(1000)
+		}
+		f.must(f.DeleteTenant(ctx, actOn("gone")))
+		search := func(text string) (ids []string) {
+			filter := webhook.TenantFilter{Search: text, Paging: webhook.Paging{Limit: 1}}
+			for more := true; more; more = filter.After != "" {
+				page := ok(f.Tenants(ctx, shop.Env, filter))(f)
+				for _, tenant := range page.Data {
+					ids = append(ids, tenant.ID)
+				}
+				filter.After = page.Next
+			}
+			return ids
+		}
+		f.want([][]string{search("panaderia"), search("ería s"), search("%"), search("_")},
+			"[[Panaderia-3 m1] [m1] [m2] []]")
+	})
+}
