@@ -28,7 +28,7 @@ def verify_webhook(secret, headers, body):
 def store(event_id, body):
     """Commits the event, and returns whether it is new. If this fails, no 2xx goes out and the event comes again."""
     with closing(sqlite3.connect("webhooks.db", timeout=10)) as db, db:
-        db.execute("CREATE TABLE IF NOT EXISTS events (id TEXT PRIMARY KEY, body BLOB NOT NULL)")
+        db.execute("CREATE TABLE IF NOT EXISTS events (id TEXT PRIMARY KEY NOT NULL, body BLOB NOT NULL)")
         return db.execute("INSERT INTO events VALUES (?, ?) ON CONFLICT DO NOTHING", (event_id, body)).rowcount == 1
 
 
