@@ -26,10 +26,17 @@ func (a tenantArgument) path(context.Context, *session) (string, error) {
 	return client.Tenant(a.ID), webhook.TenantSpelling.Check("id", a.ID)
 }
 
-type tenantsListCommand struct{ pagingFlags }
+type tenantsListCommand struct {
+	Search string `placeholder:"TEXT" help:"Only the tenants whose id or name holds this text."`
+	pagingFlags
+}
 
 func (c *tenantsListCommand) Run(ctx context.Context, s *session) error {
-	return showList(ctx, s, "/v1/tenants", nil, c.pagingFlags, tenantTable)
+	shown := tenantTable
+	if c.Search != "" {
+		shown.empty = "No tenant has that in its id or its name."
+	}
+	return showList(ctx, s, "/v1/tenants", query{"search": c.Search}, c.pagingFlags, shown)
 }
 
 type tenantsShowCommand struct{ tenantArgument }
