@@ -15,7 +15,7 @@ import (
 const insertOld = "INSERT INTO chasqui_outbox (environment, tenant, event, created_at) VALUES ('live', 'shop', $1, now() - interval '1h')"
 
 func snapshot(payment, status string) string {
-	return fmt.Sprintf(`{"type":"a.b","resource":{"type":"payment","id":%q,"snapshot":true},"data":%q}`,
+	return fmt.Sprintf(`{"type":"a.b","resource":{"type":"payment","id":%q,"snapshot":true,"status":%q},"data":%[2]q}`,
 		payment, status)
 }
 
@@ -30,6 +30,9 @@ func wantState(n *servertest.Node, payment, want string) {
 	}
 	state := servertest.Call[webhook.State](n, http.MethodGet,
 		client.Tenant("shop", "resources", "payment", payment), nil)
+	if state.Status != want {
+		n.TB.Errorf("%s has the status %q, want %q", payment, state.Status, want)
+	}
 	if want = fmt.Sprintf("%q", want); string(state.Data) != want || handled != want {
 		n.TB.Errorf("%s is %s, and %s for a handler; want %s", payment, state.Data, handled, want)
 	}
