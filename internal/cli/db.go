@@ -42,6 +42,19 @@ func openExisting(ctx context.Context, location string) (*store.Store, error) {
 	return store.OpenCurrent(ctx, location)
 }
 
+// openOrCreate says so if the database is new, since a mistyped --db would otherwise go unnoticed until the server
+// refused the key.
+func openOrCreate(ctx context.Context, location string, out printer) (*store.Store, error) {
+	s, created, err := store.OpenOrCreate(ctx, location)
+	if created {
+		if database.IsPostgres(location) {
+			location = "the URL of --db" // The URL can hold a password.
+		}
+		out.remark("Created a new database at %s. If a server has one already, give that as --db.", location)
+	}
+	return s, err
+}
+
 // masterKeyOf says where a SQLite database's master key is.
 func masterKeyOf(path string) string {
 	if _, err := os.Stat(vault.NextKeyFile(path)); err == nil {
@@ -51,7 +64,7 @@ func masterKeyOf(path string) string {
 	if _, err := os.Stat(vault.KeyFile(path)); err == nil {
 		return "the contents of " + vault.KeyFile(path)
 	}
-	return "the CHASQUI_MASTER_KEY that its server has"
+	return "the key that the server of " + path + " is given in its environment"
 }
 
 type dbCommand struct {
@@ -115,7 +128,7 @@ func (c *dbCopyCommand) Run(ctx context.Context, streams Streams) (err error) {
 		return fmt.Errorf("--from: %w", err)
 	}
 	defer source.Close()
-	target, err := store.OpenOrCreate(ctx, c.To)
+	target, _, err := store.OpenOrCreate(ctx, c.To)
 	if err != nil {
 		return fmt.Errorf("--to: %w", err)
 	}
@@ -137,7 +150,7 @@ func (c *dbCopyCommand) Run(ctx context.Context, streams Streams) (err error) {
 	return out.show(nil, func(t *text) {
 		t.line("Copied %s, and the counts match. Pending deliveries go on once a server starts on PostgreSQL.",
 			count(rows, "row"))
-		t.line("Give every node the same master key as CHASQUI_MASTER_KEY: %s.", masterKeyOf(c.From))
+		t.line("On every node, set CHASQUI_MASTER_KEY to %s.", masterKeyOf(c.From))
 		t.line("Do not serve %s again, or those deliveries are sent from both.", c.From)
 	})
 }

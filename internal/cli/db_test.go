@@ -74,7 +74,7 @@ func TestAPendingDeliverySurvivesBackupAndCopy(t *testing.T) {
 	has(t, u.fails("db backup", backup, "--db", db), "exists already")
 	code, summary, progress := u.run("db copy --from", backup, "--to", target)
 	equal(t, "exit code", code, 0)
-	has(t, summary+progress, "the counts match", "same master key as CHASQUI_MASTER_KEY", "events: 1 row")
+	has(t, summary+progress, "the counts match", "set CHASQUI_MASTER_KEY to the", "events: 1 row")
 	has(t, u.fails("db copy --from", backup, "--to", target), "not empty")
 
 	moved := platformOn(t, target).with("--key", p.node.API.Key)

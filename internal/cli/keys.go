@@ -40,7 +40,7 @@ func (c *keysCreateCommand) Run(ctx context.Context, streams Streams) error {
 		onlyIf(c.Tenant != "", webhook.TenantSpelling.Check("tenant", c.Tenant))); err != nil {
 		return err
 	}
-	s, err := store.OpenOrCreate(ctx, c.DB)
+	s, err := openOrCreate(ctx, c.DB, c.printer(streams))
 	if err != nil {
 		return err
 	}

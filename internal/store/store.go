@@ -204,17 +204,19 @@ func OpenCurrent(ctx context.Context, location string) (*Store, error) {
 	})
 }
 
-// OpenOrCreate is OpenCurrent that also makes the tables of a new database.
-func OpenOrCreate(ctx context.Context, location string) (*Store, error) {
-	return openIf(ctx, location, Options{}, func(db database.DB) error {
+// OpenOrCreate is OpenCurrent that also makes the tables of a new database, and reports whether it has.
+func OpenOrCreate(ctx context.Context, location string) (s *Store, created bool, err error) {
+	s, err = openIf(ctx, location, Options{}, func(db database.DB) error {
 		switch version, err := schema.Stored(ctx, db); {
 		case err != nil:
 			return err
 		case version > 0:
 			return checkCurrent(version)
 		}
+		created = true
 		return schema.Migrate(ctx, db)
 	})
+	return s, created && err == nil, err
 }
 
 func checkCurrent(version int) error {
