@@ -82,6 +82,10 @@ func requestOf[Command any](
 	if err := flags.TLS.load(ctx, s.In); err != nil {
 		return nil, err
 	}
+	types, _ := reflect.TypeAssert[[]string](reflect.ValueOf(flags.Derived[0]).Elem().FieldByName("EventTypes"))
+	if err := webhook.CheckTypedList(types, nil); err != nil {
+		return nil, err
+	}
 	fields := map[string]json.RawMessage{}
 	return fields, errors.Join(addFields(fields, command), addFields(fields, flags.Derived[0]))
 }

@@ -58,7 +58,8 @@ func setIfValid(s *settings, field formField, text string) error {
 	}
 	alone.OAuth = nil // One part of a client is never valid alone, so checkAccess judges them together.
 	_, invalidFilter := delivery.NewFilter(alone.Filter)
-	if err := cmp.Or(invalidFilter, alone.Validate()); err != nil {
+	joinedTypes := webhook.CheckTypedList(alone.EventTypes, s.EventTypes)
+	if err := cmp.Or(invalidFilter, joinedTypes, alone.Validate()); err != nil {
 		return err
 	}
 	return setField(s, field, text)
@@ -92,15 +93,15 @@ func checkTLS(part webhook.TLS) error {
 	return err
 }
 
-// withOtherFaults tries the valid rest of a refused form in a dry run, so that the faults which only the service can
-// find, such as a forbidden URL, are told at once and not after the next try.
-func (v *visit) withOtherFaults(faults error, tenant string, rest settings) error {
-	_, _, err := v.PutEndpoint(v.ctx, tenant, cmp.Or(v.id, webhook.NewID("ep_")),
-		webhook.EndpointChange{EndpointSettings: rest}, true)
-	if apperr.CodeOf(err) != apperr.CodeInvalid {
-		return faults
-	}
-	return errors.Join(err, faults)
+// withOtherFaults tries the valid rest of a refused form in dry runs, for the faults that only the service can find,
+// such as a forbidden URL or a type that is not in the catalogue.
+func (v *visit) withOtherFaults(faults error, tenant string, rest, before settings) error {
+	before.URL = cmp.Or(before.URL, "https://endpoint.example") // Without one, the service would look no further.
+	return addOtherFaults(faults, endpointFields, rest, before, func(s settings) error {
+		_, _, err := v.PutEndpoint(v.ctx, tenant, cmp.Or(v.id, webhook.NewID("ep_")),
+			webhook.EndpointChange{EndpointSettings: s}, true)
+		return err
+	})
 }
 
 func createEndpoint(v *visit) error {
@@ -108,12 +109,14 @@ func createEndpoint(v *visit) error {
 	var request webhook.NewEndpoint
 	faults := v.applyEndpointForm(settings{}, &request.EndpointSettings)
 	if err := webhook.TenantSpelling.Check("tenant", v.tenant); err != nil {
-		return errors.Join(err, v.withOtherFaults(faults, webhook.NewID("trial_"), request.EndpointSettings))
+		return v.withOtherFaults(errors.Join(err, faults), webhook.NewID("trial_"), request.EndpointSettings, settings{})
 	} else if faults != nil {
-		return v.withOtherFaults(faults, v.tenant, request.EndpointSettings)
+		return v.withOtherFaults(faults, v.tenant, request.EndpointSettings, settings{})
 	}
 	endpoint, err := v.CreateEndpoint(v.ctx, v.tenant, request)
-	if err != nil {
+	if apperr.CodeOf(err) == apperr.CodeInvalid {
+		return v.withOtherFaults(err, v.tenant, request.EndpointSettings, settings{})
+	} else if err != nil {
 		return err
 	}
 	v.id = endpoint.ID
@@ -122,15 +125,16 @@ func createEndpoint(v *visit) error {
 
 func editEndpoint(v *visit) error {
 	var faults error
-	var rest settings
+	var rest, before settings
 	_, err := v.UpdateEndpoint(v.ctx, v.tenant, v.id, func(change *webhook.EndpointChange) error {
+		before = change.EndpointSettings
 		faults = v.applyEndpointForm(change.InForce(v.Defaults()), &change.EndpointSettings)
 		rest = change.EndpointSettings
 		return faults
 	})
 	switch {
-	case faults != nil:
-		return v.withOtherFaults(faults, v.tenant, rest)
+	case faults != nil || apperr.CodeOf(err) == apperr.CodeInvalid:
+		return v.withOtherFaults(cmp.Or(faults, err), v.tenant, rest, before)
 	case err != nil:
 		return err
 	}
@@ -189,7 +193,7 @@ func showEndpointForm(v *visit) error {
 		return err
 	}
 	page := endpointFormPage{ID: v.id}
-	page.Inputs, page.Shown = openForm(v, endpointFields, endpoint.EndpointSettings).inputs(v)
+	page.Inputs, page.Shown = openForm(v, endpointFields, endpoint.EndpointSettings).inputs(v, endpoint.Warnings)
 	defaults := textsOf(endpointFields, settings{}.InForce(v.Defaults()))
 	for i, input := range page.Inputs {
 		page.Inputs[i].Default = defaults.Get(input.Name)

@@ -1,7 +1,7 @@
 package console
 
 import (
-	"cmp"
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -76,9 +76,6 @@ func showEvents(v *visit) error {
 	var sinceErr, untilErr error
 	filter.Since, sinceErr = v.timeField("since")
 	filter.Until, untilErr = v.timeField("until")
-	if err := cmp.Or(sinceErr, untilErr); err != nil {
-		return err
-	}
 	page, tab := eventsPage{Query: v.query, Narrowed: filter != webhook.EventFilter{}}, get("status")
 	var kept []string
 	for _, name := range []string{"tenant", "type", "resource_id", "endpoint_id", "source_id", "since", "until"} {
@@ -94,8 +91,12 @@ func showEvents(v *visit) error {
 	case "dismissed":
 		filter.Status, filter.Dismissed = webhook.Failed, "only"
 	}
-	found, err := v.Events(v.ctx, v.tenant, filter)
-	if err != nil {
+	var found webhook.Page[webhook.Event]
+	err := errors.Join(v.unknownTenant, sinceErr, untilErr)
+	if err == nil {
+		found, err = v.Events(v.ctx, v.tenant, filter)
+	}
+	if err := v.showInvalid(err); err != nil {
 		return err
 	}
 	for _, event := range found.Data {

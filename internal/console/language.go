@@ -18,6 +18,9 @@ import (
 )
 
 var (
+	// english has only those of the API's messages that name a field or a value otherwise than the forms do.
+	//go:embed locales/en.json
+	english []byte
 	//go:embed locales/es.json
 	spanish []byte
 	//go:embed locales/pt.json
@@ -34,7 +37,7 @@ type language struct {
 
 var (
 	languages = []*language{
-		newLanguage("en", "English", "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec", []byte("{}")),
+		newLanguage("en", "English", "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec", english),
 		newLanguage("es", "Español", "ene feb mar abr may jun jul ago sep oct nov dic", spanish),
 		newLanguage("pt", "Português", "jan fev mar abr mai jun jul ago set out nov dez", portuguese),
 	}
@@ -89,18 +92,24 @@ func (l *language) tell(f fault) told {
 	if hint := l.word("field." + f.Input); hint != "" && f.Code == apperr.CodeInvalid {
 		return told{Text: hint, Language: l.Code}
 	}
-	if text, ok := l.translate(cmp.Or(f.Phrase, f.Message), f.Values); ok {
-		return told{cmp.Or(l.label(f.Input), f.Field), text, l.Code}
+	label := cmp.Or(l.label(f.Input), f.Field)
+	if f.Line > 0 {
+		label = l.say("%s, line %d", label, f.Line)
 	}
-	return told{cmp.Or(l.label(f.Input), f.Field), f.Message, "en"}
+	if text, ok := l.translate(cmp.Or(f.Phrase, f.Message), f.Values); ok {
+		return told{label, text, l.Code}
+	}
+	return told{label, f.Message, "en"}
 }
 
 // warn tells a warning in the reader's language, or else as the API does.
 func (l *language) warn(w webhook.Warning) told {
+	label := cmp.Or(l.label(w.Field), w.Field)
 	if text, ok := l.translate(w.Phrase, w.Values); ok {
-		return told{cmp.Or(l.label(w.Field), w.Field), text, l.Code}
+		return told{label, text, l.Code}
 	}
-	return told{Text: w.String(), Language: "en"}
+	w.Field = ""
+	return told{label, w.String(), "en"}
 }
 
 // translate fills in the translation of a phrase from another package, and reports whether there is one.

@@ -1,7 +1,7 @@
 package console
 
 import (
-	"cmp"
+	"errors"
 	"net/url"
 
 	"github.com/chasqui-hooks/chasqui/internal/payment"
@@ -53,14 +53,15 @@ func showOrders(v *visit) error {
 	}
 	since, badSince := v.timeField("since")
 	until, badUntil := v.timeField("until")
-	if err := cmp.Or(badSince, badUntil); err != nil {
-		return err
-	}
 	page := ordersPage{Query: v.query, States: webhook.OrderStates, Filter: webhook.OrderFilter{
 		State: webhook.OrderState(v.query.Get("state")), Since: since, Until: until, Paging: v.paging(),
 	}}
-	found, err := v.Orders(v.ctx, v.tenant, page.Filter)
-	if err != nil {
+	var found webhook.Page[webhook.OrderEntry]
+	err := errors.Join(badSince, badUntil)
+	if err == nil {
+		found, err = v.Orders(v.ctx, v.tenant, page.Filter)
+	}
+	if err := v.showInvalid(err); err != nil {
 		return err
 	}
 	for _, entry := range found.Data {

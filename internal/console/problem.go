@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/api"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
@@ -48,12 +46,6 @@ type problem struct {
 	Faults []fault
 }
 
-// fault is one thing that the service has refused.
-type fault struct {
-	*apperr.Error
-	Input string // the form's field
-}
-
 func problemOf(err error) *problem {
 	p := &problem{Status: api.StatusOf(err), Word: "problem.internal"}
 	if own, ok := errors.AsType[refusal](err); ok {
@@ -67,24 +59,14 @@ func problemOf(err error) *problem {
 	return p
 }
 
-func faultsOf(err error) (faults []fault) {
-	if several, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, one := range several.Unwrap() {
-			faults = append(faults, faultsOf(one)...)
-		}
-	} else if known, ok := errors.AsType[*apperr.Error](err); ok {
-		input, _, _ := strings.Cut(known.Field, "[")
-		faults = []fault{{known, input}}
+// showInvalid has the page show what is wrong with its filter or form, so that what was typed can be mended. It
+// returns any other error, which replaces the page.
+func (v *visit) showInvalid(err error) error {
+	if apperr.CodeOf(err) != apperr.CodeInvalid {
+		return err
 	}
-	return faults
-}
-
-// has reports whether one of some inputs is at fault, or a part of one.
-func (p *problem) has(inputs ...string) bool {
-	return p != nil && slices.ContainsFunc(p.Faults, func(f fault) bool {
-		whole, _, _ := strings.Cut(f.Input, ".")
-		return slices.Contains(inputs, f.Input) || slices.Contains(inputs, whole)
-	})
+	v.problem = problemOf(err)
+	return nil
 }
 
 // isLocked reports whether only the operator can make the change.

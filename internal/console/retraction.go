@@ -1,12 +1,12 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"strconv"
 	"strings"
 
-	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -47,7 +47,16 @@ func (v *visit) retractionRequest() (webhook.RetractionRequest, error) {
 	if ids := strings.TrimSpace(v.query.Get("ids")); ids != "" {
 		request.IDs = strings.Fields(strings.ReplaceAll(ids, ",", " "))
 	}
-	return request, errors.Join(sinceErr, untilErr)
+	return request, v.retractionFaults(request, sinceErr, untilErr)
+}
+
+// retractionFaults returns all that is wrong with the conditions. A time that could not be read is unset in the
+// request, which would be refused for that a second time.
+func (v *visit) retractionFaults(request webhook.RetractionRequest, sinceErr, untilErr error) error {
+	if sinceErr != nil {
+		return errors.Join(sinceErr, untilErr, v.unknownTenant)
+	}
+	return errors.Join(untilErr, v.unknownTenant, request.Validate())
 }
 
 func showRetractionForm(v *visit) error {
@@ -62,11 +71,10 @@ func showRetractionForm(v *visit) error {
 		Query: v.query, Action: v.r.URL.RequestURI(), Reason: v.field("reason"), Earlier: listOf(v, earlier),
 	}
 	if v.query.Has("since") {
-		if page.Count, err = v.countRetraction(); apperr.CodeOf(err) == apperr.CodeInvalid {
-			v.problem = problemOf(err)
-		} else if err != nil {
-			return err
-		}
+		page.Count, err = v.countRetraction()
+	}
+	if err := v.showInvalid(cmp.Or(err, v.unknownTenant)); err != nil {
+		return err
 	}
 	return render(v, "retraction_form", page)
 }

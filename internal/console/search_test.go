@@ -82,7 +82,7 @@ func TestAMistypedTenantIsNotShownAsReal(t *testing.T) {
 	w.publish("acme", "evt_1", "pay_1", "{}")
 	v := w.signedIn(w.API.Key)
 	v.get("events?tenant=acme+").is(http.StatusOK).has("evt_1")
-	for _, list := range []string{"events", "payments", "sources"} {
+	for _, list := range []string{"payments", "sources"} {
 		v.get(list+"?tenant=acmee").has("No tenant has this id").lacks("<h1>acmee", "portal-link", "evt_1")
 	}
 }

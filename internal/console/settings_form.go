@@ -13,6 +13,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/lib/jsonfield"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // formField is one setting of an endpoint or a source in a form. Empty text stands for the setting's default.
@@ -77,7 +78,7 @@ func setField[T any](settings *T, field formField, text string) error {
 		}
 		read, err := field.read(text)
 		if err != nil {
-			return apperr.At(field.Name, err)
+			return placed{error: err, input: field.Name}
 		}
 		value = reflect.New(declared.ValueType())
 		if value.Elem().Set(read.Convert(declared.ValueType())); declared.Type.Kind() != reflect.Pointer {
@@ -153,23 +154,34 @@ func changedMeanwhile(field, stored string) error {
 // input is a field as the template of that name shows it.
 type input struct {
 	formField
-	Text, Default            string
-	Changed, Invalid, Locked bool
-	KeepsSecret              bool // A secret is stored, and stays if the field is left empty.
+	Text, Default   string
+	Faults          []fault
+	Warnings        []webhook.Warning // about what is stored, until something else is typed
+	Changed, Locked bool
+	KeepsSecret     bool // A secret is stored, and stays if the field is left empty.
 }
+
+// Invalid reports whether the field has been refused.
+func (i input) Invalid() bool { return len(i.Faults) > 0 }
 
 // inputs returns the fields with what has been typed in them, or else with what is stored, and the value of
 // shownField.
-func (f settingsForm[T]) inputs(v *visit) (inputs []input, shown string) {
+func (f settingsForm[T]) inputs(v *visit, warnings []webhook.Warning) (inputs []input, shown string) {
 	texts, digests := maps.Clone(f.stored), maps.Clone(f.shown)
 	maps.Copy(texts, f.typed)
 	maps.Copy(digests, v.shown)
 	for _, field := range f.fields {
-		inputs = append(inputs, input{
+		isHere := func(setting string) bool { return fieldFor(f.fields, setting) == field.Name }
+		in := input{
 			formField: field, Text: texts.Get(field.Name), Changed: f.changed(field.Name),
-			// The checkbox of a group would otherwise be marked for the fault of any setting in the group.
-			Invalid: field.Control != checkboxControl && v.problem.has(field.Name),
-		})
+			Faults: v.problem.where(isHere),
+		}
+		for _, warning := range warnings {
+			if !in.Changed && isHere(warning.Field) {
+				in.Warnings = append(in.Warnings, warning)
+			}
+		}
+		inputs = append(inputs, in)
 	}
 	return inputs, digests.Encode()
 }

@@ -1,11 +1,10 @@
 package console
 
 import (
-	"encoding/json"
+	"errors"
 	"maps"
 	"math"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -180,73 +179,32 @@ func headerLines(headers webhook.Headers) (text string) {
 	return text
 }
 
-func parseHeaders(text string) (webhook.Headers, error) {
-	headers := webhook.Headers{}
+// readLines passes each line that is not blank to read, and returns the faults of all of them with their numbers.
+func readLines(text string, read func(line string) error) error {
+	var faults []error
 	for i, line := range strings.Split(text, "\n") {
-		name, value, ok := strings.Cut(line, ":")
-		name = strings.TrimSpace(name)
-		switch _, twice := headers[name]; {
-		case name == "" && !ok:
-		case !ok: // The error does not quote the line, which can hold a secret.
-			return nil, apperr.Invalid("", "line %d has no colon; write Name: value", i+1)
-		case twice:
-			return nil, apperr.Invalid("", "%s is given twice", name)
-		default:
-			headers[name] = strings.TrimSpace(value)
-		}
-	}
-	return headers, nil
-}
-
-// comparison is an operator of a filter as it is typed, and its name in the API.
-type comparison struct{ sign, name string }
-
-var comparisons = []comparison{
-	{"=", "eq"}, {"!=", "ne"}, {"in", "in"}, {">", "gt"}, {">=", "gte"}, {"<", "lt"}, {"<=", "lte"},
-	{"exists", "exists"},
-}
-
-// withoutHTMLEscapes gives back the signs that Go escapes in JSON. An escaped backslash starts no escape.
-var withoutHTMLEscapes = strings.NewReplacer(`\\`, `\\`, `\u0026`, "&", `\u003c`, "<", `\u003e`, ">")
-
-// conditionLines writes each comparison on a line, as in amount >= 100.
-func conditionLines(conditions []webhook.Condition) (text string) {
-	for _, condition := range conditions {
-		var operands map[string]json.RawMessage
-		encoded, _ := json.Marshal(condition) // This cannot fail, since the condition has been stored as JSON.
-		_ = json.Unmarshal(encoded, &operands)
-		for _, c := range comparisons {
-			if operand, has := operands[c.name]; has {
-				text += condition.Field + " " + c.sign + " " + withoutHTMLEscapes.Replace(string(operand)) + "\n"
-			}
-		}
-	}
-	return text
-}
-
-func parseConditions(text string) (conditions []webhook.Condition, err error) {
-	for i, line := range strings.Split(text, "\n") {
-		if strings.TrimSpace(line) == "" {
+		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
-		condition, ok := parseCondition(line)
-		if !ok {
-			return nil, apperr.Invalid("",
-				"line %d must be a field, a comparison and a value, with text in double quotes", i+1)
+		if err := read(line); err != nil {
+			faults = append(faults, placed{error: err, line: i + 1})
 		}
-		conditions = append(conditions, condition)
 	}
-	return conditions, nil
+	return errors.Join(faults...)
 }
 
-var conditionLine = regexp.MustCompile(`^\s*(.+?)\s*([!<>]?=|[<>]| in | exists )(.+)$`)
-
-func parseCondition(line string) (condition webhook.Condition, ok bool) {
-	parts := conditionLine.FindStringSubmatch(line)
-	if parts == nil || !json.Valid([]byte(parts[3])) {
-		return condition, false
-	}
-	known := slices.IndexFunc(comparisons, func(c comparison) bool { return c.sign == strings.TrimSpace(parts[2]) })
-	condition.Field = parts[1]
-	return condition, json.Unmarshal([]byte(`{"`+comparisons[known].name+`":`+parts[3]+`}`), &condition) == nil
+func parseHeaders(text string) (webhook.Headers, error) {
+	headers := webhook.Headers{}
+	return headers, readLines(text, func(line string) error {
+		name, value, ok := strings.Cut(line, ":")
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		if !ok { // The error does not quote the line, which can hold a secret.
+			return apperr.Invalid("", "has no colon; write Name: value")
+		}
+		if _, twice := headers[name]; twice {
+			return apperr.Invalid("", "%s is given twice", name)
+		}
+		headers[name] = value
+		return webhook.Headers{name: value}.Validate()
+	})
 }

@@ -24,12 +24,13 @@ func showSourceForm(v *visit) error {
 	}
 	form := sourceForm{ID: v.id, NewID: v.field("new_id"), Tenant: cmp.Or(v.field("tenant"), v.tenant)}
 	settings := webhook.SourceSettings{Provider: v.query.Get("provider")}
+	var warnings []webhook.Warning
 	if v.id != "" {
 		source, err := v.Source(v.ctx, v.tenant, v.id)
 		if err != nil {
 			return err
 		}
-		settings = source.SourceSettings
+		settings, warnings = source.SourceSettings, source.Warnings
 	} else if !slices.Contains(catalog.Names(), settings.Provider) {
 		form.Providers = catalog.Names()
 		return render(v, "source_form", form)
@@ -37,7 +38,7 @@ func showSourceForm(v *visit) error {
 	form.Provider = settings.Provider
 	var inputs []input
 	inForce := webhook.SourceChange{SourceSettings: settings}
-	inputs, form.Shown = openForm(v, sourceFields(settings.Provider, v.id == ""), inForce).inputs(v)
+	inputs, form.Shown = openForm(v, sourceFields(settings.Provider, v.id == ""), inForce).inputs(v, warnings)
 	for _, input := range inputs {
 		// Lookups have a token or a client, never both.
 		if input.Control == passwordControl && settings.Reconcile != nil {
@@ -45,7 +46,7 @@ func showSourceForm(v *visit) error {
 		}
 		if input.Advanced {
 			form.Advanced = append(form.Advanced, input)
-			form.Unfolded = form.Unfolded || input.Invalid || input.Changed
+			form.Unfolded = form.Unfolded || input.Invalid() || input.Changed || len(input.Warnings) > 0
 		} else {
 			form.Basic = append(form.Basic, input)
 		}
@@ -69,6 +70,15 @@ func (v *visit) applySourceForm(change *webhook.SourceChange, inForce webhook.So
 	return faults
 }
 
+// withOtherSourceFaults adds the faults of the other fields to those for which a form has been refused.
+func withOtherSourceFaults(faults error, typed webhook.SourceChange, isNew bool) error {
+	if !slices.ContainsFunc(faultsOf(faults), func(f fault) bool { return f.Input != "" }) || typed.Provider == "" {
+		return faults
+	}
+	return addOtherFaults(faults, sourceFields(typed.Provider, isNew), typed, webhook.SourceChange{},
+		func(change webhook.SourceChange) error { return catalog.Validate(change.SourceSettings, change.Secret) })
+}
+
 func createSource(v *visit) error {
 	request := webhook.NewSource{ID: v.field("new_id")}
 	request.Provider = v.query.Get("provider")
@@ -77,11 +87,11 @@ func createSource(v *visit) error {
 		webhook.IDSpelling.Check("id", cmp.Or(request.ID, webhook.NewID("src_"))),
 		v.applySourceForm(&request.SourceChange, request.SourceSettings, true))
 	if faults != nil {
-		return errors.Join(faults, catalog.Validate(request.SourceSettings, request.Secret))
+		return withOtherSourceFaults(faults, request.SourceChange, true)
 	}
 	source, err := v.CreateSource(v.ctx, tenant, request)
 	if err != nil {
-		return err
+		return withOtherSourceFaults(err, request.SourceChange, true)
 	}
 	return v.done(notice{Kind: "source_created"}, linkTo("source", source.Tenant, source.ID))
 }
@@ -91,11 +101,14 @@ func editSource(v *visit) error {
 	if err != nil {
 		return err
 	}
+	var typed webhook.SourceChange
 	_, err = v.UpdateSource(v.ctx, v.tenant, v.id, func(change *webhook.SourceChange) error {
-		return v.applySourceForm(change, current.SourceSettings, false)
+		faults := v.applySourceForm(change, current.SourceSettings, false)
+		typed = *change
+		return faults
 	})
 	if err != nil {
-		return err
+		return withOtherSourceFaults(err, typed, false)
 	}
 	return v.done(notice{Kind: "source_saved"}, linkTo("source", v.tenant, v.id))
 }

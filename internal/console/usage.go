@@ -15,11 +15,13 @@ func showUsage(v *visit) error {
 	}
 	filter.Limit = daysOfAMonth
 	page, err := v.Usage(v.ctx, filter)
-	if err != nil {
+	if err := v.showInvalid(err); err != nil {
 		return err
 	}
 	var totals webhook.UsagePage
-	if !filter.Totals {
+	if v.problem != nil {
+		page.Month = filter.Month
+	} else if !filter.Totals {
 		totals, err = v.Usage(v.ctx, webhook.UsageFilter{Month: page.Month, Tenant: v.tenant, Totals: true})
 		if err != nil {
 			return err

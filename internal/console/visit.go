@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/chasqui-hooks/chasqui/internal/api"
@@ -30,7 +31,9 @@ type visit struct {
 	tenant, id string // that the page is about; an operator's tenant can be service.AllTenants
 	notice     notice
 	problem    *problem
-	link       *webhook.LinkOptions // of a link that is about to be used
+	// unknownTenant is the fault of a tenant that was typed in the page's own filter; see checkTenant.
+	unknownTenant error
+	link          *webhook.LinkOptions // of a link that is about to be used
 	// shown has new digests for the fields of a refused form that someone else has changed; see settingsForm.apply.
 	shown url.Values
 }
@@ -118,12 +121,21 @@ func (v *visit) checkTenant() error {
 		return nil
 	}
 	_, err := v.Tenant(v.ctx, v.tenant)
-	if apperr.CodeOf(err) == apperr.CodeNotFound {
+	switch code := apperr.CodeOf(err); {
+	case slices.Contains(asksForTenant, v.r.URL.Path) && (code == apperr.CodeNotFound || code == apperr.CodeInvalid):
+		v.tenant = service.AllTenants
+		v.unknownTenant = apperr.Invalid("tenant", "no tenant has this id in this environment; check its spelling")
+		return nil
+	case code == apperr.CodeNotFound:
 		v.tenant = service.AllTenants
 		return errNoTenant
 	}
 	return err
 }
+
+// asksForTenant are the pages on which a tenant is typed. They stay if it is unknown, so that it can be mended, and
+// show visit.unknownTenant in place of their results.
+var asksForTenant = []string{root + "events", root + "retract"}
 
 func (v *visit) posted() bool { return v.r.Method == http.MethodPost }
 

@@ -128,10 +128,7 @@ var commonWords = map[string]string{
 	"scope.read":    "Read: sees payloads and changes nothing",
 
 	// These say all that can be wrong with a field, in place of the service's words.
-	"field.tenant": "A tenant’s id has 1 to 128 letters, digits or _ . @ : -",
 	"field.reason": "Give a reason of up to 1000 bytes. It goes into the audit log.",
-	"field.since":  "Choose the date and time to start from.",
-	"field.until":  "The end must be a date and time after the start.",
 
 	"label.tenant":              "Tenant",
 	"label.reason":              "Reason",
@@ -159,10 +156,21 @@ var commonWords = map[string]string{
 	"checkbox.ordered": "Send each payment’s events one at a time, in order",
 	"checkbox.body":    "Send only the event’s data, without the envelope",
 
-	"setting.body":    "Payload",
-	"setting.ordered": "Sequence",
-	"setting.secret":  "Signing secret",
-	"setting.status":  "Pausing and enabling",
-	"setting.tls":     "TLS",
-	"setting.oauth":   "OAuth",
+	"setting.body":            "Payload",
+	"setting.ordered":         "Sequence",
+	"setting.secret":          "Signing secret",
+	"setting.status":          "Pausing and enabling",
+	"setting.since":           "From (UTC)",
+	"setting.until":           "Until (UTC)",
+	"setting.month":           "Month (UTC)",
+	"setting.type":            "Event type",
+	"setting.ids":             "Event ids",
+	"setting.max_events":      "Events",
+	"setting.overlap":         "Overlap",
+	"setting.endpoint_id":     "Endpoint",
+	"setting.source_id":       "Source",
+	"setting.resource_id":     "Payment or resource id",
+	"setting.reconcile.oauth": "OAuth",
+	"setting.tls":             "TLS",
+	"setting.oauth":           "OAuth",
 }

@@ -61,6 +61,21 @@ func hasSecondURL(address string) bool {
 	return strings.Count(address, "://") > 1 && secondURL.MatchString(address)
 }
 
+// warnings names a field that events are unlikely to have, so that the endpoint would get none of them.
+func (c Condition) warnings() []Warning {
+	within, underData := strings.CutPrefix(c.Field, "data.")
+	switch {
+	// The events of Stripe and Square do have data.object within their data.
+	case underData && !strings.HasPrefix(within, "object."):
+		return []Warning{Warn("filter",
+			"paths begin within the event's data, so %s needs a second data inside it; you may mean %s",
+			c.Field, within)}
+	case strings.ContainsAny(c.Field, ` "'![]<>=`):
+		return []Warning{Warn("filter", "all of %q is taken as the name of a field, with its spaces and signs", c.Field)}
+	}
+	return nil
+}
+
 // Warnings names the settings that are valid but probably cannot work. It takes them unmasked, and repeats no secret.
 func (s EndpointSettings) Warnings() []Warning {
 	warnings := []Warning{}
@@ -87,6 +102,9 @@ func (s EndpointSettings) Warnings() []Warning {
 		warnings = append(warnings,
 			Warn("event_types",
 				"an entry has a space in it, and is taken as one type; give each type as an entry of its own"))
+	}
+	for _, condition := range s.Filter {
+		warnings = append(warnings, condition.warnings()...)
 	}
 	if s.Timeout != nil && *s.Timeout < shortTimeout {
 		warnings = append(warnings,

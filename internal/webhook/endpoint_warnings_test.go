@@ -26,6 +26,8 @@ func TestWarningsAboutSettings(t *testing.T) {
 		"has the mask":     {URL: "https://u:xxxxx@shop.example"},
 		"sent as the text": {URL: hook, Headers: webhook.Headers{"X-Key": webhook.Mask}},
 		"replaces":         {URL: "https://u:hunter@shop.example", Headers: webhook.Headers{"authorization": "hunter"}},
+		"may mean amount":  {URL: hook, Filter: []webhook.Condition{{Field: "data.amount"}, {Field: "data.object.id"}}},
+		"name of a field":  {URL: hook, Filter: []webhook.Condition{{Field: "country not"}}},
 		"timeout":          {URL: hook, Timeout: new(webhook.MinGap)},
 	} {
 		if got := webhook.WarningTexts(settings.Warnings()); len(got) != 1 || !strings.Contains(got[0], want) ||

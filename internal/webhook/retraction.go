@@ -2,7 +2,7 @@ package webhook
 
 import (
 	"cmp"
-	"strconv"
+	"errors"
 	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
@@ -32,42 +32,41 @@ type RetractionRequest struct {
 
 // Validate refuses an empty filter too. That is usually a script's unset variable, and would match every event.
 func (r RetractionRequest) Validate() error {
-	err := Recovery{Since: r.Since, Until: r.Until, Reason: r.Reason}.Validate()
+	var eventType, tenant, ids, maxEvents error
 	if r.Type != nil {
-		err = cmp.Or(err, TypeSpelling.Check("type", *r.Type))
+		eventType = TypeSpelling.Check("type", *r.Type)
 	}
 	if r.Tenant != nil {
-		err = cmp.Or(err, TenantSpelling.Check("tenant", *r.Tenant))
+		tenant = TenantSpelling.Check("tenant", *r.Tenant)
 	}
 	if r.IDs != nil && (len(r.IDs) == 0 || len(r.IDs) > MaxRetractedIDs) {
-		err = cmp.Or(err, apperr.Invalid("ids", "must have from 1 to %d ids, or be left out", MaxRetractedIDs))
+		ids = apperr.Invalid("ids", "must have from 1 to %d ids, or be left out", MaxRetractedIDs)
 	}
 	for _, id := range r.IDs {
-		err = cmp.Or(err, IDSpelling.Check("ids", id))
+		ids = cmp.Or(ids, IDSpelling.Check("ids", id))
 	}
 	if r.MaxEvents < 0 {
-		err = cmp.Or(err, apperr.Invalid("max_events", "must not be negative"))
+		maxEvents = apperr.Invalid("max_events", "must not be negative")
 	}
-	return err
+	span := Recovery{Since: r.Since, Until: r.Until, Reason: r.Reason}.Validate()
+	return errors.Join(span, eventType, tenant, ids, maxEvents)
 }
 
 // CheckExtent refuses a retraction that would take back nothing, or more than was meant.
 func (r RetractionRequest) CheckExtent(found Retraction, now time.Time) error {
-	refuse := func(message string) error {
-		return &apperr.Error{Code: apperr.CodeConflict, Field: "max_events", Message: message}
-	}
-	count := strconv.Itoa(found.Events)
 	switch {
 	case found.Events == 0:
 		return apperr.Errorf(apperr.CodeConflict, "nothing matches: only published events can be retracted, and each "+
 			"only once; if an earlier retraction has taken these, read its result")
 	case r.MaxEvents > 0 && found.Events > r.MaxEvents:
-		return refuse("is less than the " + count + " events that match, so nothing was retracted; count again")
+		return apperr.At("max_events", apperr.Errorf(apperr.CodeConflict,
+			"is less than the %d events that match, so nothing was retracted; count again", found.Events))
 	case r.MaxEvents > 0 || r.IDs != nil:
 		return nil
 	case found.Events > UnconfirmedEvents || now.Sub(found.OldestAt.Std()) > UnconfirmedAge:
-		return refuse("is needed, since the " + count + " events that match go back to " + found.OldestAt.String() +
-			"; nothing was retracted; check them with a dry run, and give their number")
+		return apperr.At("max_events", apperr.Errorf(apperr.CodeConflict,
+			"is needed, since the %d events that match go back to %s; nothing was retracted; "+
+				"check them with a dry run, and give their number", found.Events, found.OldestAt.String()))
 	}
 	return nil
 }

@@ -3,10 +3,11 @@
 
 document.querySelector("form[data-submit]")?.submit();
 
-// The first field at fault is brought into view.
+// The first field at fault is brought into view, with its label and what is said beside it.
 const invalid = document.querySelector('[aria-invalid="true"]');
 for (let fold = invalid?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
-invalid?.focus();
+invalid?.focus({ preventScroll: true });
+invalid?.closest("label")?.scrollIntoView({ block: "center" });
 
 // What was typed in a dialog or a filter outlasts a change of language or theme.
 const typed = () => [...document.querySelectorAll('input:not([type="hidden"], [type="password"], [type="checkbox"]), select')];

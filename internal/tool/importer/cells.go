@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/tool/sheet"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -110,6 +111,9 @@ func readList(cell string) (json.RawMessage, error) {
 			words = []string{strings.Join(words, " ")}
 		}
 		items = append(items, words...)
+	}
+	if refused, ok := errors.AsType[*apperr.Error](webhook.CheckTypedList(items, nil)); ok {
+		return nil, errors.New(refused.Message) // The column is named by the caller.
 	}
 	return asJSON(items), nil
 }

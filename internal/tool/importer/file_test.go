@@ -84,6 +84,8 @@ func TestWhatIsWrongWithAFileIsNamedWithoutItsSecrets(t *testing.T) {
 			"[{“field”:1}]": "line 2: filter: is not valid JSON",
 		"tenant,url,event_types\n" + row +
 			";": "line 2: event_types: has only separators",
+		"tenant,url,event_types\n" + row +
+			"payment.approved refund": "would be taken as one type",
 		"tenant,url\n9.87E+11,https://a.example":    "line 2: tenant: is a number that a spreadsheet has rounded",
 		"tenant,url\n#REF!,https://a.example":       "line 2: tenant: is a spreadsheet's error",
 		"tenant,url\nhunter22/..,https://a.example": "line 2: tenant: must be",
