@@ -96,8 +96,9 @@ func endpointActionRoutes() []route {
 		}),
 		getSmall(route{
 			id: "getEndpointSecret", pattern: "GET " + endpointPath + "/secret", right: service.Manage,
-			summary:     "Read an endpoint's secret, which is audited",
-			description: "Returns the secret that signs the endpoint's webhooks. Needs a key with the scope full.",
+			summary: "Read an endpoint's secret, which is audited",
+			description: "Returns the endpoint's newest secret. If signs_from is set, previous_secret alone signs until " +
+				"then. Needs a key with the scope full.",
 		}, func(c call, _ none) (webhook.SigningSecret, error) { return c.EndpointSecret(c.ctx, c.tenant, c.id) }),
 		change(route{
 			id: "rotateEndpointSecret", pattern: "POST " + endpointPath + "/rotate-secret",

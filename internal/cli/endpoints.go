@@ -159,6 +159,12 @@ func (c *endpointsSecretCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	if secret.SignsFrom != nil {
+		s.remark("This secret signs only from %s. Until then the old one alone signs, and --json gives that as "+
+			"previous_secret.", when(secret.SignsFrom))
+	} else if secret.PreviousSecretUntil != nil {
+		s.remark("This secret signs now, and the old one signs too until %s.", when(secret.PreviousSecretUntil))
+	}
 	return s.say(secret, "%s", secret.Secret)
 }
 

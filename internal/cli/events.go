@@ -52,15 +52,16 @@ func (c *eventsReportCommand) Run(ctx context.Context, s *session) error {
 
 type eventsReplayCommand struct {
 	eventArgument
-	Endpoint string `placeholder:"ID" help:"Only to this endpoint, which need not have had the event."`
-	Reason   string `placeholder:"TEXT" help:"Why, for the audit log."`
+	Endpoint      string `placeholder:"ID" help:"Only to this endpoint, which need not have had the event."`
+	SkipDelivered bool   `help:"Leave out the endpoints that have the event already."`
+	Reason        string `placeholder:"TEXT" help:"Why, for the audit log."`
 	forwardFlags
 }
 
 func (c *eventsReplayCommand) Run(ctx context.Context, s *session) error {
-	if c.Forward != "" && (c.Endpoint != "" || c.Reason != "") {
+	if c.Forward != "" && (c.Endpoint != "" || c.Reason != "" || c.SkipDelivered) {
 		return apperr.Invalid("forward",
-			"reaches no endpoint and no audit log, so it takes neither --endpoint nor --reason")
+			"reaches no endpoint and no audit log, so it takes neither --endpoint nor --reason nor --skip-delivered")
 	}
 	if handler, err := c.newForwarder(ctx, s); err != nil {
 		return err
@@ -68,7 +69,7 @@ func (c *eventsReplayCommand) Run(ctx context.Context, s *session) error {
 		return s.forwardOne(ctx, &c.eventArgument, handler)
 	}
 	affected, err := callAt[webhook.Affected](ctx, s, http.MethodPost, c, "/replay",
-		webhook.Replay{EndpointID: c.Endpoint, Reason: c.Reason})
+		webhook.Replay{EndpointID: c.Endpoint, SkipDelivered: c.SkipDelivered, Reason: c.Reason})
 	if err != nil {
 		return err
 	}
@@ -102,5 +103,10 @@ func (c *eventsReprocessCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return s.say(receipt, "Sending %s again as the new event %s.", c.Event, receipt.ID)
+	if receipt.Deliveries == 0 {
+		return s.say(receipt, "Nothing was sent: no endpoint takes %s, the new copy of %s. "+
+			"`chasqui events replay %[1]s --endpoint ID` sends it to one.", receipt.ID, c.Event)
+	}
+	return s.say(receipt, "Made the new event %s from %s, for %s. `chasqui events show %[1]s` has the result.",
+		receipt.ID, c.Event, count(receipt.Deliveries, "endpoint"))
 }

@@ -24,8 +24,8 @@ var eventTable = table[webhook.Event]{
 		for _, d := range e.Deliveries {
 			attempts, reason = attempts+d.AttemptCount, cmp.Or(reason, webhook.ZeroIfNull(d.Reason))
 		}
-		status := cmp.Or(string(e.Status()), "no endpoint") + onlyIf(e.Status() == webhook.Failed,
-			" ("+string(reason)+")")
+		status := cmp.Or(string(e.Status()), onlyIf(e.Withheld, "withheld (test mode)"), "no endpoint") +
+			onlyIf(e.Status() == webhook.Failed, " ("+string(reason)+")")
 		return []string{
 			e.ID, e.Tenant, e.Type, webhook.ZeroIfNull(e.Resource).ID, e.AcceptedAt.String(),
 			strconv.Itoa(attempts), status,
@@ -60,7 +60,7 @@ func (s *session) showEvent(e webhook.Event, err error) error {
 			"The operator has dismissed it, and only the operator can replay it."))
 		data, _ := e.Payload()
 		t.field("Data", cmp.Or(onlyIf(e.Erased, erasedData), onlyIf(e.Hidden, hiddenData), excerpt(oneLine(data))))
-		writeTimelines(t, e.Deliveries, e.Erased || e.RetractionID != "")
+		writeTimelines(t, e.Deliveries, e.Erased || e.RetractionID != "", e.Withheld)
 	})
 }
 
@@ -78,7 +78,7 @@ func (s *session) showReport(r webhook.Report, err error) error {
 		t.field("Happened", r.Timestamp.String())
 		t.field("Accepted", r.AcceptedAt.String())
 		t.field("Data", onlyIf(r.Erased, erasedData))
-		writeTimelines(t, r.Deliveries, r.Erased)
+		writeTimelines(t, r.Deliveries, r.Erased, r.Withheld)
 	})
 }
 
@@ -91,8 +91,11 @@ func resourceOf(h webhook.Head) string {
 		onlyIf(r.Status != "", ", "+r.Status)
 }
 
-func writeTimelines(t *text, deliveries []webhook.Delivery, erased bool) {
-	if len(deliveries) == 0 {
+func writeTimelines(t *text, deliveries []webhook.Delivery, erased, withheld bool) {
+	if withheld {
+		t.line("")
+		t.line("It is of the provider's test mode and came to a live source, so it is stored and never sent.")
+	} else if len(deliveries) == 0 {
 		t.line("")
 		t.line("No endpoint wanted this event when it was accepted.%s",
 			onlyIf(!erased, " A replay with --endpoint sends it to one."))

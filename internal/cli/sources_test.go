@@ -38,6 +38,8 @@ func TestASourceFromCreationToDeletion(t *testing.T) {
 
 	again := asJSON[webhook.Receipt](p.terminalUser, "events reprocess --reason bug", payment.PaymentID)
 	has(t, p.ok("events show", again.ID), "Reprocess of evt_", "Source in (stripe)")
+	has(t, again.Warning, "no endpoint takes")
+	has(t, p.ok("events reprocess --reason bug", again.ID), "Nothing was sent")
 	has(t, p.ok("watches add in", payment.PaymentID), "does not reconcile")
 	has(t, p.fails("reconcile run in"), "--reconcile-token with")
 	has(t, p.fails("sources update in --reconcile-every 1m"), "--reconcile-token: is required")

@@ -158,12 +158,12 @@ func (c Caller) DeleteEndpoint(ctx context.Context, tenant, id string) error {
 }
 
 // EndpointSecret returns an endpoint's secret. That is audited.
-func (c Caller) EndpointSecret(ctx context.Context, tenant, id string) (secret webhook.SigningSecret, err error) {
+func (c Caller) EndpointSecret(ctx context.Context, tenant, id string) (webhook.SigningSecret, error) {
 	act, err := c.act(Manage, tenant, "")
-	if err == nil {
-		secret.Secret, err = c.store.RevealSecret(ctx, act, id)
+	if err != nil {
+		return webhook.SigningSecret{}, err
 	}
-	return secret, err
+	return c.store.RevealSecret(ctx, act, id)
 }
 
 // RotateSecret gives an endpoint a new secret.

@@ -20,6 +20,7 @@ func (c Caller) viewEvent(e webhook.Event, err error) (webhook.Event, error) {
 	if !c.Has(ReadPayloads) {
 		e.Envelope, e.Hidden = withoutPayload(e.Head), true
 	}
+	e.Withheld = e.Environment == webhook.Test && c.Key.Environment == webhook.Live
 	if e.To != nil {
 		e.To = &webhook.Target{EndpointID: e.To.EndpointID, URL: c.viewURL(e.To.URL)}
 	}

@@ -183,11 +183,33 @@ func (s *Store) DeleteEndpoint(ctx context.Context, act Action, id string) error
 }
 
 // RevealSecret returns an endpoint's secret, and records that it was read.
-func (s *Store) RevealSecret(ctx context.Context, act Action, id string) (string, error) {
-	return withEndpoint(ctx, s, act, id, func(t *Txn, e *Endpoint) (string, error) {
+func (s *Store) RevealSecret(ctx context.Context, act Action, id string) (webhook.SigningSecret, error) {
+	return withEndpoint(ctx, s, act, id, func(t *Txn, e *Endpoint) (webhook.SigningSecret, error) {
+		f, err := t.format(act.Tenant.Env, e.InForce.Format)
+		if err != nil {
+			return webhook.SigningSecret{}, err
+		}
 		t.Audit(act, "endpoint.read_secret", id, "")
-		return signing.ForReceiver(e.Config.Secret), nil
+		return showSecret(e.Config, f.Settings.Signature.SignsOnce(), t.Now), nil
 	})
+}
+
+// showSecret returns what a receiver verifies with. If the format carries one signature, that includes the old secret
+// during an overlap, since a receiver that was given only the new one would refuse every webhook until it ends.
+func showSecret(config EndpointConfig, signsOnce bool, now time.Time) webhook.SigningSecret {
+	shown := webhook.SigningSecret{Secret: signing.ForReceiver(config.Secret)}
+	if shown.PreviousSecretUntil = overlapEnd(config, now); signsOnce && shown.PreviousSecretUntil != nil {
+		shown.PreviousSecret, shown.SignsFrom = soleSigner(config, now), shown.PreviousSecretUntil
+	}
+	return shown
+}
+
+// overlapEnd returns until when an old secret signs, or nil if none does. No retired secret outlasts the first.
+func overlapEnd(config EndpointConfig, now time.Time) *webhook.Time {
+	if old := config.Retired; len(old) > 0 && old[0].Until.After(now) {
+		return timeOrNull(old[0].Until)
+	}
+	return nil
 }
 
 // RotateSecret gives an endpoint a new secret, and returns what its receiver verifies with. No older one signs after
@@ -206,22 +228,17 @@ func (s *Store) RotateSecret(
 		overlap := request.OverlapUnder(f.Settings.Signature)
 		config, until := e.Config, t.Now.Add(overlap)
 		older := append([]RetiredSecret{{Secret: config.Secret, Until: until}}, config.Retired...)
-		if overlap > 0 {
-			shown.PreviousSecretUntil = new(webhook.Time(until))
-		}
 		if f.Settings.Signature.SignsOnce() && overlap > 0 {
-			older, shown.SignsFrom = []RetiredSecret{{Secret: soleSigner(config, t.Now), Until: until}},
-				shown.PreviousSecretUntil
+			older = []RetiredSecret{{Secret: soleSigner(config, t.Now), Until: until}}
 		}
 		config.Secret, config.Retired = f.NewSecret(), nil
-		shown.Secret = signing.ForReceiver(config.Secret)
 		for _, old := range older[:min(len(older), webhook.MaxPreviousSecrets)] {
 			if old.Until = pace.Sooner(old.Until, until); old.Until.After(t.Now) {
 				config.Retired = append(config.Retired, old)
 			}
 		}
 		t.Audit(act, "endpoint.rotate_secret", id, "overlap "+webhook.Duration(overlap).String())
-		return shown, t.configure(e, config)
+		return showSecret(config, f.Settings.Signature.SignsOnce(), t.Now), t.configure(e, config)
 	})
 }
 

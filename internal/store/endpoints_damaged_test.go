@@ -47,7 +47,7 @@ func TestDamagedEndpointFailsAloneAndLosesNothing(t *testing.T) {
 
 		mended := ok(f.putEndpoint(act, "ep"))(f)
 		f.want([]any{mended.Damaged, mended.Status}, "[false active]")
-		f.want(mended.Secret, ok(f.RevealSecret(ctx, act, "ep"))(f))
+		f.want(mended.Secret, ok(f.RevealSecret(ctx, act, "ep"))(f).Secret)
 		f.want(ids(f.poll()), "[a b]")
 	})
 }

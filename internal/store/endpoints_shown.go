@@ -137,9 +137,7 @@ func (r *Reader) showEndpoints(endpoints ...*Endpoint) ([]webhook.Endpoint, erro
 	for i, e := range endpoints {
 		shown[i], refs[i] = describe(e), e.Ref
 		health[e.Ref] = &shown[i].Health
-		if old := e.Config.Retired; len(old) > 0 && old[0].Until.After(clock.Now) { // none outlasts the first
-			shown[i].PreviousSecretUntil = timeOrNull(old[0].Until)
-		}
+		shown[i].PreviousSecretUntil = overlapEnd(e.Config, clock.Now)
 	}
 	challenged, err := r.challengedAmong(refs)
 	if err != nil {

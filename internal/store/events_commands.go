@@ -91,6 +91,11 @@ func (t *Txn) deliveriesOf(event storedEvent, endpointID string) ([]*delivery.De
 
 // Replay makes an event's deliveries pending again, and returns how many.
 func (s *Store) Replay(ctx context.Context, act Action, eventID, endpointID string) (int, error) {
+	return s.ReplayAs(ctx, act, eventID, webhook.Replay{EndpointID: endpointID})
+}
+
+// ReplayAs is Replay with all that a request can choose.
+func (s *Store) ReplayAs(ctx context.Context, act Action, eventID string, request webhook.Replay) (int, error) {
 	return withEvent(ctx, s, act, eventID, func(t *Txn, event storedEvent) (int, error) {
 		if err := event.checkSendable(); err != nil {
 			return 0, err
@@ -99,14 +104,14 @@ func (s *Store) Replay(ctx context.Context, act Action, eventID, endpointID stri
 		if act.ByTenant {
 			find = t.replayableByTenant
 		}
-		list, err := find(act.Tenant, event, endpointID)
+		list, err := find(act.Tenant, event, request)
 		for _, d := range list {
 			t.Rules.Replay(d)
 		}
 		if err == nil && event.Withdrawn {
 			err = t.reinstate(event)
 		}
-		t.Audit(act, "event.replay", eventID, endpointID)
+		t.Audit(act, "event.replay", eventID, request.EndpointID)
 		return len(list), err
 	})
 }
@@ -123,7 +128,8 @@ func (t *Txn) reinstate(event storedEvent) error {
 	return err
 }
 
-func (t *Txn) replayable(name webhook.Tenant, event storedEvent, endpointID string) ([]*delivery.Delivery, error) {
+func (t *Txn) replayable(name webhook.Tenant, event storedEvent, request webhook.Replay) ([]*delivery.Delivery, error) {
+	endpointID := request.EndpointID
 	list, err := t.deliveriesOf(event, endpointID)
 	if err != nil {
 		return nil, err
@@ -143,6 +149,11 @@ func (t *Txn) replayable(name webhook.Tenant, event storedEvent, endpointID stri
 			return nil, err
 		}
 		list = append(list, delivery.NewDelivery(q, delivery.NewEvent(event.Seq, event.Head, event.size)))
+	}
+	if list = slices.DeleteFunc(list, func(d *delivery.Delivery) bool {
+		return request.SkipDelivered && d.State == delivery.Succeeded
+	}); len(list) == 0 {
+		return nil, apperr.Errorf(apperr.CodeConflict, webhook.DeliveredAlready)
 	}
 	first := t.queue(list[0].Queue.Endpoint).endpoint
 	if list = slices.DeleteFunc(list, func(d *delivery.Delivery) bool {
@@ -204,8 +215,12 @@ func (s *Store) Reprocess(ctx context.Context, act Action, eventID string) (webh
 		if again.ID = ""; again.ReprocessOf == "" {
 			again.ReprocessOf = eventID
 		}
-		return t.submitOne(act, "event.reprocess", eventID,
+		receipt, err := t.submitOne(act, "event.reprocess", eventID,
 			&Submission{Tenant: act.Tenant, Entries: []webhook.Entry{again}})
+		if err == nil && receipt.Deliveries == 0 {
+			receipt.Warning = "no endpoint takes the new event, so it is stored and sent nowhere"
+		}
+		return receipt, err
 	})
 }
 
@@ -245,7 +260,7 @@ func (t *Txn) checkReprocessable(event storedEvent) error {
 // replayableByTenant keeps a tenant's own keys from getting a signed copy of what the operator has withdrawn, and from
 // making one event grow without end, be it by attempts or by deliveries to endpoints that they create and delete.
 func (t *Txn) replayableByTenant(
-	name webhook.Tenant, event storedEvent, endpointID string,
+	name webhook.Tenant, event storedEvent, request webhook.Replay,
 ) ([]*delivery.Delivery, error) {
 	if event.Withdrawn {
 		return nil, apperr.Errorf(apperr.CodeConflict,
@@ -261,7 +276,7 @@ func (t *Txn) replayableByTenant(
 			"the event has gone to %d endpoints, and from %d on only the operator can replay it", count,
 			webhook.MaxReplayedDeliveries)
 	}
-	list, err := t.replayable(name, event, endpointID)
+	list, err := t.replayable(name, event, request)
 	for _, d := range list {
 		if d.Attempts >= webhook.MaxReplayedAttempts {
 			return nil, apperr.Errorf(apperr.CodeConflict,

@@ -110,9 +110,13 @@ func ZeroIfNull[T any](pointer *T) (value T) {
 
 // Replay asks for an event's deliveries to start again.
 type Replay struct {
-	EndpointID string `json:"endpoint_id,omitzero" doc:"Only this endpoint, which need not have had the event."`
-	Reason     string `json:"reason,omitzero" doc:"Why, for the audit log."`
+	EndpointID    string `json:"endpoint_id,omitzero" doc:"Only this endpoint, which need not have had the event."`
+	SkipDelivered bool   `json:"skip_delivered,omitzero" doc:"Leave out the endpoints whose delivery has succeeded."`
+	Reason        string `json:"reason,omitzero" doc:"Why, for the audit log."`
 }
+
+// DeliveredAlready is the refusal of a replay in which SkipDelivered has left no endpoint.
+const DeliveredAlready = "the event has been delivered already, so nothing was sent"
 
 // Dismissal gives up on an event's waiting and failed deliveries.
 type Dismissal struct {

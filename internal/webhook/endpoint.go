@@ -126,8 +126,9 @@ func (r Rotation) OverlapUnder(signature Signature) time.Duration {
 // SigningSecret is an endpoint's secret.
 type SigningSecret struct {
 	Secret              string `json:"secret" doc:"What the receiver verifies with: the shared secret, or the public key if the format signs with ed25519."`
-	SignsFrom           *Time  `json:"signs_from,omitzero" doc:"Only after a rotation with an overlap, under a format with room for one signature: the old secret alone signs until then, and this one afterwards."`
-	PreviousSecretUntil *Time  `json:"previous_secret_until,omitzero" doc:"Only after a rotation with an overlap: until when the old secret signs."`
+	SignsFrom           *Time  `json:"signs_from,omitzero" doc:"Only during a rotation's overlap, under a format with room for one signature: previous_secret alone signs until then, and secret afterwards."`
+	PreviousSecret      string `json:"previous_secret,omitzero" doc:"Only with signs_from: the secret that signs now."`
+	PreviousSecretUntil *Time  `json:"previous_secret_until,omitzero" doc:"Only during a rotation's overlap: until when the old secret signs."`
 }
 
 // Overlap validates the overlap of a rotation and fills in its default.

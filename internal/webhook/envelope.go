@@ -141,5 +141,11 @@ func (h Head) PaymentID() string {
 	return h.Resource.ID
 }
 
+// IsAboutNonPayment reports whether the event's resource is of another type than payment. A refund can have the id of
+// a payment, and a search by that id finds the events of both.
+func (h Head) IsAboutNonPayment() bool {
+	return h.Resource != nil && h.Resource.Type != PaymentResource
+}
+
 // SourceID returns the id of the event's source, or "" for a published event.
 func (h Head) SourceID() string { return ZeroIfNull(h.Source).ID }

@@ -18,6 +18,7 @@ type Event struct {
 	To            *Target    `json:"to,omitzero" doc:"The one endpoint that it was published for. Lists leave it out."`
 	ReprocessedAs []string   `json:"reprocessed_as,omitzero" doc:"The ids of the copies that reprocessing has made of it, up to 100. Lists leave it out."`
 	Withdrawn     bool       `json:"withdrawn,omitzero" doc:"The operator has dismissed it, so a tenant key cannot replay it. Lists leave it out."`
+	Withheld      bool       `json:"withheld,omitzero" doc:"It is of the provider's test mode and came to a live source, so it is stored and never sent."`
 	RetractionID  string     `json:"retraction_id,omitzero" doc:"The retraction that has taken it back. It is never sent again, and tenant keys do not find it."`
 	Deliveries    []Delivery `json:"deliveries" doc:"One for each endpoint that it goes to."`
 	Hidden        bool       `json:"hidden,omitzero" doc:"The key's scope is support: data is null, the provider's headers are left out, and answers are masked."`
@@ -140,6 +141,7 @@ type Report struct {
 	AcceptedAt  Time        `json:"accepted_at" doc:"When Chasqui stored it."`
 	Deliveries  []Delivery  `json:"deliveries" doc:"The event's deliveries. Each attempt's url is only its origin, and its response is empty."`
 	Erased      bool        `json:"erased,omitzero" doc:"The payload has been erased, so the event cannot be sent again."`
+	Withheld    bool        `json:"withheld,omitzero" doc:"It is of the provider's test mode and came to a live source, so it is stored and never sent."`
 }
 
 // Report leaves out all that the publisher or a receiver wrote. Of a URL only the origin stays,
@@ -156,6 +158,7 @@ func (e Event) Report() Report {
 	return Report{
 		EventID: e.ID, PaymentID: NullIfZero(e.PaymentID()), Environment: e.Environment, Tenant: e.Tenant,
 		Type: e.Type, Timestamp: e.Timestamp, AcceptedAt: e.AcceptedAt, Deliveries: deliveries, Erased: e.Erased,
+		Withheld: e.Withheld,
 	}
 }
 

@@ -9,6 +9,9 @@ type Hold struct {
 	AtStart bool `json:"at_start" doc:"A server was started with --hold, and holds again whenever it starts with that flag. Tenant keys always get false."`
 }
 
+// Stops reports whether the hold keeps a tenant's deliveries from being attempted.
+func (h Hold) Stops(tenant string) bool { return h.Held && tenant != OperatorTenant }
+
 // HoldRequest places a hold.
 type HoldRequest struct {
 	Reason string `json:"reason,omitzero" doc:"Why, for the audit log and for other operators. Merchants do not see it."`

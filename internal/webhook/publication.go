@@ -50,7 +50,7 @@ type Receipt struct {
 	AcceptedAt   Time   `json:"accepted_at" doc:"When the event was first stored."`
 	Deliveries   int    `json:"deliveries" doc:"How many endpoints this request sends the event to; 0 for a duplicate."`
 	StateApplied *bool  `json:"state_applied,omitzero" doc:"For a snapshot: whether this request made it the resource's state. It is false if the version was not higher, and for a duplicate."`
-	Warning      string `json:"warning,omitzero" doc:"Why the event will have no effect: its id is that of a retracted one, or its version is below those that Chasqui has given the resource."`
+	Warning      string `json:"warning,omitzero" doc:"Why the event will have no effect: its id is that of a retracted one, its version is below those that Chasqui has given the resource, or it is a reprocessed copy that no endpoint takes."`
 }
 
 // Entry is an event on its way into the store, wherever it came from.
