@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -60,16 +61,10 @@ func newAdministrator(t *testing.T) administrator {
 // startService stands in for systemd, and waits until the node at the address is ready.
 func (a administrator) startService(t *testing.T, address string, env ...string) *servertest.Process {
 	process := servertest.NewProcess(t, "bash", "-c", "exec "+a.service("chasqui", "ExecStart"))
-	process.Env = append(env, a.env...)
+	process.Env = slices.Concat(a.env, env)
 	process.Start()
 	process.Await("http://" + address + "/readyz")
 	return process
-}
-
-// keep runs commands, and keeps a variable that they set for the later ones.
-func (a administrator) keep(name, script string, texts ...string) {
-	out := a.run(script+`printf '\nkept=%s\n' "$`+name+`"`, texts...)
-	a.set(name, captures(`(?m)^kept=(.+)$`, out)[0])
 }
 
 func TestOperatorGuideLeadsToARestoredBackupAndTwoNodes(t *testing.T) {
@@ -77,7 +72,8 @@ func TestOperatorGuideLeadsToARestoredBackupAndTwoNodes(t *testing.T) {
 	a.step("OK")
 	a.step("systemctl enable --now chasqui chasqui-backup.timer")
 	server := a.startService(t, strings.TrimPrefix(a.url, "http://"), a.authorityEnv...)
-	a.keep("CHASQUI_KEY", a.nextStep(), "evt_first", "No problems")
+	a.runKeeping(a.nextStep(), "CHASQUI_KEY")
+	a.run("chasqui status", "No problems")
 
 	a.step("The chat has taken the test alert")
 	if alert := string(a.chat.Next().Body); !strings.Contains(alert, "this is a test") {
@@ -87,13 +83,13 @@ func TestOperatorGuideLeadsToARestoredBackupAndTwoNodes(t *testing.T) {
 
 	printed := strings.Fields(a.step("systemctl start chasqui-backup"))
 	a.run(a.service("chasqui-backup", "ExecStart"))
-	a.keep("MASTER_KEY", "exec <<<"+printed[len(printed)-1]+"\n"+a.nextStep())
+	a.runKeeping("exec <<<"+printed[len(printed)-1]+"\n"+a.nextStep(), "MASTER_KEY")
 	a.run("trap 'kill $DRILL' ERR\n"+a.nextStep(), "server.checked")
 
 	a.set("TEST_DB", testdb.Untouched(t))
 	server.Signal(syscall.SIGTERM)
 	server.Wait()
-	a.keep("DB", a.nextStep(), "systemctl stop chasqui")
+	a.runKeeping(a.nextStep(), "DB")
 	configure := a.nextStep()
 	for _, address := range a.nodes {
 		a.run(strings.ReplaceAll(configure, a.nodes[0], address))

@@ -92,6 +92,19 @@ func (o *operator) run(script string, texts ...string) string {
 	return out
 }
 
+// runKeeping runs commands, and keeps the named variables that they set for the later ones.
+func (o *operator) runKeeping(script string, names ...string) string {
+	o.t.Helper()
+	for _, name := range names {
+		script += "printf '\\n%s\\n' " + name + "=$" + name + "\n"
+	}
+	out := o.run(script)
+	for _, name := range names {
+		o.set(name, captures(`(?m)^`+name+`=(.+)$`, out)[0])
+	}
+	return out
+}
+
 // refused runs a command that must fail with a text.
 func (o *operator) refused(command, text string) {
 	o.t.Helper()

@@ -111,19 +111,6 @@ func tunnelTo(t *testing.T, address string) string {
 	return proxy.URL
 }
 
-// stepSetting runs the next commands, and keeps the variables that they set for the later ones.
-func (k shopkeeper) stepSetting(names ...string) string {
-	script := k.nextStep()
-	for _, name := range names {
-		script += "printf '\\n%s\\n' " + name + "=$" + name + "\n"
-	}
-	out := k.run(script)
-	for _, name := range names {
-		k.set(name, captures(`(?m)^`+name+`=(.+)$`, out)[0])
-	}
-	return out
-}
-
 func (k shopkeeper) start(t *testing.T, script string) *servertest.Process {
 	process := servertest.NewProcess(t, "bash", "-c", "exec "+script)
 	process.Env = k.env
@@ -150,9 +137,9 @@ func TestShopPageLeadsToAPaidOrder(t *testing.T) {
 	k.step()
 	k.step("systemctl enable --now chasqui chasqui-backup.timer")
 	k.server = k.start(t, k.service("chasqui", "ExecStart"))
-	k.stepSetting("CHASQUI_URL", "CHASQUI_KEY")
+	k.runKeeping(k.nextStep(), "CHASQUI_URL", "CHASQUI_KEY")
 
-	k.set("WEBHOOK_SECRET", captures(`(whsec_\S{32,})`, k.stepSetting("SHOP_KEY"))[0])
+	k.set("WEBHOOK_SECRET", captures(`(whsec_\S{32,})`, k.runKeeping(k.nextStep(), "SHOP_KEY"))[0])
 	_, port, _ := strings.Cut(k.shopAddress, ":")
 	k.start(t, "env PORT="+port+" SHOP_DB="+k.root+"/shop.db CHASQUI_KEY=$SHOP_KEY python3 ../examples/python/shop.py")
 	shop := "curl -s --retry 30 --retry-delay 1 --retry-connrefused http://" + k.shopAddress + "/orders"
