@@ -131,6 +131,16 @@ func (c Caller) Endpoints(
 func (c Caller) UpdateEndpoint(
 	ctx context.Context, tenant, id string, edit func(*webhook.EndpointChange) error,
 ) (webhook.Endpoint, error) {
+	return c.EditEndpoint(ctx, tenant, id, func(change *webhook.EndpointChange, _ Fingerprints) error {
+		return edit(change)
+	})
+}
+
+// EditEndpoint is UpdateEndpoint for an editor that looks for conflicts. Within the transaction, edit is also given
+// the fingerprints of what the masks stand for.
+func (c Caller) EditEndpoint(
+	ctx context.Context, tenant, id string, edit func(*webhook.EndpointChange, Fingerprints) error,
+) (webhook.Endpoint, error) {
 	act, err := c.act(Manage, tenant, "")
 	if err != nil {
 		return webhook.Endpoint{}, err
@@ -141,7 +151,8 @@ func (c Caller) UpdateEndpoint(
 				return after, err
 			}
 			after.EndpointSettings = after.Masked()
-			if err = edit(&after.EndpointChange); err == nil {
+			hidden := c.store.FingerprintEndpoint(act.Tenant, id, before.EndpointSettings)
+			if err = edit(&after.EndpointChange, hidden); err == nil {
 				err = c.admit(&after, before)
 			}
 			return after, err

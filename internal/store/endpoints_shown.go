@@ -153,8 +153,8 @@ func (r *Reader) showEndpoints(endpoints ...*Endpoint) ([]webhook.Endpoint, erro
 	}); err != nil {
 		return shown, err
 	}
-	if err := r.countMissed(refs, clock.Now, func(ref stamp.Stamp, count int) {
-		health[ref].Missed = count
+	if err := r.countMissed(refs, clock.Now, func(ref stamp.Stamp, failed, retrying int) {
+		health[ref].Missed, health[ref].Failed = failed+retrying, failed
 	}); err != nil {
 		return shown, err
 	}
@@ -169,19 +169,21 @@ func (r *Reader) showEndpoints(endpoints ...*Endpoint) ([]webhook.Endpoint, erro
 	}, "SELECT subject, remaining FROM jobs WHERE subject = $1 AND kind = $2", database.Each(refs).With(jobRecover))
 }
 
-func (r *Reader) countMissed(endpoints []stamp.Stamp, now time.Time, each func(stamp.Stamp, int)) error {
+func (r *Reader) countMissed(
+	endpoints []stamp.Stamp, now time.Time, each func(ref stamp.Stamp, failed, retrying int),
+) error {
 	failed, retrying := r.selectMissed()
 	count := func(query string) string {
 		return fmt.Sprintf("(SELECT COUNT(*) FROM (%s LIMIT %d) counted)", query, webhook.MaxMissed)
 	}
 	return r.QueryEach(func(row database.Row) error {
 		var ref stamp.Stamp
-		var missed int
-		err := row.Scan(&ref, &missed)
+		var ended, waiting int
+		err := row.Scan(&ref, &ended, &waiting)
 		if err == nil {
-			each(ref, missed)
+			each(ref, ended, waiting)
 		}
 		return err
-	}, "SELECT e.ref, "+count(failed)+" + "+count(retrying+"$2")+" FROM endpoints e WHERE e.ref = $1",
+	}, "SELECT e.ref, "+count(failed)+", "+count(retrying+"$2")+" FROM endpoints e WHERE e.ref = $1",
 		database.Each(endpoints).With(now.UnixMicro()))
 }

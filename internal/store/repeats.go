@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
@@ -46,35 +47,53 @@ func writeOnce[Answer any](
 }
 
 // doOnce is writeOnce within a transaction that holds the act's lane.
-func doOnce[Answer any](t *Txn, act Action, do func(*Txn) (Answer, error)) (none Answer, err error) {
-	hash, request := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", act.Actor.ID, act.Tenant, act.Repeat.Key)),
-		sha256.Sum256([]byte(act.Repeat.Request))
-	record, label := remembered[Answer]{Request: request}, fmt.Sprintf("repeat %x", hash)
-	var sealed []byte
-	if act.Repeat.Key != "" {
-		err = t.Query(database.Into(&sealed), "SELECT record FROM repeats WHERE hash = $1 AND expires_at + 0 > $2",
-			hash[:], t.Now.UnixMicro())
-	}
-	if err != nil {
-		return none, err
-	}
-	if sealed != nil {
-		text, err := open(t.store.vault, label, sealed)
-		if err = cmp.Or(err, json.Unmarshal(text, &record)); record.Request != request {
-			return none, errKeyReused
-		}
-		return record.Answer, err
+func doOnce[Answer any](t *Txn, act Action, do func(*Txn) (Answer, error)) (Answer, error) {
+	answer, isRepeat, err := recall[Answer](t, act)
+	if err != nil || isRepeat {
+		return answer, err
 	}
 	if err := t.spendFor(act, Changes); err != nil {
-		return none, err
+		return answer, err
 	}
-	if record.Answer, err = do(t); err != nil || act.Repeat.Key == "" {
-		return record.Answer, err
+	if answer, err = do(t); err != nil || act.Repeat.Key == "" {
+		return answer, err
 	}
-	text, err := json.Marshal(record)
+	return answer, remember(t, act, answer, RepeatMemory)
+}
+
+// repeatRow returns the key of an act's row, and the label that its record is sealed under.
+func repeatRow(act Action) (hash []byte, label string) {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", act.Actor.ID, act.Tenant, act.Repeat.Key))
+	return sum[:], fmt.Sprintf("repeat %x", sum)
+}
+
+// recall returns the answer that is remembered for an act, if there is one.
+func recall[Answer any](t *Txn, act Action) (none Answer, found bool, err error) {
+	if act.Repeat.Key == "" {
+		return none, false, nil
+	}
+	hash, label := repeatRow(act)
+	var sealed []byte
+	err = t.Query(database.Into(&sealed), "SELECT record FROM repeats WHERE hash = $1 AND expires_at + 0 > $2",
+		hash, t.Now.UnixMicro())
+	if err != nil || sealed == nil {
+		return none, false, err
+	}
+	request := sha256.Sum256([]byte(act.Repeat.Request))
+	record := remembered[Answer]{Request: request}
+	text, err := open(t.store.vault, label, sealed)
+	if err = cmp.Or(err, json.Unmarshal(text, &record)); record.Request != request {
+		return none, true, errKeyReused
+	}
+	return record.Answer, true, err
+}
+
+// remember stores an act's answer for a time.
+func remember[Answer any](t *Txn, act Action, answer Answer, life time.Duration) error {
+	hash, label := repeatRow(act)
+	text, err := json.Marshal(remembered[Answer]{sha256.Sum256([]byte(act.Repeat.Request)), answer})
 	t.Exec(`INSERT INTO repeats (hash, home, tenant_id, record, expires_at) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (hash) DO UPDATE SET record = excluded.record, expires_at = excluded.expires_at`,
-		hash[:], stamp.Home(act.Tenant), act.Tenant.ID, t.store.vault.Seal(label, text),
-		t.Now.Add(RepeatMemory).UnixMicro())
-	return record.Answer, err
+		hash, stamp.Home(act.Tenant), act.Tenant.ID, t.store.vault.Seal(label, text), t.Now.Add(life).UnixMicro())
+	return err
 }

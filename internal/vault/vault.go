@@ -7,8 +7,11 @@ package vault
 import (
 	"bytes"
 	"crypto/cipher"
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -58,13 +61,16 @@ func (keys MasterKeys) Rewrap(key DataKey) (DataKey, error) {
 type Vault struct {
 	MasterKeys MasterKeys
 
-	mu      sync.RWMutex
-	ciphers map[int64]cipher.AEAD
-	sealing int64 // the id of the data key that seals
+	mu             sync.RWMutex
+	ciphers        map[int64]cipher.AEAD
+	sealing        int64            // the id of the data key that seals
+	fingerprinting map[int64][]byte // a key that is derived from each data key
 }
 
 // New returns a vault that has no data key yet.
-func New(keys MasterKeys) *Vault { return &Vault{MasterKeys: keys, ciphers: map[int64]cipher.AEAD{}} }
+func New(keys MasterKeys) *Vault {
+	return &Vault{MasterKeys: keys, ciphers: map[int64]cipher.AEAD{}, fingerprinting: map[int64][]byte{}}
+}
 
 // Add unwraps a data key, unless the vault has it already. Of the keys that may seal, the one with the highest id does.
 func (v *Vault) Add(key DataKey, maySeal bool) error {
@@ -78,6 +84,7 @@ func (v *Vault) Add(key DataKey, maySeal bool) error {
 		if v.ciphers[key.ID], err = chacha20poly1305.NewX(secret); err != nil {
 			return err
 		}
+		v.fingerprinting[key.ID] = keyedHash(secret, []byte("fingerprints"))
 	}
 	if maySeal {
 		v.sealing = max(v.sealing, key.ID)
@@ -93,6 +100,20 @@ func (v *Vault) Seal(label string, value []byte) []byte {
 	sealed := slices.Grow(header(id), nonceEnd+len(value)+aead.Overhead())[:nonceEnd]
 	_, _ = rand.Read(sealed[headerSize:])
 	return aead.Seal(sealed, sealed[headerSize:], value, []byte(label))
+}
+
+// Fingerprint is the same on every node for the same value, until there is a new data key. Unlike a plain hash, it
+// does not let its reader try out guesses of the value.
+func (v *Vault) Fingerprint(value []byte) string {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return hex.EncodeToString(keyedHash(v.fingerprinting[v.sealing], value)[:8])
+}
+
+func keyedHash(key, value []byte) []byte {
+	hash := hmac.New(sha256.New, key)
+	hash.Write(value)
+	return hash.Sum(nil)
 }
 
 func header(id int64) []byte { return binary.BigEndian.AppendUint32([]byte(mark), uint32(id)) }

@@ -96,6 +96,7 @@ type EndpointHealth struct {
 	InFlight     int     `json:"in_flight" doc:"Attempts that are being made now."`
 	Recovering   int     `json:"recovering" doc:"Deliveries that a recovery has yet to reach."`
 	Missed       int     `json:"missed" doc:"What there is to recover: failed deliveries, and those that wait for a retry. Each kind is counted up to 100000."`
+	Failed       int     `json:"-"` // The part of Missed that no longer waits.
 	FailingSince *Time   `json:"failing_since" doc:"The first failure since the last success."`
 	LastFailure  *string `json:"last_failure" doc:"The error or HTTP status of the last attempt, if that failed."`
 }
