@@ -20,10 +20,12 @@ type paymentsCommand struct {
 }
 
 type paymentsListCommand struct {
-	Source       string `placeholder:"ID" help:"Only this source's payments."`
-	State        string `placeholder:"STATE" help:"pending, authorized, paid, refunded, charged_back, failed, cancelled, expired or unknown."`
-	Reference    string `placeholder:"TEXT" help:"Only the payments of exactly this order."`
-	ChangedSince moment `placeholder:"TIME" help:"Only payments that changed since then, such as 2d or 2026-01-31."`
+	Source         string `placeholder:"ID" help:"Only this source's payments."`
+	State          string `placeholder:"STATE" help:"pending, authorized, paid, refunded, charged_back, failed, cancelled, expired or unknown."`
+	Reference      string `placeholder:"TEXT" help:"Only the payments of exactly this order."`
+	ChangedSince   moment `placeholder:"TIME" help:"Only payments that changed since then, such as 2d or 2026-01-31."`
+	ChangedUntil   moment `placeholder:"TIME" help:"Only payments whose last change was before then."`
+	PartlyRefunded bool   `help:"Only paid payments of which a part has been given back."`
 	listFlags
 }
 
@@ -39,6 +41,7 @@ func (c *paymentsListCommand) Run(ctx context.Context, s *session) (err error) {
 	}
 	filter := query{
 		"source_id": c.Source, "state": c.State, "reference": c.Reference, "changed_since": c.ChangedSince.parameter(),
+		"changed_until": c.ChangedUntil.parameter(), "partly_refunded": onlyIf(c.PartlyRefunded, "true"),
 	}
 	return showOrExport(ctx, s, path, filter, c.listFlags, paymentTable, paymentColumns)
 }

@@ -24,34 +24,33 @@ type reconcileStatusCommand struct {
 	Check  bool   `help:"Exit 1 if a problem keeps a source's payments from the application."`
 }
 
-var reconciliationTable = table[sourceState]{
+var reconciliationTable = table[webhook.Source]{
 	header: []string{
 		"SOURCE", "TENANT", "OPEN", "OLDEST SINCE", "SILENT CHANGES", "LAST CATCH-UP", "HEALTH", "LAST GAP",
 		"CURRENT ERROR",
 	},
-	cells: func(s sourceState) []string {
+	cells: func(s webhook.Source) []string {
 		r := webhook.ZeroIfNull(s.Reconciliation)
 		return []string{s.ID, s.Tenant, strconv.Itoa(r.OpenPayments), relative(r.OldestOpenSince),
 			strconv.Itoa(r.SilentChanges), onlyIf(r.CatchesUp, cmp.Or(relative(r.LastRunAt), "never")),
-			s.condition(), relative(r.LastGapAt), currentErrorOf(s.Source)}
+			conditionOf(s), relative(r.LastGapAt), currentErrorOf(s)}
 	},
 	empty: "No source reconciles. `chasqui sources update --reconcile-token` turns that on.",
 }
 
 func (c *reconcileStatusCommand) Run(ctx context.Context, s *session) error {
-	problems, err := s.problems(ctx, "")
-	if err != nil {
-		return err
-	}
 	if c.Source != "" {
-		return c.showOne(ctx, s, problems)
+		return c.showOne(ctx, s)
 	}
 	sources, err := list[webhook.Source](ctx, s, s.listPath("sources"), nil, everything)
 	if err != nil {
 		return err
 	}
-	states := slices.DeleteFunc(statesOfSources(sources.Data, problems),
-		func(s sourceState) bool { return s.condition() == "" })
+	problems, err := s.problems(ctx, "")
+	if err != nil {
+		return err
+	}
+	states := slices.DeleteFunc(sources.Data, func(s webhook.Source) bool { return conditionOf(s) == "" })
 	err = s.show(listOf(states), func(t *text) { reconciliationTable.write(t, states) })
 	failures := []error{c.check(states...)}
 	for _, p := range problems {
@@ -64,10 +63,10 @@ func (c *reconcileStatusCommand) Run(ctx context.Context, s *session) error {
 }
 
 // check returns an error that names each source that is failing or blocked, if --check asks for that.
-func (c *reconcileStatusCommand) check(sources ...sourceState) error {
+func (c *reconcileStatusCommand) check(sources ...webhook.Source) error {
 	var failing []error
 	for _, source := range sources {
-		if problems := source.problems(); c.Check && len(problems) > 0 {
+		if problems := source.Health.AllProblems(); c.Check && len(problems) > 0 {
 			failing = append(failing, fmt.Errorf("the source %s is %s: %s (%s; `chasqui status` has the remedy)",
 				source.ID, healthOfSource(source), problems[0].Message, countByKind(problems)))
 		}
@@ -75,13 +74,13 @@ func (c *reconcileStatusCommand) check(sources ...sourceState) error {
 	return errors.Join(failing...)
 }
 
-func (c *reconcileStatusCommand) showOne(ctx context.Context, s *session, problems []webhook.OpenProblem) error {
+func (c *reconcileStatusCommand) showOne(ctx context.Context, s *session) error {
 	path, err := sourceArgument{c.Source}.path(ctx, s)
 	if err != nil {
 		return err
 	}
 	var status struct {
-		sourceState
+		webhook.Source
 		Open    webhook.Page[webhook.Watch] `json:"open"`
 		Silent  webhook.Page[webhook.Watch] `json:"silent"`
 		Failing webhook.Page[webhook.Watch] `json:"failing"`
@@ -89,7 +88,6 @@ func (c *reconcileStatusCommand) showOne(ctx context.Context, s *session, proble
 	if status.Source, err = get[webhook.Source](ctx, s, path, nil); err != nil {
 		return err
 	}
-	status.sourceState = stateOfSource(status.Source, problems)
 	newest := pagingFlags{Limit: 10}
 	if status.Open, err = list[webhook.Watch](ctx, s, path+"/watches", query{"open": "true"}, newest); err != nil {
 		return err
@@ -104,13 +102,13 @@ func (c *reconcileStatusCommand) showOne(ctx context.Context, s *session, proble
 	err = s.show(status, func(t *text) {
 		t.field("Source", status.ID)
 		t.field("Tenant", status.Tenant)
-		writeReconciliation(t, status.sourceState)
+		writeReconciliation(t, status.Source)
 		c.writeWatches(t, "Open payments", "--open", status.Open)
 		c.writeWatches(t, "Payments with a change that only a lookup found", "--silent", status.Silent)
 		c.writeWatches(t, "Payments whose last lookup failed", "--failing", status.Failing)
-		writeProblemsBelow(t, status.problems())
+		writeProblemsBelow(t, status.Health.AllProblems())
 	})
-	return cmp.Or(err, c.check(status.sourceState))
+	return cmp.Or(err, c.check(status.Source))
 }
 
 func (c *reconcileStatusCommand) writeWatches(t *text, title, flag string, page webhook.Page[webhook.Watch]) {

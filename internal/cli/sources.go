@@ -21,22 +21,14 @@ type sourcesCommand struct {
 type sourcesListCommand struct{ pagingFlags }
 
 func (c *sourcesListCommand) Run(ctx context.Context, s *session) error {
-	problems, err := s.problems(ctx, "")
-	if err != nil {
-		return err
-	}
-	read := pageReader[sourceState](func(after string, size uint) (webhook.Page[sourceState], error) {
-		page, err := pagesAt[webhook.Source](ctx, s, s.listPath("sources"), nil)(after, size)
-		return webhook.Page[sourceState]{Data: statesOfSources(page.Data, problems), Next: page.Next}, err
-	})
-	return showPages(s.printer, read.pages(c.pagingFlags), sourceTable)
+	return showList(ctx, s, s.listPath("sources"), nil, c.pagingFlags, sourceTable)
 }
 
 type sourcesShowCommand struct{ sourceArgument }
 
 func (c *sourcesShowCommand) Run(ctx context.Context, s *session) error {
 	source, err := callAt[webhook.Source](ctx, s, http.MethodGet, c, "", nil)
-	return s.showSource(ctx, source, err)
+	return s.showSource(source, err)
 }
 
 // sourceFlags are also the request's body, in which a flag that was not given is absent.
@@ -107,7 +99,7 @@ func (c *sourcesCreateCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	source, err := call[webhook.Source](ctx, s, http.MethodPost, path, c)
-	return s.showSource(ctx, source, err)
+	return s.showSource(source, err)
 }
 
 type sourcesUpdateCommand struct {
@@ -122,7 +114,7 @@ func (c *sourcesUpdateCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	source, err := callAt[webhook.Source](ctx, s, http.MethodPatch, c, "", patch)
-	return s.showSource(ctx, source, err)
+	return s.showSource(source, err)
 }
 
 type sourcesRotateCommand struct {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,16 +12,16 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-var sourceTable = table[sourceState]{
+var sourceTable = table[webhook.Source]{
 	header: []string{"SOURCE", "TENANT", "PROVIDER", "SECRET", "REFUSED", "RECONCILES", "PATH", "HEALTH", "WARNINGS"},
-	cells: func(s sourceState) []string {
+	cells: func(s webhook.Source) []string {
 		var refused int64
 		for _, refusal := range s.Refusals {
 			refused += refusal.Count
 		}
 		every := onlyIf(s.Reconcile != nil, "every "+webhook.ZeroIfNull(s.Reconcile).Every.String())
-		return []string{s.ID, s.Tenant, s.Provider, secretOf(s.Source), strconv.FormatInt(refused, 10), every, s.Path,
-			s.condition(), onlyIf(len(s.Warnings) > 0, strconv.Itoa(len(s.Warnings)))}
+		return []string{s.ID, s.Tenant, s.Provider, secretOf(s), strconv.FormatInt(refused, 10), every, s.Path,
+			conditionOf(s), onlyIf(len(s.Warnings) > 0, strconv.Itoa(len(s.Warnings)))}
 	},
 	empty: "No sources. `chasqui sources create` makes one.",
 }
@@ -46,16 +45,11 @@ func secretOf(s webhook.Source) string {
 }
 
 // showSource prints the answer of a call, or returns its error.
-func (s *session) showSource(ctx context.Context, source webhook.Source, err error) error {
+func (s *session) showSource(source webhook.Source, err error) error {
 	if err != nil {
 		return err
 	}
-	problems, err := s.problems(ctx, "")
-	if err != nil { // The call may have changed the source, so its result is shown all the same.
-		s.remark("Warning: its payments may be blocked, since the list of problems could not be read: %v", err)
-	}
-	state := stateOfSource(source, problems)
-	return s.show(state, func(t *text) {
+	return s.show(source, func(t *text) {
 		t.field("Source", source.ID)
 		t.field("Tenant", source.Tenant)
 		t.field("Description", source.Description)
@@ -81,16 +75,17 @@ func (s *session) showSource(ctx context.Context, source webhook.Source, err err
 			t.field("Token in", token.Header)
 			t.field("Event id in", token.IDField)
 		}
-		writeReconciliation(t, state)
+		t.field("Last webhook", cmp.Or(when(source.LastWebhookAt), "none recorded"))
+		writeReconciliation(t, source)
 		writeLookupSettings(t, webhook.ZeroIfNull(source.Reconcile))
 		writeWarnings(t, webhook.WarningTexts(source.Warnings))
 		t.line("")
 		refusalTable.write(t, source.Refusals)
-		writeProblemsBelow(t, state.problems())
+		writeProblemsBelow(t, source.Health.AllProblems())
 	})
 }
 
-func writeReconciliation(t *text, source sourceState) {
+func writeReconciliation(t *text, source webhook.Source) {
 	t.field("Health", healthOfSource(source))
 	settings, r := source.Reconcile, webhook.ZeroIfNull(source.Reconciliation)
 	if k := catalog.KindOf(source.Provider); k.HasNoLookup {
@@ -101,7 +96,7 @@ func writeReconciliation(t *text, source sourceState) {
 		t.field("Reconciles", "no: it has no --reconcile-token")
 		return
 	}
-	t.field("Current error", currentErrorOf(source.Source))
+	t.field("Current error", currentErrorOf(source))
 	t.field("Reconciles",
 		fmt.Sprintf("every %s, with at most %g requests a second", settings.Every, settings.RateLimit))
 	t.field("Lookup", strings.TrimSuffix(settings.BaseURL, "/")+settings.LookupPath)
@@ -140,15 +135,20 @@ func writeLookupSettings(t *text, settings webhook.Reconcile) {
 	t.field("Settles", onlyIf(settings.Settle != "", "only "+string(settings.Settle)))
 }
 
-func healthOfSource(source sourceState) string {
+// conditionOf is "" for a source without problems that never asks its provider, since nothing is known of it.
+func conditionOf(s webhook.Source) string {
+	return onlyIf(s.Reconcile != nil || s.Health.Status != webhook.SourceHealthy, string(s.Health.Status))
+}
+
+func healthOfSource(source webhook.Source) string {
 	h := source.Health
 	switch {
 	case h.FailingSince == nil:
-		return source.condition()
+		return conditionOf(source)
 	case h.Status == webhook.SourceFailing:
 		return "failing since " + when(h.FailingSince)
 	}
-	return source.condition() + " for now, with failures since " + when(h.FailingSince)
+	return conditionOf(source) + " for now, with failures since " + when(h.FailingSince)
 }
 
 // currentErrorOf is "" once the provider answers again, since the server then clears both of these errors.

@@ -66,38 +66,3 @@ func writeProblemsBelow(t *text, problems []webhook.OpenProblem) {
 		writeProblems(t, problems)
 	}
 }
-
-// sourceState is a source with the problems elsewhere that keep its payments from the application.
-type sourceState struct {
-	webhook.Source
-	BlockedBy []webhook.OpenProblem `json:"blocked_by,omitzero"`
-}
-
-func stateOfSource(source webhook.Source, problems []webhook.OpenProblem) sourceState {
-	state := sourceState{Source: source}
-	for _, p := range problems {
-		if p.Blocks(source) {
-			state.BlockedBy = append(state.BlockedBy, p)
-		}
-	}
-	return state
-}
-
-func statesOfSources(sources []webhook.Source, problems []webhook.OpenProblem) (states []sourceState) {
-	for _, source := range sources {
-		states = append(states, stateOfSource(source, problems))
-	}
-	return states
-}
-
-func (s sourceState) problems() []webhook.OpenProblem {
-	return slices.Concat(s.Health.Problems, s.BlockedBy)
-}
-
-// condition is "" for a source without problems that never asks its provider, since nothing is known of it.
-func (s sourceState) condition() string {
-	if s.Health.Status == webhook.SourceHealthy && len(s.BlockedBy) > 0 {
-		return "blocked"
-	}
-	return onlyIf(s.Reconcile != nil || s.Health.Status != webhook.SourceHealthy, string(s.Health.Status))
-}

@@ -31,7 +31,7 @@ var watchTable = table[webhook.Watch]{
 			onlyIf(w.SameAs != "", "same as "+w.SameAs))
 		return []string{w.PaymentID, webhook.ZeroIfNull(w.Status), onlyIf(w.Open, relative(&w.Since)),
 			relative(w.CheckedAt), relative(w.NextLookupAt), string(w.FoundBy), stateOf(p), amountIn(p, p.Amount),
-			webhook.ZeroIfNull(p.Reference), note}
+			cmp.Or(w.Reference, webhook.ZeroIfNull(p.Reference)), note}
 	},
 	empty: "No watches found.",
 }
@@ -41,6 +41,7 @@ type watchesListCommand struct {
 	Open    bool `help:"Only payments that are still being looked up."`
 	Silent  bool `help:"Only payments with a change that no webhook announced."`
 	Failing bool `help:"Only payments whose last lookup failed."`
+	Awaited bool `help:"Only open watches for which no payment has been found yet, such as an unpaid checkout."`
 	pagingFlags
 }
 
@@ -51,6 +52,7 @@ func (c *watchesListCommand) Run(ctx context.Context, s *session) error {
 	}
 	filter := query{
 		"open": onlyIf(c.Open, "true"), "silent": onlyIf(c.Silent, "true"), "failing": onlyIf(c.Failing, "true"),
+		"awaited": onlyIf(c.Awaited, "true"),
 	}
 	return showList(ctx, s, path+"/watches", filter, c.pagingFlags, watchTable)
 }

@@ -1,6 +1,9 @@
 package console
 
 import (
+	"cmp"
+	"errors"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -10,10 +13,12 @@ import (
 
 type paymentsPage struct {
 	list[paymentRow]
-	Filter  webhook.PaymentFilter
-	States  []webhook.PaymentState
-	Sources []string // to choose from
-	Tenants []string // to choose from, as payments are listed only within one
+	Filter   webhook.PaymentFilter
+	Query    url.Values
+	States   []webhook.PaymentState
+	Sources  []string // to choose from
+	Watching []string // the sources that have open watches, of which some may have no payment yet
+	Tenants  []string // to choose from, as payments are listed only within one
 }
 
 type paymentRow struct {
@@ -23,19 +28,38 @@ type paymentRow struct {
 
 // Narrowed reports whether any filter is set.
 func (p paymentsPage) Narrowed() bool {
-	return p.Filter.State != "" || p.Filter.SourceID != "" || p.Filter.Reference != ""
+	return p.Filter.State != "" || p.Filter.SourceID != "" || p.Filter.Reference != "" || p.Filter.PartlyRefunded ||
+		p.Query.Get("since") != "" || p.Query.Get("until") != ""
+}
+
+// partlyRefunded is offered among the states, where people look for it, although such a payment's state is paid.
+const partlyRefunded = "partly_refunded"
+
+func (v *visit) paymentFilter() (webhook.PaymentFilter, error) {
+	since, badSince := v.timeField("since")
+	until, badUntil := v.timeField("until")
+	filter := webhook.PaymentFilter{
+		State: webhook.PaymentState(v.query.Get("state")), SourceID: v.query.Get("source_id"),
+		Reference: strings.TrimSpace(v.query.Get("reference")), ChangedSince: since, ChangedUntil: until,
+		Paging: v.paging(),
+	}
+	if filter.State == partlyRefunded {
+		filter.State, filter.PartlyRefunded = "", true
+	}
+	return filter, errors.Join(badSince, badUntil)
 }
 
 func showPayments(v *visit) error {
 	if v.tenant == service.AllTenants {
 		return offerTenantsWithSources(v)
 	}
-	page := paymentsPage{States: webhook.PaymentStates, Filter: webhook.PaymentFilter{
-		State: webhook.PaymentState(v.query.Get("state")), SourceID: v.query.Get("source_id"),
-		Reference: strings.TrimSpace(v.query.Get("reference")), Paging: v.paging(),
-	}}
-	found, err := v.Payments(v.ctx, v.tenant, page.Filter)
-	if err != nil {
+	filter, err := v.paymentFilter()
+	page := paymentsPage{Query: v.query, States: webhook.PaymentStates, Filter: filter}
+	var found webhook.Page[webhook.PaymentEntry]
+	if err == nil {
+		found, err = v.Payments(v.ctx, v.tenant, filter)
+	}
+	if err := v.showInvalid(err); err != nil {
 		return err
 	}
 	for _, entry := range found.Data {
@@ -49,6 +73,10 @@ func showPayments(v *visit) error {
 		}
 		for _, source := range sources.Data {
 			page.Sources = append(page.Sources, source.ID)
+			isChosen := cmp.Or(filter.SourceID, source.ID) == source.ID
+			if isChosen && webhook.ZeroIfNull(source.Reconciliation).OpenPayments > 0 {
+				page.Watching = append(page.Watching, source.ID)
+			}
 		}
 	}
 	if chosen := page.Filter.SourceID; chosen != "" && !slices.Contains(page.Sources, chosen) {

@@ -1,6 +1,8 @@
 package console
 
 import (
+	"slices"
+
 	"github.com/chasqui-hooks/chasqui/internal/provider"
 	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -34,6 +36,7 @@ func sourceFields(providerName string, isNew bool) (fields []formField) {
 	// The source's settings describe the provider, which could be any.
 	generic := k.Takes(provider.PaymentIDField)
 	ownLookup := hasLookup && k.Reconcile.LookupPath == "" // The lookup has no defaults, and is seldom wanted.
+	readsAnyAnswer := ownLookup || hasLookup && generic
 
 	add(isNew, basic, "secret")
 	add(k.Takes(provider.Capture), basic, "capture")
@@ -67,11 +70,25 @@ func sourceFields(providerName string, isNew bool) (fields []formField) {
 	add(ownLookup, advanced, "reconcile.token_header")
 	add(ownLookup, advanced, "reconcile.status_field")
 	add(ownLookup, advanced, "reconcile.final_statuses")
-	add(ownLookup, advanced, "reconcile.amount_field")
-	add(ownLookup, advanced, "reconcile.currency_field")
+	for _, mapping := range (webhook.StateMap{}).Mappings() {
+		add(readsAnyAnswer, advanced, "reconcile.states."+mapping.Name)
+	}
+	add(readsAnyAnswer, advanced, "reconcile.amount_field")
+	add(readsAnyAnswer, advanced, "reconcile.refunded_field")
+	add(readsAnyAnswer, advanced, "reconcile.currency_field")
+	add(readsAnyAnswer, advanced, "reconcile.currency")
 	add(hasLookup, advanced, "reconcile.reference_field")
 	add(k.Takes(provider.Settle), advanced, "reconcile.settle")
 	add(k.Takes(provider.UnsignedHints), advanced, "unsigned_hints")
 	add(hasLookup && !isNew, advanced, "reconcile") // It is last, so that switching it off wins over the others.
 	return fields
+}
+
+// dropEmptyStates brings the common words back once the last status has been removed from the form. With an empty
+// map in their place, every payment would be unknown.
+func dropEmptyStates(r *webhook.Reconcile) {
+	hasStatuses := func(mapping webhook.StateMapping) bool { return len(mapping.Statuses) > 0 }
+	if r != nil && r.States != nil && !slices.ContainsFunc(r.States.Mappings(), hasStatuses) {
+		r.States = nil
+	}
 }

@@ -61,6 +61,7 @@ func (v *visit) applySourceForm(change *webhook.SourceChange, inForce webhook.So
 	faults := form.apply(v, change, setField)
 	change.HMAC = webhook.NullIfZero(webhook.ZeroIfNull(change.HMAC))
 	change.Token = webhook.NullIfZero(webhook.ZeroIfNull(change.Token))
+	dropEmptyStates(change.Reconcile)
 	// The client's secret is never shown and so cannot be emptied. Emptying its id removes the whole client.
 	if r := change.Reconcile; r != nil && r.OAuth != nil {
 		if hadClient && r.OAuth.ClientID == "" || *r.OAuth == (webhook.OAuth{}) {

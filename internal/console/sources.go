@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/provider"
 	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
@@ -11,15 +10,10 @@ import (
 )
 
 // sourceView is a source with what its pages add up.
-type sourceView struct {
-	webhook.Source
-	Problems []webhook.OpenProblem // its own, and the others that keep its payments from the application
-}
+type sourceView struct{ webhook.Source }
 
-func viewOfSource(s webhook.Source, problems []webhook.OpenProblem) sourceView {
-	blocking := problemsWhere(problems, func(p webhook.OpenProblem) bool { return p.Blocks(s) })
-	return sourceView{s, slices.Concat(s.Health.Problems, blocking)}
-}
+// Problems returns its own, and the others that keep its payments from the application.
+func (s sourceView) Problems() []webhook.OpenProblem { return s.Health.AllProblems() }
 
 // Kind describes the source's provider.
 func (s sourceView) Kind() provider.Kind { return catalog.KindOf(s.Provider) }
@@ -36,9 +30,7 @@ func (s sourceView) Refused() (count int64) {
 // the alarm, and "" for a source without problems that never asks its provider, of which nothing is known.
 func (s sourceView) Condition() string {
 	switch {
-	case s.Health.Status == webhook.SourceFailing:
-	case len(s.Problems) > 0:
-		return "blocked"
+	case s.Health.Status != webhook.SourceHealthy:
 	case s.Reconciliation == nil:
 		return ""
 	case s.Health.FailingSince != nil || s.Reconciliation.LastError != nil:
@@ -58,17 +50,9 @@ func showSources(v *visit) error {
 	if err != nil {
 		return err
 	}
-	var tenants []string
-	for _, source := range page.Data {
-		tenants = append(tenants, source.Tenant)
-	}
-	problems, err := v.ProblemsNear(v.ctx, tenants...)
-	if err != nil {
-		return err
-	}
 	sources := list[sourceView]{Pager: v.pager(page.Next)}
 	for _, source := range page.Data {
-		sources.Items = append(sources.Items, viewOfSource(source, problems))
+		sources.Items = append(sources.Items, sourceView{source})
 	}
 	return render(v, "sources", sources)
 }
@@ -76,7 +60,7 @@ func showSources(v *visit) error {
 type sourcePage struct {
 	sourceView
 	URL     string
-	Showing string // which watches: open, failing, silent or all
+	Showing string // which watches: open, awaited, failing, silent or all
 	Watches list[watchView]
 	Outcome string // of a run that was asked for
 }
@@ -88,13 +72,10 @@ func showSource(v *visit) error {
 	}
 	showing := cmp.Or(v.query.Get("show"), "open")
 	filter := webhook.WatchFilter{
-		Open: showing == "open", Failing: showing == "failing", Silent: showing == "silent", Paging: v.paging(),
+		Open: showing == "open", Failing: showing == "failing", Silent: showing == "silent",
+		Awaited: showing == "awaited", Paging: v.paging(),
 	}
 	watches, err := v.Watches(v.ctx, v.tenant, v.id, filter)
-	if err != nil {
-		return err
-	}
-	problems, err := v.ProblemsNear(v.ctx, source.Tenant)
 	if err != nil {
 		return err
 	}
@@ -104,7 +85,7 @@ func showSource(v *visit) error {
 	}
 	return render(v, "source",
 		sourcePage{
-			viewOfSource(source, problems), v.console.baseURL(v.r) + source.Path, showing, rows,
+			sourceView{source}, v.console.baseURL(v.r) + source.Path, showing, rows,
 			outcomeOf(source.Reconciliation, v.query.Get("run")),
 		})
 }

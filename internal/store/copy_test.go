@@ -30,6 +30,7 @@ func (f *fixture) fillEveryTable() {
 	f.receive(source, "1", "pay2")
 	ok(f.PutWatch(ctx, shop, "psp", "pay2", webhook.WatchRequest{Reference: "order-2"}))(f)
 	f.CountRefusal(source, webhook.RefusedClock, "late", f.now())
+	f.CountAccepted(source, f.now())
 	f.must(f.SaveTallies(ctx))
 	ok(f.CreateSession(ctx, ok(f.CreateKey(ctx, Action{Tenant: shop, Repeat: Repeat{Key: "k"}}, webhook.NewKey{}))(f),
 		time.Hour))(f)

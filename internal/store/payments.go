@@ -2,12 +2,71 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/lib/micros"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
+
+// A payment's stamp is drawn when it changes, so a span of time is nearly a span of stamps. But one that is announced
+// again, or changes after the clock has stepped back, has a later stamp. The index payments_stamped_late has those.
+const (
+	stampSlack  = time.Second
+	stampedLate = "seq % 2305843009213693952 / 16 - changed_at > 1000000"
+)
+
+const partlyRefunded = "refunded > 0 AND state || '' = 'paid'"
+
+// paymentWalk is one query for a list of payments.
+type paymentWalk struct {
+	index     string
+	condition string // of that partial index, without which neither engine would use it
+	seq       string // an expression for the stamp
+	within    stamp.Span
+}
+
+// paymentWalks returns the queries that give a list, one after the other. They follow the index of the most selective
+// condition, and check the others on their way.
+func paymentWalks(filter webhook.PaymentFilter, within stamp.Span) []paymentWalk {
+	walk := paymentWalk{"payments_by_change", "seq > 0", "seq", within}
+	switch {
+	case filter.Reference != "":
+		return []paymentWalk{{"payments_by_reference", "reference <> ''", "seq", within}}
+	case filter.PartlyRefunded:
+		walk.index, walk.condition = "payments_partly_refunded", partlyRefunded
+	case filter.State != "":
+		walk.index, walk.condition = "payments_by_state", "state <> ''"
+	case filter.SourceID != "":
+		walk.index, walk.condition = "payments_by_source", "seq <> 0"
+	}
+	if filter.ChangedUntil.IsZero() {
+		return []paymentWalk{walk}
+	}
+	edge := stamp.At(within.Low.Env(), filter.ChangedUntil.Std().Add(stampSlack).UnixMicro())
+	late := paymentWalk{"payments_stamped_late", stampedLate, "seq + 0", within}
+	late.within.Low, walk.within.High = max(within.Low, edge), min(within.High, edge)
+	return []paymentWalk{late, walk}
+}
+
+func (w paymentWalk) conditions(tenant stamp.Stamp, filter webhook.PaymentFilter) *conditions {
+	c := &conditions{terms: []string{w.condition}}
+	if filter.PartlyRefunded && w.condition != partlyRefunded {
+		c.terms = append(c.terms, partlyRefunded)
+	}
+	c.add("tenant = ?", tenant)
+	c.addIfSet("reference = ?", filter.Reference)
+	c.addIfSet("state = ?", string(filter.State))
+	c.addIfSet("source_id = ?", filter.SourceID)
+	c.add("changed_at >= ?", micros.Of(filter.ChangedSince.Std()))
+	if !filter.ChangedUntil.IsZero() {
+		c.add("changed_at < ?", micros.Of(filter.ChangedUntil.Std()))
+	}
+	c.add(w.seq+" >= ?", w.within.Low)
+	c.add(w.seq+" < ?", w.within.High)
+	return c
+}
 
 // Payments lists the payments that a tenant's sources have found, the last to change first.
 func (s *Store) Payments(
@@ -18,38 +77,25 @@ func (s *Store) Payments(
 	if err != nil {
 		return page.Page, err
 	}
-	// The walk follows the index of the most selective condition, and checks the others on its way.
-	index, c := "payments_by_change", &conditions{terms: []string{"seq > 0"}}
-	switch {
-	case filter.Reference != "":
-		index, c.terms = "payments_by_reference", []string{"reference <> ''"}
-	case filter.State != "":
-		index, c.terms = "payments_by_state", []string{"state <> ''"}
-	case filter.SourceID != "":
-		index, c.terms = "payments_by_source", []string{"seq <> 0"}
-	}
-	c.addIfSet("reference = ?", filter.Reference)
-	c.addIfSet("state = ?", string(filter.State))
-	c.addIfSet("source_id = ?", filter.SourceID)
-	c.add("changed_at >= ?", micros.Of(filter.ChangedSince.Std()))
-	c.add("seq >= ?", within.Low)
-	c.add("seq < ?", within.High)
-
+	add := scanPayments(func(p storedPayment) {
+		page.add(p.Seq, webhook.PaymentEntry{
+			ID: p.ID, SourceID: p.SourceID, Account: p.Account, Status: p.Status,
+			Payment: webhook.ZeroIfNull(p.Normalized), Version: p.Version, Announced: p.Announced,
+			ChangedAt: webhook.Time(p.ChangedAt),
+		})
+	})
 	err = s.list(ctx, func(r *Reader) error {
 		owner, err := r.tenantRef(name)
-		if err != nil {
-			return err
+		for _, walk := range paymentWalks(filter, within) {
+			if err != nil || page.Next != "" {
+				break
+			}
+			c := walk.conditions(owner, filter)
+			query := SelectPayments + r.IndexedBy(walk.index) + "WHERE " + c.String() + " ORDER BY " + walk.seq +
+				" DESC LIMIT " + c.place(page.limit()-len(page.Data))
+			err = r.Query(add, query, c.args...)
 		}
-		c.add("tenant = ?", owner)
-		query := SelectPayments + r.IndexedBy(index) + "WHERE " + c.String() + " ORDER BY seq DESC LIMIT " +
-			c.place(page.limit())
-		return r.Query(scanPayments(func(p storedPayment) {
-			page.add(p.Seq, webhook.PaymentEntry{
-				ID: p.ID, SourceID: p.SourceID, Account: p.Account, Status: p.Status,
-				Payment: webhook.ZeroIfNull(p.Normalized), Version: p.Version, Announced: p.Announced,
-				ChangedAt: webhook.Time(p.ChangedAt),
-			})
-		}), query, c.args...)
+		return err
 	})
 	return page.Page, err
 }

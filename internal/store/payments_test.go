@@ -51,6 +51,101 @@ func TestPaymentsAreListedByEachFilter(t *testing.T) {
 	})
 }
 
+func TestPaymentsAreListedByTheTimeOfTheirLastChange(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		for _, id := range []string{"a", "b", "c"} {
+			f.settlePayment(source, id, "paid", webhook.WatchRequest{})
+		}
+		filter := webhook.PaymentFilter{ChangedUntil: webhook.Time(f.now())}
+		f.want(f.payments(filter), "[psp/b:paid psp/a:paid]")
+
+		// Announcing a payment again moves it to the top of the list, and is no change.
+		f.advance(time.Minute)
+		f.settlePayment(source, "a", "paid", webhook.WatchRequest{Announce: true})
+		f.want(f.payments(filter), "[psp/a:paid psp/b:paid]")
+		filter.Limit = 1
+		filter.After = ok(f.Payments(ctx, shop, filter))(f).Next
+		f.want(f.payments(filter), "[psp/b:paid]")
+	})
+}
+
+func TestPaymentsAreListedByTheirPartialRefunds(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		f.settlePayment(source, "kept", "paid", webhook.WatchRequest{Reference: "o-1"})
+		f.settlePayment(source, "part", "paid", webhook.WatchRequest{Reference: "o-1"})
+		f.settlePayment(source, "whole", "refunded", webhook.WatchRequest{})
+		f.must(f.Write(ctx, 0, func(t *Txn) error {
+			t.Exec("UPDATE payments SET refunded = 5 WHERE id <> 'kept'")
+			return nil
+		}))
+		for _, filter := range []webhook.PaymentFilter{{}, {Reference: "o-1"}, {ChangedUntil: webhook.Time(f.now())}} {
+			filter.PartlyRefunded = true
+			f.want(f.payments(filter), "[psp/part:paid]")
+		}
+	})
+}
+
+func TestPaymentsAreListedWithoutReadingLaterOnes(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		f.settlePayment(source, "old", "paid", webhook.WatchRequest{})
+		f.advance(time.Second)
+		until := webhook.Time(f.now())
+		f.advance(time.Minute)
+		f.settlePayment(source, "new", "paid", webhook.WatchRequest{})
+		addCopies := func(from, to int) {
+			f.must(f.Write(ctx, 0, func(t *Txn) error {
+				t.Exec("UPDATE payments SET refunded = 5 WHERE id = 'old'")
+				t.Exec(fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT %d UNION ALL SELECT i + 1 FROM n WHERE i < %d)
+					INSERT INTO payments (id, tenant, source_id, %[3]s) SELECT id || i, tenant, source_id, 16 * i + %[3]s
+					FROM payments CROSS JOIN n WHERE id = 'new'`, from, to, paymentColumns))
+				return nil
+			}))
+		}
+		addCopies(1, 100)
+		f.wantFlat(func() { addCopies(101, 3000) }, func(s *Store) {
+			for _, filter := range []webhook.PaymentFilter{
+				{PartlyRefunded: true}, {ChangedUntil: until}, {ChangedUntil: until, State: webhook.PaymentPaid},
+				{ChangedUntil: until, SourceID: "psp"}, {PartlyRefunded: true, SourceID: "psp"},
+			} {
+				f.want(len(ok(s.Payments(ctx, shop, filter))(f).Data), 1)
+			}
+		})
+	})
+}
+
+func TestAWatchWithoutAPaymentIsListedWithItsOrder(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		f.settlePayment(source, "found", "pending", webhook.WatchRequest{})
+		ok(f.PutWatch(ctx, shop, "psp", "checkout", webhook.WatchRequest{Reference: "o-1"}))(f)
+		list := ok(f.Watches(ctx, shop, "psp", webhook.WatchFilter{Awaited: true}))(f).Data
+		f.want([]any{len(list), list[0].PaymentID, list[0].Reference}, "[1 checkout o-1]")
+	})
+}
+
+func TestASourceSaysWhenItLastAcceptedAWebhookAndWhatBlocksIt(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		source := f.addSource("psp", lookups())
+		shown := func() webhook.Source { return ok(f.Source(ctx, shop, "psp"))(f) }
+		f.want([]any{shown().LastWebhookAt == nil, shown().Health.Status}, "[true healthy]")
+		at := f.now()
+		for _, reported := range []time.Time{at, at.Add(-time.Minute)} { // The second is from a slower node.
+			f.CountAccepted(source, reported)
+			f.want(shown().LastWebhookAt.Std().Equal(at), true)
+			f.must(f.SaveTallies(ctx))
+			f.want(shown().LastWebhookAt.Std().Equal(at), true)
+		}
+
+		f.settlePayment(source, "a", "paid", webhook.WatchRequest{})
+		f.lateProblems()
+		health := shown().Health
+		f.want([]any{health.Status, health.BlockedBy[0].Kind}, "[blocked payments_unheard]")
+	})
+}
+
 func TestNothingIsAnnouncedTwiceAfterAWatchOrASourceIsDeleted(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		source := f.addSource("psp", lookups())

@@ -258,6 +258,13 @@ func (s *Store) CountAccepted(source *Source, at time.Time) {
 	s.tallySigned(source.Ref, func(tally *signedTally) { tally.acceptedAt, tally.refused = at, mishap{} })
 }
 
+// unsavedAcceptance returns when a source last took a webhook at this node, unless that has been saved since.
+func (s *Store) unsavedAcceptance(source stamp.Stamp) time.Time {
+	s.tallies.Lock()
+	defer s.tallies.Unlock()
+	return s.tallies.signed[source].acceptedAt
+}
+
 // CountSignedRefusal notes that a source has turned away a request that looks like one of its provider's.
 func (s *Store) CountSignedRefusal(source *Source, cause webhook.RefusalCause, detail string, at time.Time) {
 	s.tallySigned(source.Ref, func(tally *signedTally) {
@@ -277,6 +284,11 @@ func (tally signedTally) save(t *Txn, source stamp.Stamp) {
 	if !tally.acceptedAt.IsZero() {
 		t.Exec("DELETE FROM mishaps"+byMishapKey+" AND since <= $4 AND verdict <> 'harmless'", source, mishapRefused,
 			webhook.ProblemSourceRefusing, tally.acceptedAt.UnixMicro())
+		// Another node may have saved a later time. One in the future is from before the clock stepped back.
+		t.Exec(`INSERT INTO last_webhooks (source, accepted_at) SELECT ref, $2 FROM sources WHERE ref = $1
+			ON CONFLICT (source) DO UPDATE SET accepted_at = excluded.accepted_at
+			WHERE last_webhooks.accepted_at NOT BETWEEN excluded.accepted_at AND $3`,
+			source, tally.acceptedAt.UnixMicro(), t.Now.UnixMicro())
 	}
 	for _, m := range []mishap{tally.refused, tally.tooLarge} {
 		if m.subject != 0 {

@@ -86,9 +86,9 @@ func (r *Reader) showSources(sources ...*Source) ([]webhook.Source, error) {
 		shown[i] = webhook.Source{
 			ID: s.ID, Tenant: s.Tenant.ID, Path: "/in/" + s.ID, SourceSettings: catalog.WithDefaults(s.InForce),
 			HasSecret: s.Config.Secret != "", Rotating: len(s.Config.Secrets(clock.Now)) > 1,
-			Health:   showHealth(s.ID, payment.Health{}, problems),
+			Health:   showHealth(s.Tenant.ID, s.ID, payment.Health{}, problems),
 			Warnings: catalog.Warnings(s.Config.SourceChange, s.Tenant.Env), Refusals: []webhook.Refusal{},
-			CreatedAt: s.CreatedAt,
+			CreatedAt: s.CreatedAt, LastWebhookAt: timeOrNull(r.store.unsavedAcceptance(s.Ref)),
 		}
 		if shown[i].Damaged = s.Damage != nil; shown[i].Damaged {
 			shown[i].Health.Status = webhook.SourceFailing
@@ -104,26 +104,16 @@ func (r *Reader) showSources(sources ...*Source) ([]webhook.Source, error) {
 		refs.Add(s.Ref)
 	}
 
-	var ref stamp.Stamp
-	err = r.QueryEach(func(row database.Row) error {
-		var refusal webhook.Refusal
-		var lastAt int64
-		if err := row.Scan(&ref, &refusal.Cause, &refusal.Count, &lastAt, &refusal.Detail); err != nil {
-			return err
-		}
-		refusal.LastAt = webhook.Time(micros.Time(lastAt))
-		byRef[ref].Refusals = append(byRef[ref].Refusals, refusal)
-		return nil
-	}, "SELECT source, cause, count, last_at, detail FROM refusals WHERE source = $1 ORDER BY last_at DESC", refs)
-	if err != nil {
+	if err := r.addTallies(byRef, refs); err != nil {
 		return nil, err
 	}
 
+	var ref stamp.Stamp
 	var open, running, failing int
 	var oldest int64
 	return shown, r.QueryEach(scanReconcilers(func(state *payment.SourceState) {
 		latest, catchUp := state.Latest(), state.CatchUp
-		byRef[ref].Health = showHealth(byRef[ref].ID, state.Health, problems)
+		byRef[ref].Health = showHealth(byRef[ref].Tenant, byRef[ref].ID, state.Health, problems)
 		byRef[ref].Reconciliation = &webhook.Reconciliation{
 			OpenPayments: open, OldestOpenSince: micros.Shown(oldest), SilentChanges: state.SilentChanges,
 			CatchesUp: !catchUp.DueAt.IsZero(), LastRunAt: timeOrNull(catchUp.LastRunAt),
@@ -145,21 +135,52 @@ func (r *Reader) showSources(sources ...*Source) ([]webhook.Source, error) {
 		refs.With(clock.Now.UnixMicro(), jobLookUpOpen, jobLookUpUnsettled))
 }
 
+// addTallies gives sources the requests that they have refused, and the time of the last that they have accepted.
+func (r *Reader) addTallies(byRef map[stamp.Stamp]*webhook.Source, refs database.Args) error {
+	var ref stamp.Stamp
+	var at int64
+	err := r.QueryEach(func(row database.Row) error {
+		var refusal webhook.Refusal
+		if err := row.Scan(&ref, &refusal.Cause, &refusal.Count, &at, &refusal.Detail); err != nil {
+			return err
+		}
+		refusal.LastAt = timeOf(at)
+		byRef[ref].Refusals = append(byRef[ref].Refusals, refusal)
+		return nil
+	}, "SELECT source, cause, count, last_at, detail FROM refusals WHERE source = $1 ORDER BY last_at DESC", refs)
+	if err != nil {
+		return err
+	}
+	return r.QueryEach(func(row database.Row) error {
+		err := row.Scan(&ref, &at)
+		if err == nil && at > micros.Of(webhook.ZeroIfNull(byRef[ref].LastWebhookAt).Std()) {
+			byRef[ref].LastWebhookAt = micros.Shown(at)
+		}
+		return err
+	}, "SELECT source, accepted_at FROM last_webhooks WHERE source = $1", refs)
+}
+
 func timeOrNull(at time.Time) *webhook.Time { return micros.Shown(micros.Of(at)) }
 
 // showHealth returns the health of a source whose requests are going as given, from the problems of its tenant or more.
-func showHealth(sourceID string, requests payment.Health, problems []webhook.OpenProblem) webhook.SourceHealth {
+func showHealth(tenant, sourceID string, requests payment.Health, problems []webhook.OpenProblem) webhook.SourceHealth {
 	streak := requests.Oldest()
 	shown := webhook.SourceHealth{
 		Status: webhook.SourceHealthy, FailingSince: timeOrNull(streak.Since),
 		LastFailure: webhook.NullIfZero(streak.Last), Problems: []webhook.OpenProblem{},
+		BlockedBy: []webhook.OpenProblem{},
 	}
 	for _, p := range problems {
 		if p.SubjectType == webhook.AboutSource && p.SubjectID == sourceID {
 			shown.Status, shown.Problems = webhook.SourceFailing, append(shown.Problems, p)
 			shown.FailingSince = cmp.Or(shown.FailingSince, &p.Since)
 			shown.LastFailure = cmp.Or(shown.LastFailure, new(p.Message.String()))
+		} else if p.Blocks(tenant) {
+			shown.BlockedBy = append(shown.BlockedBy, p)
 		}
+	}
+	if len(shown.Problems) == 0 && len(shown.BlockedBy) > 0 {
+		shown.Status = webhook.SourceBlocked
 	}
 	return shown
 }
@@ -186,7 +207,7 @@ func (r *Reader) failingSources(problems []webhook.OpenProblem) ([]webhook.Faili
 	}
 	var source webhook.FailingSource
 	err := r.QueryEach(scanReconcilers(func(state *payment.SourceState) {
-		source.Health = showHealth(source.ID, state.Health, problems)
+		source.Health = showHealth(source.Tenant, source.ID, state.Health, problems)
 		list = append(list, source)
 	}, &source.ID, &source.Tenant), selectReconcilers+", s.id, t.id FROM sources s CROSS JOIN reconcilers r "+
 		"CROSS JOIN tenants t WHERE s.id = $1 AND r.source = s.ref AND t.ref = s.tenant", database.Each(ids))

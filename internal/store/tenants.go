@@ -138,6 +138,7 @@ func deleteSource(t *Txn, ref stamp.Stamp) {
 	t.Exec("DELETE FROM refusals WHERE source = $1", ref)
 	t.Exec("DELETE FROM reconcilers WHERE source = $1", ref)
 	t.forgetMishaps(ref)
+	t.Exec("DELETE FROM last_webhooks WHERE source = $1", ref)
 	t.Exec("DELETE FROM sources WHERE ref = $1", ref)
 	t.revise()
 }

@@ -102,7 +102,7 @@ func putReference(t *Txn, source *Source, record *payment.Record, reference stri
 	err := t.Fold(source, fact{PaymentID: record.ID})
 	return webhook.Watch{
 		PaymentID: record.ID, Account: p.Account, Status: webhook.NullIfZero(p.Status), Payment: p.Normalized,
-		Since: webhook.Time(t.Now), ChangedAt: timeOrNull(p.ChangedAt),
+		Since: webhook.Time(t.Now), ChangedAt: timeOrNull(p.ChangedAt), Reference: p.Reference,
 		Warnings: append(slices.Clone(p.Warnings),
 			"the provider has no lookup, so the payment follows from its webhooks alone"),
 	}, err
@@ -158,7 +158,7 @@ func (s *Store) Watch(
 func showWatch(askedID string, record *payment.Record, now time.Time) webhook.Watch {
 	w, p := record.Watch, record.Payment
 	shown := webhook.Watch{
-		PaymentID: askedID, SameAs: p.SameAs, Account: cmp.Or(w.Account, p.Account),
+		PaymentID: askedID, SameAs: p.SameAs, Account: cmp.Or(w.Account, p.Account), Reference: p.Reference,
 		Status: webhook.NullIfZero(p.Status), Payment: p.Normalized, Warnings: append([]string{}, p.Warnings...),
 		Open: w.Open, Since: webhook.Time(w.Since), CheckedAt: timeOrNull(w.CheckedAt),
 		ChangedAt: timeOrNull(p.ChangedAt), NextLookupAt: timeOrNull(w.DueAt), FoundBy: w.FoundBy,
@@ -181,7 +181,7 @@ func (s *Store) Watches(
 	if filter.Silent {
 		index, terms = "watches_silent", " AND silent_changes > 0"
 	}
-	if filter.Open {
+	if filter.Open || filter.Awaited {
 		index, terms = "watches_open", terms+" AND open = 1"
 	}
 	if filter.Failing {
@@ -197,10 +197,15 @@ func (s *Store) Watches(
 		if err != nil {
 			return err
 		}
-		b := newRecordSet(source)
+		b, args := newRecordSet(source), []any{within.High, page.limit()}
+		if filter.Awaited { // This passes over the open watches that have a payment, and over no others.
+			terms += ` AND COALESCE((SELECT p.state FROM payments p
+				WHERE p.id = watches.payment_id AND p.tenant = $4 AND p.source_id = $5), '') = ''`
+			args = append(args, source.TenantRef, source.ID)
+		}
 		found, err := b.findWatches(r,
 			r.IndexedBy(index)+"WHERE source = $1 AND seq > 0 AND seq < $2"+terms+" ORDER BY seq DESC LIMIT $3",
-			within.High, page.limit())
+			args...)
 		if err != nil {
 			return err
 		}

@@ -90,15 +90,22 @@ type PaymentEntry struct {
 
 // PaymentFilter selects payments. All of its conditions must hold.
 type PaymentFilter struct {
-	SourceID     string       `query:"source_id" doc:"Only this source's payments."`
-	State        PaymentState `query:"state" enum:"pending,authorized,paid,refunded,charged_back,failed,cancelled,expired,unknown" doc:"Only payments in this state."`
-	Reference    string       `query:"reference" doc:"Only payments with exactly this reference."`
-	ChangedSince Time         `query:"changed_since" doc:"Only payments that changed at or after this time."`
+	SourceID       string       `query:"source_id" doc:"Only this source's payments."`
+	State          PaymentState `query:"state" enum:"pending,authorized,paid,refunded,charged_back,failed,cancelled,expired,unknown" doc:"Only payments in this state."`
+	Reference      string       `query:"reference" doc:"Only payments with exactly this reference."`
+	ChangedSince   Time         `query:"changed_since" doc:"Only payments that changed at or after this time."`
+	ChangedUntil   Time         `query:"changed_until" doc:"Only payments whose last change was before this time."`
+	PartlyRefunded bool         `query:"partly_refunded" doc:"Only paid payments of which a part has been given back."`
 	Paging
 }
 
 // Validate checks the state; any other value at worst matches nothing.
-func (f PaymentFilter) Validate() error { return oneOf("state", f.State, PaymentStates...) }
+func (f PaymentFilter) Validate() error {
+	if f.PartlyRefunded && f.State != "" && f.State != PaymentPaid {
+		return apperr.Invalid("state", "must be paid or left out, since a partly refunded payment is paid")
+	}
+	return oneOf("state", f.State, PaymentStates...)
+}
 
 // LookupRequest asks a provider about one payment, without storing or sending anything.
 type LookupRequest struct {

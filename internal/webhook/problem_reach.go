@@ -5,9 +5,9 @@ func (p OpenProblem) IsAbout(subject SubjectType, tenant, id string) bool {
 	return p.SubjectType == subject && p.Tenant == tenant && p.SubjectID == id
 }
 
-// Blocks reports whether a problem that is not a source's own can keep its payments from the application. They pass
-// through the server and the tenant's endpoints, so a source must not look healthy while one of those has a problem.
-func (p OpenProblem) Blocks(source Source) bool {
+// Blocks reports whether a problem that is not a source's own can keep a tenant's payments from its application. They
+// pass through the server and the tenant's endpoints, so no source may look healthy while one of those has a problem.
+func (p OpenProblem) Blocks(tenant string) bool {
 	if p.SubjectType == AboutServer {
 		if p.Kind == ProblemHTTPSAtRisk || p.Kind == ProblemHTTPSExpiring { // Webhooks still arrive.
 			return false
@@ -16,6 +16,6 @@ func (p OpenProblem) Blocks(source Source) bool {
 		return p.Kind != ProblemOutboxDown && p.Kind != ProblemOutboxBehind && p.Kind != ProblemOutboxRefused &&
 			p.Kind != ProblemKeyExpiring && p.Kind != ProblemKeyExpired
 	}
-	return p.Tenant == source.Tenant &&
+	return p.Tenant == tenant &&
 		(p.SubjectType == AboutEndpoint || p.Kind == ProblemPaymentsUnheard || p.Kind == ProblemOrdersUnheard)
 }

@@ -218,9 +218,10 @@ type Source struct {
 	HasSecret      bool            `json:"has_secret" doc:"Until it has one, the source answers 503."`
 	Rotating       bool            `json:"rotating" doc:"A previous secret is still accepted."`
 	RotatingUntil  *Time           `json:"rotating_until,omitzero" doc:"Until when, if that has an end."`
+	LastWebhookAt  *Time           `json:"last_webhook_at" doc:"When the source last accepted a webhook, even a duplicate; null if none is recorded. What catch-up finds does not count."`
 	Refusals       []Refusal       `json:"refusals" doc:"The requests that the source has turned away, by cause."`
 	Warnings       []Warning       `json:"warnings" doc:"Settings that are valid but probably cannot work."`
-	Health         SourceHealth    `json:"health" doc:"Whether the provider answers Chasqui's requests."`
+	Health         SourceHealth    `json:"health" doc:"Whether its payments settle and can reach the application."`
 	Reconciliation *Reconciliation `json:"reconciliation,omitzero" doc:"How reconciliation is going; absent without reconcile."`
 	CreatedAt      Time            `json:"created_at" doc:"When the source was created."`
 }

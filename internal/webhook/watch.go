@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 )
@@ -44,6 +45,7 @@ type Watch struct {
 	PaymentID     string      `json:"payment_id" doc:"The provider's id of the payment."`
 	SameAs        string      `json:"same_as,omitzero" doc:"The id under which this payment settles, such as a Checkout Session's PaymentIntent. The other fields are then that payment's."`
 	Account       string      `json:"account,omitzero" doc:"The provider's account that holds the payment."`
+	Reference     string      `json:"reference,omitzero" doc:"The merchant's order, as the application has given it with a watch."`
 	Status        *string     `json:"status" doc:"The provider's; null before the first lookup."`
 	Payment       *Payment    `json:"payment" doc:"The payment in the shape that all providers share; null until a lookup has found one."`
 	Warnings      []string    `json:"warnings" doc:"Why a part of the payment is null or may be out of date, such as a permission that the token lacks."`
@@ -62,6 +64,7 @@ type WatchFilter struct {
 	Open    bool `query:"open" doc:"Only payments that are still being looked up."`
 	Silent  bool `query:"silent" doc:"Only payments with a change that no webhook announced."`
 	Failing bool `query:"failing" doc:"Only payments whose last lookup failed."`
+	Awaited bool `query:"awaited" doc:"Only open watches for which no payment has been found yet, such as an unpaid checkout."`
 	Paging
 }
 
@@ -87,13 +90,18 @@ type SourceStatus string
 // The statuses of a source.
 const (
 	SourceHealthy SourceStatus = "healthy"
+	SourceBlocked SourceStatus = "blocked"
 	SourceFailing SourceStatus = "failing"
 )
 
 // SourceHealth says whether a source's payments settle.
 type SourceHealth struct {
-	Status       SourceStatus  `json:"status" enum:"healthy,failing" doc:"failing while the source has a problem, as when its lookups have failed for the server's --failing-after."`
+	Status       SourceStatus  `json:"status" enum:"healthy,blocked,failing" doc:"failing while the source has a problem, as when its lookups have failed for the server's --failing-after; otherwise blocked while blocked_by has one."`
 	FailingSince *Time         `json:"failing_since" doc:"When the present run of failures began. It is set before the status changes."`
 	LastFailure  *string       `json:"last_failure" doc:"The last failure of that run."`
 	Problems     []OpenProblem `json:"problems" doc:"What GET /v1/problems lists of this source."`
+	BlockedBy    []OpenProblem `json:"blocked_by" doc:"The problems of the server, the tenant or its endpoints that can keep the source's payments from the application."`
 }
+
+// AllProblems returns the source's own problems, and then those that block it.
+func (h SourceHealth) AllProblems() []OpenProblem { return slices.Concat(h.Problems, h.BlockedBy) }

@@ -1,4 +1,4 @@
-{{/* Orders. Both tables are new, and nothing is added to the table payments, so a tenant without orders pays nothing. */}}
+{{/* Orders, and more ways to list payments. No table is rewritten, and a tenant without orders pays nothing for them. */}}
 
 -- An application that shares the schema is likely to have a table called orders.
 CREATE TABLE tenant_orders (
@@ -35,3 +35,16 @@ CREATE TABLE misfits (
     PRIMARY KEY (tenant, reference, kind, payment)
 ){{.Clustered}};
 CREATE INDEX misfits_open ON misfits (tenant, kind, since) WHERE acknowledged = 0;
+
+-- These two hold few of the payments. The second has those whose stamp is over a second later than their last change,
+-- which a search by time cannot find by their stamps. A stamp's time is in its bits 4 to 60.
+CREATE INDEX payments_partly_refunded ON payments (tenant, seq) WHERE refunded > 0 AND state || '' = 'paid';
+CREATE INDEX payments_stamped_late ON payments (tenant, changed_at)
+WHERE seq % 2305843009213693952 / 16 - changed_at > 1000000;
+
+-- When each source last accepted a webhook. The events cannot tell, since catch-up stores them too. It is not a column
+-- of sources, whose rows every webhook reads and which would then have many old versions on PostgreSQL.
+CREATE TABLE last_webhooks (
+    source      {{.Serial}},
+    accepted_at BIGINT NOT NULL
+);
