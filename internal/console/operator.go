@@ -4,15 +4,21 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
+	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 func showTenants(v *visit) error {
-	page, err := v.Tenants(v.ctx, webhook.TenantFilter{ID: v.tenant, Paging: v.paging()})
+	search := strings.TrimSpace(v.query.Get("search"))
+	page, err := v.Tenants(v.ctx, webhook.TenantFilter{ID: v.tenant, Search: search, Paging: v.paging()})
 	if err != nil {
 		return err
 	}
-	return render(v, "tenants", listOf(v, page))
+	return render(v, "tenants", struct {
+		list[webhook.TenantEntry]
+		Search string
+	}{listOf(v, page), search})
 }
 
 func showKeys(v *visit) error {
@@ -41,12 +47,31 @@ type auditRow struct {
 	Link string // to its target, if that has a page
 }
 
+type auditPage struct {
+	list[auditRow]
+	Tenant string // that the list is narrowed to
+	IsGone bool   // No tenant has that id, and the log still has what was done to one that had it.
+}
+
 func showAudit(v *visit) error {
 	page, err := v.Audit(v.ctx, webhook.AuditFilter{Tenant: v.tenant, Paging: v.paging()})
-	if err != nil {
+	isMisspelled := apperr.CodeOf(err) == apperr.CodeInvalid
+	if err := v.showInvalid(err); err != nil {
 		return err
 	}
-	rows := list[auditRow]{Pager: v.pager(page.Next)}
+	rows := auditPage{list: list[auditRow]{Pager: v.pager(page.Next)}, Tenant: v.tenant}
+	if isMisspelled {
+		v.tenant = service.AllTenants
+	}
+	if v.tenant != service.AllTenants {
+		tenant, err := optional(v.Tenant(v.ctx, v.tenant))
+		if err != nil {
+			return err
+		}
+		if rows.IsGone = tenant == nil; rows.IsGone {
+			v.tenant = service.AllTenants // The tabs of a tenant would all lead to an error.
+		}
+	}
 	for _, entry := range page.Data {
 		rows.Items = append(rows.Items, auditRow{entry, v.linkToTarget(entry)})
 	}

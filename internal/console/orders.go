@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 
@@ -40,6 +41,8 @@ type ordersPage struct {
 	Filter webhook.OrderFilter
 	Query  url.Values
 	States []webhook.OrderState
+
+	ProblemCount int
 }
 
 // Narrowed reports whether any filter is set.
@@ -48,7 +51,9 @@ func (p ordersPage) Narrowed() bool {
 }
 
 func showOrders(v *visit) error {
-	if v.tenant == service.AllTenants {
+	if v.tenant == service.AllTenants && v.hasOrders() {
+		return v.redirect(link("orders", "tenant", webhook.ShopTenant))
+	} else if v.tenant == service.AllTenants {
 		return v.redirect(link("tenants"))
 	}
 	since, badSince := v.timeField("since")
@@ -68,6 +73,11 @@ func showOrders(v *visit) error {
 		page.Items = append(page.Items, orderView{entry})
 	}
 	page.Pager = v.pager(found.Next)
+	problems, err := v.AllProblems(v.ctx, v.tenant)
+	if err != nil {
+		return err
+	}
+	page.ProblemCount = len(problemsWhere(problems, webhook.OpenProblem.IsAboutOrders))
 	return render(v, "orders", page)
 }
 
@@ -123,11 +133,13 @@ func (v *visit) orderWith(reference string) (*webhook.OrderEntry, error) {
 }
 
 // hasOrders decides whether the navigation leads to orders, which a tenant that puts none need never hear of. An error
-// only hides that link, since this also runs for the page that reports the error.
+// only hides that link, since this also runs for the page that reports the error. A page about all tenants
+// goes by the shop's, since a shop signs in as the operator and knows nothing of tenants.
 func (v *visit) hasOrders() bool {
-	if v.Key.ID == "" || v.tenant == service.AllTenants {
+	if v.Key.ID == "" {
 		return false
 	}
-	page, err := v.Orders(v.ctx, v.tenant, webhook.OrderFilter{Paging: webhook.Paging{Limit: 1}})
+	tenant := cmp.Or(v.tenant, webhook.ShopTenant)
+	page, err := v.Orders(v.ctx, tenant, webhook.OrderFilter{Paging: webhook.Paging{Limit: 1}})
 	return err == nil && len(page.Data) > 0
 }

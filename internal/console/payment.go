@@ -4,19 +4,16 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
-
-const maxStatus = 60 // bytes of a payment's status that are shown
 
 type paymentPage struct {
 	ID, SourceID string
 	SameAs       string // the id that an alias settles under
 	Account      string
-	Status       string
+	Status       paymentStatus
+	Problems     []webhook.OpenProblem
 	Shape        *shape
 	NeverSent    bool // a backfill found the state, so looking it up would announce it
 	State        *webhook.State
@@ -39,8 +36,7 @@ func showPayment(v *visit) (err error) {
 		return err
 	}
 	if page.State != nil {
-		page.SourceID, page.Data, page.Status =
-			page.State.SourceID, excerptOf(page.State.Data), gjson.GetBytes(page.State.Data, "status").Str
+		page.SourceID, page.Data = page.State.SourceID, excerptOf(page.State.Data)
 	}
 	if page.SourceID != "" {
 		if page.Watch, err = optional(v.Watch(v.ctx, v.tenant, page.SourceID, v.id)); err != nil {
@@ -68,7 +64,10 @@ func showPayment(v *visit) (err error) {
 			page.Account = cmp.Or(page.Account, webhook.ZeroIfNull(event.Source).Account)
 		}
 	}
-	page.Status = webhook.ValidText(cmp.Or(webhook.ZeroIfNull(watch.Status), page.Status), maxStatus)
+	page.Status = statusOf(state, watch, page.Events)
+	if page.Problems, err = v.problemsOfPayment(page.SourceID, cmp.Or(page.SameAs, v.id), page.Order); err != nil {
+		return err
+	}
 	if page.SourceID == "" && page.State == nil {
 		page.SourceID = page.Events[0].SourceID()
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -11,7 +12,11 @@ import (
 const matchEvents webhook.MatchKind = "events"
 
 // match is something that has the id or the reference that was searched for.
-type match struct{ webhook.Match }
+type match struct {
+	webhook.Match
+	State  webhook.PaymentState // of a source's payment
+	Status paymentStatus
+}
 
 // Link is the address of the page that shows it.
 func (m match) Link() string {
@@ -39,25 +44,37 @@ func search(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if found, err = v.addNamedByEvents(found, text); err != nil {
+	events, err := v.Events(v.ctx, v.Key.Tenant, webhook.EventFilter{ResourceID: text})
+	if err != nil {
 		return err
 	}
 	var matches []match
-	for _, m := range found {
-		if !slices.Contains(matches, match{m}) {
-			matches = append(matches, match{m})
+	for _, m := range v.addNamedByEvents(found, text, events) {
+		if !slices.Contains(matches, match{Match: m}) {
+			matches = append(matches, match{Match: m})
 		}
 	}
 	if len(matches) == 1 {
 		return v.redirect(matches[0].Link())
+	}
+	// Names are tried last, since that reads every tenant.
+	if len(matches) == 0 && v.Has(service.Inspect) {
+		tenants, err := v.Tenants(v.ctx, webhook.TenantFilter{Search: text, Paging: webhook.Paging{Limit: 1}})
+		if err != nil {
+			return err
+		} else if len(tenants.Data) > 0 {
+			return v.redirect(link("tenants", "search", text))
+		}
+	}
+	if err := v.describePayments(matches, events.Data); err != nil {
+		return err
 	}
 	return render(v, "search", matches)
 }
 
 // addNamedByEvents adds the payments and other resources that events name. One without a stored state or a watch would
 // not be found otherwise.
-func (v *visit) addNamedByEvents(found []webhook.Match, id string) ([]webhook.Match, error) {
-	page, err := v.Events(v.ctx, v.Key.Tenant, webhook.EventFilter{ResourceID: id})
+func (v *visit) addNamedByEvents(found []webhook.Match, id string, page webhook.Page[webhook.Event]) []webhook.Match {
 	for _, event := range page.Data {
 		if event.PaymentID() != "" {
 			found = append(found,
@@ -76,7 +93,7 @@ func (v *visit) addNamedByEvents(found []webhook.Match, id string) ([]webhook.Ma
 	if page.Next != "" {
 		found = append(found, webhook.Match{Kind: matchEvents, Tenant: v.Key.Tenant, ID: id})
 	}
-	return found, err
+	return found
 }
 
 // resourcePage shows the states that were published under an id, of other types than payment.

@@ -114,10 +114,10 @@ func private(h handler) handler {
 
 // checkTenant refuses an unknown tenant, since a mistyped id would look like a tenant that has nothing yet. The forms
 // that add something are exempt, because they create the tenant, and so is the shop's, to which the first steps
-// lead before it exists.
+// lead before it exists. The audit log outlasts a tenant, and so checks for itself.
 func (v *visit) checkTenant() error {
 	if v.tenant == service.AllTenants || v.id != "" || !v.Has(service.Inspect) ||
-		strings.HasSuffix(v.r.URL.Path, "/new") || v.tenant == webhook.ShopTenant {
+		strings.HasSuffix(v.r.URL.Path, "/new") || v.tenant == webhook.ShopTenant || v.r.URL.Path == root+"audit" {
 		return nil
 	}
 	_, err := v.Tenant(v.ctx, v.tenant)
