@@ -55,7 +55,8 @@ func (c *reconcileStatusCommand) Run(ctx context.Context, s *session) error {
 	failures := []error{c.check(states...)}
 	for _, p := range problems {
 		// A source that has been deleted is in no list.
-		if c.Check && p.Kind == webhook.ProblemSourceMissing && cmp.Or(s.tenant, p.Tenant) == p.Tenant {
+		isDeleted := p.Kind == webhook.ProblemSourceMissing || p.Kind == webhook.ProblemPaymentsAbandoned
+		if c.Check && isDeleted && cmp.Or(s.tenant, p.Tenant) == p.Tenant {
 			failures = append(failures, fmt.Errorf("%s: %s", subjectOf(p), p.Message))
 		}
 	}

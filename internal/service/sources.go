@@ -162,6 +162,15 @@ func (c Caller) changeSource(
 		}))
 }
 
+// Unsettled counts what may never settle if a source is deleted.
+func (c Caller) Unsettled(ctx context.Context, tenant, id string) (store.Unsettled, error) {
+	name, err := c.permit(Administer, tenant)
+	if err != nil {
+		return store.Unsettled{}, err
+	}
+	return c.store.Unsettled(ctx, name, id)
+}
+
 // DeleteSource removes a source and its watches.
 func (c Caller) DeleteSource(ctx context.Context, tenant, id string) error {
 	act, err := c.act(Administer, tenant, "")

@@ -27,6 +27,7 @@ const (
 	mishapUnrouted     mishapKind = "unrouted"   // a tenant's events went to no endpoint
 	mishapSlip         mishapKind = "slip"       // an endpoint may miss a type of event by mistake
 	mishapVersion      mishapKind = "version"    // of a tenant's event was ignored
+	mishapAbandoned    mishapKind = "abandoned"  // the open payments of a tenant's deleted source
 	mishapRefused      mishapKind = "refused"    // signed webhooks at a source
 	mishapCondition    mishapKind = "condition"  // of a node
 	mishapAcknowledged mishapKind = "acknowledged"

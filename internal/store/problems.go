@@ -283,7 +283,7 @@ func (v *survey) evidenceOf(list []mishap) ([]evidence, error) {
 			found[i] = missed[m.mishapKey]
 		case mishapCondition:
 			found[i].stands = m.lastAt > v.now.Add(-conditionLife).UnixMicro()
-		case mishapVersion, mishapRefused, mishapAcknowledged: // These stand for as long as their row does.
+		case mishapVersion, mishapAbandoned, mishapRefused, mishapAcknowledged: // These stand while their row does.
 			found[i] = evidence{stands: true, from: m.firstEvent}
 		}
 	}
@@ -354,6 +354,8 @@ func (v *survey) reportMishap(
 		v.reportCondition(m)
 	case mishapVersion:
 		v.add(m.mishapKey, webhook.NewProblem(m.verdict, tenant, tenant, "", timeOf(m.since), m.detail))
+	case mishapAbandoned:
+		v.reportAbandoned(m, tenant)
 	case mishapAcknowledged:
 	}
 	return nil
@@ -368,7 +370,7 @@ func (r *Reader) tenantIDsOf(list []mishap) (map[stamp.Stamp]string, error) {
 		err := row.Scan(&ref, &id)
 		ids[ref] = id
 		return err
-	}, "SELECT ref, id FROM tenants WHERE ref = $1", subjectsOf(list, mishapUnrouted, mishapVersion))
+	}, "SELECT ref, id FROM tenants WHERE ref = $1", subjectsOf(list, mishapUnrouted, mishapVersion, mishapAbandoned))
 }
 
 // subjectsOf returns the subjects of those mishaps that are of some kinds.

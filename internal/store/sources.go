@@ -252,15 +252,6 @@ func (s *Store) UpdateSource(ctx context.Context, act Action, id string,
 	return s.Source(ctx, act.Tenant, id)
 }
 
-// DeleteSource removes a source with its watches. Its events and its payments stay.
-func (s *Store) DeleteSource(ctx context.Context, act Action, id string) error {
-	return s.changeSource(ctx, act, id, func(t *Txn, source *Source) error {
-		deleteSource(t, source.Ref)
-		t.Audit(act, "source.delete", id, "")
-		return startOnWatches(t, jobDeleteWatches, source)
-	})
-}
-
 // ReconcileNow has a source catch up to this moment, and makes its open payments' lookups and its searches due.
 func (s *Store) ReconcileNow(ctx context.Context, act Action, id string) error {
 	return s.changeSource(ctx, act, id, func(t *Txn, source *Source) error {

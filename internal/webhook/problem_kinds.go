@@ -26,11 +26,12 @@ const (
 	ProblemAmountUnread    ProblemKind = "amount_unread"
 	ProblemWebhooksUnheard ProblemKind = "webhooks_unheard"
 
-	ProblemPaymentsUnheard  ProblemKind = "payments_unheard"
-	ProblemSourceMissing    ProblemKind = "source_missing"
-	ProblemTenantMistyped   ProblemKind = "tenant_mistyped"
-	ProblemWrongEnvironment ProblemKind = "wrong_environment"
-	ProblemVersionIgnored   ProblemKind = "version_ignored"
+	ProblemPaymentsUnheard   ProblemKind = "payments_unheard"
+	ProblemSourceMissing     ProblemKind = "source_missing"
+	ProblemPaymentsAbandoned ProblemKind = "payments_abandoned"
+	ProblemTenantMistyped    ProblemKind = "tenant_mistyped"
+	ProblemWrongEnvironment  ProblemKind = "wrong_environment"
+	ProblemVersionIgnored    ProblemKind = "version_ignored"
 
 	ProblemOrdersUnheard       ProblemKind = "orders_unheard"
 	ProblemOrderOverpaid       ProblemKind = "order_overpaid"
@@ -192,6 +193,12 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 		AboutTenant, false,
 		"The endpoint %[1]s waits for payment.reconciled, and the tenant's last source has been deleted.",
 		"Create the source again under its old id, and watch the open payments. Otherwise delete the endpoint.",
+	},
+	ProblemPaymentsAbandoned: {
+		AboutTenant, true,
+		"The source %[1]s was deleted while it had open payments (%[2]s), so they and their orders can no longer settle.",
+		"Create the source again under its old id and watch those payments, or settle them yourself. Then " +
+			"acknowledge this problem.",
 	},
 	ProblemTenantMistyped: {
 		AboutTenant, true,

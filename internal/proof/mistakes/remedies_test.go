@@ -60,6 +60,7 @@ var remedies = map[webhook.ProblemKind]remedy{
 	webhook.ProblemAmountUnread:        {look: at(inLookups), then: (*world).watchAll},
 	webhook.ProblemPaymentsUnheard:     {look: at(inSelection)},
 	webhook.ProblemSourceMissing:       {look: at(inLookups), then: (*world).watchAll},
+	webhook.ProblemPaymentsAbandoned:   {look: at(inLookups), then: (*world).watchAll, acknowledges: true},
 	webhook.ProblemTenantMistyped:      {look: at(inPublisher), then: (*world).publishAgain, acknowledges: true},
 	webhook.ProblemWrongEnvironment:    {look: at(inPublisher), then: (*world).publishAgain, acknowledges: true},
 	webhook.ProblemVersionIgnored:      {look: at(inPublisher), then: (*world).publishAgain, acknowledges: true},
