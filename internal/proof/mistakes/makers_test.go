@@ -204,6 +204,7 @@ func wrongProvider(w *world) func() {
 	return func() { // A provider cannot be changed, so the source is made anew as the manual says.
 		deleteSource(w)()
 		w.watchAll()
+		w.acknowledgeAll(webhook.ProblemPaymentsAbandoned)
 	}
 }
 

@@ -144,8 +144,12 @@ func (w *world) publishMistypedAgain() {
 		return
 	}
 	w.publishAgain()
+	w.acknowledgeAll(webhook.ProblemTypeMistyped)
+}
+
+func (w *world) acknowledgeAll(kind webhook.ProblemKind) {
 	for _, p := range w.problems() {
-		if p.Kind == webhook.ProblemTypeMistyped {
+		if p.Kind == kind {
 			w.node.Do(http.MethodPost, "/v1/problems/"+p.ID+"/acknowledge", `{}`)
 		}
 	}
