@@ -44,8 +44,9 @@ var endpointFields = func() (fields []formField) {
 }()
 
 // applyEndpointForm writes what the author has changed into s, and returns the faults of all fields.
-func (v *visit) applyEndpointForm(inForce settings, s *settings) error {
-	faults := openForm(v, endpointFields, inForce).apply(v, s, setIfValid)
+func (v *visit) applyEndpointForm(inForce settings, hidden service.Fingerprints, s *settings) error {
+	form := openForm(v, endpointFields, inForce)
+	faults := errors.Join(form.apply(v, s, setIfValid), form.maskedConflicts(v, hidden))
 	s.TLS, s.OAuth = webhook.NullIfZero(webhook.ZeroIfNull(s.TLS)), webhook.NullIfZero(webhook.ZeroIfNull(s.OAuth))
 	return errors.Join(faults, checkAccess(inForce, s))
 }
@@ -107,7 +108,7 @@ func (v *visit) withOtherFaults(faults error, tenant string, rest, before settin
 func createEndpoint(v *visit) error {
 	v.tenant, v.id = cmp.Or(v.field("tenant"), v.tenant), ""
 	var request webhook.NewEndpoint
-	faults := v.applyEndpointForm(settings{}, &request.EndpointSettings)
+	faults := v.applyEndpointForm(settings{}, nil, &request.EndpointSettings)
 	if err := webhook.TenantSpelling.Check("tenant", v.tenant); err != nil {
 		return v.withOtherFaults(errors.Join(err, faults), webhook.NewID("trial_"), request.EndpointSettings, settings{})
 	} else if faults != nil {
@@ -126,13 +127,13 @@ func createEndpoint(v *visit) error {
 func editEndpoint(v *visit) error {
 	var faults error
 	var rest, before settings
-	_, err := v.UpdateEndpoint(v.ctx, v.tenant, v.id, func(change *webhook.EndpointChange) error {
+	edit := func(change *webhook.EndpointChange, hidden service.Fingerprints) error {
 		before = change.EndpointSettings
-		faults = v.applyEndpointForm(change.InForce(v.Defaults()), &change.EndpointSettings)
+		faults = v.applyEndpointForm(change.InForce(v.Defaults()), hidden, &change.EndpointSettings)
 		rest = change.EndpointSettings
 		return faults
-	})
-	switch {
+	}
+	switch _, err := v.EditEndpoint(v.ctx, v.tenant, v.id, edit); {
 	case faults != nil || apperr.CodeOf(err) == apperr.CodeInvalid:
 		return v.withOtherFaults(cmp.Or(faults, err), v.tenant, rest, before)
 	case err != nil:
@@ -182,6 +183,10 @@ func showEndpointForm(v *visit) error {
 	if !v.Has(service.Manage) {
 		return errForbidden
 	}
+	hidden, err := v.fingerprintsOf(v.EndpointFingerprints)
+	if err != nil {
+		return err
+	}
 	var endpoint webhook.Endpoint
 	catalogue, err := v.EventTypes(v.ctx, webhook.Paging{Limit: maxCatalogue})
 	if v.id == "" {
@@ -194,6 +199,7 @@ func showEndpointForm(v *visit) error {
 	}
 	page := endpointFormPage{ID: v.id}
 	page.Inputs, page.Shown = openForm(v, endpointFields, endpoint.EndpointSettings).inputs(v, endpoint.Warnings)
+	page.Shown = v.withFingerprints(page.Shown, hidden)
 	defaults := textsOf(endpointFields, settings{}.InForce(v.Defaults()))
 	for i, input := range page.Inputs {
 		page.Inputs[i].Default = defaults.Get(input.Name)

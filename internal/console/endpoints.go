@@ -64,9 +64,6 @@ type endpointPage struct {
 	Events     []webhook.Event // each with its delivery to this endpoint alone
 }
 
-// Pending counts the deliveries that deleting the endpoint would end.
-func (p endpointPage) Pending() int { return p.Health.Waiting + p.Health.InFlight }
-
 // Locks reports whether the reader is kept from changing a setting.
 func (p endpointPage) Locks(setting string) bool {
 	return !p.ByOperator && slices.Contains(p.Locked, setting)

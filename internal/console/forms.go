@@ -18,15 +18,11 @@ const (
 
 func identityOf(key webhook.Key) string { return string(key.Environment) + ":" + key.Tenant }
 
-// guardForm makes a form act only for the session that showed it, and only once however often it is sent.
-func (v *visit) guardForm() error {
-	if as := v.field(asField); as != "" && as != identityOf(v.Key) {
+// checkIdentity refuses a form or a download of a page that was shown to another session. A tab that says TEST could
+// otherwise change or fetch live data, once another tab has signed in there.
+func (v *visit) checkIdentity() error {
+	if as := v.r.Form.Get(asField); as != "" && as != identityOf(v.Key) {
 		return errOtherSession
-	}
-	if v.field(onceField) != "" {
-		// All that was typed is part of the key, so a form that has been corrected is a new request.
-		request := v.r.URL.RequestURI() + " " + v.r.PostForm.Encode()
-		v.Caller = v.Once(request, request)
 	}
 	return nil
 }
@@ -67,7 +63,9 @@ func orRestyle(act, page handler) handler {
 type heldForm struct {
 	Action        string
 	Typed, Hidden []heldValue
-	Uncertain     bool // the server failed, perhaps after it had acted
+	Uncertain     bool   // the server failed, perhaps after it had acted
+	Deed          string // It is the word for the button of a form that cannot be undone.
+	Grown         stakes // They are set if the form was refused for them.
 }
 
 type heldValue struct{ Name, Value string }
@@ -87,10 +85,12 @@ func (v *visit) heldForm() *heldForm {
 		return nil
 	}
 	held := &heldForm{Action: v.r.URL.RequestURI(), Uncertain: v.problem.Status >= http.StatusInternalServerError}
+	held.Deed, held.Grown = v.deed(), v.grown
 	for _, name := range slices.Sorted(maps.Keys(v.r.PostForm)) {
 		for _, value := range v.r.PostForm[name] {
 			switch {
-			case name == languageField || name == themeField:
+			case name == languageField || name == themeField || name == anywayField:
+			case name == stakesField && held.Grown != nil:
 			case words["label."+name] != "" && (value != "" || v.problem.has(name)):
 				held.Typed = append(held.Typed, heldValue{name, value})
 			default:

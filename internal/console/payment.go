@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
+	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -22,6 +23,7 @@ type paymentPage struct {
 	Order        *webhook.OrderEntry // that has the payment's reference
 	Events       []webhook.Event
 	Dispatch     dispatchView
+	Stakes       stakes // of an erasure
 	HasSource    bool   // that the visitor can open
 	Busy         bool   // a lookup or an attempt is due
 	MoreAbout    string // the id that has more events than are listed
@@ -83,6 +85,11 @@ func showPayment(v *visit) (err error) {
 	}
 	page.Busy = watch.NextLookupAt != nil && watch.NextLookupAt.Std().Before(v.console.Now().Add(soon)) ||
 		slices.ContainsFunc(page.Events, func(e webhook.Event) bool { return e.Status() == webhook.Pending })
+	if v.Has(service.Administer) {
+		if page.Stakes, err = v.paymentStakes(page.SourceID); err != nil {
+			return err
+		}
+	}
 	return render(v, "payment", page)
 }
 

@@ -67,7 +67,7 @@ type frame struct {
 	ReturnURL string
 	Hold      webhook.Hold
 
-	Once, As string // for guardForm
+	Once, As string // for checkIdentity and actOnce
 	Posted   bool
 	Held     *heldForm // unless the page itself is the form
 	HasForm  bool      // with the id main-form
@@ -100,7 +100,7 @@ func (v *visit) frame(name string) frame {
 	if f.Problem != nil && f.Problem.Word == "problem.internal" && v.Key.ID != "" && !v.Key.IsOperator() {
 		f.Problem.Word = "problem.internal_merchant" // A merchant cannot read the log, to which the other word points.
 	}
-	if held := v.heldForm(); held != nil && (name == "problem" || !f.HasForm && len(held.Typed) > 0) {
+	if held := v.heldForm(); held != nil && (name == "problem" || !f.HasForm && len(held.Typed)+len(held.Grown) > 0) {
 		f.Held, f.HasForm = held, true
 	}
 	return f

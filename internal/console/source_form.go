@@ -22,6 +22,10 @@ func showSourceForm(v *visit) error {
 	if !v.Has(service.Administer) {
 		return errForbidden
 	}
+	hidden, err := v.fingerprintsOf(v.SourceFingerprints)
+	if err != nil {
+		return err
+	}
 	form := sourceForm{ID: v.id, NewID: v.field("new_id"), Tenant: cmp.Or(v.field("tenant"), v.tenant)}
 	settings := webhook.SourceSettings{Provider: v.query.Get("provider")}
 	var warnings []webhook.Warning
@@ -39,6 +43,7 @@ func showSourceForm(v *visit) error {
 	var inputs []input
 	inForce := webhook.SourceChange{SourceSettings: settings}
 	inputs, form.Shown = openForm(v, sourceFields(settings.Provider, v.id == ""), inForce).inputs(v, warnings)
+	form.Shown = v.withFingerprints(form.Shown, hidden)
 	for _, input := range inputs {
 		// Lookups have a token or a client, never both.
 		if input.Control == passwordControl && settings.Reconcile != nil {
@@ -55,10 +60,12 @@ func showSourceForm(v *visit) error {
 }
 
 // applySourceForm writes what the author has changed into change, and returns the faults of all fields.
-func (v *visit) applySourceForm(change *webhook.SourceChange, inForce webhook.SourceSettings, isNew bool) error {
+func (v *visit) applySourceForm(
+	change *webhook.SourceChange, inForce webhook.SourceSettings, hidden service.Fingerprints, isNew bool,
+) error {
 	hadClient := webhook.ZeroIfNull(webhook.ZeroIfNull(change.Reconcile).OAuth).ClientID != ""
 	form := openForm(v, sourceFields(inForce.Provider, isNew), webhook.SourceChange{SourceSettings: inForce})
-	faults := form.apply(v, change, setField)
+	faults := errors.Join(form.apply(v, change, setField), form.maskedConflicts(v, hidden))
 	change.HMAC = webhook.NullIfZero(webhook.ZeroIfNull(change.HMAC))
 	change.Token = webhook.NullIfZero(webhook.ZeroIfNull(change.Token))
 	dropEmptyStates(change.Reconcile)
@@ -86,7 +93,7 @@ func createSource(v *visit) error {
 	tenant := cmp.Or(v.field("tenant"), v.tenant)
 	faults := errors.Join(webhook.TenantSpelling.Check("tenant", tenant),
 		webhook.IDSpelling.Check("id", cmp.Or(request.ID, webhook.NewID("src_"))),
-		v.applySourceForm(&request.SourceChange, request.SourceSettings, true))
+		v.applySourceForm(&request.SourceChange, request.SourceSettings, nil, true))
 	if faults != nil {
 		return withOtherSourceFaults(faults, request.SourceChange, true)
 	}
@@ -98,16 +105,13 @@ func createSource(v *visit) error {
 }
 
 func editSource(v *visit) error {
-	current, err := v.Source(v.ctx, v.tenant, v.id)
-	if err != nil {
-		return err
-	}
 	var typed webhook.SourceChange
-	_, err = v.UpdateSource(v.ctx, v.tenant, v.id, func(change *webhook.SourceChange) error {
-		faults := v.applySourceForm(change, current.SourceSettings, false)
-		typed = *change
-		return faults
-	})
+	_, err := v.EditSource(v.ctx, v.tenant, v.id,
+		func(change *webhook.SourceChange, inForce webhook.SourceSettings, hidden service.Fingerprints) error {
+			faults := v.applySourceForm(change, inForce, hidden, false)
+			typed = *change
+			return faults
+		})
 	if err != nil {
 		return withOtherSourceFaults(err, typed, false)
 	}

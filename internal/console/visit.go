@@ -36,6 +36,7 @@ type visit struct {
 	link          *webhook.LinkOptions // of a link that is about to be used
 	// shown has new digests for the fields of a refused form that someone else has changed; see settingsForm.apply.
 	shown url.Values
+	grown stakes // of a form that asShown has refused
 }
 
 type handler func(*visit) error
@@ -99,15 +100,17 @@ func private(h handler) handler {
 		v.tenant, v.id = cmp.Or(strings.TrimSpace(v.query.Get("tenant")), v.Key.Tenant), v.query.Get("id")
 		v.reply.Owner = v.Owner(v.tenant)
 		v.ctx = fair.WithOwner(v.ctx, v.reply.Owner)
-		if v.posted() {
-			err = v.guardForm()
-		} else if err = v.reply.Reserve(v.ctx); err == nil {
-			err = v.checkTenant()
+		if err = v.checkIdentity(); err == nil && !v.posted() {
+			if err = v.reply.Reserve(v.ctx); err == nil {
+				err = v.checkTenant()
+			}
 		}
 		if err != nil {
 			return err
 		}
-		v.notice = v.takeNotice()
+		if v.notice = v.takeNotice(); v.field(onceField) != "" {
+			return v.actOnce(h)
+		}
 		return h(v)
 	}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // words are the phrases that a page chooses by a value, such as a status.
-var words = joined(commonWords, eventWords, retractionWords, inboxWords, orderWords, nextStepWords, settingWords())
+var words = joined(commonWords, stakeWords, eventWords, retractionWords, inboxWords, orderWords, nextStepWords, settingWords())
 
 // settingWords are the labels and hints that an endpoint's settings have in their tags.
 func settingWords() map[string]string {

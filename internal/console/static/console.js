@@ -64,19 +64,34 @@ document.addEventListener("input", (event) => {
 const live = () => document.querySelectorAll("[data-live]");
 const served = new Map([...live()].map((part) => [part.id, part.outerHTML]));
 
+const stalled = document.getElementById("stalled");
+
+// The address of a refused form shows no page, so the body names the one to fetch.
+async function fetchAgain() {
+  const response = await fetch(document.body.dataset.here);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  // Another tab may have signed out, or signed in elsewhere.
+  return response.ok && page.body.dataset.as === document.body.dataset.as ? page : null;
+}
+
 async function follow(wait) {
-  if (!document.querySelector("[data-busy]") || wait > 30000) return;
+  if (!document.querySelector("[data-busy]")) {
+    // An attempt that is far off is not waited for, so what the page says of it grows old.
+    if (document.querySelector("[data-live] li.pending")) setTimeout(() => (stalled.hidden = false), 60000);
+    return;
+  }
+  if (wait > 30000) {
+    stalled.hidden = false;
+    return;
+  }
   await new Promise((resolve) => setTimeout(resolve, wait));
-  const response = await fetch(location.href).catch(() => null);
-  if (response?.ok) {
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (page.body.dataset.as !== document.body.dataset.as) return; // another tab has signed in elsewhere
-    for (const part of live()) {
-      const fresh = page.getElementById(part.id);
-      if (fresh && fresh.outerHTML !== served.get(part.id) && !part.contains(document.activeElement)) {
-        served.set(part.id, fresh.outerHTML);
-        part.replaceWith(fresh);
-      }
+  const page = await fetchAgain().catch(() => null);
+  stalled.hidden = page !== null;
+  for (const part of live()) {
+    const fresh = page?.getElementById(part.id);
+    if (fresh && fresh.outerHTML !== served.get(part.id) && !part.contains(document.activeElement)) {
+      served.set(part.id, fresh.outerHTML);
+      part.replaceWith(fresh);
     }
   }
   follow(wait * 1.2);

@@ -1,0 +1,153 @@
+package console
+
+import (
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
+)
+
+// A form that cannot be undone posts the numbers that its page showed, and is refused if one has grown since.
+// Its template calls "stakes" or "stakes-field", its route is wrapped in asShown, and it has a word "deed." + route.
+const (
+	stakesField = "stakes"
+	anywayField = "anyway" // Without it, a number that grows all the time would refuse the form for ever.
+)
+
+var errStakesGrown = refusal{apperr.CodeConflict, "problem.stakes_grown"}
+
+var stakeWords = map[string]string{
+	"problem.stakes_grown":   "This would now do more than the page showed.",
+	"stake.waiting":          "Waiting deliveries that will fail: %d.",
+	"stake.failed":           "Failed deliveries that can no longer be recovered: %d.",
+	"stake.pending":          "Deliveries in progress: %d.",
+	"stake.undelivered":      "Deliveries that have not arrived: %d.",
+	"stake.copies":           "Times that it has been reprocessed: %d.",
+	"stake.recovered":        "Deliveries that would be sent: %d.",
+	"stake.hold":             "This is a newer hold than the one that the page showed.",
+	"deed.endpoint/delete":   "Delete endpoint",
+	"deed.endpoint/recover":  "Start recovery",
+	"deed.endpoints/recover": "Start recovery",
+	"deed.event/dismiss":     "Dismiss",
+	"deed.event/reprocess":   "Reprocess",
+	"deed.event/erase":       "Erase for good",
+	"deed.payment/erase":     "Erase for good",
+	"deed.retract":           "Retract events",
+	"deed.hold/lift":         "Lift the hold",
+}
+
+// stake is one thing that a form would end or send. The word "stake." + Kind says it.
+type stake struct {
+	Kind  string
+	Count int
+}
+
+type stakes []stake
+
+// Field is the value of stakesField.
+func (s stakes) Field() string {
+	values := url.Values{}
+	for _, one := range s {
+		values.Set(one.Kind, strconv.Itoa(one.Count))
+	}
+	return values.Encode()
+}
+
+// asShown lets a form act only if no more is at stake now than its page showed.
+func asShown(act handler, count func(*visit) (stakes, error)) handler {
+	return func(v *visit) error {
+		if v.field(stakesField) == "" || v.field(anywayField) != "" {
+			return act(v)
+		}
+		now, err := count(v)
+		if err != nil {
+			return err
+		}
+		shown, _ := url.ParseQuery(v.field(stakesField))
+		if slices.ContainsFunc(now, func(s stake) bool {
+			before, _ := strconv.Atoi(shown.Get(s.Kind))
+			return s.Count > before
+		}) {
+			v.grown = now
+			return errStakesGrown
+		}
+		return act(v)
+	}
+}
+
+// deed is the key of the word that names what the posted form does, or "" if it can be undone.
+func (v *visit) deed() string {
+	if key := "deed." + strings.TrimPrefix(v.r.URL.Path, root); words[key] != "" {
+		return key
+	}
+	return ""
+}
+
+// Stakes are the deliveries that deleting the endpoint would end. One that waits for a retry counts as missed too,
+// so the second number is of those that have failed.
+func (e endpointView) Stakes() stakes {
+	return stakes{{"waiting", e.Health.Waiting + e.Health.InFlight}, {"failed", e.Health.Failed}}
+}
+
+func endpointStakes(v *visit) (stakes, error) {
+	endpoint, err := v.Endpoint(v.ctx, v.tenant, v.id)
+	return endpointView{Endpoint: endpoint}.Stakes(), err
+}
+
+func countDeliveries(event webhook.Event, standings ...string) (count int) {
+	for _, d := range event.Deliveries {
+		if slices.Contains(standings, tabOf(d)) {
+			count++
+		}
+	}
+	return count
+}
+
+// ErasureStakes are the deliveries that a forced erasure would end.
+func (p eventPage) ErasureStakes() stakes {
+	return stakes{{"pending", countDeliveries(p.Event, "pending")}}
+}
+
+// DismissalStakes has the pending deliveries apart, since someone may have replayed one that the page showed failed.
+func (p eventPage) DismissalStakes() stakes {
+	return append(p.ErasureStakes(), stake{"undelivered", countDeliveries(p.Event, "pending", "failed")})
+}
+
+// ReprocessingStakes keep two people from each running the application's effects again, unaware of the other.
+func (p eventPage) ReprocessingStakes() stakes { return stakes{{"copies", len(p.ReprocessedAs)}} }
+
+// ofEvent counts some stakes of an event's page anew.
+func ofEvent(count func(eventPage) stakes) func(*visit) (stakes, error) {
+	return func(v *visit) (stakes, error) {
+		event, err := v.Event(v.ctx, v.tenant, v.id)
+		return count(eventPage{Event: event}), err
+	}
+}
+
+// Stakes are the deliveries that the recovery would send. A count that was cut short has promised no limit.
+func (p recoveryPage) Stakes() stakes {
+	if p.Count.AtLeast {
+		return nil
+	}
+	return stakes{{"recovered", p.Count.Deliveries + p.Count.InFlight}}
+}
+
+// ofRecovery counts a recovery anew.
+func ofRecovery(recovery func(*visit, bool) (webhook.RecoveryOfAll, error)) func(*visit) (stakes, error) {
+	return func(v *visit) (stakes, error) {
+		count, err := recovery(v, true)
+		count.AtLeast = false // Even a part of the count can be more than was shown.
+		return recoveryPage{Count: &count}.Stakes(), err
+	}
+}
+
+// HoldStakes keep an old page from lifting a hold that someone has placed since, for another reason.
+func (f frame) HoldStakes() stakes { return stakes{{"hold", int(microsOf(f.Hold.Since))}} }
+
+func holdStakes(v *visit) (stakes, error) {
+	hold, err := v.Hold(v.ctx)
+	return frame{Hold: hold}.HoldStakes(), err
+}
