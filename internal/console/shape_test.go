@@ -1,7 +1,9 @@
 package console
 
 import (
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
@@ -29,6 +31,21 @@ func TestAmountsHaveTheirCurrencysDecimals(t *testing.T) {
 	} {
 		if got := *amountOf(new(int64(1250)), currency); got != want {
 			t.Errorf("%q: got %+v, want %+v", currency, got, want)
+		}
+	}
+}
+
+func TestAPaymentNamesItsSubscription(t *testing.T) {
+	page, err := newPages(time.Now)[pageKey{"en", "payment"}]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, p := range []webhook.Payment{{}, {Subscription: new("sub_1")}, {Subscription: new("sub_1"), Renewal: true}} {
+		var html strings.Builder
+		err := page.ExecuteTemplate(&html, "shape", shapeOf(&p))
+		if err != nil || strings.Contains(html.String(), ">sub_1<") != (p.Subscription != nil) ||
+			strings.Contains(html.String(), "A renewal") != p.Renewal {
+			t.Errorf("%+v: %v\n%s", p, err, &html)
 		}
 	}
 }
