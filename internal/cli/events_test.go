@@ -43,6 +43,7 @@ func TestAnOutageFromTheCommandLine(t *testing.T) {
 
 		has(t, p.ok("events replay pay_3"), "Replaying evt_3 to 1 endpoint")
 		has(t, p.until("events show evt_3", "succeeded\n  POST"), "(replay) 200 OK: delivered")
+		has(t, p.fails("events replay evt_3 --skip-delivered"), "delivered already")
 		has(t, p.ok("audit"), "event.replay acme evt_3", "endpoint.recover acme shop", "outage", "refunded")
 		has(t, merchant.fails("audit"), "needs an operator key")
 	})
@@ -86,7 +87,10 @@ func TestAnIDAloneIsEnoughUnlessItIsAmbiguous(t *testing.T) {
 	has(t, p.fails("events show evt_9"), "no event has the id evt_9")
 	has(t, p.fails("payments show pay_9"), "found no tenant with the payment pay_9")
 	has(t, p.ok("events show evt_1 --tenant bolt"), "Tenant bolt")
-	has(t, p.with("--key", p.keyOf("bolt")).ok("payments show pay_1"), "Tenant bolt")
+	p.publish("bolt", `{"id":"evt_refund","type":"refund.made","resource":{"type":"refund","id":"pay_1"},"data":{}}`)
+	shown := p.with("--key", p.keyOf("bolt")).ok("payments show pay_1")
+	has(t, shown, "Tenant bolt")
+	lacks(t, shown, "evt_refund")
 }
 
 func numbered(n int) (events []string) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
@@ -122,7 +123,7 @@ func (c *paymentsShowCommand) Run(ctx context.Context, s *session) error {
 		t.field(cmp.Or(onlyIf(state.Payment != nil, "Data"), "State"),
 			cmp.Or(onlyIf(state.Erased, "(erased)"), onlyIf(state.Hidden, hiddenData), oneLine(state.Data)))
 		t.line("")
-		eventTable.write(t, events.Data)
+		eventTable.write(t, slices.DeleteFunc(events.Data, webhook.Event.IsAboutNonPayment))
 		if events.Next != "" {
 			t.line("`chasqui events list --resource %s` has the older ones.", filter["resource_id"])
 		}
@@ -143,7 +144,7 @@ func (c *paymentsShowCommand) showWithoutState(ctx context.Context, s *session, 
 		t.field("Tenant", tenant)
 		t.field("Status", status)
 		t.line("")
-		eventTable.write(t, events.Data)
+		eventTable.write(t, slices.DeleteFunc(events.Data, webhook.Event.IsAboutNonPayment))
 	})
 }
 

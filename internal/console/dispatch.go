@@ -11,7 +11,7 @@ import (
 const maxNamed = 10
 
 // fates are what can become of a delivery that is asked for again. Those that need attention come first.
-var fates = []string{"disabled", "deleted", "paused", "sent"}
+var fates = []string{"disabled", "deleted", "paused", "held", "sent"}
 
 // dispatch is what a replay or a resend did: for each fate, the endpoint's id of each delivery that met it.
 type dispatch map[string][]string
@@ -37,7 +37,14 @@ func endpointIn(endpoints []webhook.Endpoint, id string) *webhook.Endpoint {
 // tell ends a form with a notice, and puts the endpoints that the next page is to name in its address. The notice is a
 // warning if any delivery was not sent, or the reader would believe that the merchant has it.
 func (d dispatch) tell(v *visit, kind, address string) error {
-	if len(d["disabled"])+len(d["deleted"])+len(d["paused"]) > 0 {
+	hold, err := v.Hold(v.ctx)
+	if err != nil {
+		return err
+	}
+	if hold.Stops(v.tenant) {
+		d["held"], d["sent"] = d["sent"], nil
+	}
+	if len(d["disabled"])+len(d["deleted"])+len(d["paused"])+len(d["held"]) > 0 {
 		kind = "warn_" + kind
 	}
 	named := 0

@@ -14,12 +14,13 @@ import (
 type endpointView struct {
 	webhook.Endpoint
 	Problems []webhook.OpenProblem
+	onHold   bool
 }
 
-func viewOfEndpoint(e webhook.Endpoint, problems []webhook.OpenProblem) endpointView {
+func viewOfEndpoint(e webhook.Endpoint, problems []webhook.OpenProblem, hold webhook.Hold) endpointView {
 	return endpointView{e, problemsWhere(problems, func(p webhook.OpenProblem) bool {
 		return p.IsAbout(webhook.AboutEndpoint, e.Tenant, e.ID)
-	})}
+	}), hold.Stops(e.Tenant)}
 }
 
 // Condition is the endpoint's health as a badge names it.
@@ -33,6 +34,8 @@ func (e endpointView) Condition() string {
 		return "behind"
 	case len(e.Problems) > 0:
 		return "troubled"
+	case e.onHold:
+		return "on_hold"
 	}
 	return "healthy"
 }
@@ -50,9 +53,13 @@ func showEndpoints(v *visit) error {
 	if err != nil {
 		return err
 	}
+	hold, err := v.Hold(v.ctx)
+	if err != nil {
+		return err
+	}
 	endpoints := list[endpointView]{Pager: v.pager(page.Next)}
 	for _, e := range page.Data {
-		endpoints.Items = append(endpoints.Items, viewOfEndpoint(e, problems))
+		endpoints.Items = append(endpoints.Items, viewOfEndpoint(e, problems, hold))
 	}
 	return render(v, "endpoints", endpoints)
 }
@@ -62,6 +69,7 @@ type endpointPage struct {
 	ByOperator bool
 	Verify     webhook.Format
 	Events     []webhook.Event // each with its delivery to this endpoint alone
+	Revealed   webhook.SigningSecret
 }
 
 // Locks reports whether the reader is kept from changing a setting.
@@ -105,12 +113,11 @@ func showEndpoint(v *visit) error {
 		})
 	}
 	// The secret is shown once, after the form that asked for it, so that reloading neither shows nor rotates it again.
+	var secret webhook.SigningSecret
 	if slices.Contains([]string{"created", "revealed", "rotated", "rotated_later"}, v.notice.Kind) {
-		secret, err := v.EndpointSecret(v.ctx, v.tenant, v.id)
-		if err != nil {
+		if secret, err = v.EndpointSecret(v.ctx, v.tenant, v.id); err != nil {
 			return err
 		}
-		endpoint.Secret = secret.Secret
 	}
 	format, err := v.FormatOf(v.ctx, endpoint)
 	if err != nil {
@@ -120,7 +127,13 @@ func showEndpoint(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return render(v, "endpoint", endpointPage{viewOfEndpoint(endpoint, problems), v.Key.IsOperator(), format, events.Data})
+	hold, err := v.Hold(v.ctx)
+	if err != nil {
+		return err
+	}
+	return render(v, "endpoint", endpointPage{
+		viewOfEndpoint(endpoint, problems, hold), v.Key.IsOperator(), format, events.Data, secret,
+	})
 }
 
 func (v *visit) doneWithEndpoint(kind string) error {

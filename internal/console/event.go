@@ -22,6 +22,7 @@ type eventPage struct {
 	webhook.Event
 	Timelines       []timeline
 	Targets         []webhook.Endpoint // that a replay can go to
+	Lacking         []webhook.Endpoint // those of them whose delivery has not succeeded
 	Payload, Report excerpt
 	Dispatch        dispatchView
 	HasSource       bool // that the visitor can open
@@ -62,7 +63,7 @@ func showEvent(v *visit) error {
 	if err != nil {
 		return err
 	}
-	endpoints, err := v.endpointLabels()
+	endpoints, err := v.endpointsFor(event)
 	if err != nil {
 		return err
 	}
@@ -101,11 +102,12 @@ func showEvent(v *visit) error {
 		page.Busy = page.Busy || t.Status == webhook.Pending && imminent && !t.Paused()
 	}
 	page.Dismissible = page.Dismissible && event.RetractionID == ""
-	page.Sendable = !event.Erased && event.RetractionID == "" && event.Environment == v.Key.Environment
+	page.Sendable = !event.Erased && event.RetractionID == "" && !event.Withheld
 	if page.Sendable && (v.Key.IsOperator() || !event.Withdrawn) {
 		page.Targets = slices.DeleteFunc(slices.Clone(endpoints), func(e webhook.Endpoint) bool {
 			return e.Status == webhook.Disabled
 		})
+		page.Lacking = lacking(event, page.Targets)
 	}
 	return render(v, "event", page)
 }
@@ -117,7 +119,7 @@ func (v *visit) endpointLabels() (all []webhook.Endpoint, err error) {
 		page, err := v.Endpoints(v.ctx, v.tenant, webhook.EndpointFilter{Paging: paging})
 		for _, e := range page.Data {
 			all = append(all, webhook.Endpoint{
-				ID: e.ID, EndpointSettings: webhook.EndpointSettings{
+				ID: e.ID, CreatedAt: e.CreatedAt, EndpointSettings: webhook.EndpointSettings{
 					URL: e.URL, Status: e.Status, Description: e.Description,
 				},
 			})
@@ -186,32 +188,6 @@ func downloadReport(v *visit) error {
 	return v.download(report.EventID+"-report.json", text)
 }
 
-func replay(v *visit) error {
-	request := webhook.Replay{EndpointID: v.field("endpoint_id"), Reason: v.field("reason")}
-	// The endpoints are read before the replay. Its own attempt could disable one, and the page would then say that
-	// nothing was sent to it.
-	endpoints, err := v.endpointLabels()
-	if err != nil {
-		return err
-	}
-	if _, err := v.Replay(v.ctx, v.tenant, v.id, request); err != nil {
-		return err
-	}
-	deliveries := []webhook.Delivery{{EndpointID: request.EndpointID}}
-	if request.EndpointID == "" {
-		event, err := v.Event(v.ctx, v.tenant, v.id)
-		if err != nil {
-			return err
-		}
-		deliveries = event.Deliveries
-	}
-	did := dispatch{}
-	for _, delivery := range deliveries {
-		did.add(delivery, endpoints)
-	}
-	return did.tell(v, "replayed", linkTo("event", v.tenant, v.id))
-}
-
 func dismiss(v *visit) error {
 	affected, err := v.Dismiss(v.ctx, v.tenant, v.id,
 		webhook.Dismissal{EndpointID: v.field("endpoint_id"), Reason: v.field("reason")})
@@ -223,12 +199,4 @@ func dismiss(v *visit) error {
 		kind = "warn_none_dismissed"
 	}
 	return v.done(notice{Kind: kind, Count: affected.Deliveries}, linkTo("event", v.tenant, v.id))
-}
-
-func reprocess(v *visit) error {
-	receipt, err := v.Reprocess(v.ctx, v.tenant, v.id, webhook.Reprocessing{Reason: v.field("reason")})
-	if err != nil {
-		return err
-	}
-	return v.done(notice{Kind: "reprocessed"}, linkTo("event", v.tenant, receipt.ID))
 }

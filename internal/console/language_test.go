@@ -76,6 +76,7 @@ func TestEveryPhraseIsTranslated(t *testing.T) {
 		find(t, templates, "templates/pages/*.html", `count \S+ "([^"]+)" "([^"]+)"`),
 		find(t, os.DirFS("."), "*.go", `\.say\(\s*"([^"]+)"`), faultPhrases(t),
 		[]string{webhook.DamagedEndpoint, webhook.DamagedSource, apperr.RemedyNameHeader},
+		[]string{webhook.RemedyLocked, webhook.DeliveredAlready},
 		warningPhrases(t, "webhook/*.go", "outbound/warnings.go", "provider/catalog/warnings.go",
 			"store/endpoints_shown.go"),
 	)

@@ -9,6 +9,9 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
+// maxPagesPassed bounds the search for a payment's events among those of another resource with its id.
+const maxPagesPassed = 10
+
 type paymentPage struct {
 	ID, SourceID string
 	SameAs       string // the id that an alias settles under
@@ -99,8 +102,7 @@ func (p *paymentPage) addEvents(v *visit) error {
 		if id == "" {
 			continue
 		}
-		events, err := v.Events(v.ctx, v.tenant,
-			webhook.EventFilter{ResourceID: id, SourceID: v.query.Get("source_id")})
+		events, err := v.paymentEvents(id)
 		if err != nil {
 			return err
 		}
@@ -112,6 +114,20 @@ func (p *paymentPage) addEvents(v *visit) error {
 		return b.AcceptedAt.Std().Compare(a.AcceptedAt.Std())
 	})
 	return nil
+}
+
+// paymentEvents returns the newest events about a payment. It passes over those of another resource with the same id,
+// such as a refund, and reads on if they have filled a page.
+func (v *visit) paymentEvents(id string) (page webhook.Page[webhook.Event], err error) {
+	filter := webhook.EventFilter{ResourceID: id, SourceID: v.query.Get("source_id")}
+	for range maxPagesPassed {
+		page, err = v.Events(v.ctx, v.tenant, filter)
+		page.Data = slices.DeleteFunc(page.Data, webhook.Event.IsAboutNonPayment)
+		if filter.After = page.Next; err != nil || len(page.Data) > 0 || page.Next == "" {
+			break
+		}
+	}
+	return page, err
 }
 
 // paymentState returns nil if there is none. Without a source it takes the only state, or else the published one.

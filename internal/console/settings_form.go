@@ -73,9 +73,6 @@ func setField[T any](settings *T, field formField, text string) error {
 	declared := field.path.Last()
 	value := reflect.Zero(declared.Type)
 	if text != "" {
-		if declared.ValueType().Kind() == reflect.Struct && !field.path.Get(reflect.ValueOf(settings)).IsZero() {
-			return nil // The group is on already, and must keep what the same form has just put in it.
-		}
 		read, err := field.read(text)
 		if err != nil {
 			return placed{error: err, input: field.Name}

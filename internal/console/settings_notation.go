@@ -78,9 +78,6 @@ func notationOf(t reflect.Type) notation {
 		return newNotation(lineControl, strconv.Itoa, parseCount)
 	case reflect.Float64:
 		return newNotation(lineControl, rateText, parseRate)
-	case reflect.Struct: // A group of settings, such as a source's reconcile, is switched on or off as a whole.
-		return notation{checkboxControl, func(reflect.Value) string { return tick(true) },
-			func(string) (reflect.Value, error) { return reflect.Zero(t), nil }}
 	}
 	panic("a form cannot hold a " + t.String())
 }

@@ -80,7 +80,6 @@ func sourceFields(providerName string, isNew bool) (fields []formField) {
 	add(hasLookup, advanced, "reconcile.reference_field")
 	add(k.Takes(provider.Settle), advanced, "reconcile.settle")
 	add(k.Takes(provider.UnsignedHints), advanced, "unsigned_hints")
-	add(hasLookup && !isNew, advanced, "reconcile") // It is last, so that switching it off wins over the others.
 	return fields
 }
 

@@ -63,8 +63,9 @@ func TestASourceIsAddedAndEdited(t *testing.T) {
 	w.signedIn(w.API.Key).get("source/edit?tenant=acme&id=cards").lacks(providertest.Token, providertest.Secret,
 		"whsec_another")
 	b.open(http.StatusOK, click("#old-secret button"))
-	b.open(http.StatusOK, click("#edit"))
-	b.open(http.StatusOK, click("#main-form summary"), click("[name=reconcile]"), click("#save"))
+	b.do(click("[popovertarget=stop-lookups]"))
+	b.sees("deletes the source’s API token", api.URL)
+	b.open(http.StatusOK, click("#stop-lookups .danger"))
 	if s := w.cards(); s.Rotating || s.Reconcile != nil {
 		t.Errorf("the old secret or the lookups go on: %+v", s)
 	}

@@ -99,13 +99,27 @@ func (v *visit) canOpenSource(id string) (bool, error) {
 	return source != nil, err
 }
 
+// stopLookups has a dialog of its own, and is no box in the source's form, because it deletes a token that the
+// provider may never show again.
+func stopLookups(v *visit) error {
+	_, err := v.UpdateSource(v.ctx, v.tenant, v.id, func(change *webhook.SourceChange) error {
+		change.Reconcile, change.UnsignedHints = nil, false
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return v.done(notice{Kind: "source_saved"}, linkTo("source", v.tenant, v.id))
+}
+
 func inboxRoutes() map[string]handler {
 	return map[string]handler{
-		"GET source/new":          private(showSourceForm),
-		"POST source/new":         private(orShow(createSource, showSourceForm)),
-		"GET source/edit":         private(showSourceForm),
-		"POST source/edit":        private(orShow(editSource, showSourceForm)),
-		"POST source/secret":      private(orShow(changeSourceSecret, showSource)),
-		"POST source/drop-secret": private(orShow(dropOldSourceSecret, showSource)),
+		"GET source/new":           private(showSourceForm),
+		"POST source/new":          private(orShow(createSource, showSourceForm)),
+		"GET source/edit":          private(showSourceForm),
+		"POST source/edit":         private(orShow(editSource, showSourceForm)),
+		"POST source/secret":       private(orShow(changeSourceSecret, showSource)),
+		"POST source/stop-lookups": private(orShow(asShown(stopLookups, lookupStakes), showSource)),
+		"POST source/drop-secret":  private(orShow(dropOldSourceSecret, showSource)),
 	}
 }

@@ -20,23 +20,25 @@ const (
 var errStakesGrown = refusal{apperr.CodeConflict, "problem.stakes_grown"}
 
 var stakeWords = map[string]string{
-	"problem.stakes_grown":   "This would now do more than the page showed.",
-	"stake.waiting":          "Waiting deliveries that will fail: %d.",
-	"stake.failed":           "Failed deliveries that can no longer be recovered: %d.",
-	"stake.pending":          "Deliveries in progress: %d.",
-	"stake.undelivered":      "Deliveries that have not arrived: %d.",
-	"stake.copies":           "Times that it has been reprocessed: %d.",
-	"stake.recovered":        "Deliveries that would be sent: %d.",
-	"stake.hold":             "This is a newer hold than the one that the page showed.",
-	"deed.endpoint/delete":   "Delete endpoint",
-	"deed.endpoint/recover":  "Start recovery",
-	"deed.endpoints/recover": "Start recovery",
-	"deed.event/dismiss":     "Dismiss",
-	"deed.event/reprocess":   "Reprocess",
-	"deed.event/erase":       "Erase for good",
-	"deed.payment/erase":     "Erase for good",
-	"deed.retract":           "Retract events",
-	"deed.hold/lift":         "Lift the hold",
+	"problem.stakes_grown":     "This would now do more than the page showed.",
+	"stake.waiting":            "Waiting deliveries that will fail: %d.",
+	"stake.failed":             "Failed deliveries that can no longer be recovered: %d.",
+	"stake.pending":            "Deliveries in progress: %d.",
+	"stake.undelivered":        "Deliveries that have not arrived: %d.",
+	"stake.copies":             "Times that it has been reprocessed: %d.",
+	"stake.recovered":          "Deliveries that would be sent: %d.",
+	"stake.open":               "Open payments that will no longer be looked up: %d.",
+	"stake.hold":               "This is a newer hold than the one that the page showed.",
+	"deed.endpoint/delete":     "Delete endpoint",
+	"deed.endpoint/recover":    "Start recovery",
+	"deed.endpoints/recover":   "Start recovery",
+	"deed.event/dismiss":       "Dismiss",
+	"deed.event/reprocess":     "Reprocess",
+	"deed.event/erase":         "Erase for good",
+	"deed.payment/erase":       "Erase for good",
+	"deed.source/stop-lookups": "Switch lookups off",
+	"deed.retract":             "Retract events",
+	"deed.hold/lift":           "Lift the hold",
 }
 
 // stake is one thing that a form would end or send. The word "stake." + Kind says it.
@@ -95,6 +97,16 @@ func (e endpointView) Stakes() stakes {
 func endpointStakes(v *visit) (stakes, error) {
 	endpoint, err := v.Endpoint(v.ctx, v.tenant, v.id)
 	return endpointView{Endpoint: endpoint}.Stakes(), err
+}
+
+// LookupStakes are the payments that would be left open if the source's lookups were switched off.
+func (s sourceView) LookupStakes() stakes {
+	return stakes{{"open", webhook.ZeroIfNull(s.Reconciliation).OpenPayments}}
+}
+
+func lookupStakes(v *visit) (stakes, error) {
+	source, err := v.Source(v.ctx, v.tenant, v.id)
+	return sourceView{Source: source}.LookupStakes(), err
 }
 
 func countDeliveries(event webhook.Event, standings ...string) (count int) {

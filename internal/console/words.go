@@ -41,6 +41,7 @@ var commonWords = map[string]string{
 	"health.troubled": "Needs attention",
 	"health.blocked":  "Blocked",
 	"health.paused":   "Paused",
+	"health.on_hold":  "On hold",
 	"health.disabled": "Disabled",
 
 	"disabled.gone":    "It answered 410 five times in a row.",

@@ -17,7 +17,9 @@ func (c Caller) Overview(ctx context.Context, tenant string) (webhook.Overview, 
 	}
 	overview, err := c.store.Overview(ctx, name)
 	viewEach(overview.Failing, c.viewEndpoint)
-	overview.Problems = c.viewProblems(overview.Problems)
+	if err == nil {
+		overview.Problems, err = c.viewProblems(ctx, overview.Problems)
+	}
 	overview.ProblemCount = len(overview.Problems)
 	overview.Problems = overview.Problems[:min(overview.ProblemCount, shownProblems)]
 	if !c.Has(Inspect) { // sources are the operator's, and their failures can name its flags

@@ -40,7 +40,10 @@ func (c Caller) AllProblems(ctx context.Context, tenant string) ([]webhook.OpenP
 		return nil, err
 	}
 	list, err := c.store.Problems(ctx, name)
-	return c.viewProblems(list), err
+	if err != nil {
+		return nil, err
+	}
+	return c.viewProblems(ctx, list)
 }
 
 // ProblemsNear lists the problems of some tenants and of the server, for a page that shows what those tenants have.
@@ -51,16 +54,24 @@ func (c Caller) ProblemsNear(ctx context.Context, tenants ...string) ([]webhook.
 		}
 	}
 	list, err := c.store.ProblemsNear(ctx, c.Key.Environment, tenants)
-	return c.viewProblems(list), err
+	if err != nil {
+		return nil, err
+	}
+	return c.viewProblems(ctx, list)
 }
 
 // viewProblems fits a list of problems to the caller.
-func (c Caller) viewProblems(list []webhook.OpenProblem) []webhook.OpenProblem {
+func (c Caller) viewProblems(ctx context.Context, list []webhook.OpenProblem) ([]webhook.OpenProblem, error) {
 	if c.Key.IsOperator() {
-		return list
+		return list, nil
 	}
 	list = slices.DeleteFunc(list, func(p webhook.OpenProblem) bool { return !p.ConcernsTenant() })
-	for _, p := range list {
+	for place, p := range list {
+		if locked, err := c.isRemedyLocked(ctx, p); err != nil {
+			return nil, err
+		} else if locked {
+			list[place].Remedy, list[place].Command = webhook.Warning{Phrase: webhook.RemedyLocked}, ""
+		}
 		if p.IsAboutOrders() { // Its details are references and ids, which must stay as they are.
 			continue
 		}
@@ -70,7 +81,20 @@ func (c Caller) viewProblems(list []webhook.OpenProblem) []webhook.OpenProblem {
 			}
 		}
 	}
-	return list
+	return list, nil
+}
+
+// isRemedyLocked reports whether a tenant's key would be refused the change that a problem's remedy asks for.
+func (c Caller) isRemedyLocked(ctx context.Context, p webhook.OpenProblem) (bool, error) {
+	settings := webhook.RemedySettings[p.Kind]
+	if len(settings) == 0 {
+		return false, nil
+	}
+	e, err := c.Endpoint(ctx, p.Tenant, p.SubjectID)
+	if apperr.CodeOf(err) == apperr.CodeNotFound { // It has been deleted since the problems were read.
+		return false, nil
+	}
+	return !slices.ContainsFunc(settings, func(setting string) bool { return e.CheckUnlocked(setting) == nil }), err
 }
 
 // Acknowledge ends a problem about past events, and returns it as it was.
@@ -86,5 +110,9 @@ func (c Caller) Acknowledge(ctx context.Context, id string, request webhook.Ackn
 	if err != nil {
 		return webhook.OpenProblem{}, err
 	}
-	return c.viewProblems([]webhook.OpenProblem{p})[0], nil
+	shown, err := c.viewProblems(ctx, []webhook.OpenProblem{p})
+	if err != nil {
+		return webhook.OpenProblem{}, err
+	}
+	return shown[0], nil
 }

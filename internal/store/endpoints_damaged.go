@@ -39,7 +39,7 @@ func (t *Txn) noteDamage(q *queue) {
 		return
 	}
 	if q.Health.FailingSince.IsZero() {
-		t.store.options.Log.Error("an endpoint has "+webhook.DamagedEndpoint,
+		t.store.options.Log.Error("an endpoint has "+webhook.DamagedEndpoint+"; a PUT replaces them",
 			"environment", e.Tenant.Env, "tenant", e.Tenant.ID, "endpoint", e.ID, "error", e.Damage)
 	}
 	q.LastFailure, q.Health.FailingSince = webhook.DamagedEndpoint, pace.Sooner(q.Health.FailingSince, t.Now)

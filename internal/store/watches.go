@@ -86,12 +86,12 @@ func (t *Txn) putWatch(source *Source, paymentID string, request webhook.WatchRe
 	if source.Config.Reconcile == nil {
 		return webhook.Watch{
 			PaymentID: paymentID, Since: webhook.Time(t.Now),
-			Warnings: []string{"the source has no reconcile settings, so the payment is not looked up"},
+			Warnings: []string{notLookedUp},
 		}, nil
 	}
 	b.Put(record.ID, request, t.Now)
 	t.wakeSource(source)
-	return showWatch(paymentID, record, t.Now), nil
+	return showWatch(source, paymentID, record, t.Now), nil
 }
 
 // putReference handles a watch on a payment whose provider has no lookup. It stores the reference, and folds the
@@ -149,13 +149,15 @@ func (s *Store) Watch(
 			return err
 		}
 		clock, err := r.readClock()
-		shown = showWatch(paymentID, record, clock.Now)
+		shown = showWatch(source, paymentID, record, clock.Now)
 		return err
 	})
 	return shown, err
 }
 
-func showWatch(askedID string, record *payment.Record, now time.Time) webhook.Watch {
+const notLookedUp = "the source has no reconcile settings, so the payment is not looked up"
+
+func showWatch(source *Source, askedID string, record *payment.Record, now time.Time) webhook.Watch {
 	w, p := record.Watch, record.Payment
 	shown := webhook.Watch{
 		PaymentID: askedID, SameAs: p.SameAs, Account: cmp.Or(w.Account, p.Account), Reference: p.Reference,
@@ -167,7 +169,10 @@ func showWatch(askedID string, record *payment.Record, now time.Time) webhook.Wa
 	if record.ID != askedID {
 		shown.SameAs = record.ID
 	}
-	if w.Lease != 0 || pace.IsDue(w.DueAt, now) {
+	// A watch keeps its plan while the source's lookups are off, but nothing carries that plan out.
+	if source.Config.Reconcile == nil {
+		shown.NextLookupAt, shown.Warnings = nil, append(shown.Warnings, notLookedUp)
+	} else if w.Lease != 0 || pace.IsDue(w.DueAt, now) {
 		shown.NextLookupAt = timeOrNull(now)
 	}
 	return shown
@@ -218,7 +223,7 @@ func (s *Store) Watches(
 			return err
 		}
 		for _, w := range found {
-			page.add(w.Seq, showWatch(w.ID, w.Record, clock.Now))
+			page.add(w.Seq, showWatch(source, w.ID, w.Record, clock.Now))
 		}
 		return nil
 	})

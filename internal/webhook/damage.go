@@ -15,8 +15,7 @@ func (d *Damage) Unwrap() error { return d.Cause }
 // These are the messages, with the remedy, for an endpoint or a source whose stored settings cannot be read.
 const (
 	DamagedEndpoint = string(FailedSettings) +
-		": its events are kept until the operator gives it all its settings and its " +
-		"secret again with PUT, or deletes it"
+		": its events are kept until the operator replaces all its settings and its secret, or deletes it"
 	DamagedSource = string(FailedSettings) +
 		": it takes no webhooks and makes no lookups until the operator gives it its " +
 		"provider, its secret and all its settings again with PATCH"

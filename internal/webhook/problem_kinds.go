@@ -64,6 +64,19 @@ type AboutProblem struct {
 	Message, Remedy string
 }
 
+// RemedyLocked replaces a remedy for a merchant who may not change the settings that it names.
+const RemedyLocked = "Ask the operator, who has locked the setting that must change."
+
+// RemedySettings has, for some kinds of problem, the endpoint's settings of which the remedy changes at least one.
+var RemedySettings = map[ProblemKind][]string{
+	ProblemEndpointPaused:      {"status"},
+	ProblemEndpointDisabled:    {"status"},
+	ProblemEndpointBehind:      {"rate_limit", "max_in_flight"},
+	ProblemCertificateExpiring: {"tls"},
+	ProblemTypeMistyped:        {"event_types"},
+	ProblemFilterMistyped:      {"filter"},
+}
+
 // ProblemKinds describes each kind of problem.
 var ProblemKinds = map[ProblemKind]AboutProblem{
 	ProblemEndpointFailing: {
@@ -153,7 +166,8 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 	},
 	ProblemNoLookups: {
 		AboutSource, true,
-		"The application waits for payment.reconciled, and this source makes no lookups, so it sends none.",
+		"The application waits for payment.reconciled or order.reconciled, and this source makes no lookups, so its " +
+			"payments lead to neither.",
 		"Give the source a token for lookups. The payments of its stored webhooks are then looked up by themselves.",
 	},
 	ProblemNoPaymentIDs: {
@@ -191,7 +205,8 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 	},
 	ProblemSourceMissing: {
 		AboutTenant, false,
-		"The endpoint %[1]s waits for payment.reconciled, and the tenant's last source has been deleted.",
+		"The endpoint %[1]s waits for payment.reconciled or order.reconciled, and the tenant's last source has been " +
+			"deleted.",
 		"Create the source again under its old id, and watch the open payments. Otherwise delete the endpoint.",
 	},
 	ProblemPaymentsAbandoned: {
