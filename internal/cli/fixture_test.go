@@ -108,7 +108,7 @@ func asLines[T any](u terminalUser, command string, more ...string) (items []T) 
 // background is a command that runs until the test ends or stops it.
 type background struct {
 	t        *testing.T
-	out, err lockedBuffer
+	out, err servertest.Output
 	stop     func() (code int)
 }
 
@@ -131,23 +131,6 @@ func (b *background) await(text string) {
 	servertest.Eventually(b.t, "the command prints "+text, func() bool {
 		return strings.Contains(b.out.String()+b.err.String(), text)
 	})
-}
-
-type lockedBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
 }
 
 // platform is a server with the quick schedule. Its user holds an operator key and names no tenant.

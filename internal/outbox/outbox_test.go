@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -185,23 +184,6 @@ func TestOrderIsKeptWhileNodesComeAndGo(t *testing.T) {
 	wantData(nodes[1], want...)
 }
 
-type logBuffer struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *logBuffer) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(line)
-}
-
-func (l *logBuffer) has(text string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return strings.Contains(l.text.String(), text)
-}
-
 func TestServesWhileTheApplicationsDatabaseIsAway(t *testing.T) {
 	t.Parallel()
 	cluster, err := testdb.NewCluster("fsync=off")
@@ -211,19 +193,19 @@ func TestServesWhileTheApplicationsDatabaseIsAway(t *testing.T) {
 	application.Insert("shop", event(2))
 	servertest.Must(t, cluster.Crash())
 
-	log := &logBuffer{}
+	log := &servertest.Output{}
 	n := servertest.Start(t, sqlite(t), func(c *server.Config) {
 		c.Outbox, c.Log = strings.Replace(cluster.URL, "@", ":hunter22@", 1), slog.New(slog.NewTextHandler(log, nil))
 	})
 	n.Do(http.MethodGet, "/readyz", nil)
 	n.Do(http.MethodPost, client.Tenant("shop", "events"), event(1))
-	servertest.Eventually(t, "the log tells of the outage", func() bool { return log.has("the outbox cannot be read") })
+	servertest.Eventually(t, "the log tells of the outage", func() bool { return log.Has("the outbox cannot be read") })
 
 	servertest.Must(t, cluster.Start())
 	application.Pool.Reset()
 	application.AwaitRead()
 	wantData(n, "1", "2")
-	if log.has("hunter22") || log.has("postgres://") {
+	if log.Has("hunter22") || log.Has("postgres://") {
 		t.Error("the log has the URL or its password")
 	}
 }
@@ -231,7 +213,7 @@ func TestServesWhileTheApplicationsDatabaseIsAway(t *testing.T) {
 func TestLogSaysHowToCreateTheTables(t *testing.T) {
 	t.Parallel()
 	_, log := startLogging(t, testdb.Database(t))
-	servertest.Eventually(t, "the log names the command", func() bool { return log.has("chasqui outbox schema") })
+	servertest.Eventually(t, "the log names the command", func() bool { return log.Has("chasqui outbox schema") })
 }
 
 func TestBadURLIsRefusedWithoutItsPassword(t *testing.T) {

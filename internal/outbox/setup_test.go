@@ -12,8 +12,8 @@ import (
 )
 
 // startLogging starts a server that reads an outbox, and returns it with its log.
-func startLogging(t *testing.T, url string) (*servertest.Node, *logBuffer) {
-	log := &logBuffer{}
+func startLogging(t *testing.T, url string) (*servertest.Node, *servertest.Output) {
+	log := &servertest.Output{}
 	return servertest.Start(t, sqlite(t), func(c *server.Config) {
 		c.Outbox, c.Log = url, slog.New(slog.NewTextHandler(log, nil))
 	}), log
@@ -40,7 +40,7 @@ func TestRowThatIsNotUTF8FailsAloneAndIsNamed(t *testing.T) {
 				VALUES ('` + id + `', 'live', 'shop', '{"type":"a","data":"' || ` + bad + ` || '"}')`)
 			application.Insert("shop", event(`"€"`))
 			n, log := startLogging(t, application.URL)
-			servertest.Eventually(t, "the log names the row", func() bool { return log.has(id) })
+			servertest.Eventually(t, "the log names the row", func() bool { return log.Has(id) })
 			application.Exec(insert+"VALUES ('live', "+bad+", $1), ("+bad+", 'shop', $1)", event(0))
 			application.AwaitRead()
 			wantData(n, `"ñ"`, `"€"`)
@@ -107,7 +107,7 @@ func TestOutboxWithTheColumnLineWorksOrNamesTheRemedy(t *testing.T) {
 	application.Exec(publish)
 	application.Insert("shop", event(2))
 	servertest.Eventually(t, "the row is deleted, or the log says how", func() bool {
-		return application.Count("true") == 0 || log.has(remedy)
+		return application.Count("true") == 0 || log.Has(remedy)
 	})
 	application.Exec(remedy + ";" + outbox.Schema)
 	application.Insert("shop", event(3))

@@ -1,14 +1,11 @@
 package server_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -24,31 +21,11 @@ const (
 	failingAfter  = time.Duration(webhook.DefaultFailingAfter)
 )
 
-// alarmLog is a log that a test can read while the server writes it.
-type alarmLog struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (l *alarmLog) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(line)
-}
-
-func (l *alarmLog) linesWith(text string) []string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.DeleteFunc(strings.Split(l.text.String(), "\n"), func(line string) bool {
-		return !strings.Contains(line, text)
-	})
-}
-
 // alarmRig is a server on a clock that stands still, with the source "cards" and an endpoint for the operator.
 type alarmRig struct {
 	*servertest.Node
 	clock  *clock
-	log    alarmLog
+	log    servertest.Output
 	stripe *providertest.Mock
 }
 
@@ -170,8 +147,8 @@ func (r *alarmRig) notices() []webhook.Event {
 // expectLogLine waits for the only line with a message, which must name the source and hold a detail.
 func (r *alarmRig) expectLogLine(message, detail string) {
 	r.TB.Helper()
-	servertest.Eventually(r.TB, "the log says "+message, func() bool { return len(r.log.linesWith(message)) > 0 })
-	if lines := r.log.linesWith(message); len(lines) != 1 || !strings.Contains(lines[0], "tenant=shop source=cards") ||
+	servertest.Eventually(r.TB, "the log says "+message, func() bool { return len(r.log.LinesWith(message)) > 0 })
+	if lines := r.log.LinesWith(message); len(lines) != 1 || !strings.Contains(lines[0], "tenant=shop source=cards") ||
 		!strings.Contains(lines[0], detail) {
 		r.TB.Errorf("logged %q, want one line with the source and %q", lines, detail)
 	}
@@ -208,7 +185,7 @@ func TestARefusedTokenRaisesOneAlarmUntilItWorksAgain(t *testing.T) {
 			t.Errorf("after the recovery the health is %+v and the watch %+v", health, watch)
 		}
 		r.expectLogLine("a source has recovered", "level=INFO")
-		if lines := r.log.linesWith(providertest.Token); len(lines) > 0 {
+		if lines := r.log.LinesWith(providertest.Token); len(lines) > 0 {
 			t.Errorf("the token is in the log: %q", lines)
 		}
 	})

@@ -26,7 +26,7 @@ const chatPath = "/botSECRET/sendMessage?chat_id=-100"
 type chatRig struct {
 	t       *testing.T
 	clock   *clock
-	log     alarmLog
+	log     servertest.Output
 	chatURL string
 	monitor *servertest.Receiver
 
@@ -146,8 +146,8 @@ func TestAlertThatTheChatRefusesIsTriedAgain(t *testing.T) {
 		r.answerWith(nil)
 		r.after(2*time.Minute, "on hold", 1, n)
 		r.after(time.Hour, "", 0, n)
-		if lines := r.log.linesWith("alert was not delivered"); len(lines) != 3 || len(r.log.linesWith("SECRET")) > 0 {
-			t.Errorf("the log has %q", r.log.linesWith(""))
+		if lines := r.log.LinesWith("alert was not delivered"); len(lines) != 3 || len(r.log.LinesWith("SECRET")) > 0 {
+			t.Errorf("the log has %q", r.log.LinesWith(""))
 		}
 	})
 }
@@ -244,7 +244,7 @@ func TestAlertGoesRoundADeadProxyAndTheHeartbeatDoesNot(t *testing.T) {
 		r.after(0, "on hold", 1, n)
 		r.expectBeats(0)
 		servertest.Eventually(t, "the log blames the proxy", func() bool {
-			return strings.Contains(strings.Join(r.log.linesWith("no heartbeat"), ""), "egress proxy")
+			return strings.Contains(strings.Join(r.log.LinesWith("no heartbeat"), ""), "egress proxy")
 		})
 	})
 }
@@ -276,13 +276,13 @@ func TestHeartbeatStopsWhileWritersAreStuck(t *testing.T) {
 	n.Refused(http.StatusServiceUnavailable, http.MethodPost, shop+"/events", approved)
 	servertest.Eventually(t, "the heartbeat stops", func() bool {
 		n.RunAlerts(t.Context())
-		return strings.Contains(strings.Join(r.log.linesWith("no heartbeat"), ""), "held a lane")
+		return strings.Contains(strings.Join(r.log.LinesWith("no heartbeat"), ""), "held a lane")
 	})
 
 	_, err = other.Exec(t.Context(), "ROLLBACK")
 	servertest.Must(t, err)
 	servertest.Eventually(t, "the heartbeat resumes", func() bool {
 		n.RunAlerts(t.Context())
-		return len(r.log.linesWith("heartbeat has resumed")) > 0
+		return len(r.log.LinesWith("heartbeat has resumed")) > 0
 	})
 }

@@ -23,8 +23,8 @@ func makeSpan(t *testing.T, tracer *tracing.Tracer) {
 
 // exportOne makes one span under the environment's settings, stops, and returns the log.
 func exportOne(t *testing.T) string {
-	var log logText
-	tracer := tracing.Start(log.logger())
+	var log servertest.Output
+	tracer := tracing.Start(log.Logger())
 	makeSpan(t, tracer)
 	tracer.Stop()
 	return log.String()
@@ -50,8 +50,8 @@ func TestNothingIsExported(t *testing.T) {
 		t.Run(c.name+"="+c.value, func(t *testing.T) {
 			collect(t, nil)
 			setenv(t, c.name, c.value)
-			var log logText
-			if tracing.Start(log.logger()) != nil {
+			var log servertest.Output
+			if tracing.Start(log.Logger()) != nil {
 				t.Error("there is a tracer")
 			}
 			if text := log.String(); c.warning == "" && text != "" || c.warning != "" &&
@@ -132,8 +132,8 @@ func TestABusyCollectorIsAskedAgain(t *testing.T) {
 		return n == 1
 	})
 	setenv(t, "BSP_MAX_EXPORT_BATCH_SIZE", "1")
-	var log logText
-	tracer := tracing.Start(log.logger())
+	var log servertest.Output
+	tracer := tracing.Start(log.Logger())
 	makeSpan(t, tracer)
 	servertest.Eventually(t, "the batch is sent again", func() bool { return len(c.asked()) == 2 })
 	tracer.Stop()
@@ -155,8 +155,8 @@ func TestAFailingCollectorGetsOneWarningWithoutSecrets(t *testing.T) {
 		setenv(t, "EXPORTER_OTLP_TRACES_ENDPOINT",
 			strings.Replace(c.URL, "//", "//private:private@", 1)+"/private?private", "EXPORTER_OTLP_HEADERS",
 			"Key=private", "BSP_MAX_EXPORT_BATCH_SIZE", "1")
-		var log logText
-		tracer := tracing.Start(log.logger())
+		var log servertest.Output
+		tracer := tracing.Start(log.Logger())
 		for range 20 {
 			makeSpan(t, tracer)
 		}
@@ -176,8 +176,8 @@ func TestAHungCollectorHoldsUpNeitherDeliveriesNorTheStop(t *testing.T) {
 	const hour = "3600000"
 	setenv(t, "BSP_MAX_EXPORT_BATCH_SIZE", "1", "BSP_MAX_QUEUE_SIZE", "4", "BSP_EXPORT_TIMEOUT", hour,
 		"EXPORTER_OTLP_TIMEOUT", hour)
-	var log logText
-	n, r := start(t, func(c *server.Config) { c.Log = log.logger() }), servertest.Receive(t, http.StatusOK)
+	var log servertest.Output
+	n, r := start(t, func(c *server.Config) { c.Log = log.Logger() }), servertest.Receive(t, http.StatusOK)
 	addEndpoint(n, shop, r.URL)
 	for range 20 {
 		post(n, http.StatusAccepted, shop+"/events", event)
