@@ -58,9 +58,17 @@ var inboxWords = joined(providerWords(), map[string]string{
 	"notice.warn_not_looking":          "The source does not look payments up, and some deliveries were not sent. Deliveries being sent again: %d.",
 	"notice.warn_nothing_to_reconcile": "The provider was not asked: no payment is open, and it has no list to catch up with.",
 	"notice.source_created":            "Source created. Give the provider the address below.",
+	"notice.source_deleted":            "Source deleted. Remove its address at the provider too.",
+	"notice.watch_removed":             "The payment is no longer looked up.",
 	"notice.source_saved":              "Changes saved.",
 	"notice.source_secret":             "The source has the new secret.",
 	"notice.old_secret_dropped":        "The old secret is no longer accepted.",
+
+	"stake.open_payments":  "Open payments that can no longer settle: %d.",
+	"stake.open_orders":    "Unpaid orders of this tenant, which cannot settle if they are paid at this provider: %d.",
+	"stake.open_watch":     "Open payments that will no longer be looked up: %d.",
+	"deed.source/delete":   "Delete source",
+	"deed.payment/unwatch": "Remove watch",
 
 	"label.id":                            "Id",
 	"label.secret":                        "Signing secret",
