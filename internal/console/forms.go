@@ -63,9 +63,10 @@ func orRestyle(act, page handler) handler {
 type heldForm struct {
 	Action        string
 	Typed, Hidden []heldValue
-	Uncertain     bool   // the server failed, perhaps after it had acted
-	Deed          string // It is the word for the button of a form that cannot be undone.
-	Grown         stakes // They are set if the form was refused for them.
+	Uncertain     bool             // the server failed, perhaps after it had acted
+	Deed          string           // It is the word for the button of a form that cannot be undone.
+	Grown         stakes           // They are set if the form was refused for them.
+	Erasure       *webhook.Erasure // Its box is shown, or the button would end deliveries without a word.
 }
 
 type heldValue struct{ Name, Value string }
@@ -86,11 +87,14 @@ func (v *visit) heldForm() *heldForm {
 	}
 	held := &heldForm{Action: v.r.URL.RequestURI(), Uncertain: v.problem.Status >= http.StatusInternalServerError}
 	held.Deed, held.Grown = v.deed(), v.grown
+	if strings.HasSuffix(v.r.URL.Path, "/erase") {
+		held.Erasure = new(v.postedErasure())
+	}
 	for _, name := range slices.Sorted(maps.Keys(v.r.PostForm)) {
 		for _, value := range v.r.PostForm[name] {
 			switch {
 			case name == languageField || name == themeField || name == anywayField:
-			case name == stakesField && held.Grown != nil:
+			case name == stakesField && held.Grown != nil, name == "force" && held.Erasure != nil:
 			case words["label."+name] != "" && (value != "" || v.problem.has(name)):
 				held.Typed = append(held.Typed, heldValue{name, value})
 			default:

@@ -122,7 +122,8 @@ func inboxRoutes() map[string]handler {
 		"POST source/delete":       private(asShown(deleteSource, sourceStakes)),
 		"POST payment/unwatch":     private(asShown(removeWatch, watchStakes)),
 		"POST source/secret":       private(orShow(changeSourceSecret, showSource)),
-		"POST source/stop-lookups": private(orShow(asShown(stopLookups, lookupStakes), showSource)),
-		"POST source/drop-secret":  private(orShow(dropOldSourceSecret, showSource)),
+		"POST source/stop-lookups": private(orShow(asShown(stopLookups, ofSource(sourceView.LookupStakes)), showSource)),
+		"POST source/drop-secret": private(orShow(
+			asShown(dropOldSourceSecret, ofSource(sourceView.OldSecretStakes)), showSource)),
 	}
 }

@@ -28,6 +28,8 @@ var stakeWords = map[string]string{
 	"stake.copies":             "Times that it has been reprocessed: %d.",
 	"stake.recovered":          "Deliveries that would be sent: %d.",
 	"stake.open":               "Open payments that will no longer be looked up: %d.",
+	"stake.old_secret":         "The secret has been changed again, so the old one is not the one that the page meant.",
+	"deed.source/drop-secret":  "Stop accepting it",
 	"stake.hold":               "This is a newer hold than the one that the page showed.",
 	"deed.endpoint/delete":     "Delete endpoint",
 	"deed.endpoint/recover":    "Start recovery",
@@ -104,11 +106,6 @@ func (s sourceView) LookupStakes() stakes {
 	return stakes{{"open", webhook.ZeroIfNull(s.Reconciliation).OpenPayments}}
 }
 
-func lookupStakes(v *visit) (stakes, error) {
-	source, err := v.Source(v.ctx, v.tenant, v.id)
-	return sourceView{Source: source}.LookupStakes(), err
-}
-
 func countDeliveries(event webhook.Event, standings ...string) (count int) {
 	for _, d := range event.Deliveries {
 		if slices.Contains(standings, tabOf(d)) {
@@ -153,6 +150,19 @@ func ofRecovery(recovery func(*visit, bool) (webhook.RecoveryOfAll, error)) func
 		count, err := recovery(v, true)
 		count.AtLeast = false // Even a part of the count can be more than was shown.
 		return recoveryPage{Count: &count}.Stakes(), err
+	}
+}
+
+// OldSecretStakes keep an old page from ending the overlap of a later rotation, which would refuse genuine webhooks.
+func (s sourceView) OldSecretStakes() stakes {
+	return stakes{{"old_secret", int(microsOf(s.RotatingUntil))}}
+}
+
+// ofSource counts some stakes of a source's page anew.
+func ofSource(count func(sourceView) stakes) func(*visit) (stakes, error) {
+	return func(v *visit) (stakes, error) {
+		source, err := v.Source(v.ctx, v.tenant, v.id)
+		return count(sourceView{Source: source}), err
 	}
 }
 

@@ -37,6 +37,8 @@ func TestAFormDoesNoMoreThanItsPageShowed(t *testing.T) {
 	received := "?tenant=other&id=" + w.receive("other", "pay_2").ID
 	w.Do(http.MethodPut, "/v1/hold", `{}`)
 	v := w.signedIn(w.API.Key)
+	const source = "?tenant=other&id=in"
+	v.post("source/secret"+source, "secret", "second", "overlap", "1h")
 	forms := []struct {
 		page, route, query, says string
 		fields                   []string
@@ -48,6 +50,7 @@ func TestAFormDoesNoMoreThanItsPageShowed(t *testing.T) {
 		{page: "event", route: "event/erase", query: firstEvent, says: "in progress: 1."},
 		{page: "payment", route: "payment/erase", query: "?tenant=acme&id=pay_1", says: "in progress: 2."},
 		{page: "event", route: "event/reprocess", query: received, says: "been reprocessed: 1."},
+		{page: "source", route: "source/drop-secret", query: source, says: "has been changed again"},
 		{page: "hold", route: "hold/lift", says: "a newer hold"},
 	}
 	for i, f := range forms {
@@ -57,6 +60,7 @@ func TestAFormDoesNoMoreThanItsPageShowed(t *testing.T) {
 	w.Do(http.MethodPost, tenantPath("acme", "events", "evt_1", "replay"), `{}`)
 	w.publish("acme", "evt_2", "pay_1", `{}`)
 	v.post("event/reprocess"+received, "reason", "someone else").is(http.StatusOK)
+	v.post("source/secret"+source, "secret", "third", "overlap", "1h")
 	w.Do(http.MethodDelete, "/v1/hold", `{}`)
 	w.Do(http.MethodPut, "/v1/hold", `{}`)
 	audited := len(w.audit())
@@ -67,6 +71,7 @@ func TestAFormDoesNoMoreThanItsPageShowed(t *testing.T) {
 	if len(w.audit()) != audited {
 		t.Errorf("a refused form acted: %+v", w.audit()[0])
 	}
+	v.post("event/erase"+firstEvent, forms[4].fields...).has(`type="checkbox" name="force" checked`)
 	v.post("endpoint/delete"+shopEndpoint, append(forms[0].fields, "anyway", "on")...).has("Endpoint deleted")
 }
 
