@@ -16,17 +16,21 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// One browser walks through all of these, since it is slow to start.
+// A browser is slow to start, so each takes several walks, but no more than a starved machine ends in its lifetime.
 func TestWhatAPageSaysIsWhatHappens(t *testing.T) {
 	t.Parallel()
-	b := newBrowser(t)
-	for _, walk := range []func(tour){
-		tour.pastARefundWithThePaymentsID, tour.throughReplays, tour.throughReprocessing, tour.pastStoppedLookups,
-		tour.pastAWithheldEvent, tour.throughAnOverlap, tour.underAHold,
+	for name, walks := range map[string][]func(tour){
+		"events":   {tour.pastARefundWithThePaymentsID, tour.throughReplays, tour.throughReprocessing},
+		"settings": {tour.pastStoppedLookups, tour.pastAWithheldEvent, tour.throughAnOverlap, tour.underAHold},
 	} {
-		w := newWorld(t, migrated.SQLite(t))
-		b.signInAt(w.URL, w.API.Key)
-		walk(tour{w, b})
+		t.Run(name, func(t *testing.T) {
+			b := newBrowser(t)
+			for _, walk := range walks {
+				w := newWorld(t, migrated.SQLite(t))
+				b.signInAt(w.URL, w.API.Key)
+				walk(tour{w, b})
+			}
+		})
 	}
 }
 

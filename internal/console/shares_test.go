@@ -64,7 +64,7 @@ func TestAMerchantsReplaysEndAndEveryAttemptCanBeReached(t *testing.T) {
 		w.await("acme", "evt_1", webhook.Succeeded)
 	}
 	v := w.signedIn(key)
-	v.post("event/replay?id=evt_1").is(http.StatusConflict).has("only the operator can replay it")
+	v.post("event/replay?id=evt_1", "endpoint_id", "*").is(http.StatusConflict).has("only the operator can replay it")
 	w.Do(http.MethodPost, tenantPath("acme", "events", "evt_1", "replay"), "{}")
 	w.await("acme", "evt_1", webhook.Succeeded)
 
