@@ -50,7 +50,8 @@ func TestTheFormGivesATokenSourceItsStatesAndItsCurrency(t *testing.T) {
 	w := newWorld(t, migrated.SQLite(t))
 	v := w.signedIn(w.API.Key)
 	shown := func() *webhook.Reconcile {
-		return servertest.Call[webhook.Source](w.Node, http.MethodGet, tenantPath("acme", "sources", "psp"), nil).Reconcile
+		path := tenantPath("acme", "sources", "psp")
+		return servertest.Call[webhook.Source](w.Node, http.MethodGet, path, nil).Reconcile
 	}
 	v.post("source/new?provider=token", "tenant", "acme", "new_id", "psp", "secret", providertest.Secret,
 		"token.header", "X-Token", "payment_id_field", "id", "reconcile.token", providertest.Token,
@@ -66,7 +67,8 @@ func TestTheFormGivesATokenSourceItsStatesAndItsCurrency(t *testing.T) {
 		t.Errorf("the common words are not back: %+v", states)
 	}
 
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, w.URL+"/in/psp", strings.NewReader(`{"id":"1"}`))
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, w.URL+"/in/psp",
+		strings.NewReader(`{"id":"1"}`))
 	servertest.Must(t, err)
 	request.Header.Set("X-Token", providertest.Secret)
 	answer, err := http.DefaultClient.Do(request)

@@ -24,3 +24,21 @@ func TestDeletingASourceWithOpenPaymentsIsAProblem(t *testing.T) {
 		f.want(f.problems(), "[]")
 	})
 }
+
+func TestDeletingASourceWithoutLookupsCountsItsUncapturedPayments(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{})
+		settings := webhook.SourceSettings{Provider: "adyen", Capture: "manual"}
+		config := SourceConfig{SourceChange: webhook.SourceChange{SourceSettings: settings}}
+		ok(f.CreateSource(ctx, act, "psp", config))(f)
+		authorized := arrival("1", "p1")
+		authorized.Fact = `{"eventCode":"AUTHORISATION","pspReference":"p1","success":"true",
+			"value":"100","currency":"ARS"}`
+		f.answer(200, f.commit(Round{Submissions: []*Submission{{
+			Tenant: shop, Source: ok(f.FindSource(ctx, "psp"))(f),
+			Entries: []webhook.Entry{authorized.Entry("psp", "adyen")},
+		}}})...)
+		f.must(f.DeleteSource(ctx, act, "psp"))
+		f.want(f.problems(), "[payments_abandoned:shop]")
+	})
+}

@@ -52,9 +52,8 @@ func TestDeletedTenantIsGoneAtOnceAndItsRowsGoInSteps(t *testing.T) {
 		}
 		for table, left := range map[string]int{
 			"events": 0, "removed_events": 1, "resources": 1, "states": 1, "deliveries": 0, "attempts": 0,
-			"kept_events": 0, "fan_outs": 0, "payments": 0, "watches": 0,
-			"last_webhooks": 0,
-			"sources":       0, "reconcilers": 0, "refusals": 0, "streams": 0, "tenant_profiles": 0, "repeats": 0, "jobs": 0,
+			"kept_events": 0, "fan_outs": 0, "payments": 0, "watches": 0, "last_webhooks": 0,
+			"sources": 0, "reconcilers": 0, "refusals": 0, "streams": 0, "tenant_profiles": 0, "repeats": 0, "jobs": 0,
 			"endpoints WHERE id <> ''": 0, "lanes WHERE fan_outs <> 0": 0,
 		} {
 			f.want(fmt.Sprint(table, f.count(table)), fmt.Sprint(table, left))

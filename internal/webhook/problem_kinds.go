@@ -211,7 +211,8 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 	},
 	ProblemPaymentsAbandoned: {
 		AboutTenant, true,
-		"The source %[1]s was deleted while it had open payments (%[2]s), so they and their orders can no longer settle.",
+		"The source %[1]s was deleted while it had open payments (%[2]s), so they and their orders can no longer " +
+			"settle.",
 		"Create the source again under its old id and watch those payments, or settle them yourself. Then " +
 			"acknowledge this problem.",
 	},
