@@ -43,13 +43,16 @@ func faultPhrases(t *testing.T) (phrases []string) {
 		"webhook/endpoint_[cfops]*[^t].go", "webhook/endpoint_tls.go", "lib/pemtext/pemtext.go", "webhook/names.go",
 		"provider/catalog/headers.go", "provider/fields.go", "provider/adyen/adyen.go", "provider/hmac/hmac.go",
 		"provider/razorpay/razorpay.go", "provider/square/square.go", "provider/standard/standard.go",
-		"provider/token/token.go", "store/deliveries_recover_include.go",
+		"provider/token/token.go", "store/deliveries_recover_include.go", "signing/template.go",
+		"provider/catalog/warnings.go", "provider/paypal/certificates.go", "provider/paypal/paypal.go",
+		"provider/stripe/stripe.go",
 	} {
 		for _, quoted := range find(t, os.DirFS(".."), glob, made) {
 			phrase, _ := strconv.Unquote(quoted)
 			phrases = append(phrases, phrase)
 		}
 	}
+	phrases = append(phrases, refusalPhrases(t)...)
 	for _, cause := range find(t, os.DirFS(".."), "outbound/wording.go", `(?m)^\t\t(?:Operator|Merchant): "(.+)"`) {
 		if phrases = append(phrases, cause); strings.Contains(cause, "plain http") {
 			phrases = append(phrases, cause+"; use https")

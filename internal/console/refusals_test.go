@@ -26,7 +26,7 @@ func refusalPhrases(t *testing.T) (phrases []string) {
 		"store/problems.go", "store/endpoints.go", "store/endpoints_change.go", "store/endpoints_damaged.go",
 		"store/sources.go", "store/deliveries_recover_plan.go", "service/retract.go", "webhook/retraction.go",
 		"webhook/delivery.go", "webhook/event_type.go", "webhook/usage.go", "webhook/source.go",
-		"webhook/type_lists.go", "console/visit.go",
+		"webhook/type_lists.go", "console/visit.go", "store/events_fanout.go", "webhook/endpoint.go",
 	} {
 		for _, expression := range find(t, internal, glob, made) {
 			var phrase strings.Builder

@@ -104,7 +104,9 @@ func tick(checked bool) string {
 func parseDuration(text string) (webhook.Duration, error) {
 	duration, err := webhook.ParseDuration(text)
 	if err != nil {
-		return 0, apperr.Invalid("", "%.40q is not a duration such as 500ms, 30s, 2m, 6h or 7d", text)
+		// Every field that takes a duration allows this example, while a timeout would refuse 2m.
+		return 0, apperr.Invalid("",
+			"%.40q is not a duration; write a number and its unit (ms, s, m, h or d), such as 30s", text)
 	}
 	return duration, nil
 }

@@ -18,7 +18,7 @@ func warningPhrases(t *testing.T, globs ...string) (phrases []string) {
 			phrases = append(phrases, phrase)
 		}
 	}
-	return append(phrases, refusalPhrases(t)...)
+	return phrases
 }
 
 func TestWarningsAreToldInThePagesLanguage(t *testing.T) {
