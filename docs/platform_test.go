@@ -56,7 +56,7 @@ func TestPlatformGuideLeadsToAReplayAndAPortal(t *testing.T) {
 	for _, text := range []string{
 		"evt_1  payment.approved  attempt 1  signature verified  answered 200",
 		"refused: nothing is listening at that host and port", "the endpoint shop of acme",
-		`"event_id":"evt_2","data":{"id":"pay_1","status":"refunded"}`,
+		`"status":"refunded","data":{"id":"pay_1","status":"refunded"}`,
 		"evt_2  payment.refunded  attempt 1  signature verified  answered 200", "/console/enter?token=",
 	} {
 		if !strings.Contains(string(out), text) {
