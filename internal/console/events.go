@@ -129,7 +129,8 @@ func deliveryStanding(d webhook.Delivery) string {
 
 func eventRoutes() map[string]handler {
 	return map[string]handler{
-		"POST event/erase":   private(orShow(asShown(eraseEvent, ifForced(ofEvent(eventPage.ErasureStakes))), showEvent)),
+		"POST event/erase": private(orShow(
+			asShown(eraseEvent, ifForced(ofEvent(eventPage.ErasureStakes))), showEvent)),
 		"POST payment/erase": private(orShow(asShown(erasePayment, ifForced(postedPaymentStakes)), showPayment)),
 		"GET event-types":    private(showEventTypes),
 		"GET payments":       private(showPayments),

@@ -12,7 +12,8 @@ func TestAnEditorIsToldOfAChangeBehindAMask(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, migrated.SQLite(t))
 	w.receive("acme", "pay_1")
-	w.Do(http.MethodPost, tenantPath("acme", "endpoints"), `{"id":"shop","url":"`+w.merchant+`","headers":{"X-Key":"old"},
+	w.Do(http.MethodPost, tenantPath("acme", "endpoints"),
+		`{"id":"shop","url":"`+w.merchant+`","headers":{"X-Key":"old"},
 		"oauth":{"token_url":"`+w.merchant+`/token","client_id":"id","client_secret":"old"}}`)
 	v := w.signedIn(w.API.Key)
 	withKey := w.merchant + "/token?key=%s"

@@ -114,15 +114,16 @@ func stopLookups(v *visit) error {
 
 func inboxRoutes() map[string]handler {
 	return map[string]handler{
-		"GET source/new":           private(showSourceForm),
-		"POST source/new":          private(orShow(createSource, showSourceForm)),
-		"GET source/edit":          private(showSourceForm),
-		"POST source/edit":         private(orShow(editSource, showSourceForm)),
-		"GET source/delete":        private(showSourceDeletion),
-		"POST source/delete":       private(asShown(deleteSource, sourceStakes)),
-		"POST payment/unwatch":     private(asShown(removeWatch, watchStakes)),
-		"POST source/secret":       private(orShow(changeSourceSecret, showSource)),
-		"POST source/stop-lookups": private(orShow(asShown(stopLookups, ofSource(sourceView.LookupStakes)), showSource)),
+		"GET source/new":       private(showSourceForm),
+		"POST source/new":      private(orShow(createSource, showSourceForm)),
+		"GET source/edit":      private(showSourceForm),
+		"POST source/edit":     private(orShow(editSource, showSourceForm)),
+		"GET source/delete":    private(showSourceDeletion),
+		"POST source/delete":   private(asShown(deleteSource, sourceStakes)),
+		"POST payment/unwatch": private(asShown(removeWatch, watchStakes)),
+		"POST source/secret":   private(orShow(changeSourceSecret, showSource)),
+		"POST source/stop-lookups": private(orShow(
+			asShown(stopLookups, ofSource(sourceView.LookupStakes)), showSource)),
 		"POST source/drop-secret": private(orShow(
 			asShown(dropOldSourceSecret, ofSource(sourceView.OldSecretStakes)), showSource)),
 	}

@@ -81,7 +81,9 @@ func TestDeleteCountsARetryOnce(t *testing.T) {
 	w.failedPayment("acme", "pay_1")
 	w.Do(http.MethodPatch, tenantPath("acme", "endpoints", "shop"), `{"schedule":["1h"]}`)
 	w.publish("acme", "evt_2", "pay_1", `{}`)
-	servertest.Eventually(t, "it waits for its retry", func() bool { return w.endpoint("acme", "shop").Health.Missed == 2 })
+	servertest.Eventually(t, "it waits for its retry", func() bool {
+		return w.endpoint("acme", "shop").Health.Missed == 2
+	})
 	w.signedIn(w.API.Key).get("endpoint"+shopEndpoint).has("that will fail: 1.", "no longer be recovered: 1.")
 }
 
@@ -123,7 +125,8 @@ func TestATabDownloadsNothingOfAnotherEnvironment(t *testing.T) {
 	tester := w.NewKey(webhook.Tenant{Env: webhook.Test}, webhook.ScopeFull).Token
 	w.As(tester).Do(http.MethodPost, tenantPath("acme", "events"), `{"id":"evt_1","type":"a.b","data":{}}`)
 	v := w.signedIn(tester)
-	downloads := regexp.MustCompile(`/console/event/(payload|report)[^"]*`).FindAllString(v.get("event"+firstEvent).html, -1)
+	downloads := regexp.MustCompile(`/console/event/(payload|report)[^"]*`).
+		FindAllString(v.get("event"+firstEvent).html, -1)
 	if len(downloads) < 2 {
 		t.Fatalf("the page has the downloads %v", downloads)
 	}
@@ -141,7 +144,9 @@ func TestEveryFormActsOnceAndRepeatsItsAnswer(t *testing.T) {
 	migrated.OnBoth(t, func(t *testing.T, db string) {
 		w := newWorld(t, db)
 		w.failedPayment("acme", "pay_1")
-		ids := map[string]string{"event": w.receive("acme", "pay_2").ID, "payment": "pay_2", "source": "in", "endpoint": "shop"}
+		ids := map[string]string{
+			"event": w.receive("acme", "pay_2").ID, "payment": "pay_2", "source": "in", "endpoint": "shop",
+		}
 		w.await("acme", ids["event"], webhook.Failed)
 		w.Do(http.MethodPut, "/v1/hold", `{}`) // Attempts would add lines to the audit log by themselves.
 		v := w.signedIn(w.API.Key).unfollowing()
@@ -153,7 +158,8 @@ func TestEveryFormActsOnceAndRepeatsItsAnswer(t *testing.T) {
 				"url": {w.merchant}, "secret": {"new"}, "max_events": {"10"},
 			}
 			if route == "problems/acknowledge" {
-				problems := servertest.Call[webhook.Page[webhook.OpenProblem]](w.Node, http.MethodGet, "/v1/problems", nil)
+				problems := servertest.Call[webhook.Page[webhook.OpenProblem]](w.Node, http.MethodGet,
+					"/v1/problems", nil)
 				for _, p := range problems.Data {
 					if p.CanAcknowledge {
 						form.Set("problem", p.ID)
@@ -169,7 +175,8 @@ func TestEveryFormActsOnceAndRepeatsItsAnswer(t *testing.T) {
 			clicks.Wait()
 			answers[2] = v.do(http.MethodPost, address, form.Encode())
 			for _, answer := range answers {
-				if route != "portal-link" && route != "first-steps/alert" { // One shows a page, and the other has no chat.
+				// One shows a page, and the other has no chat.
+				if route != "portal-link" && route != "first-steps/alert" {
 					answer.is(http.StatusSeeOther)
 				}
 				for _, name := range []string{"Location", "Set-Cookie"} {
