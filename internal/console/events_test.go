@@ -175,8 +175,8 @@ func TestErasingAsksFirst(t *testing.T) {
 	b.sees(taxID)
 	b.open(http.StatusConflict, click("[popovertarget=erase]"), fillIn("reason", "the payer asked\r"))
 	b.sees("Nothing was erased", taxID)
-	b.open(http.StatusOK, click("[popovertarget=erase]"), click("[name=force]"), click("#erase [name=reason]"),
-		chromedp.KeyEvent("the payer asked\r"))
+	b.open(http.StatusOK, click("[popovertarget=erase]"), click("#erase [name=force]"),
+		click("#erase [name=reason]"), chromedp.KeyEvent("the payer asked\r"))
 	b.sees("ended unsent: 1.", "The payload has been erased.")
 	if !w.event("acme", "evt_2").Erased {
 		t.Error("the payment's event was not erased")
