@@ -24,8 +24,11 @@ func sourceField(name string, advanced bool) formField {
 // sourceFields lists what can be set for a provider. What it cannot do without comes first, and the rest is advanced.
 func sourceFields(providerName string, isNew bool) (fields []formField) {
 	k := catalog.KindOf(providerName)
-	add := func(applies, advanced bool, name string) {
-		if applies {
+	add := func(applies, advanced bool, names ...string) {
+		if !applies {
+			return
+		}
+		for _, name := range names {
 			field := sourceField(name, advanced)
 			field.Hint = providerHint(k.Name, name)
 			fields = append(fields, field)
@@ -42,16 +45,10 @@ func sourceFields(providerName string, isNew bool) (fields []formField) {
 	add(k.Takes(provider.Capture), basic, "capture")
 	add(k.Takes(provider.NotificationURL), basic, "notification_url")
 	add(hasHMAC, basic, "hmac.header")
-	add(k.Takes(provider.Token), basic, "token.header")
-	add(k.Takes(provider.Token), basic, "token.id_field")
+	add(k.Takes(provider.Token), basic, "token.header", "token.id_field")
 	add(true, isNew, "description")
-	add(hasHMAC, advanced, "hmac.prefix")
-	add(hasHMAC, advanced, "hmac.algorithm")
-	add(hasHMAC, advanced, "hmac.encoding")
-	add(hasHMAC, advanced, "hmac.signed_text")
-	add(hasHMAC, advanced, "hmac.timestamp_header")
-	add(hasHMAC, advanced, "hmac.id_field")
-	add(hasHMAC, advanced, "hmac.id_header")
+	add(hasHMAC, advanced, "hmac.prefix", "hmac.algorithm", "hmac.encoding", "hmac.signed_text",
+		"hmac.timestamp_header", "hmac.id_field", "hmac.id_header")
 	add(k.Takes(provider.TypeField), advanced, "type_field")
 	add(generic, advanced, "payment_id_field")
 	add(true, advanced, "keep_headers")
@@ -66,17 +63,13 @@ func sourceFields(providerName string, isNew bool) (fields []formField) {
 	add(generic, advanced, "reconcile.oauth.audience")
 	add(hasLookup, advanced, "reconcile.every")
 	add(hasLookup, advanced, "reconcile.rate_limit")
-	add(ownLookup, advanced, "reconcile.lookup_path")
-	add(ownLookup, advanced, "reconcile.token_header")
-	add(ownLookup, advanced, "reconcile.status_field")
-	add(ownLookup, advanced, "reconcile.final_statuses")
+	add(ownLookup, advanced, "reconcile.lookup_path", "reconcile.token_header",
+		"reconcile.status_field", "reconcile.final_statuses")
 	for _, mapping := range (webhook.StateMap{}).Mappings() {
 		add(readsAnyAnswer, advanced, "reconcile.states."+mapping.Name)
 	}
-	add(readsAnyAnswer, advanced, "reconcile.amount_field")
-	add(readsAnyAnswer, advanced, "reconcile.refunded_field")
-	add(readsAnyAnswer, advanced, "reconcile.currency_field")
-	add(readsAnyAnswer, advanced, "reconcile.currency")
+	add(readsAnyAnswer, advanced, "reconcile.amount_field", "reconcile.refunded_field",
+		"reconcile.currency_field", "reconcile.currency")
 	add(hasLookup, advanced, "reconcile.reference_field")
 	add(k.Takes(provider.Settle), advanced, "reconcile.settle")
 	add(k.Takes(provider.UnsignedHints), advanced, "unsigned_hints")

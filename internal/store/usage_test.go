@@ -167,7 +167,7 @@ func TestUsageSurvivesANodeAndCountsNothingTwice(t *testing.T) {
 		undone := errors.New("undone")
 		f.want(f.Write(ctx, LaneOfTenant(shop), func(t *Txn) error {
 			f.must(t.submit(f.submission(event("b"))))
-			t.saveUsage()
+			f.must(t.saveUsage())
 			return undone
 		}), undone)
 
