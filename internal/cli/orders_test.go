@@ -21,6 +21,8 @@ func TestOrdersArePutShownListedAndDeleted(t *testing.T) {
 	}
 	has(t, user.fails("orders put A-1 --amount 1 --currency pesos"), "--currency")
 	has(t, user.fails("orders put A-1 --amount 1 --currency USD --checkout p1"), "--checkout")
+	has(t, user.fails("orders put A-1 --amount 1 --currency USD --checkout stripe=p1"),
+		"no source stripe in the key's environment, which is ")
 
 	has(t, user.ok("orders delete 007"), "Deleted the order 007")
 	has(t, user.fails("orders show 007"), "404")

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,7 +24,7 @@ type sampleCommand struct {
 	Secret    string           `placeholder:"SECRET" help:"The whsec_ secret that the handler verifies with, a whsk_ private key or, with --provider, the source's secret."`
 	Provider  string           `placeholder:"NAME" help:"Make this provider's own webhooks, such as stripe's, in place of payment.reconciled. A source with reconcile will look the invented payment up at the provider."`
 	Reference string           `placeholder:"TEXT" help:"Your order; a fresh one by default."`
-	Amount    int64            `default:"5000" placeholder:"N" help:"In minor units: 5000 is 50.00 USD."`
+	Amount    minorAmount      `default:"5000" placeholder:"N" help:"In minor units: 5000 is 50.00 USD."`
 	Currency  string           `default:"USD" placeholder:"CODE" help:"Of ISO 4217."`
 	Payment   string           `placeholder:"ID" help:"The payment's id; a fresh one by default."`
 	Source    string           `default:"sample" placeholder:"ID" help:"The source that the events name."`
@@ -31,6 +32,18 @@ type sampleCommand struct {
 	Reverse   bool             `help:"Newest first, as retries can bring them."`
 	Timeout   webhook.Duration `default:"15s" help:"For each request."`
 	jsonFlag
+}
+
+// A minorAmount names its unit when it is refused, since `orders put` takes an --amount such as 50.00.
+type minorAmount int64
+
+func (a *minorAmount) UnmarshalText(given []byte) error {
+	amount, err := strconv.ParseInt(string(given), 10, 64)
+	if err != nil {
+		return errors.New("must be a whole number of minor units, such as 5000 for 50.00 USD")
+	}
+	*a = minorAmount(amount)
+	return nil
 }
 
 // A sampleWebhook is one webhook of a story.
@@ -84,7 +97,7 @@ func (c *sampleCommand) webhooks() (webhooks []sampleWebhook, err error) {
 	}
 	sale := sample.Sale{
 		PaymentID: c.Payment, Reference: cmp.Or(c.Reference, webhook.NewID("order_sample_")),
-		Amount: c.Amount, Currency: strings.ToUpper(c.Currency), SourceID: c.Source, Live: c.Live,
+		Amount: int64(c.Amount), Currency: strings.ToUpper(c.Currency), SourceID: c.Source, Live: c.Live,
 	}
 	if err := story.Check(sale); err != nil {
 		return nil, err

@@ -115,6 +115,7 @@ func TestSampleReportsRefusalsAndBadInput(t *testing.T) {
 		"sample paid --secret x --to " + handler.url:                                   "--secret: must be whsec_",
 		"sample paid --secret x --to nowhere":                                          "--to: ",
 		"sample paid --amount 0":                                                       "--amount: must be from 1",
+		"sample paid --amount 50.00":                                                   "minor units, such as 5000",
 		"sample partly-refunded --amount 1":                                            "--amount: must be at least 2",
 		"sample order-two-cards --amount 1":                                            "--amount: must be at least 2",
 		"sample order-paid --provider stripe":                                          "--provider: sends no events about orders",

@@ -48,8 +48,8 @@ func (t *Txn) watchCheckouts(name webhook.Tenant, reference string, request webh
 	for i, checkout := range request.Checkouts {
 		source, err := t.source(name, checkout.SourceID)
 		if apperr.CodeOf(err) == apperr.CodeNotFound {
-			return apperr.Invalid(fmt.Sprintf("checkouts[%d].source_id", i), "the tenant has no source %s",
-				checkout.SourceID)
+			return apperr.Invalid(fmt.Sprintf("checkouts[%d].source_id", i),
+				"the tenant has no source %s in the key's environment, which is %s", checkout.SourceID, name.Env)
 		}
 		if err == nil {
 			watch.Account = checkout.Account
