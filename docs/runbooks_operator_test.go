@@ -49,7 +49,7 @@ func newOperator(t *testing.T, program, heading string) *operator {
 		"CHASQUI_ALLOW_NETWORK=127.0.0.0/8", "CHASQUI_SCHEDULE=1s", "CHASQUI_MASTER_KEY=",
 		"SOURCE_SECRET=whsec_the_new_one", "ENDPOINT_SECRET=" + signing.NewSecret(),
 	}
-	o.set("CHASQUI_KEY", o.run("chasqui keys create --env live"))
+	o.set("CHASQUI_KEY", o.run("chasqui keys create --env live 2>/dev/null"))
 	o.serve("chasqui serve")
 	o.run("chasqui endpoints create --tenant acme --id shop " + o.shop.URL)
 	o.run(fmt.Sprintf("chasqui sources create stripe --tenant acme --id stripe --secret %s --reconcile-token %s "+
