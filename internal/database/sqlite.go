@@ -17,6 +17,7 @@ type sqliteDB struct {
 	readers     *sqlitePool
 	reads       *readGate
 	checkpoints *checkpointer // nil in memory
+	files       openFiles
 }
 
 func openSQLite(path string, room func(path string) int64) (DB, error) {
@@ -80,6 +81,10 @@ func (db *sqliteDB) Write(ctx context.Context) (Tx, error) {
 	conn, err := db.writer.take(ctx)
 	if err != nil {
 		return nil, unavailable(err)
+	}
+	if err := db.files.requireInPlace(); err != nil {
+		db.writer.give(conn)
+		return nil, err
 	}
 	tx := &sqliteTx{db: db, conn: conn}
 	tx.Exec("BEGIN IMMEDIATE")
@@ -158,7 +163,9 @@ func (tx *sqliteTx) QueueClock(micros *int64) {
 // QueueLockTimeout does nothing, since only the beginning of a transaction can wait.
 func (tx *sqliteTx) QueueLockTimeout(time.Duration) {}
 
-func (tx *sqliteTx) CheckWritable() error { return cmp.Or(tx.Flush(), RequireRoom(tx)) }
+func (tx *sqliteTx) CheckWritable() error {
+	return cmp.Or(tx.Flush(), tx.db.files.requireInPlace(), RequireRoom(tx))
+}
 
 func (tx *sqliteTx) Script(sql string) { tx.Exec(sql) }
 
@@ -222,6 +229,7 @@ func (tx *sqliteTx) end(committed bool) {
 	case checkpoints == nil:
 	case committed:
 		checkpoints.wrote(pages)
+		tx.db.files.note(tx.db.path)
 	case isOutOfRoom(tx.err):
 		checkpoints.diskIsFull()
 	}

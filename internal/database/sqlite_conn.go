@@ -30,6 +30,11 @@ func newSQLitePool(path string, size int, pragmas ...string) *sqlitePool {
 	common := []string{"busy_timeout(10000)", "fullfsync(1)", "checkpoint_fullfsync(1)"}
 	common = append(common, "secure_delete(1)") // It zeroes what is deleted or overwritten, and the VFS does the rest.
 	query := url.Values{"_pragma": append(common, pragmas...), "vfs": {wipingVFS}}
+	if path != ":memory:" {
+		// A connection that opens after the file has been moved must not create an empty one, since SQLite would then
+		// delete the log beside it.
+		query.Set("mode", "rw")
+	}
 	p := &sqlitePool{dsn: "file:" + url.PathEscape(path) + "?" + query.Encode(), idle: make(chan *sqliteConn, size)}
 	p.queryOnly = slices.Contains(pragmas, queryOnly)
 	for range size {

@@ -30,7 +30,7 @@ func Reserve(path string) (release func() error, err error) {
 		return nil, fmt.Errorf("another chasqui server is using %s: "+
 			"stop it first, or use PostgreSQL to run several", path)
 	} else if err != nil {
-		return nil, fmt.Errorf("lock the database: %w", err)
+		return nil, fmt.Errorf("lock the database %s: %w", path, err)
 	}
 	return release, nil
 }
