@@ -64,7 +64,7 @@ func masterKeyOf(path string) string {
 	if _, err := os.Stat(vault.KeyFile(path)); err == nil {
 		return "the contents of " + vault.KeyFile(path)
 	}
-	return "the key that the server of " + path + " is given in its environment"
+	return "the key that the server is given in its environment, since there is no " + vault.KeyFile(path)
 }
 
 type dbCommand struct {

@@ -83,6 +83,22 @@ func TestAPendingDeliverySurvivesBackupAndCopy(t *testing.T) {
 	has(t, receiver.body("evt_1"), "pay_1")
 }
 
+func TestServeAndBackupSayWhichOfDatabaseAndKeyIsMissing(t *testing.T) {
+	t.Setenv("CHASQUI_MASTER_KEY", "")
+	db := filepath.Join(t.TempDir(), "chasqui.db")
+	logOfAStart := func() string {
+		server := local(t).with("--db", db, "--listen", servertest.FreeAddress(t)).start("serve")
+		server.await("listening")
+		equal(t, "exit code", server.stop(), 0)
+		return server.err.String()
+	}
+	lacks(t, logOfAStart(), "starts empty")
+	servertest.Must(t, os.Remove(db))
+	has(t, logOfAStart(), "there is a master key but no database")
+	servertest.Must(t, os.Remove(db+".key"))
+	has(t, local(t).ok("db backup", db+".copy", "--db", db), "there is no "+db+".key")
+}
+
 func TestServeKeepsKeysOutOfItsLogAndStopsCleanly(t *testing.T) {
 	db, address := filepath.Join(t.TempDir(), "chasqui.db"), servertest.FreeAddress(t)
 	operator := local(t).with("--db", db, "--listen", address)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
@@ -16,6 +17,7 @@ import (
 func (s *Server) openStore(ctx context.Context) (err error) {
 	config := s.config
 	if !database.IsPostgres(config.DB) {
+		warnOfLostDatabase(config)
 		release, err := database.Reserve(config.DB)
 		if err != nil {
 			return err
@@ -48,6 +50,18 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 	return err
 }
 
+// warnOfLostDatabase notices a key file without its database, as after a backup was restored under another name. The
+// server would otherwise start empty, and look well.
+func warnOfLostDatabase(config Config) {
+	if _, err := os.Stat(config.DB); !errors.Is(err, fs.ErrNotExist) {
+		return
+	}
+	if _, err := os.Stat(vault.KeyFile(config.DB)); err == nil {
+		config.Log.Warn("there is a master key but no database, so this server starts empty; "+
+			"to restore a backup, stop the server and give the backup this name", "db", config.DB)
+	}
+}
+
 // holdIfAsked must run before the node exists, so that nothing which is due in a restored database can go out first.
 // If the hold cannot be stored the server does not start, since it would send once the database takes writes again.
 func (s *Server) holdIfAsked(ctx context.Context) error {
@@ -67,8 +81,8 @@ func unlock(ctx context.Context, s *store.Store, config Config) (err error) {
 	keys, readFrom := config.MasterKeys, vault.KeyVariable
 	if len(keys) == 0 {
 		if s.Shared() {
-			return errors.New(
-				"PostgreSQL needs CHASQUI_MASTER_KEY, the same on every node; `openssl rand -base64 32` makes one")
+			return errors.New("PostgreSQL needs CHASQUI_MASTER_KEY, the same on every node; a copied or restored " +
+				"database needs the key that it had, and for a new one `openssl rand -base64 32` makes one")
 		}
 		readFrom = vault.KeyFile(config.DB)
 		if keys, err = keysFromFiles(ctx, s, config.DB); err != nil {
