@@ -52,11 +52,11 @@ func AnswerOnce[Answer any](
 	}
 }
 
-// keepAnswer ends the wait of a request's repeats. The answer counts against a tenant's allowance, or a form that
-// changes nothing could fill the disk.
+// keepAnswer ends the wait of a request's repeats. A tenant's answers are kept only within an allowance, or a form
+// that changes nothing could fill the disk.
 func keepAnswer[Answer any](t *Txn, act Action, answer *Answer) error {
 	if answer != nil {
-		if err := t.spendFor(act, Changes); err == nil {
+		if err := t.spendFor(act, formAnswers); err == nil {
 			return remember(t, act, answer, RepeatMemory)
 		} else if apperr.CodeOf(err) != apperr.CodeRateLimited {
 			return err

@@ -36,3 +36,20 @@ func TestAWholeRequestIsAnsweredOnce(t *testing.T) {
 		})
 	})
 }
+
+func TestKeepingAnAnswerCostsATenantNoChange(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		request := act
+		request.ByTenant = true
+		send := func(key string) {
+			request.Repeat = Repeat{Key: key, Request: key}
+			ok(AnswerOnce(ctx, f.Store, request, func(context.Context) *string { return &key }))(f)
+		}
+		send("kept")
+		f.want([]any{f.count("repeats"), f.count("allowances WHERE kind = 'changes'")}, "[1 0]")
+
+		f.tamper("UPDATE allowances SET full_at = $1", f.now().AddDate(0, 0, Changes.AtOnce/Changes.ADay).UnixMicro())
+		send("answered, and past the allowance")
+		f.want(f.count("repeats"), 1)
+	})
+}

@@ -23,6 +23,8 @@ type Allowance struct {
 var (
 	// A change leaves a line in the audit log, and perhaps the answer for its repeats.
 	Changes = Allowance{"changes", "changes", 50_000, 5000}
+	// A form's answer is kept for its repeats. It is not one of the Changes, or each form would cost two of those.
+	formAnswers = Allowance{"answers", "forms", Changes.AtOnce, Changes.ADay}
 	// An endpoint's row stays after it is deleted.
 	NewEndpoints = Allowance{"endpoints", "new endpoints", 1000, 200}
 	TestEvents   = Allowance{"tests", "test events", 2000, 1000}
