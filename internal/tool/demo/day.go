@@ -60,14 +60,22 @@ func (d *day) run(ctx context.Context, out io.Writer) error {
 	}
 	ticker := time.NewTicker(trickleEvery)
 	defer ticker.Stop()
-	for {
+	keepGoing(ctx, out, ticker.C, d.trickle)
+	return nil
+}
+
+// keepGoing makes up some traffic at each tick, until ctx ends. A visitor may delete or change what that traffic needs,
+// such as a source, which must not end the demo under their hands. So a failure is only told, and only the first.
+func keepGoing(ctx context.Context, out io.Writer, ticks <-chan time.Time, traffic func(context.Context) error) {
+	for told := false; ; {
 		select {
 		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
+			return
+		case <-ticks:
 		}
-		if err := d.trickle(ctx); err != nil {
-			return fmt.Errorf("keep the traffic going: %w", err)
+		if err := traffic(ctx); err != nil && ctx.Err() == nil && !told {
+			fmt.Fprintf(out, "Some made-up payments are left out from now on: %v\n", err)
+			told = true
 		}
 	}
 }

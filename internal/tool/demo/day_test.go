@@ -3,12 +3,14 @@ package demo
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
@@ -100,6 +102,25 @@ func statesShown(n *servertest.Node) map[string]bool {
 
 func list[T any](n *servertest.Node, path string) []T {
 	return servertest.Call[webhook.Page[T]](n, http.MethodGet, path, nil).Data
+}
+
+func TestTheDemoOutlastsWhatAVisitorDeletes(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	ticks := make(chan time.Time, 3)
+	for range cap(ticks) {
+		ticks <- time.Time{}
+	}
+	var out strings.Builder
+	keepGoing(ctx, &out, ticks, func(context.Context) error {
+		if len(ticks) == 0 {
+			stop()
+		}
+		return errors.New("there is no source")
+	})
+	if len(ticks) > 0 || strings.Count(out.String(), "there is no source") != 1 {
+		t.Errorf("%d ticks were left, after %q", len(ticks), out.String())
+	}
 }
 
 func TestServeNamesAnAddressThatItCannotUse(t *testing.T) {
