@@ -34,7 +34,7 @@ func (s *Store) Tenants(
 				filter.ID, env)
 		case filter.Search != "":
 			var found []stamp.Stamp
-			if found, err = r.searchTenants(within, filter.Search, page.limit()); err == nil {
+			if found, err = r.searchTenants(within, filter.Search, page.limit(), tenantsSearchedAtOnce); err == nil {
 				err = r.QueryEach(each, "SELECT ref, ahead, id FROM tenants WHERE ref = $1", database.Each(found))
 			}
 		default:

@@ -1,8 +1,11 @@
 package store
 
 import (
+	"fmt"
+	"math"
 	"testing"
 
+	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -33,5 +36,17 @@ func TestTenantsAreFoundByAPartOfTheirName(t *testing.T) {
 		}
 		f.want([][]string{search("panaderia"), search("ería s"), search("%"), search("_")},
 			"[[Panaderia-3 m1] [m1] [m2] []]")
+
+		// Among many tenants a search takes several steps, which must neither skip one nor find it twice.
+		f.must(f.Read(ctx, func(r *Reader) error {
+			all := stamp.Span{High: math.MaxInt64}
+			whole := ok(r.searchTenants(all, "a", 10, tenantsSearchedAtOnce))(f)
+			f.want(len(whole), 3)
+			for step := 1; step <= 3; step++ {
+				f.want(ok(r.searchTenants(all, "a", 10, step))(f), fmt.Sprint(whole))
+				f.want(ok(r.searchTenants(all, "sol", 1, step))(f), fmt.Sprint(whole[2:]))
+			}
+			return nil
+		}))
 	})
 }
