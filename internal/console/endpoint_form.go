@@ -97,7 +97,6 @@ func checkTLS(part webhook.TLS) error {
 // withOtherFaults tries the valid rest of a refused form in dry runs, for the faults that only the service can find,
 // such as a forbidden URL or a type that is not in the catalogue.
 func (v *visit) withOtherFaults(faults error, tenant string, rest, before settings) error {
-	before.URL = cmp.Or(before.URL, "https://endpoint.example") // Without one, the service would look no further.
 	return addOtherFaults(faults, endpointFields, rest, before, func(s settings) error {
 		_, _, err := v.PutEndpoint(v.ctx, tenant, cmp.Or(v.id, webhook.NewID("ep_")),
 			webhook.EndpointChange{EndpointSettings: s}, true)

@@ -74,23 +74,35 @@ func fieldFor(fields []formField, setting string) string {
 	return ""
 }
 
+// standIns are valid texts for the fields that cannot be empty. They are only checked, and never saved.
+var standIns = map[string]string{
+	"url": "https://endpoint.example", "notification_url": "https://inbox.example", "capture": "manual",
+	"hmac.header": "X-Signature", "token.header": "X-Token", "reconcile.base_url": "https://provider.example",
+	"reconcile.token": "token", "reconcile.lookup_path": "/{id}", "reconcile.final_statuses": "paid",
+	"reconcile.oauth.token_url": "https://provider.example", "reconcile.oauth.client_id": "id",
+	"reconcile.oauth.client_secret": "secret",
+}
+
 // addOtherFaults adds to the faults of a refused form those that check finds, so that all are told at once and not one
-// at each try. A check tells only its first fault, so each field at fault is put back as it was before the next.
+// at each try. A check tells only its first fault, so before the next the field at fault is put back as it was, and if
+// that is refused too, it gets its stand-in.
 func addOtherFaults[T any](faults error, fields []formField, typed, before T, check func(T) error) error {
-	stored, untried := textsOf(fields, before), slices.Clone(fields)
+	stored, tries := textsOf(fields, before), map[string]int{}
 	for {
 		err := check(typed)
 		if apperr.CodeOf(err) != apperr.CodeInvalid {
 			return faults
 		}
 		input := faultsOf(err)[0].Input
-		if !slices.ContainsFunc(faultsOf(faults), func(f fault) bool { return f.Input == input }) {
+		name := fieldFor(fields, input)
+		if tries[name] == 0 && !slices.ContainsFunc(faultsOf(faults), func(f fault) bool { return f.Input == input }) {
 			faults = errors.Join(faults, err)
 		}
-		i := slices.IndexFunc(untried, func(f formField) bool { return f.Name == input })
-		if i < 0 || setField(&typed, untried[i], stored.Get(input)) != nil {
+		i := slices.IndexFunc(fields, func(f formField) bool { return f.Name == name })
+		texts := []string{stored.Get(name), standIns[name]}[tries[name]:]
+		if i < 0 || len(texts) == 0 || setField(&typed, fields[i], texts[0]) != nil {
 			return faults
 		}
-		untried = slices.Delete(untried, i, i+1)
+		tries[name]++
 	}
 }

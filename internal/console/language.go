@@ -120,9 +120,14 @@ func (l *language) translate(phrase string, values []any) (string, bool) {
 	}
 	values = slices.Clone(values)
 	for i, value := range values {
-		// A value of several words can be a phrase itself, such as the rule by which an address is refused.
-		if text, ok := value.(string); ok && strings.Contains(text, " ") {
-			values[i] = cmp.Or(l.phrases[text], text)
+		switch text := value.(type) {
+		case apperr.Term:
+			values[i] = cmp.Or(l.phrases[string(text)], string(text))
+		case string:
+			// A value of several words can be a phrase itself, such as the rule by which an address is refused.
+			if strings.Contains(text, " ") {
+				values[i] = cmp.Or(l.phrases[text], text)
+			}
 		}
 	}
 	// The printer would write numbers otherwise than they must be typed.

@@ -8,6 +8,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/chasqui-hooks/chasqui/internal/testkit/migrated"
+	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // seesBeside waits for a text in the label of a field.
@@ -77,6 +78,15 @@ func TestAllFaultsAreToldAtOnce(t *testing.T) {
 	v.post("source/new?provider=stripe", "tenant", "acme", "reconcile.token", "sk_live_1", "keep_headers", "a b",
 		"reconcile.every", "9d").is(refused).
 		has(`name="keep_headers" aria-invalid="true"`, `name="reconcile.every" aria-invalid="true"`)
+	// A field that cannot be empty hides no fault behind it, whether it is mistyped or left out.
+	v.post("source/new?provider=stripe", "tenant", "acme", "reconcile.base_url", "nope", "reconcile.every", "9d").
+		is(refused).has(`name="reconcile.base_url" aria-invalid="true"`, `name="reconcile.token" aria-invalid="true"`,
+		`name="reconcile.every" aria-invalid="true"`)
+	v.post("source/new?provider=hmac", "tenant", "acme", "hmac.header", "a b", "hmac.id_header", "a b",
+		"reconcile.token", " ", "reconcile.base_url", "nope", "reconcile.lookup_path", "pay", "reconcile.currency", "?").
+		is(refused).has(`name="hmac.header" aria-invalid="true"`, `name="hmac.id_header" aria-invalid="true"`,
+		`name="reconcile.base_url" aria-invalid="true"`, `name="reconcile.lookup_path" aria-invalid="true"`,
+		`name="reconcile.currency" aria-invalid="true"`)
 	w.Do(http.MethodPost, tenantPath("acme", "sources"), `{"id":"code","provider":"github"}`)
 	v.post("source/edit?tenant=acme&id=code", "keep_headers", "a b", "description", "\x01").is(refused).
 		has(`name="keep_headers" aria-invalid="true"`, `name="description" aria-invalid="true"`)
@@ -86,4 +96,20 @@ func TestAllFaultsAreToldAtOnce(t *testing.T) {
 	v.get("usage?month=soon").is(refused).has(`value="soon"`, "um ano e um mês")
 	v.post("retract?since=2020-01-01T00:00", "max_events", "1", "reason", "wrong").is(http.StatusConflict).
 		has("agora 2 correspondem")
+}
+
+func TestAMissingOrForbiddenPageIsExplainedInItsLanguage(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, migrated.SQLite(t))
+	w.publish("acme", "evt_1", "pay_1", "{}")
+	v := w.signedIn(w.key("acme", webhook.ScopeRead).Token)
+	v.header.Set("Accept-Language", "es")
+	const english = `<span lang="en">`
+
+	v.get("event?id=evt_2").is(http.StatusNotFound).has("aquí no existe el evento").lacks(english)
+	v.get("payment?id=pay_2").is(http.StatusNotFound).lacks(english)
+	v.get("order?id=order-2").is(http.StatusNotFound).lacks(english)
+	v.get("keys").is(http.StatusForbidden).has("una clave de operador").lacks(english)
+	v.get("events?tenant=other").is(http.StatusForbidden).has("solo para el comercio acme").lacks(english)
+	v.post("event/replay?id=evt_1").is(http.StatusForbidden).has("necesita full o support").lacks(english)
 }

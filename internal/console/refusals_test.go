@@ -17,7 +17,7 @@ func refusalPhrases(t *testing.T) (phrases []string) {
 	const (
 		part = `(?:"(?:[^"\\]|\\.)+"|` + "`[^`]+`" + `|apperr\.Remedy\w+)`
 		made = `(?:Invalid\((?:fmt.Sprintf\([^)]*\)|"\w+")|` +
-			`Errorf\(apperr.Code(?:Conflict|Invalid|Forbidden|Unavailable|TooLarge)),\s*(` +
+			`Errorf\(apperr.Code(?:Conflict|Invalid|Forbidden|NotFound|Unavailable|TooLarge)),\s*(` +
 			part + `(?:\s*\+\s*` + part + `)*)`
 	)
 	internal, parts := os.DirFS(".."), regexp.MustCompile(part)
@@ -27,6 +27,7 @@ func refusalPhrases(t *testing.T) (phrases []string) {
 		"store/sources.go", "store/deliveries_recover_plan.go", "service/retract.go", "webhook/retraction.go",
 		"webhook/delivery.go", "webhook/event_type.go", "webhook/usage.go", "webhook/source.go",
 		"webhook/type_lists.go", "console/visit.go", "store/events_fanout.go", "webhook/endpoint.go",
+		"store/store.go", "store/events_sent_body.go", "service/permissions.go",
 	} {
 		for _, expression := range find(t, internal, glob, made) {
 			var phrase strings.Builder
@@ -40,7 +41,8 @@ func refusalPhrases(t *testing.T) (phrases []string) {
 			phrases = append(phrases, phrase.String())
 		}
 	}
-	return phrases
+	return slices.Concat(phrases, find(t, internal, "store/*.go", `notFound\("([^"]+)",`),
+		[]string{"state of the payment", "full or read", "full or support", "full or read or support"})
 }
 
 func TestAdviceIsInTheTermsOfTheForms(t *testing.T) {

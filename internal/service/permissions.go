@@ -64,7 +64,7 @@ func (c Caller) check(right Right, tenant string) error {
 			scopes = append(scopes, string(scope))
 		}
 		return apperr.Errorf(apperr.CodeForbidden, "this key's scope is %s; this needs %s", key.Scope,
-			strings.Join(scopes, " or "))
+			apperr.Term(strings.Join(scopes, " or ")))
 	}
 	return nil
 }

@@ -161,7 +161,7 @@ func (s *Store) Writers() int {
 // notFound is the error for something that a caller has named and that its tenant does not have.
 func notFound(kind, id string) error {
 	return apperr.Errorf(apperr.CodeNotFound,
-		"there is no %s %.140q here; check the id, the tenant and the key's environment", kind, id)
+		"there is no %s %.140q here; check the id, the tenant and the key's environment", apperr.Term(kind), id)
 }
 
 // spareConnections is how many reading connections lists cannot take, so that slow lists never hold up

@@ -36,6 +36,9 @@ type Error struct {
 	Values []any
 }
 
+// Term is one of an Error's values that a front translates too, such as the kind of thing that was not found.
+type Term string
+
 func (e *Error) Error() string {
 	text := e.Detail()
 	if e.Cause != nil {
