@@ -44,7 +44,8 @@ func TestImportKeepsSecretsAndCanBeRepeated(t *testing.T) {
 
 	// A corrected URL replaces the old one, and a secret that is left out stays.
 	equal(t, "the report", p.typing(`{"url":"`+r.URL+`/new"}`).ok("endpoints import - --tenant acme"),
-		"Changed:\n  line 1: url\n\nImported 1 endpoint (0 new, 1 changed, 0 unchanged).\n")
+		"Changed:\n  line 1: url\n\nImported 1 endpoint (0 new, 1 changed, 0 unchanged).\n"+
+			"The key's environment is live.\n")
 	equal(t, "endpoints", len(p.endpoints()), 2)
 	p.publish("acme", paid("evt_1", "pay_1"))
 	got, mac := r.Next(), hmac.New(sha256.New, []byte("s3cr3t-abc"))
@@ -89,6 +90,13 @@ func TestImportingAgainUndoesNothingUnlessAsked(t *testing.T) {
 	p.ok("endpoints create --tenant cord --id main " + r.URL)
 	has(t, p.typing("id,url\nmain,"+r.URL+"/other").ok("endpoints import - --tenant cord"),
 		"line 2: url; --overwrite url")
+}
+
+func TestImportBeforeThePlatformsFormatPointsToIt(t *testing.T) {
+	t.Parallel()
+	user := newPlatform(t).typing("tenant,url,secret\nacme,https://acme.example/,s3cr3t-abc")
+	_, stdout, _ := user.run("endpoints import -")
+	has(t, stdout, "line 2: secret: must be whsec_", "name it with --format", "The key's environment is live.")
 }
 
 func TestImportChecksEverythingFirst(t *testing.T) {

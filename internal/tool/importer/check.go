@@ -26,7 +26,7 @@ func (im *Importer) check(ctx context.Context, plan *Plan) error {
 	took := func(e *entry, outcome webhook.ImportSummary, err error) error {
 		e.outcome = outcome
 		if refusal, ok := errors.AsType[*client.Error](err); ok && isAboutTheInput(err) {
-			e.faults = append(e.faults, refusal.Detail)
+			e.faults = append(e.faults, im.faultOf(e, refusal))
 			return nil
 		}
 		if err != nil || e.staysDeleted() {
@@ -48,6 +48,16 @@ func (im *Importer) check(ctx context.Context, plan *Plan) error {
 	}
 	im.checkNeighbours(slices.DeleteFunc(entries, (*entry).staysDeleted))
 	return nil
+}
+
+// faultOf says why the server has refused an entry. A merchant's secret cannot be corrected, so if the default format
+// refuses it, the likely mistake is that the platform's own format is missing from this environment.
+func (im *Importer) faultOf(e *entry, refusal *client.Error) string {
+	if refusal.Field == "secret" && e.Format == "" && !im.exists(e.Name) {
+		return refusal.Detail + "; the default format asks that, so if you sign in another way, " +
+			"describe it with `chasqui formats put` and name it with --format"
+	}
+	return refusal.Detail
 }
 
 func isAboutTheInput(err error) bool {

@@ -32,6 +32,7 @@ type Options struct {
 // Importer makes one import.
 type Importer struct {
 	options Options
+	key     webhook.Key
 	stored  map[Name]webhook.Endpoint // what the server had at the start, with secrets masked
 }
 
@@ -41,17 +42,21 @@ type Name struct {
 	ID     string `json:"id"`
 }
 
-// New reads which endpoints the server has.
+// New reads the key's environment, and which endpoints the server has there.
 func New(ctx context.Context, options Options) (*Importer, error) {
 	if err := options.Overwrite.Validate(); err != nil {
 		return nil, err
 	}
-	im := &Importer{options, map[Name]webhook.Endpoint{}}
+	im := &Importer{options: options, stored: map[Name]webhook.Endpoint{}}
+	var err error
+	if im.key, err = call[webhook.Key](ctx, im, http.MethodGet, "/v1/key", nil); err != nil {
+		return nil, err
+	}
 	path := "/v1/endpoints"
 	if options.Tenant != "" {
 		path = client.Tenant(options.Tenant, "endpoints")
 	}
-	err := eachStored(ctx, im, path, func(endpoint webhook.Endpoint) {
+	err = eachStored(ctx, im, path, func(endpoint webhook.Endpoint) {
 		im.stored[Name{endpoint.Tenant, endpoint.ID}] = endpoint
 	})
 	return im, err

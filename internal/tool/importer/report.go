@@ -18,17 +18,18 @@ const mostPlaces = 30
 
 // Report says what an import did or, in a dry run, would do. It holds no secret.
 type Report struct {
-	DryRun     bool       `json:"dry_run"`
-	Created    int        `json:"created"`
-	Replaced   int        `json:"replaced"` // endpoints that existed, whether or not they have changed
-	Bad        int        `json:"bad"`      // endpoints with a fault
-	Tenants    int        `json:"tenants"`
-	EventTypes int        `json:"event_types"`
-	Endpoints  []Imported `json:"endpoints"`
-	Kept       []Note     `json:"kept"` // what differs from the input, and stays
-	Faults     []Note     `json:"faults"`
-	Warnings   []Note     `json:"warnings"`
-	LeftBehind []Note     `json:"not_carried_over"`
+	Environment webhook.Environment `json:"environment"`
+	DryRun      bool                `json:"dry_run"`
+	Created     int                 `json:"created"`
+	Replaced    int                 `json:"replaced"` // endpoints that existed, whether or not they have changed
+	Bad         int                 `json:"bad"`      // endpoints with a fault
+	Tenants     int                 `json:"tenants"`
+	EventTypes  int                 `json:"event_types"`
+	Endpoints   []Imported          `json:"endpoints"`
+	Kept        []Note              `json:"kept"` // what differs from the input, and stays
+	Faults      []Note              `json:"faults"`
+	Warnings    []Note              `json:"warnings"`
+	LeftBehind  []Note              `json:"not_carried_over"`
 }
 
 // Imported is an endpoint that was stored.
@@ -45,10 +46,10 @@ type Note struct {
 	Message string `json:"message"`
 }
 
-func newReport(dryRun bool) Report {
+func newReport(environment webhook.Environment, dryRun bool) Report {
 	return Report{
-		DryRun: dryRun, Endpoints: []Imported{}, Kept: []Note{}, Faults: []Note{}, Warnings: []Note{},
-		LeftBehind: []Note{},
+		Environment: environment, DryRun: dryRun, Endpoints: []Imported{}, Kept: []Note{}, Faults: []Note{},
+		Warnings: []Note{}, LeftBehind: []Note{},
 	}
 }
 
@@ -97,6 +98,8 @@ func (r Report) WriteText(w io.Writer) error {
 	if len(r.Endpoints)+r.Tenants+r.EventTypes+len(r.Kept) > 0 {
 		lines = append(lines, r.summary())
 	}
+	// An import with the key of a trial looks like the real one, and leaves live without endpoints.
+	lines = append(lines, fmt.Sprintf("The key's environment is %s.", r.Environment))
 	for _, line := range lines {
 		if _, err := fmt.Fprintln(w, terminal.Safe(line)); err != nil {
 			return err

@@ -15,7 +15,7 @@ import (
 // Run checks a plan and then stores it, unless this is a dry run or an endpoint is bad.
 // The report says what was done, also when there is an error.
 func (im *Importer) Run(ctx context.Context, plan *Plan) (Report, error) {
-	report := newReport(im.options.DryRun)
+	report := newReport(im.key.Environment, im.options.DryRun)
 	if err := im.check(ctx, plan); err != nil {
 		return report, errors.Join(err, errors.New("stopped while checking; nothing was imported"))
 	}
