@@ -102,5 +102,8 @@ func (v *visit) heldForm() *heldForm {
 			}
 		}
 	}
+	if v.problem.Status == http.StatusNotFound && len(held.Typed) == 0 {
+		return nil // There is nothing to keep, and the button could only lead here again.
+	}
 	return held
 }

@@ -113,3 +113,12 @@ func TestAMissingOrForbiddenPageIsExplainedInItsLanguage(t *testing.T) {
 	v.get("events?tenant=other").is(http.StatusForbidden).has("solo para el comercio acme").lacks(english)
 	v.post("event/replay?id=evt_1").is(http.StatusForbidden).has("necesita full o support").lacks(english)
 }
+
+func TestAFormAboutWhatIsGoneOnlyKeepsWhatWasTyped(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, migrated.SQLite(t))
+	v := w.signedIn(w.API.Key)
+	v.post("endpoint/delete"+shopEndpoint, "as", "live:").is(http.StatusNotFound).lacks(`id="again"`)
+	v.post("endpoint/edit"+shopEndpoint, "as", "live:", "description", "Our till").is(http.StatusNotFound).
+		has("Our till")
+}
