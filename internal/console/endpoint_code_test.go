@@ -51,7 +51,8 @@ func TestTheCataloguesPageShowsExamples(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, migrated.SQLite(t))
 	merchant := w.signedIn(w.key("acme", webhook.ScopeRead).Token)
-	merchant.get("event-types").has("No event types have been described").lacks(`href="/console/event-types"`)
+	merchant.get("event-types").has("No event types have been described")
+	merchant.get("").lacks(`href="/console/event-types"`)
 	w.Do(http.MethodPut, "/v1/event-types/refund.made", `{}`)
 	w.Do(http.MethodPut, "/v1/event-types/payment.approved",
 		`{"description":"Paid `+markup+`","example":{"amount":9007199254740993,"note":"`+markup+`"},

@@ -132,6 +132,10 @@ func (u *upgraded) checkAnswersAreTheSame() {
 		if strings.HasPrefix(path, shop+"/events/") {
 			answer = bytes.ReplaceAll(answer, []byte("hunter22-of-the-shop"), []byte("xxxxx"))
 		}
+		// It called the source healthy, although the tenant's endpoint has failed deliveries.
+		if path == shop+"/sources" {
+			answer = bytes.Replace(answer, []byte(`"healthy"`), []byte(`"blocked"`), 1)
+		}
 		var then any
 		servertest.Must(u.t, json.Unmarshal(answer, &then))
 		for _, difference := range differences(path, then, servertest.Call[any](u.Node, http.MethodGet, path, nil)) {
