@@ -89,7 +89,8 @@ func (c *eventsDismissCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return s.say(affected, "Dismissed %s of %s.", count(affected.Deliveries, "delivery"), c.Event)
+	return s.say(affected, "Dismissed %s of %s. An operator's dismissal also keeps the merchant from replaying it.",
+		count(affected.Deliveries, "delivery"), c.Event)
 }
 
 type eventsReprocessCommand struct {

@@ -32,7 +32,7 @@ func TestAnOutageFromTheCommandLine(t *testing.T) {
 
 		has(t, merchant.fails("recover shop --since 2d"), "3 deliveries failed again", "503")
 		receiver.answer(http.StatusOK, "")
-		has(t, p.ok("events dismiss evt_3 --reason refunded"), "Dismissed 1 delivery")
+		has(t, p.ok("events dismiss evt_3 --reason refunded"), "Dismissed 1 delivery", "from replaying it")
 		has(t, merchant.ok("recover shop --since 2d --dry-run"), "Would send 2 deliveries")
 		has(t, merchant.ok("recover shop --since 3d --until 2d"), "Nothing to recover")
 		equal(t, "before the recovery", receiver.body("evt_1"), "")

@@ -127,10 +127,12 @@ func TestASourcesHealthShowsWhileItLasts(t *testing.T) {
 		merchant := w.visitor()
 		merchant.enter(w.portalLink("acme")).lacks("keep failing", "answered 401")
 
-		// The outage lasts longer than Stripe keeps its events.
-		w.stripe.SetFaults(nil)
-		w.Do(http.MethodDelete, cardsPath+"/watches/pi_stuck", nil)
+		// The outage lasts longer than Stripe keeps its events. The time passes first, or a request that began before
+		// it could succeed after it, and leave no gap. The further hour is for the next try.
 		w.ahead.Add(int64(35 * webhook.Day))
+		w.Do(http.MethodDelete, cardsPath+"/watches/pi_stuck", nil)
+		w.stripe.SetFaults(nil)
+		w.ahead.Add(int64(time.Hour))
 		w.until("the source has recovered", func(s webhook.Source) bool {
 			return len(s.Health.Problems) == 1 && s.Health.Problems[0].Kind == webhook.ProblemSourceGap
 		})
