@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
 	"github.com/mattn/go-isatty"
 
@@ -126,11 +127,12 @@ func publicURL(given string) (string, error) {
 	return strings.TrimSuffix(parsed.String(), "/"), nil
 }
 
-func (c *serveCommand) Run(ctx context.Context, streams Streams) error {
+func (c *serveCommand) Run(ctx context.Context, command *kong.Context, streams Streams) error {
 	config, err := c.config(streams)
 	if err != nil {
 		return err
 	}
+	warnOfMistypedVariables(command.Flags(), config.Log)
 	defer outliveTerminal(config.Log)()
 	server.PaceCollector()
 	node, err := server.Start(ctx, config)
