@@ -59,7 +59,7 @@ func (c Caller) Replay(
 ) (affected webhook.Affected, err error) {
 	act, err := c.act(Repair, tenant, request.Reason)
 	if err == nil {
-		affected.Deliveries, err = c.store.ReplayAs(ctx, act, id, request)
+		affected.Deliveries, err = c.store.Replay(ctx, act, id, request)
 	}
 	return affected, err
 }

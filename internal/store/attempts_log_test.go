@@ -48,7 +48,7 @@ func TestTheAttemptLogGoesByWhenAttemptsBegan(t *testing.T) {
 		f.deliverFor(webhook.Tenant{Env: webhook.Test, ID: "shop"}, "trial")
 		f.advance(time.Hour)
 		third := webhook.Time(f.now())
-		ok(f.Replay(ctx, act, "old", ""))(f)
+		ok(f.Replay(ctx, act, "old", webhook.Replay{}))(f)
 		f.answer(200, f.poll()...)
 		f.must(f.DeleteEndpoint(ctx, act, "ep"))
 

@@ -71,7 +71,7 @@ func TestOrderedHoldsBackOnlyItsResource(t *testing.T) {
 
 		f.advance(34 * time.Second)
 		f.want(ids(f.answer(410, f.poll()...)), "[a:2]")
-		ok(f.Replay(ctx, act, "a:1", ""))(f)
+		ok(f.Replay(ctx, act, "a:1", webhook.Replay{}))(f)
 		f.want(ids(f.poll()), "[]")
 		f.must(f.TakeOverAll(ctx))
 		claims := f.poll()
@@ -112,7 +112,7 @@ func TestClosingAnEndpointFailsItsBacklogInSteps(t *testing.T) {
 		f.want(f.outcome(all[0]), "succeeded 1")
 		f.want(f.outcome(all[1]), "failed endpoint_deleted 1")
 		f.addEndpoint("ep", webhook.EndpointSettings{})
-		f.want(ok(f.Replay(ctx, act, all[1], "ep"))(f), 1)
+		f.want(ok(f.Replay(ctx, act, all[1], webhook.Replay{EndpointID: "ep"}))(f), 1)
 		f.want(ids(f.poll()), all[1:2])
 	})
 }

@@ -32,7 +32,7 @@ func TestLaterWebhookIsDeliveredWholeAndThenErased(t *testing.T) {
 		f.finish(f.EraseDelivered)
 		f.echo(410, claims...)
 		f.finish(f.EraseDelivered)
-		f.want(ok(f.Replay(ctx, act, id, ""))(f), 1)
+		f.want(ok(f.Replay(ctx, act, id, webhook.Replay{}))(f), 1)
 		claims = f.poll()
 		f.want(bytes.Contains(claims[0].Body, []byte(taxID)), true)
 		f.echo(200, claims...)

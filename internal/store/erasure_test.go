@@ -31,7 +31,7 @@ func TestErasedEventKeepsItsResultsAndIsNeverSentAgain(t *testing.T) {
 		before := f.outcome("gone")
 		for _, id := range []string{"gone", "pay1:sent", "gone"} {
 			f.want(ok(f.EraseEvent(ctx, act, id, false))(f), 0)
-			f.want(code(f.Replay(ctx, act, id, "")), apperr.CodeConflict)
+			f.want(code(f.Replay(ctx, act, id, webhook.Replay{})), apperr.CodeConflict)
 		}
 		f.want(f.tablesWithTaxID(), "[]")
 		f.want([]string{f.outcome("gone"), f.outcome("pay1:sent")}, []string{before, "succeeded 1"})

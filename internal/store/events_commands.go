@@ -90,12 +90,7 @@ func (t *Txn) deliveriesOf(event storedEvent, endpointID string) ([]*delivery.De
 }
 
 // Replay makes an event's deliveries pending again, and returns how many.
-func (s *Store) Replay(ctx context.Context, act Action, eventID, endpointID string) (int, error) {
-	return s.ReplayAs(ctx, act, eventID, webhook.Replay{EndpointID: endpointID})
-}
-
-// ReplayAs is Replay with all that a request can choose.
-func (s *Store) ReplayAs(ctx context.Context, act Action, eventID string, request webhook.Replay) (int, error) {
+func (s *Store) Replay(ctx context.Context, act Action, eventID string, request webhook.Replay) (int, error) {
 	return withEvent(ctx, s, act, eventID, func(t *Txn, event storedEvent) (int, error) {
 		if err := event.checkSendable(); err != nil {
 			return 0, err

@@ -12,7 +12,7 @@ func TestReplayDuringAnAttemptWaitsForIt(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{})
 		first := f.publish("a")
-		ok(f.Replay(ctx, act, "a", ""))(f)
+		ok(f.Replay(ctx, act, "a", webhook.Replay{}))(f)
 		f.want(ids(f.poll()), "[]")
 		f.answer(200, f.answer(200, first...)...)
 		attempts := f.delivery("a").Attempts
@@ -32,7 +32,7 @@ func TestReplayStartsTheRunOfRejectionsAgain(t *testing.T) {
 		}
 		f.answer(400, f.publish("a")...)
 		reject(3)
-		ok(f.Replay(ctx, act, "a", ""))(f)
+		ok(f.Replay(ctx, act, "a", webhook.Replay{}))(f)
 		reject(4)
 		f.want(f.outcome("a"), "pending 8")
 		reject(1)
@@ -58,14 +58,14 @@ func TestReplayNeedsSomewhereToGo(t *testing.T) {
 		f.addEndpoint("off", webhook.EndpointSettings{Status: webhook.Disabled})
 		f.addEndpoint("on", webhook.EndpointSettings{EventTypes: []string{"refund.*"}})
 		f.publish("a")
-		f.want(code(f.Replay(ctx, act, "early", "")), apperr.CodeConflict)
-		f.want(code(f.Replay(ctx, act, "early", "off")), apperr.CodeConflict)
-		f.want(code(f.Replay(ctx, act, "a", "")), apperr.CodeConflict)
-		f.want(code(f.Replay(ctx, act, "a", "nowhere")), apperr.CodeNotFound)
+		f.want(code(f.Replay(ctx, act, "early", webhook.Replay{})), apperr.CodeConflict)
+		f.want(code(f.Replay(ctx, act, "early", webhook.Replay{EndpointID: "off"})), apperr.CodeConflict)
+		f.want(code(f.Replay(ctx, act, "a", webhook.Replay{})), apperr.CodeConflict)
+		f.want(code(f.Replay(ctx, act, "a", webhook.Replay{EndpointID: "nowhere"})), apperr.CodeNotFound)
 		f.want(code(f.Recover(ctx, act, "off", webhook.Recovery{Since: webhook.Time(f.now())}, nil)),
 			apperr.CodeConflict)
-		f.want(ok(f.Replay(ctx, act, "a", "on"))(f), 1)
-		f.want(ok(f.Replay(ctx, act, "a", ""))(f), 1)
+		f.want(ok(f.Replay(ctx, act, "a", webhook.Replay{EndpointID: "on"}))(f), 1)
+		f.want(ok(f.Replay(ctx, act, "a", webhook.Replay{}))(f), 1)
 		f.want(ids(f.poll()), "[a]")
 	})
 }
@@ -118,7 +118,7 @@ func TestReplayOfAnAttemptThatSucceedsQueuesBehindItsResource(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{Ordered: true})
 		first := f.publish("a:1", "a:2")
-		ok(f.Replay(ctx, act, "a:1", ""))(f)
+		ok(f.Replay(ctx, act, "a:1", webhook.Replay{}))(f)
 		second := f.answer(200, first...)
 		f.want([][]string{ids(second), ids(f.answer(200, second...))}, "[[a:2] [a:1]]")
 	})
@@ -139,17 +139,17 @@ func TestTenantCannotUndoTheOperatorsDismissal(t *testing.T) {
 			ok(f.Dismiss(ctx, act, id, endpoint))(f)
 			ok(f.Dismiss(ctx, merchant, id, ""))(f)
 			for _, to := range []string{"", "ep", "new"} {
-				f.want(code(f.Replay(ctx, merchant, id, to)), apperr.CodeConflict)
+				f.want(code(f.Replay(ctx, merchant, id, webhook.Replay{EndpointID: to})), apperr.CodeConflict)
 			}
 		}
 		f.setStatus(webhook.Active)
 		ok(f.Recover(ctx, merchant, "ep", webhook.Recovery{Since: webhook.Time(f.now())}, nil))(f)
 		f.want(ids(append(f.answer(500, inFlight...), f.poll()...)), "[]")
-		f.want(ok(f.Replay(ctx, merchant, "own", ""))(f), 1)
+		f.want(ok(f.Replay(ctx, merchant, "own", webhook.Replay{}))(f), 1)
 
-		ok(f.Replay(ctx, act, "waiting", "new"))(f)
+		ok(f.Replay(ctx, act, "waiting", webhook.Replay{EndpointID: "new"}))(f)
 		f.want(ok(f.Event(ctx, shop, "waiting"))(f).Withdrawn, true)
-		ok(f.Replay(ctx, act, "waiting", "ep"))(f)
-		f.want(ok(f.Replay(ctx, merchant, "waiting", "ep"))(f), 1)
+		ok(f.Replay(ctx, act, "waiting", webhook.Replay{EndpointID: "ep"}))(f)
+		f.want(ok(f.Replay(ctx, merchant, "waiting", webhook.Replay{EndpointID: "ep"}))(f), 1)
 	})
 }

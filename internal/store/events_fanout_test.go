@@ -30,7 +30,7 @@ func TestWideFanOutGoesInSteps(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		wide := f.publishWide()
 		f.want(f.count("events"), 200)
-		f.want(code(f.Replay(ctx, act, "e0199", "")), apperr.CodeUnavailable)
+		f.want(code(f.Replay(ctx, act, "e0199", webhook.Replay{})), apperr.CodeUnavailable)
 		for step := 1; step < 4; step++ {
 			f.want(f.count("deliveries"), step*FanOutStep)
 			f.want(wide.FanOut.Done, false)
@@ -38,7 +38,7 @@ func TestWideFanOutGoesInSteps(t *testing.T) {
 		}
 		f.want(wide.FanOut.Done, true)
 		f.want(f.count("deliveries"), wide.Deliveries)
-		f.want(ok(f.Replay(ctx, act, "e0199", ""))(f), 20)
+		f.want(ok(f.Replay(ctx, act, "e0199", webhook.Replay{}))(f), 20)
 	})
 }
 

@@ -96,7 +96,7 @@ func TestEncryptedEventsAreNowhereInTheDatabaseAndStayReadableWithoutTheFlag(t *
 		f.want(attempt.Response+attempt.Location, string(claims[1].Body)+"/payers/"+taxID)
 		f.want(ok(f.Feed(ctx, shop, webhook.FeedQuery{}))(f).Data, []json.RawMessage{claims[0].Body, claims[1].Body})
 		f.want(ok(f.Events(ctx, shop, webhook.EventFilter{}))(f).Data[0].Data, personal("").Data)
-		ok(f.Replay(ctx, act, "e2", ""))(f)
+		ok(f.Replay(ctx, act, "e2", webhook.Replay{}))(f)
 		again := f.poll()
 		f.want(again[0].Body, claims[1].Body)
 		f.answer(200, again...)

@@ -134,7 +134,7 @@ func (f *fixture) attemptAgain(times int, response string) {
 	claims := f.publish("a")
 	for i := range times {
 		if i > 0 {
-			ok(f.Replay(ctx, act, "a", ""))(f)
+			ok(f.Replay(ctx, act, "a", webhook.Replay{}))(f)
 			claims = f.poll()
 		}
 		var round Round
@@ -172,9 +172,9 @@ func TestAnEventShowsTheNewestAttemptsAndTheListHasAll(t *testing.T) {
 
 		byTenant := act
 		byTenant.ByTenant = true
-		f.want(code(f.Replay(ctx, byTenant, "a", "")), apperr.CodeConflict)
+		f.want(code(f.Replay(ctx, byTenant, "a", webhook.Replay{})), apperr.CodeConflict)
 		f.want(len(f.poll()), 0)
-		f.want(ok(f.Replay(ctx, act, "a", ""))(f), 1)
+		f.want(ok(f.Replay(ctx, act, "a", webhook.Replay{}))(f), 1)
 	})
 }
 
@@ -204,12 +204,12 @@ func TestATenantCannotWidenAnEventWithoutEnd(t *testing.T) {
 		byTenant.ByTenant = true
 		f.publish("a")
 		f.addEndpoints(2, webhook.EndpointSettings{Status: webhook.Paused})
-		f.want(ok(f.Replay(ctx, byTenant, "a", "e0000"))(f), 1)
+		f.want(ok(f.Replay(ctx, byTenant, "a", webhook.Replay{EndpointID: "e0000"}))(f), 1)
 		// The copies stand for deliveries to endpoints that have been deleted since.
 		f.tamper(copies(webhook.MaxReplayedDeliveries-1) + "INSERT INTO deliveries (event, endpoint, state, " +
 			deliveryDetails + ") SELECT event, endpoint - 16 * i, 'succeeded', " + deliveryDetails +
 			" FROM deliveries CROSS JOIN n")
-		f.want(code(f.Replay(ctx, byTenant, "a", "e0001")), apperr.CodeConflict)
+		f.want(code(f.Replay(ctx, byTenant, "a", webhook.Replay{EndpointID: "e0001"})), apperr.CodeConflict)
 	})
 }
 

@@ -228,7 +228,7 @@ func TestTestModeEventAtALiveSourceGoesNowhere(t *testing.T) {
 			len(claims), len(f.ask(source)), stored.Environment, len(stored.Deliveries), stored.PaymentID() == "",
 		}, "[0 0 test 0 true]")
 		f.want(code(f.Reprocess(ctx, act, stored.ID)), apperr.CodeConflict)
-		f.want(code(f.Replay(ctx, act, stored.ID, "ep")), apperr.CodeConflict)
+		f.want(code(f.Replay(ctx, act, stored.ID, webhook.Replay{EndpointID: "ep"})), apperr.CodeConflict)
 	})
 }
 

@@ -74,7 +74,7 @@ func TestRetractedEventIsNeverSentAgain(t *testing.T) {
 		f.answer(500, f.publish("pay1:head")...)
 		f.publish("pay1:behind")
 		failing, crashed := f.publish("failing"), f.publish("crashed")
-		ok(f.Replay(ctx, act, "failing", ""))(f)
+		ok(f.Replay(ctx, act, "failing", webhook.Replay{}))(f)
 		wrong := []string{"delivered", "failed", "pay1:head", "failing", "crashed"}
 		started := f.retractIDs(wrong...)
 		f.want([]any{started.Done, started.Retracted, started.InFlight, len(crashed)}, "[true 5 2 1]")
@@ -89,7 +89,7 @@ func TestRetractedEventIsNeverSentAgain(t *testing.T) {
 		f.addEndpoint("new", webhook.EndpointSettings{})
 		for _, id := range wrong {
 			for _, to := range []string{"", "ep", "new"} {
-				f.want(code(f.Replay(ctx, act, id, to)), apperr.CodeConflict)
+				f.want(code(f.Replay(ctx, act, id, webhook.Replay{EndpointID: to})), apperr.CodeConflict)
 			}
 			f.want(code(f.Reprocess(ctx, act, id)), apperr.CodeConflict)
 		}
@@ -130,7 +130,7 @@ func TestRecipientsAreAllWhoMayHaveTheEvent(t *testing.T) {
 		f.answer(200, f.publish("replayed")...)
 		flying := f.publish("flying")
 		f.setStatus(webhook.Paused)
-		ok(f.Replay(ctx, act, "replayed", ""))(f)
+		ok(f.Replay(ctx, act, "replayed", webhook.Replay{}))(f)
 		f.publish("unsent")
 		f.advance(50 * time.Minute)
 

@@ -68,12 +68,12 @@ func TestUsageCountsEachDeliveryOnceOnItsEventsDay(t *testing.T) {
 		f.wantUsage("3: 1 1 1 0")
 
 		for _, status := range []int{200, 500} { // What has succeeded stays so.
-			ok(f.Replay(ctx, act, "a", ""))(f)
+			ok(f.Replay(ctx, act, "a", webhook.Replay{}))(f)
 			f.answer(status, f.poll()...)
 			f.wantUsage("3: 1 1 1 0")
 		}
 		ok(f.Dismiss(ctx, act, "a", ""))(f)
-		ok(f.Replay(ctx, act, "c", ""))(f)
+		ok(f.Replay(ctx, act, "c", webhook.Replay{}))(f)
 		f.answer(500, f.poll()...)
 		f.advance(time.Hour)
 		f.answer(500, f.poll()...)
@@ -84,7 +84,7 @@ func TestUsageCountsEachDeliveryOnceOnItsEventsDay(t *testing.T) {
 		f.wantUsage("3: 1 2 0 0")
 
 		f.addEndpoint("new", webhook.EndpointSettings{})
-		ok(f.Replay(ctx, act, "b", "new"))(f)
+		ok(f.Replay(ctx, act, "b", webhook.Replay{EndpointID: "new"}))(f)
 		f.answer(200, f.poll()...)
 		f.wantUsage("3: 2 2 0 0")
 		f.want(f.usage(webhook.UsageFilter{Tenant: shop.ID}), "[]")
@@ -95,7 +95,7 @@ func TestUsageOfWhatIsGivenUp(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{})
 		claims := f.publish("sent", "dismissed", "retracted", "replayed")
-		ok(f.Replay(ctx, act, "replayed", ""))(f)
+		ok(f.Replay(ctx, act, "replayed", webhook.Replay{}))(f)
 		f.answer(200, claims[0])
 		f.answer(500, claims[1:3]...)
 		f.answer(200, f.answer(200, claims[3])...)
@@ -107,7 +107,7 @@ func TestUsageOfWhatIsGivenUp(t *testing.T) {
 		f.publish("missed")
 		f.wantUsage("5: 2 0 3 0")
 		f.setStatus(webhook.Active)
-		ok(f.Replay(ctx, act, "missed", ""))(f)
+		ok(f.Replay(ctx, act, "missed", webhook.Replay{}))(f)
 		f.answer(200, f.poll()...)
 		f.wantUsage("5: 2 1 2 0")
 	})

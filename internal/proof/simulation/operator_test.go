@@ -122,7 +122,7 @@ func (w *world) target(e *endpoint) *event {
 func (w *world) replay(e *endpoint) {
 	chosen, only := w.target(e), pick(w, e.id, "")
 	if chosen == nil || !w.command(e.tenant, "replay", chosen.ID+" "+only, func(s *store.Store) error {
-		_, err := s.Replay(ctx, e.tenant.act(), chosen.ID, only)
+		_, err := s.Replay(ctx, e.tenant.act(), chosen.ID, webhook.Replay{EndpointID: only})
 		return err
 	}) {
 		return
