@@ -14,8 +14,8 @@ import (
 
 var plant = flag.Bool("plant", false, "plant each bug in turn, and run the simulation against it")
 
-// plantedFaults is how long the simulation looks for a planted bug: about 20 worlds.
-const plantedFaults = "1200"
+// plantedFaults is how long the simulation looks for a planted bug: about 80 worlds.
+const plantedFaults = "4000"
 
 // TestEachBugFits compiles only the package of each bug, and so finds quickly those that a renaming has outdated.
 func TestEachBugFits(t *testing.T) {
