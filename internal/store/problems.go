@@ -324,7 +324,7 @@ func (v *survey) lookAtMishaps() error {
 	if err != nil {
 		return err
 	}
-	tenants, err := v.tenantIDsOf(open)
+	tenants, err := v.tenantIDs(subjectsOf(open, mishapUnrouted, mishapVersion, mishapAbandoned))
 	for i := 0; err == nil && i < len(open); i++ {
 		if found[i].stands {
 			err = v.reportMishap(open[i], found[i], endpoints, tenants[open[i].subject])
@@ -359,18 +359,6 @@ func (v *survey) reportMishap(
 	case mishapAcknowledged:
 	}
 	return nil
-}
-
-// tenantIDsOf returns the ids of the tenants that are the subjects of some mishaps.
-func (r *Reader) tenantIDsOf(list []mishap) (map[stamp.Stamp]string, error) {
-	ids := map[stamp.Stamp]string{}
-	return ids, r.QueryEach(func(row database.Row) error {
-		var ref stamp.Stamp
-		var id string
-		err := row.Scan(&ref, &id)
-		ids[ref] = id
-		return err
-	}, "SELECT ref, id FROM tenants WHERE ref = $1", subjectsOf(list, mishapUnrouted, mishapVersion, mishapAbandoned))
 }
 
 // subjectsOf returns the subjects of those mishaps that are of some kinds.

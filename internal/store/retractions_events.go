@@ -94,11 +94,6 @@ func (x retraction) eachEvent(r *Reader, rows stamp.Span, lane, limit int, each 
 	return err
 }
 
-var selectTenantIDs = database.Bulk{
-	SQLite:   "SELECT ref, id FROM tenants WHERE ref = ?",
-	Postgres: "SELECT ref, id FROM tenants WHERE ref = ANY($1::bigint[])",
-}
-
 // merchantsOf tells for the tenants of some events whether each is neither deleted nor the operator's own. Asking that
 // for each event would take as long as reading the events.
 func (r *Reader) merchantsOf(events []matchedEvent) (map[stamp.Stamp]bool, error) {
@@ -106,13 +101,11 @@ func (r *Reader) merchantsOf(events []matchedEvent) (map[stamp.Stamp]bool, error
 	for _, e := range events {
 		isMerchant[e.tenant] = false
 	}
-	return isMerchant, r.fetch(func(row database.Row) error {
-		var ref stamp.Stamp
-		var id string
-		err := row.Scan(&ref, &id)
+	ids, err := r.tenantIDs(database.Each(slices.Sorted(maps.Keys(isMerchant))))
+	for ref, id := range ids {
 		isMerchant[ref] = id != webhook.OperatorTenant && !isDeletedTenant(id)
-		return err
-	}, selectTenantIDs, database.Each(slices.Sorted(maps.Keys(isMerchant))))
+	}
+	return isMerchant, err
 }
 
 // retractEvents takes back the oldest of a lane's events that the retraction has not reached yet. An event's mark, the

@@ -142,3 +142,20 @@ func deleteSource(t *Txn, ref stamp.Stamp) {
 	t.Exec("DELETE FROM sources WHERE ref = $1", ref)
 	t.revise()
 }
+
+var selectTenantIDs = database.Bulk{
+	SQLite:   "SELECT ref, id FROM tenants WHERE ref = ?",
+	Postgres: "SELECT ref, id FROM tenants WHERE ref = ANY($1::bigint[])",
+}
+
+// tenantIDs returns the ids of some tenants by their refs.
+func (r *Reader) tenantIDs(refs database.Args) (map[stamp.Stamp]string, error) {
+	ids := map[stamp.Stamp]string{}
+	return ids, r.fetch(func(row database.Row) error {
+		var ref stamp.Stamp
+		var id string
+		err := row.Scan(&ref, &id)
+		ids[ref] = id
+		return err
+	}, selectTenantIDs, refs)
+}
