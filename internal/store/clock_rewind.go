@@ -64,5 +64,6 @@ func rewindSource(t *Txn, job *Job) (bool, error) {
 		}
 		job.Rows.Low = -job.Rows.High // The stamps of searches are negative.
 	}
-	return eachWatch(t, job, "watches_by_seq", "", func(w *payment.Watch) { w.Rewind(job.Shift, t.Now) })
+	return eachWatch(t, job, "watches_by_seq", " AND seq <> 0",
+		func(w *payment.Watch) { w.Rewind(job.Shift, t.Now) })
 }

@@ -1,74 +1,15 @@
 package store
 
 import (
-	"context"
 	"fmt"
 	"testing"
 	"time"
 
-	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// pagedDB counts the pages that PostgreSQL visits for reading transactions, which shows a search that returns little.
-type pagedDB struct {
-	database.DB
-	pages *int
-}
-
-type pagedTx struct {
-	database.Tx
-	pages *int
-}
-
-func (db pagedDB) Read(ctx context.Context) (database.Tx, error) {
-	tx, err := db.DB.Read(ctx)
-	if err != nil {
-		return nil, err
-	}
-	paged := pagedTx{tx, db.pages}
-	return paged, paged.add(-1)
-}
-
-func (tx pagedTx) add(sign int) error {
-	var pages int
-	err := tx.Query(database.Into(&pages), `SELECT CAST(SUM(pg_stat_get_xact_blocks_fetched(oid)) AS bigint)
-		FROM pg_class WHERE relnamespace = CAST(current_schema() AS regnamespace)`)
-	*tx.pages += sign * pages
-	return err
-}
-
-func (tx pagedTx) Commit() error {
-	if err := tx.add(1); err != nil {
-		return err
-	}
-	return tx.Tx.Commit()
-}
-
-// wantFlat fails if a read takes half as much work again after the database has grown. Work is pages on PostgreSQL, and
-// rows on SQLite.
-func (f *fixture) wantFlat(grow func(), read func(*Store)) {
-	f.t.Helper()
-	work := func() (pages int) {
-		if !f.Shared() {
-			return f.counted.Rows(func() { read(f.Store) })
-		}
-		s := New(pagedDB{f.Store.db, &pages}, Options{Now: f.now})
-		ok(s.Unlock(ctx, f.keys))(f)
-		read(s) // The first read also plans its queries, and marks old versions of rows as dead.
-		pages = 0
-		read(s)
-		return pages
-	}
-	before := work()
-	grow()
-	if after := work(); before == 0 || after > before*3/2+20 {
-		f.t.Errorf("the work has grown from %d to %d", before, after)
-	}
-}
-
 func TestSucceededEventsAreFoundBesideABacklog(t *testing.T) {
-	onBoth(t, func(f *fixture) {
+	onBothUndisturbed(t, func(f *fixture) {
 		// Some events have two deliveries, and some endpoints several events.
 		tenants, want := merchants("merchant", 0, 5), []string{}
 		f.addToEach(tenants, "first", webhook.EndpointSettings{})
@@ -101,8 +42,33 @@ func TestSucceededEventsAreFoundBesideABacklog(t *testing.T) {
 	})
 }
 
+func TestEventsInFlightAreFoundBesideALongHistory(t *testing.T) {
+	onBothUndisturbed(t, func(f *fixture) {
+		f.addEndpoint("ep", webhook.EndpointSettings{})
+		f.answer(200, f.publish("done")...)
+		f.advance(time.Second)
+		f.publish("sending")
+		f.wantFlat(func() { f.copyEvent("done", 4000) }, func(s *Store) {
+			filter := webhook.EventFilter{Status: webhook.Pending, WithoutRetracted: true}
+			f.want(len(ok(s.Events(ctx, shop, filter))(f).Data), 1)
+			f.want(len(ok(s.Events(ctx, everyTenant, filter))(f).Data), 1)
+		})
+	})
+}
+
+func TestAWatchIsFoundAmongThoseOfANewDatabase(t *testing.T) {
+	onBothUndisturbed(t, func(f *fixture) {
+		f.addSource("psp", lookups())
+		ok(f.PutWatch(ctx, shop, "psp", "p", webhook.WatchRequest{}))(f)
+		f.wantFlat(func() {
+			f.tamper(copies(4000) + "INSERT INTO watches (source, payment_id, " + watchColumns + ") " +
+				"SELECT source, payment_id || i, i + " + watchColumns + " FROM watches CROSS JOIN n")
+		}, func(s *Store) { ok(s.Watch(ctx, shop, "psp", "p"))(f) })
+	})
+}
+
 func TestMissedEndpointsAreFoundAmongHealthyOnes(t *testing.T) {
-	onBoth(t, func(f *fixture) {
+	onBothUndisturbed(t, func(f *fixture) {
 		tenants := merchants("merchant", 0, 6)
 		for i, tenant := range tenants {
 			var settings webhook.EndpointSettings
@@ -139,7 +105,7 @@ func (f *fixture) failMany(count int) {
 }
 
 func TestAPageDoesNotPayForTheProblemsOfOtherTenants(t *testing.T) {
-	onBoth(t, func(f *fixture) {
+	onBothUndisturbed(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{Schedule: webhook.Schedule{}})
 		f.answer(500, f.publish("a")...)
 		f.addSource("psp", lookups())
@@ -156,7 +122,7 @@ func TestAPageDoesNotPayForTheProblemsOfOtherTenants(t *testing.T) {
 }
 
 func TestAPageDoesNotPayForTheSourcesOfOtherTenants(t *testing.T) {
-	onBoth(t, func(f *fixture) {
+	onBothUndisturbed(t, func(f *fixture) {
 		config := f.addSource("psp", lookups()).Config
 		add := func(from, count int) {
 			for _, tenant := range merchants("merchant", from, count) {

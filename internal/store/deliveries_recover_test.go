@@ -195,7 +195,7 @@ func TestRepeatedRecoveryOfAllSendsWhatWasDeliveredOnce(t *testing.T) {
 }
 
 func TestCountOfDeliveredEventsDoesNotReadThoseOfOtherEndpoints(t *testing.T) {
-	onBoth(t, func(f *fixture) {
+	onBothUndisturbed(t, func(f *fixture) {
 		f.addEndpoint("ep", webhook.EndpointSettings{EventTypes: []string{"payment.*"}})
 		f.answer(200, f.publish("had")...)
 		other := event("other")

@@ -229,9 +229,9 @@ func (q search) walkDeliveries(found *[]stamp.Stamp, endpoints []stamp.Stamp) er
 		default:
 			c.add("d.state = ? AND d.state <> 'sending'", s)
 		}
-		from := q.onDelivery(c, index, event)
-		query := fmt.Sprintf("SELECT DISTINCT %[1]s FROM %[2]s WHERE %[3]s ORDER BY %[1]s DESC LIMIT %[4]s", event,
-			from, c, c.place(q.filter.Size()+1))
+		q.onDelivery(c, event)
+		query := fmt.Sprintf("SELECT DISTINCT %[1]s FROM deliveries d%[2]sWHERE %[3]s ORDER BY %[1]s DESC LIMIT %[4]s",
+			event, q.IndexedBy(index), c, c.place(q.filter.Size()+1))
 		args := database.Args{c.args}
 		if endpoints != nil {
 			args = database.Each(endpoints).With(c.args[1:]...)
@@ -243,16 +243,17 @@ func (q search) walkDeliveries(found *[]stamp.Stamp, endpoints []stamp.Stamp) er
 	return nil
 }
 
-// onDelivery adds the filter to the conditions on the delivery d, and returns the tables that they need.
-func (q search) onDelivery(c *conditions, index, event string) (from string) {
+// onDelivery adds the filter to the conditions on the delivery d. Those on its event go in a subquery, since
+// PostgreSQL would begin a join at the events to get their order, and walk them all.
+func (q search) onDelivery(c *conditions, event string) {
 	c.add(event+" >= ?", q.within.Low)
 	c.add(event+" < ?", q.within.High)
 	q.onTime(c, "d.event - d.ahead")
-	from, before := "deliveries d"+q.IndexedBy(index), len(c.terms)
+	before := len(c.terms)
 	if q.onEvent(c); len(c.terms) > before {
-		from, c.terms = from+" CROSS JOIN events e", append(c.terms, "e.seq = d.event - 0")
+		ofEvent := strings.Join(c.terms[before:], " AND ")
+		c.terms = append(c.terms[:before], "(SELECT "+ofEvent+" FROM events e WHERE e.seq = d.event)")
 	}
-	return from
 }
 
 // A stream is a tenant's events from one source or, with an empty source id, those that were published to it.

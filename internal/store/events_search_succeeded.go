@@ -39,7 +39,8 @@ func (q search) walkSucceeded(found *[]stamp.Stamp) error {
 func (q *search) lastToSucceed(count int) (endpoints []stamp.Stamp, err error) {
 	c, event := &conditions{}, q.AsIndexed("d.event")
 	c.add("d.endpoint = p.ref AND d.state = ? AND d.state <> 'sending'", "succeeded")
-	from := q.onDelivery(c, "deliveries_by_endpoint", event)
+	q.onDelivery(c, event)
+	from := "deliveries d" + q.IndexedBy("deliveries_by_endpoint")
 	all := stamp.All(q.within.Low.Env())
 	query := fmt.Sprintf("SELECT p.ref, COALESCE((SELECT d.event FROM %s WHERE %s ORDER BY %s DESC LIMIT 1), 0) "+
 		"FROM endpoints p WHERE p.ref >= %s AND p.ref < %s", from, c, event, c.place(all.Low), c.place(all.High))

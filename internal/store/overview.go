@@ -95,7 +95,7 @@ func (r *Reader) backlog(name webhook.Tenant, owner stamp.Stamp) (backlog webhoo
 				database.Args{{delivery.Waiting}, {delivery.Held}}.With(all.Low, all.High)),
 		)
 	} else if err = r.Query(count, "SELECT q.endpoint, q.waiting FROM endpoints e CROSS JOIN queues q "+
-		"WHERE e.tenant = $1 AND q.endpoint = e.ref AND q.waiting > 0", owner); err == nil {
+		"WHERE e.tenant = $1 AND q.endpoint = e.ref AND q.waiting + 0 > 0", owner); err == nil {
 		err = r.QueryEach(database.Collect(&oldest), selectTime+r.inState()+" ORDER BY "+event+" LIMIT 1", queued)
 	}
 	if len(oldest) > 0 {

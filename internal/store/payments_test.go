@@ -88,7 +88,7 @@ func TestPaymentsAreListedByTheirPartialRefunds(t *testing.T) {
 }
 
 func TestPaymentsAreListedWithoutReadingLaterOnes(t *testing.T) {
-	onBoth(t, func(f *fixture) {
+	onBothUndisturbed(t, func(f *fixture) {
 		source := f.addSource("psp", lookups())
 		f.settlePayment(source, "old", "paid", webhook.WatchRequest{})
 		f.advance(time.Second)

@@ -103,14 +103,17 @@ func (v *survey) lookAtCertificates() error {
 // backlogs returns the oldest pending deliveries of each endpoint that has any. Retries in flight count too, or the
 // problem of an endpoint with one event would end and begin again with each attempt.
 func (v *survey) backlogs() (map[stamp.Stamp]*backlog, error) {
-	queues := "queues q" + v.IndexedBy("queues_backlogged") + "WHERE " + v.within("q.tenant")
+	queues := "queues q" + v.IndexedBy("queues_backlogged") + "WHERE q.waiting > 0 AND " + v.within("q.tenant")
 	if v.tenants != nil {
-		queues = "endpoints e CROSS JOIN queues q WHERE q.endpoint = e.ref AND " + v.within("e.tenant")
+		// Adding 0 hides queues_backlogged. Statistics from before an outage say that it is empty, and PostgreSQL would
+		// read all of it for each endpoint.
+		queues = "endpoints e CROSS JOIN queues q WHERE q.endpoint = e.ref AND q.waiting + 0 > 0 AND " +
+			v.within("e.tenant")
 	}
 	var waiting []stamp.Stamp
 	// Most backlogs are too young to be a problem, and the database tells that from one row of each.
-	err := v.queryWithin(database.Collect(&waiting), "SELECT q.endpoint FROM "+queues+" AND q.waiting > 0 "+
-		"AND (SELECT d.event - d.ahead FROM deliveries d"+v.IndexedBy("deliveries_by_endpoint")+
+	err := v.queryWithin(database.Collect(&waiting), "SELECT q.endpoint FROM "+queues+
+		" AND (SELECT d.event - d.ahead FROM deliveries d"+v.IndexedBy("deliveries_by_endpoint")+
 		"WHERE d.endpoint = q.endpoint AND d.state = $1 AND d.state <> 'sending' ORDER BY "+v.AsIndexed("d.event")+
 		" LIMIT 1) < $2", delivery.Waiting, stamp.At(v.env, v.cutoff()+1))
 	if err != nil {

@@ -60,3 +60,9 @@ CREATE INDEX payments_unlisted ON payments (tenant) WHERE seq = 0;
 -- No query looks for the id of a removed event without its tenant.
 DROP INDEX removed_events_by_id;
 CREATE UNIQUE INDEX removed_events_by_id ON removed_events (tenant, id);
+{{if .Postgres}}
+-- The condition keeps this index to the queries that repeat it. Until a new database has statistics, PostgreSQL would
+-- otherwise look for one payment's watch by reading all those of its source.
+DROP INDEX watches_by_seq;
+CREATE INDEX watches_by_seq ON watches (source, seq) WHERE seq <> 0;
+{{end}}
