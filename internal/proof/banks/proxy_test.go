@@ -3,7 +3,6 @@ package banks_test
 import (
 	"crypto/x509"
 	"log/slog"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -77,9 +76,8 @@ func TestEveryRequestLeavesFromTheProxysAddress(t *testing.T) {
 func TestTargetsFailureBehindAProxyIsTheEndpoints(t *testing.T) {
 	onEachProxy(t, func(t *testing.T, scheme string, proxy *banktest.Program) {
 		n, _ := startBehind(t, scheme, banktest.ProxyPassword, proxy)
-		closed := httptest.NewServer(nil)
-		closed.Close()
-		n.put("closed", settings{URL: closed.URL})
+		closed := "http://" + servertest.FreeAddress(t)
+		n.put("closed", settings{URL: closed})
 		n.want("closed",
 			map[string]string{
 				"http":   "unreachable: the egress proxy could not connect",
@@ -90,7 +88,7 @@ func TestTargetsFailureBehindAProxyIsTheEndpoints(t *testing.T) {
 		})
 		n.want("hung", "timeout")
 		n.asMerchant().put("inside",
-			settings{URL: strings.Replace(closed.URL, "http://127.0.0.1", "https://localhost", 1)})
+			settings{URL: strings.Replace(closed, "http://127.0.0.1", "https://localhost", 1)})
 		n.want("inside", "blocked address: the address is not public")
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/testkit/ports"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
 )
 
@@ -31,12 +32,8 @@ func newProgram(tb testing.TB, name string) (p *Program, port int) {
 	if _, err := exec.LookPath(name); err != nil {
 		testdb.Skip(tb, name+" is not installed")
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(tb, err)
-	defer listener.Close()
-	return &Program{
-		Address: listener.Addr().String(), tb: tb, command: []string{name},
-	}, listener.Addr().(*net.TCPAddr).Port
+	port = ports.Reserve(tb)
+	return &Program{Address: ports.Address(port), tb: tb, command: []string{name}}, port
 }
 
 // Start runs the program, and waits until it listens.

@@ -2,14 +2,13 @@ package servertest
 
 import (
 	"context"
-	"fmt"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/chasqui-hooks/chasqui/internal/testkit/ports"
 )
 
 // Build compiles a command of this module, such as "cmd/chasqui", and returns the program's path.
@@ -27,17 +26,10 @@ func Build(tb testing.TB, command string) string {
 	return program
 }
 
-// FreeAddress returns a loopback address below the ports that the system hands out,
-// so that it stays free while a process restarts.
+// FreeAddress returns a loopback address at which nothing listens, and which is the test's own until it ends.
 func FreeAddress(tb testing.TB) string {
 	tb.Helper()
-	for {
-		address := fmt.Sprint("127.0.0.1:", 10000+rand.IntN(20000))
-		if listener, err := net.Listen("tcp", address); err == nil {
-			Must(tb, listener.Close())
-			return address
-		}
-	}
+	return ports.Address(ports.Reserve(tb))
 }
 
 // Process is a program that a test can kill, freeze and start again. Its methods are for one goroutine.
