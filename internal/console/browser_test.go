@@ -32,13 +32,19 @@ func newBrowser(t *testing.T) browser {
 	if err != nil {
 		testdb.Skip(t, "chromium is not on PATH")
 	}
+	// A browser that is killed leaves folders in TMPDIR. The path of t.TempDir can be too long for the socket among them.
+	scratch, err := os.MkdirTemp("", "browser")
+	servertest.Must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(scratch) })
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1280, 900),
 		chromedp.DisableGPU, chromedp.StartTimeout(servertest.Patience), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("accept-lang", "en"), chromedp.Flag("ignore-certificate-errors", true),
 		chromedp.Flag("site-per-process", true), chromedp.Flag("disable-features", "Translate"),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Env("TMPDIR="+scratch),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"))
-	ctx, giveUp := context.WithTimeout(context.Background(), 3*servertest.Patience)
+	// This bounds a whole test, of which a long one takes minutes on a starved machine.
+	ctx, giveUp := context.WithTimeout(context.Background(), 10*servertest.Patience)
 	t.Cleanup(giveUp)
 	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(stop)

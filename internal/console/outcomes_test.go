@@ -16,7 +16,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// A browser is slow to start, so each takes several walks, but no more than a starved machine ends in its lifetime.
+// A browser is slow to start, so each takes several walks.
 func TestWhatAPageSaysIsWhatHappens(t *testing.T) {
 	t.Parallel()
 	for name, walks := range map[string][]func(tour){

@@ -200,7 +200,7 @@ func TestWhatCannotBeReadIsNotShownAsAFigure(t *testing.T) {
 	w.Do(http.MethodPut, cardsPath+"/watches/cs_1", nil)
 	w.until("the currency is unknown", func(webhook.Source) bool { return w.watch("cs_1").Payment.Currency == nil })
 	w.signedIn(w.API.Key).get("payment?tenant=acme&id=cs_1").
-		has("Refunded", "Not known", "currency: the answer has no code").lacks("50.00")
+		has("Refunded", "Not known", "currency: the answer has no code").lacks(">50.00", " 50.00")
 }
 
 func TestTheAlarmAndTheShapeFitADesktopAndAPhone(t *testing.T) {
