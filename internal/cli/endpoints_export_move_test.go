@@ -87,12 +87,17 @@ func (m *merchants) webhooksFrom(n *servertest.Node) []string {
 		events = append(events, fmt.Sprintf(`{"tenant":"t%d","id":"e1","type":"payment.paid","data":{"n":%[1]d}}`, i))
 	}
 	n.Do(http.MethodPost, "/v1/events/batch", `{"events":[`+strings.Join(events, ",")+`]}`)
-	servertest.Eventually(n.TB, "all is delivered", func() bool {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		// Each tenant has one endpoint that is not active, and half of them have one whose filter refuses the event.
-		return len(m.got) >= movedTenants*(endpointsEach-1)-movedTenants/2
-	})
+	// Each tenant has one endpoint that is not active, and half of them have one whose filter refuses the event.
+	// All of them can take a starved machine longer than one wait lasts.
+	for arrived := 0; arrived < movedTenants*(endpointsEach-1)-movedTenants/2; {
+		before := arrived
+		servertest.Eventually(n.TB, "a further webhook arrives", func() bool {
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			arrived = len(m.got)
+			return arrived > before
+		})
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	got := slices.Sorted(slices.Values(m.got))

@@ -17,7 +17,7 @@ func TestSupportIsToldWhatIsHidden(t *testing.T) {
 	p.publish("acme", paid("evt_1", "pay_1"))
 	support := p.with("--key", p.node.NewKey(webhook.Tenant{Env: webhook.Live}, webhook.ScopeSupport).Token)
 
-	shown := support.until("events show evt_1", "410")
+	shown := support.until("events show evt_1", "410 Gone")
 	has(t, shown, "Data "+hiddenData, "its answer is hidden")
 	lacks(t, shown, "paid", "payer")
 	has(t, support.ok("payments show pay_1"), "State "+hiddenData)

@@ -54,7 +54,7 @@ func TestRecoverStopsFollowingWhatDoesNotAdvance(t *testing.T) {
 	p := newPlatform(t)
 	p.ok("endpoints create --tenant acme --id shop --schedule 1h", newShop(t, http.StatusNotFound).url)
 	p.publish("acme", paid("evt_1", "pay_1"))
-	has(t, p.until("events show evt_1", "404"), "nothing at this path", "The next attempt is at", "(in ")
+	has(t, p.until("events show evt_1", "404 Not Found"), "nothing at this path", "The next attempt is at", "(in ")
 	has(t, p.ok("recover shop --since 1d --wait 0s"), "Sending 1 delivery")
 	p.until("events show evt_1", "(replay) 404")
 

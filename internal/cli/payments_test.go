@@ -225,7 +225,7 @@ func TestStatusCheckFollowsASourcesHealth(t *testing.T) {
 	b.answerAll(0)
 	p.ok("reconcile run pay")
 	p.until("reconcile status", "healthy")
-	lacks(t, p.ok("reconcile status --check")+p.ok("reconcile status pay --check"), "401")
+	lacks(t, p.ok("reconcile status --check")+p.ok("reconcile status pay --check"), "answered 401")
 }
 
 func TestSettingsOfThePaymentsShape(t *testing.T) {

@@ -30,6 +30,7 @@ func TestRecoverAllSucceedsOnlyWhenNothingIsLeft(t *testing.T) {
 	has(t, p.ok(all+" --dry-run"), "Would send 1 delivery to 1 active endpoint",
 		"recover again: ENDPOINT TENANT DELIVERIES shop bolt 1", "shop core 1")
 	has(t, p.fails(all+" --wait 1ms"), "no progress")
+	p.until("events show acme", "(replay) 503")
 	merchants.answer(http.StatusOK, "")
 	has(t, p.fails(all), "Done: no active endpoint", "not sent: 1 delivery to 1 disabled endpoint (shop of bolt)",
 		"1 paused endpoint (shop of core)")

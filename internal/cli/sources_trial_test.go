@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/chasqui-hooks/chasqui/internal/provider/providertest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -34,6 +35,10 @@ func TestTryingATokenOfStripe(t *testing.T) {
 	defer api.Close()
 	p.ok("sources create stripe --tenant acme --id s --reconcile-token " + providertest.Token +
 		" --reconcile-base-url " + api.URL)
+	// The source's first catch-up would store the payment if it came after it.
+	servertest.Eventually(t, "the source has caught up", func() bool {
+		return asJSON[webhook.Source](p.terminalUser, "sources show s").Reconciliation.LastRunAt != nil
+	})
 	id := stripe.Create(5000).PaymentID
 	stripe.Move(id, providertest.Paid)
 

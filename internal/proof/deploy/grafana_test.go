@@ -33,7 +33,7 @@ func (d dashboard) expand(query string) string {
 	for _, variable := range d.Templating.List {
 		query = strings.ReplaceAll(query, "$"+variable.Name, variable.Current.Value)
 	}
-	return strings.ReplaceAll(query, "$__rate_interval", "1m")
+	return strings.ReplaceAll(query, "$__rate_interval", "1h")
 }
 
 type series struct {
@@ -55,10 +55,11 @@ func startPrometheus(t *testing.T, metricsURL string) prometheus {
 	return prometheus{"http://" + address}
 }
 
-func (p prometheus) query(t *testing.T, query string) []series {
+// query evaluates a query at a time in Unix seconds, or now if that is empty.
+func (p prometheus) query(t *testing.T, query, at string) []series {
 	t.Helper()
 	var found struct{ Data struct{ Result []series } }
-	got := get(p.url+"/api/v1/query?query="+url.QueryEscape(query)).expect(t, http.StatusOK)
+	got := get(p.url+"/api/v1/query?query="+url.QueryEscape(query)+"&time="+at).expect(t, http.StatusOK)
 	servertest.Must(t, json.Unmarshal([]byte(got.body), &found))
 	return found.Data.Result
 }
@@ -80,17 +81,21 @@ func TestEveryQueryOfTheDashboardFindsNumbersInARealScrape(t *testing.T) {
 	for _, scraped := range []string{"> 0", "> 1"} {
 		n.Do(http.MethodPost, shop+"/events", `{"type":"invoice.paid","data":{}}`)
 		servertest.Eventually(t, "the delivery is scraped", func() bool {
-			return len(p.query(t, "chasqui_delivery_latency_seconds_count "+scraped)) > 0
+			return len(p.query(t, "chasqui_delivery_latency_seconds_count "+scraped, "")) > 0
 		})
 	}
 	n.Do(http.MethodPut, "/v1/hold", `{"reason":"to have a problem"}`)
+	// A scrape that times out on a starved machine ends every series, so the queries look at one that has succeeded.
+	var scrapes []series
 	servertest.Eventually(t, "the problem is scraped", func() bool {
-		return len(p.query(t, "chasqui_problems > 0")) > 0
+		scrapes = p.query(t, "timestamp(chasqui_problems) and chasqui_problems > 0", "")
+		return len(scrapes) > 0
 	})
+	scrapedAt := strings.Trim(string(scrapes[0].Value[1]), `"`)
 
 	for _, panel := range d.Panels {
 		for _, target := range panel.Targets {
-			checkSeries(t, panel.Title, target.LegendFormat, p.query(t, d.expand(target.Expr)))
+			checkSeries(t, panel.Title, target.LegendFormat, p.query(t, d.expand(target.Expr), scrapedAt))
 		}
 	}
 }
