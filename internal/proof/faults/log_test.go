@@ -113,10 +113,13 @@ func matchAttempts(attempts []webhook.Attempt, requests []*request) error {
 	return nil
 }
 
+// during goes by when the node signed the request, since a starved receiver can take it up long after the attempt has
+// timed out.
 func (r *request) during(attempt webhook.Attempt) bool {
+	const rounding = 2 * time.Millisecond // of the attempt's start and of its duration
 	began := attempt.StartedAt.Std()
 	return !r.arrived.Before(began) &&
-		r.arrived.Before(began.Add(time.Duration(attempt.DurationMS)*time.Millisecond+straggling))
+		r.signed.Before(began.Add(time.Duration(attempt.DurationMS)*time.Millisecond+rounding))
 }
 
 func markFirst(requests []*request, matches func(*request) bool) bool {

@@ -26,7 +26,8 @@ type request struct {
 	mark              string // the body of the answer, by which the attempt log names this request
 	status            int    // 0 if it had no answer
 	arrived, finished time.Time
-	dropped           bool // the receiver closed the connection in place of an answer
+	signed            time.Time // by its node, to the second
+	dropped           bool      // the receiver closed the connection in place of an answer
 	logged            bool
 	resent            bool // it was dropped, and its attempt went on over a new connection
 }
@@ -85,6 +86,11 @@ func (f *flakyReceiver) identify(seen *request, r *http.Request, body []byte) er
 	if err := f.verifier.Verify(r.Header, body); err != nil {
 		return err
 	}
+	seconds, err := strconv.ParseInt(r.Header.Get("Webhook-Timestamp"), 10, 64)
+	if err != nil {
+		return err
+	}
+	seen.signed = time.Unix(seconds, 0)
 	envelope, err := webhook.ParseEnvelope(body)
 	if err != nil {
 		return err
