@@ -18,6 +18,7 @@ type sqliteDB struct {
 	reads       *readGate
 	checkpoints *checkpointer // nil in memory
 	files       openFiles
+	canary      canary
 }
 
 func openSQLite(path string, room func(path string) int64) (DB, error) {
@@ -41,11 +42,13 @@ func openSQLite(path string, room func(path string) int64) (DB, error) {
 			"temp_store(MEMORY)"),
 		readers: newSQLitePool(path, max(4, runtime.GOMAXPROCS(0))+2, queryOnly),
 		reads:   newReadGate(),
+		canary:  canary{path: resolved},
 	}
 	conn, err := db.writer.take(context.Background())
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
+	db.canary.place(conn)
 	db.writer.give(conn)
 	db.checkpoints = newCheckpointer(resolved, db.writer, db.reads, func() int64 { return room(resolved) })
 	if borrowed {
@@ -63,6 +66,9 @@ func OpenMemory() DB {
 }
 
 func (db *sqliteDB) Read(ctx context.Context) (Tx, error) {
+	if err := db.canary.check(); err != nil {
+		return nil, err
+	}
 	read, conn, err := beginRead(ctx, db.readers, db.reads)
 	if err != nil {
 		return nil, unavailable(err)
@@ -82,7 +88,7 @@ func (db *sqliteDB) Write(ctx context.Context) (Tx, error) {
 	if err != nil {
 		return nil, unavailable(err)
 	}
-	if err := db.files.requireInPlace(); err != nil {
+	if err := cmp.Or(db.files.requireInPlace(), db.canary.check()); err != nil {
 		db.writer.give(conn)
 		return nil, err
 	}
@@ -112,7 +118,8 @@ func (db *sqliteDB) Close() error {
 	if db.checkpoints == nil {
 		return db.writer.close()
 	}
-	return errors.Join(db.checkpoints.stop(), db.readers.close(), db.writer.close())
+	return errors.Join(db.checkpoints.stop(), db.readers.close(), db.writer.close(), db.canary.check(),
+		db.canary.close())
 }
 
 // sqliteTx is a transaction on SQLite. It holds statements back until the next query, flush or commit. That gains

@@ -184,12 +184,16 @@ func isOutOfRoom(err error) bool {
 // as on a full disk.
 func (c *sqliteConn) rollBack() { _ = c.run(nil, "ROLLBACK", Args{nil}) }
 
-// interrupt makes the statement that another goroutine is running fail. The driver does not export
-// sqlite3_interrupt, nor the handle that it takes.
+// handle is the connection as SQLite's C interface takes it, for the functions that the driver does not export.
+func (c *sqliteConn) handle() uintptr {
+	return uintptr(reflect.ValueOf(c.Conn).Elem().FieldByName("db").Uint())
+}
+
+// interrupt makes the statement that another goroutine is running fail.
 func (c *sqliteConn) interrupt() {
 	tls := libc.NewTLS()
 	defer tls.Close()
-	sqlite3.Xsqlite3_interrupt(tls, uintptr(reflect.ValueOf(c.Conn).Elem().FieldByName("db").Uint()))
+	sqlite3.Xsqlite3_interrupt(tls, c.handle())
 }
 
 // pagesWritten counts the pages that went to the log since the last call.

@@ -25,6 +25,9 @@ func Reserve(path string) (release func() error, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := refuseOverwritten(resolved); err != nil {
+		return nil, err
+	}
 	release, err = lockNameAndContents(resolved)
 	if errors.Is(err, errLocked) {
 		return nil, fmt.Errorf("another chasqui server is using %s: "+
@@ -33,6 +36,12 @@ func Reserve(path string) (release func() error, err error) {
 		return nil, fmt.Errorf("lock the database %s: %w", path, err)
 	}
 	return release, nil
+}
+
+// WasReserved reports whether a server has used a database under this name.
+func WasReserved(path string) bool {
+	_, err := os.Stat(path + lockSuffix)
+	return err == nil
 }
 
 func lockNameAndContents(path string) (unlock func() error, err error) {
@@ -59,7 +68,7 @@ func canonicalPath(path string) (string, error) {
 	if err != nil || !hasHardLinks(resolved) {
 		return resolved, err
 	}
-	if _, err := os.Stat(resolved + lockSuffix); err != nil {
+	if !WasReserved(resolved) {
 		return "", fmt.Errorf("%s is a hard link, and SQLite would damage a file that is used under two names: "+
 			"give the name that its server has, or remove the other names", path)
 	}
