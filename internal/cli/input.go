@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -45,6 +46,9 @@ func readInput(ctx context.Context, name string, input io.Reader) ([]byte, error
 	case err := <-read:
 		if len(content) > maxInput {
 			err = fmt.Errorf("the input is over the limit of %s; split it", humanize.IBytes(maxInput))
+		} else if before, _, hasNUL := bytes.Cut(content, []byte{0}); hasNUL {
+			err = fmt.Errorf("the input is not text, since line %d has a NUL byte; save a workbook such as .xlsx as "+
+				"CSV UTF-8, and any other file as UTF-8 text", bytes.Count(before, []byte("\n"))+1)
 		}
 		return content, err
 	}

@@ -156,7 +156,7 @@ func noHeader(closest Row, missing Column) error {
 	switch {
 	case closest.Line == 0:
 		return fmt.Errorf("%w: the file is empty", ErrNoHeader)
-	case !utf8.ValidString(cells) || strings.Contains(cells, "\x00"):
+	case !utf8.ValidString(cells):
 		return fmt.Errorf("%w with the column %s, and line %d is not UTF-8 text; save the file as CSV UTF-8",
 			ErrNoHeader, missing, closest.Line)
 	}
