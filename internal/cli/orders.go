@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
@@ -39,7 +40,7 @@ func (d *deadline) UnmarshalText(given []byte) error {
 
 type ordersPutCommand struct {
 	orderArgument
-	Amount   string   `required:"" placeholder:"AMOUNT" help:"What is to be paid, in major units, such as 12.50."`
+	Amount   string   `required:"" placeholder:"AMOUNT" help:"What is to be paid, in major units and with its decimals, such as 12.00."`
 	Currency string   `required:"" placeholder:"CODE" help:"Its currency, such as USD."`
 	Expires  deadline `placeholder:"TIME" help:"When it expires if nothing has been paid: in 2d, or at 2026-01-31T15:04. By default never."`
 	Checkout []string `placeholder:"SOURCE=ID" sep:"none" help:"A checkout or a payment to watch for it. Can be repeated."`
@@ -59,6 +60,12 @@ func (c *ordersPutCommand) request() (request webhook.OrderRequest, err error) {
 	if request.Amount, err = money.Shift(c.Amount, places); err != nil || request.Amount == 0 || len(decimals) > places {
 		return request, fmt.Errorf("--amount: must be above zero and written as %s is in %s, not as %.60q",
 			money.Format(123456, request.Currency), request.Currency, c.Amount)
+	}
+	// The API and `chasqui sample` take minor units, so a whole number could be meant either way.
+	if decimals == "" && places > 0 {
+		return request, fmt.Errorf("--amount: %s could be major or minor units; write it as %s or as %s", c.Amount,
+			money.Format(request.Amount, request.Currency),
+			money.Format(request.Amount/int64(math.Pow10(places)), request.Currency))
 	}
 	for _, checkout := range c.Checkout {
 		source, id, _ := strings.Cut(checkout, "=")

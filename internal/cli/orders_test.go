@@ -19,9 +19,10 @@ func TestOrdersArePutShownListedAndDeleted(t *testing.T) {
 	for _, amount := range []string{"1.000", "12,50", "0", "much"} {
 		has(t, user.fails("orders put A-1 --currency USD --amount "+amount), "--amount", "1234.56")
 	}
+	has(t, user.fails("orders put A-1 --amount 5000 --currency USD"), "as 5000.00 or as 50.00")
 	has(t, user.fails("orders put A-1 --amount 1 --currency pesos"), "--currency")
-	has(t, user.fails("orders put A-1 --amount 1 --currency USD --checkout p1"), "--checkout")
-	has(t, user.fails("orders put A-1 --amount 1 --currency USD --checkout stripe=p1"),
+	has(t, user.fails("orders put A-1 --amount 1.00 --currency USD --checkout p1"), "--checkout")
+	has(t, user.fails("orders put A-1 --amount 1.00 --currency USD --checkout stripe=p1"),
 		"no source stripe in the key's environment, which is ")
 
 	has(t, user.ok("orders delete 007"), "Deleted the order 007")

@@ -14,13 +14,13 @@ func TestOnlyAShopCanLeaveOutItsTenant(t *testing.T) {
 	p.ok("endpoints test web --type order.reconciled")
 	has(t, string(handler.Next().Body), `"reference":"order_sample_`, `"state":"paid"`)
 	has(t, p.ok("orders list"), "No orders")
-	p.ok("orders put A-1 --amount 50 --currency USD")
+	p.ok("orders put A-1 --amount 50.00 --currency USD")
 	has(t, p.ok("orders list --tenant shop"), "A-1")
 	has(t, p.ok("status"), "No problems")
 
 	p.keyOf("acme")
 	has(t, p.fails("endpoints create "+handler.URL), "--tenant or CHASQUI_TENANT")
-	has(t, p.fails("orders put A-2 --amount 50 --currency USD"), "--tenant or CHASQUI_TENANT")
+	has(t, p.fails("orders put A-2 --amount 50.00 --currency USD"), "--tenant or CHASQUI_TENANT")
 }
 
 func TestAShopsMistakesAreNamed(t *testing.T) {
