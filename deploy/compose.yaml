@@ -21,6 +21,8 @@ services:
       CHASQUI_MASTER_KEY: ${CHASQUI_MASTER_KEY:?set it in deploy/.env, from openssl rand -base64 32}
       CHASQUI_PREVIOUS_MASTER_KEY: ${CHASQUI_PREVIOUS_MASTER_KEY:-} # while you change the master key
       CHASQUI_PUBLIC_URL: ${CHASQUI_PUBLIC_URL:-}
+      CHASQUI_ALERT_URL: ${CHASQUI_ALERT_URL:-}
+      CHASQUI_HEARTBEAT_URL: ${CHASQUI_HEARTBEAT_URL:-}
       CHASQUI_ALLOW_NETWORK: ${CHASQUI_ALLOW_NETWORK:-}
       CHASQUI_DRAIN: ${CHASQUI_DRAIN:-0s} # for a proxy that routes by /readyz
       CHASQUI_METRICS_LISTEN: ":9787" # for a Prometheus on this network; it is not published

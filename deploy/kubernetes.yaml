@@ -63,6 +63,9 @@ spec:
             - {name: CHASQUI_DB, value: "postgres:///?service=chasqui"}
             - {name: PGSERVICEFILE, value: /etc/chasqui/pg_service.conf}
             - {name: CHASQUI_MASTER_KEY_FILE, value: /etc/chasqui/master-key}
+            # So that problems reach a person, add these two files to the secret, and uncomment their lines.
+            # - {name: CHASQUI_ALERT_URL_FILE, value: /etc/chasqui/alert-url}
+            # - {name: CHASQUI_HEARTBEAT_URL_FILE, value: /etc/chasqui/heartbeat-url}
             # Go does not read the container's memory limit, so uncollected garbage could get it killed.
             - {name: GOMEMLIMIT, value: 900MiB}
           ports:

@@ -220,9 +220,14 @@ func (k shopkeeper) checkBackup(t *testing.T) {
 	if k.chat.Unread() > 0 {
 		t.Errorf("after a good backup the chat got %s", k.chat.Next().Body)
 	}
-	k.run("SERVICE_RESULT=exit-code " + afterwards)
-	if alert := string(k.chat.Next().Body); !strings.Contains(alert, "backup of Chasqui has failed") {
-		t.Errorf("after a failed backup the chat got %s", alert)
+	servertest.Must(t, os.WriteFile(k.root+"/alert-url", []byte(k.chat.URL+"\r\n"), 0o600))
+	fromFile := strings.Replace(afterwards, " /bin/sh ",
+		" CHASQUI_ALERT_URL= CHASQUI_ALERT_URL_FILE="+k.root+"/alert-url /bin/sh ", 1)
+	for _, script := range []string{afterwards, fromFile} {
+		k.run("SERVICE_RESULT=exit-code " + script)
+		if alert := string(k.chat.Next().Body); !strings.Contains(alert, "backup of Chasqui has failed") {
+			t.Errorf("after a failed backup the chat got %s", alert)
+		}
 	}
 	k.run(k.moved("cd /var/lib/chasqui-backups; ls chasqui-kept.db; test ! -e chasqui-old.db; "+
 		"chasqui keys list --db chasqui-2*.db"), "(operator)")

@@ -49,6 +49,7 @@ func (m machine) moved(text string) string {
 // for a phase, such as ExecStart.
 func (m machine) service(name, phase string) (script string) {
 	unit := m.moved(read(m.t, m.root+"/etc/systemd/system/"+name+".service"))
+	unit = strings.ReplaceAll(unit, "\\\n", " ")
 	values := func(key string) []string { return captures(`(?m)^`+key+`=-?(.+)$`, unit) }
 	for dir := range strings.FieldsSeq(values("StateDirectory")[0]) {
 		servertest.Must(m.t, os.MkdirAll(m.root+"/var/lib/"+dir, 0o700))
