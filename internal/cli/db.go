@@ -57,6 +57,13 @@ func openOrCreate(ctx context.Context, location string, out printer) (*store.Sto
 
 // masterKeyOf says where a SQLite database's master key is.
 func masterKeyOf(path string) string {
+	// The variables come first, as for the server. A key file beside the database may then hold an older key.
+	if file, _ := vault.FilesFromEnvironment(); file != "" {
+		return "the contents of the file that " + vault.KeyVariable + "_FILE names"
+	}
+	if os.Getenv(vault.KeyVariable) != "" {
+		return "the key that " + vault.KeyVariable + " has here"
+	}
 	if _, err := os.Stat(vault.NextKeyFile(path)); err == nil {
 		return "the contents of both " + vault.KeyFile(path) + " and " + vault.NextKeyFile(path) +
 			", since a change of key is unfinished"

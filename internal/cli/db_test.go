@@ -86,17 +86,26 @@ func TestAPendingDeliverySurvivesBackupAndCopy(t *testing.T) {
 func TestServeAndBackupSayWhichOfDatabaseAndKeyIsMissing(t *testing.T) {
 	t.Setenv("CHASQUI_MASTER_KEY", "")
 	db := filepath.Join(t.TempDir(), "chasqui.db")
-	logOfAStart := func() string {
-		server := local(t).with("--db", db, "--listen", servertest.FreeAddress(t)).start("serve")
+	operator := local(t).with("--db", db)
+	serve := func() {
+		server := operator.with("--listen", "127.0.0.1:0").start("serve")
 		server.await("listening")
 		equal(t, "exit code", server.stop(), 0)
-		return server.err.String()
 	}
-	lacks(t, logOfAStart(), "starts empty")
+	// The address is wrong, so that a server which is not refused for its database fails too, and does not run on.
+	refused := func() { has(t, operator.fails("serve --listen 127.0.0.1:-1"), "is missing or empty", "keys create") }
+	serve()
+	servertest.Must(t, os.Truncate(db, 0))
+	refused()
 	servertest.Must(t, os.Remove(db))
-	has(t, logOfAStart(), "there is a master key but no database")
-	servertest.Must(t, os.Remove(db+".key"))
-	has(t, local(t).ok("db backup", db+".copy", "--db", db), "there is no "+db+".key")
+	refused()
+	servertest.Must(t, os.Remove(db+".key")) // Its lock is still there, as with a key from a variable.
+	refused()
+	operator.ok("keys create")
+	has(t, operator.ok("db backup", db+".copy"), "there is no "+db+".key")
+	serve()
+	t.Setenv("CHASQUI_MASTER_KEY_FILE", db+".other")
+	has(t, operator.ok("db backup", db+".second"), "the file that CHASQUI_MASTER_KEY_FILE names")
 }
 
 func TestServeKeepsKeysOutOfItsLogAndStopsCleanly(t *testing.T) {

@@ -25,6 +25,9 @@ type conditionWatch struct {
 
 // reportConditions stores the problems that only this node can see. A node without any writes nothing.
 func (n *Node) reportConditions(ctx context.Context) error {
+	// The lock covers the look too, or an earlier look could be stored after a later one.
+	n.conditions.Lock()
+	defer n.conditions.Unlock()
 	var present []store.Condition
 	if n.Conditions != nil {
 		present = n.Conditions(ctx)
@@ -36,8 +39,6 @@ func (n *Node) reportConditions(ctx context.Context) error {
 			}
 		}
 	}
-	n.conditions.Lock()
-	defer n.conditions.Unlock()
 	var lasting []store.Condition
 	now, firstSeen := n.store.ConditionClock(), map[conditionKey]time.Time{}
 	for _, c := range present {

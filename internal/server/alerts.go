@@ -20,7 +20,9 @@ func (s *Server) prepareAlerts(userAgent string) {
 		s.chat = alert.NewChat(options, config.AlertURL, config.PublicURL, cmp.Or(host, "an unnamed host"))
 	}
 	if config.HeartbeatURL != nil {
-		works := func(ctx context.Context) error { return cmp.Or(s.ready(ctx), s.node.CheckWorking()) }
+		works := func(ctx context.Context) error {
+			return cmp.Or(s.ready(ctx), s.node.CheckWorking(), s.checkUsed(ctx))
+		}
 		s.heartbeat = &alert.Heartbeat{Options: options, URL: config.HeartbeatURL, Works: works}
 	}
 }

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"strconv"
-	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/store"
@@ -12,19 +11,25 @@ import (
 
 // conditions returns what is wrong now with the things outside the database that this node depends on.
 func (s *Server) conditions(ctx context.Context) (found []store.Condition) {
-	inBoth := func(kind webhook.ProblemKind, since time.Duration) {
-		for _, env := range stamp.Environments {
-			found = append(found, store.Condition{Env: env, Kind: kind, Since: since})
+	inBoth := func(condition store.Condition) {
+		for _, condition.Env = range stamp.Environments {
+			found = append(found, condition)
 		}
 	}
 	if outage := s.config.Policy.Proxy.Outage(); outage > 0 {
-		inBoth(webhook.ProblemProxyDown, outage)
+		inBoth(store.Condition{Kind: webhook.ProblemProxyDown, Since: outage})
+	}
+	for _, file := range s.keyFiles {
+		if s.hasLostKey(ctx, file) {
+			inBoth(store.Condition{Kind: webhook.ProblemMasterKeyLost, Detail: file.path, IsFinal: true})
+		}
+	}
+	if s.checkUsed(ctx) != nil {
+		inBoth(store.Condition{Kind: webhook.ProblemDatabaseUnused, IsFinal: true})
 	}
 	if s.front != nil {
 		for _, condition := range s.front.conditions(s.config.now()) {
-			for _, condition.Env = range stamp.Environments {
-				found = append(found, condition)
-			}
+			inBoth(condition)
 		}
 	}
 	if s.outbox == nil {
@@ -32,7 +37,7 @@ func (s *Server) conditions(ctx context.Context) (found []store.Condition) {
 	}
 	depths, err := s.outbox.Depths(ctx)
 	if err != nil || s.outbox.Failing() {
-		inBoth(webhook.ProblemOutboxDown, 0)
+		inBoth(store.Condition{Kind: webhook.ProblemOutboxDown})
 	}
 	for env, depth := range depths {
 		if depth.Refused > 0 {

@@ -47,6 +47,9 @@ type Server struct {
 	chat      *alert.Chat      // nil without an AlertURL
 	heartbeat *alert.Heartbeat // nil without a HeartbeatURL
 	front     *front           // nil without HTTPS
+	keyFiles  []*keyFile
+	startedAt time.Time
+	isUsed    atomic.Bool // The database is known to have had an API key.
 	stopping  atomic.Bool
 	endWaits  func()         // answers the requests that wait for news in a feed
 	stopSteps []func() error // the steps of Stop, which runs them in reverse order
@@ -56,6 +59,7 @@ type Server struct {
 // Start opens the database, starts delivering and listens.
 func Start(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{config: config.withDefaults(), metrics: metrics.New(), endWaits: func() {}}
+	s.startedAt = config.now()
 	s.metrics.WatchProxy(config.Policy.Proxy)
 	s.stop = sync.OnceValue(s.unwind)
 	if err := s.start(ctx); err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
@@ -17,7 +16,9 @@ import (
 func (s *Server) openStore(ctx context.Context) (err error) {
 	config := s.config
 	if !database.IsPostgres(config.DB) {
-		warnOfLostDatabase(config)
+		if err := refuseLostDatabase(config.DB); err != nil {
+			return err
+		}
 		release, err := database.Reserve(config.DB)
 		if err != nil {
 			return err
@@ -35,8 +36,11 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 		return err
 	}
 	s.stopSteps = append(s.stopSteps, s.Store.Close)
-	if err := unlock(ctx, s.Store, config); err != nil || s.Store.Shared() {
+	if err := unlock(ctx, s.Store, config); err != nil {
 		return err
+	}
+	if s.watchKeyFiles(); s.Store.Shared() {
+		return nil
 	}
 	if err = s.Store.WipeOldRemains(ctx, config.DB, config.Log); err == nil {
 		// Only one server can use a SQLite file, so any lease in it belongs to a process that has ended. Its work is
@@ -48,18 +52,6 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 		return nil
 	}
 	return err
-}
-
-// warnOfLostDatabase notices a key file without its database, as after a backup was restored under another name. The
-// server would otherwise start empty, and look well.
-func warnOfLostDatabase(config Config) {
-	if _, err := os.Stat(config.DB); !errors.Is(err, fs.ErrNotExist) {
-		return
-	}
-	if _, err := os.Stat(vault.KeyFile(config.DB)); err == nil {
-		config.Log.Warn("there is a master key but no database, so this server starts empty; "+
-			"to restore a backup, stop the server and give the backup this name", "db", config.DB)
-	}
 }
 
 // holdIfAsked must run before the node exists, so that nothing which is due in a restored database can go out first.

@@ -64,6 +64,18 @@ func (s *Store) HasMasterKey(ctx context.Context) (bool, error) {
 	return keys.proof != nil, err
 }
 
+// MasterKeyTest returns a function that tells whether a text is the master key under which the database is now.
+func (s *Store) MasterKeyTest(ctx context.Context) (func(text string) bool, error) {
+	keys, err := s.readKeys(ctx)
+	return func(text string) bool {
+		key, err := vault.ParseKey(text)
+		if err == nil {
+			_, _, err = vault.MasterKeys{key}.Open(proofLabel, keys.proof)
+		}
+		return err == nil
+	}, err
+}
+
 // Unlock lets the store read and write secrets. A new database takes the first of the keys.
 // It reports whether the database is still under one of the others.
 // After an upgrade it also converts the data that a migration cannot, which can take a while.

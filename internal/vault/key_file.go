@@ -11,6 +11,8 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/lib/durable"
 )
 
+const timeInName = "20060102T150405.000Z"
+
 // KeyFile is the path of the file that holds the master key of a SQLite database.
 func KeyFile(database string) string { return database + ".key" }
 
@@ -71,11 +73,20 @@ func ReplaceKeyFile(database string, now time.Time) (retired string, err error) 
 	if err != nil {
 		return "", err
 	}
-	retired = KeyFile(database) + ".until-" + now.UTC().Format("20060102T150405.000Z")
+	retired = KeyFile(database) + ".until-" + now.UTC().Format(timeInName)
 	if err := writeKeyFile(retired, string(old), current); err != nil {
 		return "", err
 	}
 	return retired, durable.Rename(NextKeyFile(database), KeyFile(database))
+}
+
+// RescueKey saves a key beside the file that has lost it, and returns the copy's path.
+func RescueKey(path, key string, now time.Time) (string, error) {
+	if key == "" {
+		return "", errors.New("the database has a newer key than this server")
+	}
+	copied := path + ".rescued-" + now.UTC().Format(timeInName)
+	return copied, writeKeyFile(copied, key+"\n", nil)
 }
 
 // writeKeyFile waits for the disk. The file gets its name only when it is whole, and never replaces another.

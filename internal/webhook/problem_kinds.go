@@ -43,6 +43,8 @@ const (
 	ProblemHold           ProblemKind = "hold"
 	ProblemDiskNearlyFull ProblemKind = "disk_nearly_full"
 	ProblemCannotStore    ProblemKind = "cannot_store"
+	ProblemDatabaseUnused ProblemKind = "database_unused"
+	ProblemMasterKeyLost  ProblemKind = "master_key_lost"
 	ProblemChoreFailing   ProblemKind = "chore_failing"
 	ProblemProxyDown      ProblemKind = "proxy_down"
 	ProblemHTTPSDown      ProblemKind = "https_down"
@@ -285,6 +287,18 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 		AboutServer, false,
 		"A node keeps failing to %[1]s.",
 		"The node's log has the cause.",
+	},
+	ProblemDatabaseUnused: {
+		AboutServer, false,
+		"The server runs on a database that has never had an API key, so it refuses all webhooks and events.",
+		"If it had data before, check its volume, working directory and --db, and restart it. " +
+			"If it is new, create a key.",
+	},
+	ProblemMasterKeyLost: {
+		AboutServer, false,
+		"The file %[1]s no longer holds the master key, without which the server cannot start again.",
+		"Before you stop the server, put the key back. It saves a copy beside that file if it can, " +
+			"with .rescued in the name; otherwise use your own copy.",
 	},
 	ProblemProxyDown: {
 		AboutServer, false,

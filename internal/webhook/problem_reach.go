@@ -9,7 +9,8 @@ func (p OpenProblem) IsAbout(subject SubjectType, tenant, id string) bool {
 // pass through the server and the tenant's endpoints, so no source may look healthy while one of those has a problem.
 func (p OpenProblem) Blocks(tenant string) bool {
 	if p.SubjectType == AboutServer {
-		if p.Kind == ProblemHTTPSAtRisk || p.Kind == ProblemHTTPSExpiring { // Webhooks still arrive.
+		// Webhooks still arrive.
+		if p.Kind == ProblemHTTPSAtRisk || p.Kind == ProblemHTTPSExpiring || p.Kind == ProblemMasterKeyLost {
 			return false
 		}
 		// The outbox has only events that the application publishes, and a provider needs no key.
