@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"runtime"
+	"syscall"
 	"testing"
 )
 
@@ -18,17 +20,32 @@ func Reserve(tb testing.TB) int {
 	var err error
 	for range count {
 		port := first + rand.IntN(count)
-		var guard, probe net.Listener
+		var guard net.Listener
 		if guard, err = listen(port + count); err != nil {
 			continue
 		}
 		tb.Cleanup(func() { _ = guard.Close() })
-		if probe, err = listen(port); err == nil && probe.Close() == nil {
+		if err = probe(port); err == nil {
 			return port
 		}
 	}
 	tb.Fatalf("no port is free: %v", err)
 	return 0
+}
+
+// probe checks that no program outside the tests listens on a port.
+func probe(port int) error {
+	// A process that another test starts meanwhile would inherit the listener, and keep the port until it has loaded its
+	// program. On other systems Listen takes this lock itself, and taking it twice could deadlock.
+	if runtime.GOOS == "linux" {
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+	}
+	listener, err := listen(port)
+	if err != nil {
+		return err
+	}
+	return listener.Close()
 }
 
 // Address returns a port's address on loopback.
