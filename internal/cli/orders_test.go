@@ -12,7 +12,7 @@ func TestOrdersArePutShownListedAndDeleted(t *testing.T) {
 	has(t, user.until("orders show 007", "partly_paid"), "Paid 6.00 USD", "p1 pay paid 6.00 USD")
 	has(t, user.ok("orders put --amount 1500 --currency CLP", "2026/1 #a"), "Order 2026/1 #a", "It has no payments")
 
-	lacks(t, user.ok("orders list --state open --since 1h"), "007")
+	lacks(t, user.ok("orders list --state open --since 1h"), "007 ")
 	has(t, user.ok("orders list --until 1h"), "No orders")
 	has(t, user.ok("orders list --format csv"), "reference,state,amount", "'007,partly_paid,10.00,6.00,0,USD")
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -61,12 +62,13 @@ func TestStatusReadsEveryPage(t *testing.T) {
 	p, address := newImpatientPlatform(t), newShop(t, http.StatusOK).url
 	const many = webhook.MaxLimit + 1
 	const each = 13 // endpoints of a tenant, so that few events make many problems
+	rows := []string{"tenant,id,url,status"}
 	for i := range many {
-		tenant := "m" + strconv.Itoa(i/each)
-		p.node.Do(http.MethodPost, "/v1/tenants/"+tenant+"/endpoints", `{"url":"`+address+`","status":"paused"}`)
-		if i%each == each-1 || i == many-1 {
-			p.publish(tenant, paid("evt_1", "pay_1"))
-		}
+		rows = append(rows, fmt.Sprintf("m%d,e%d,%s/%[2]d,paused", i/each, i, address))
+	}
+	p.typing(strings.Join(rows, "\n")).ok("endpoints import -")
+	for i := 0; i < many; i += each {
+		p.publish("m"+strconv.Itoa(i/each), paid("evt_1", "pay_1"))
 	}
 	output := p.untilProblem("status", strconv.Itoa(many)+" endpoint_paused")
 	equal(t, "the commands", strings.Count(output, "chasqui endpoints resume"), many)
