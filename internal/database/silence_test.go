@@ -16,8 +16,8 @@ func TestConnectionThatStaysSilentIsReplaced(t *testing.T) {
 	t.Cleanup(func() { _ = cluster.Close() })
 	link := testdb.NewLink(t, cluster)
 	db := open(t, testdb.WithSetting(t, testdb.URL(link.Address), "pool_max_conns", "1"))
-	commitWithin := func(limit time.Duration) error {
-		ctx, cancel := context.WithTimeout(t.Context(), limit)
+	commit := func() error {
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second) // The store gives a transaction this long.
 		defer cancel()
 		tx, err := db.Write(ctx)
 		if err != nil {
@@ -26,21 +26,29 @@ func TestConnectionThatStaysSilentIsReplaced(t *testing.T) {
 		defer tx.Close()
 		return tx.Commit()
 	}
-	const usual = 10 * time.Second // what the store gives a transaction
-	testdb.Check(t, commitWithin(usual))
 
+	// The transaction begins before the silence. One that gave up before it had sent anything would leave the silent
+	// connection in the pool.
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	tx, err := db.Write(ctx)
+	testdb.Check(t, err)
+	defer tx.Close()
+	testdb.Check(t, tx.Flush())
 	link.Sever()
-	if err := commitWithin(100 * time.Millisecond); apperr.CodeOf(err) != apperr.CodeUnavailable {
+	time.AfterFunc(100*time.Millisecond, giveUp)
+	if err := tx.Commit(); apperr.CodeOf(err) != apperr.CodeUnavailable {
 		t.Fatalf("over a silent connection: %v", err)
 	}
-	if err := commitWithin(usual); err != nil {
+	tx.Close()
+	if err := commit(); err != nil {
 		t.Fatalf("after a connection was given up: %v", err)
 	}
 
 	link.Sever()
 	// the pool tests a connection that has been idle for a second, by a clock of its own
 	<-time.After(1100 * time.Millisecond)
-	if err := commitWithin(usual); err != nil {
+	if err := commit(); err != nil {
 		t.Fatalf("after an idle connection went silent: %v", err)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/outbound"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/banktest"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/ports"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -33,8 +33,7 @@ func answering(status int, body string) http.HandlerFunc {
 }
 
 func TestTokenFailuresAreNamedAndQuoteNothing(t *testing.T) {
-	closed := httptest.NewServer(nil)
-	closed.Close()
+	closed := "http://" + ports.Address(ports.Reserve(t))
 	endpoint := serve(t, func(http.ResponseWriter, *http.Request) {
 		t.Error("the endpoint was called without a token")
 	})
@@ -52,7 +51,7 @@ func TestTokenFailuresAreNamedAndQuoteNothing(t *testing.T) {
 		{"control characters", serve(t, answering(200, `{"access_token":"hush\r\nA: b"}`))},
 		{"answered 101", serve(t, raw("HTTP/1.1 101 Switching\r\nConnection: upgrade\r\nUpgrade: x\r\n\r\n"))},
 		{"failed: protocol", serve(t, raw("HTTP/1.1 200 OK\r\nbad header\r\n\r\n"))},
-		{"failed: refused", closed.URL + "?key=hush"},
+		{"failed: refused", closed + "?key=hush"},
 	} {
 		answer := newSender(t, nil).Send(withToken(t, endpoint, c[1]))
 		if answer.StatusCode != 0 || answer.Local || !strings.HasPrefix(answer.Error, "OAuth: ") ||

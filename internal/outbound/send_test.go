@@ -18,6 +18,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/outbound"
 	"github.com/chasqui-hooks/chasqui/internal/signing"
+	"github.com/chasqui-hooks/chasqui/internal/testkit/ports"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -62,8 +63,7 @@ func hang(_ http.ResponseWriter, r *http.Request) {
 }
 
 func TestCauses(t *testing.T) {
-	closed := httptest.NewServer(nil)
-	closed.Close()
+	closed := "http://" + ports.Address(ports.Reserve(t))
 	untrusted := httptest.NewUnstartedServer(nil)
 	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
 	untrusted.StartTLS()
@@ -71,7 +71,7 @@ func TestCauses(t *testing.T) {
 
 	for _, c := range [][2]string{
 		{"timeout", serve(t, hang)},
-		{"refused", closed.URL},
+		{"refused", closed},
 		{"reset", serve(t, raw(""))},
 		{"protocol", serve(t, raw("220 mail ready\r\n\r\n"))},
 		{"TLS: the certificate", untrusted.URL},

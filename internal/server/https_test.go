@@ -221,8 +221,9 @@ func TestHTTPSPortsInUseAreAProblemUntilTheyAreFree(t *testing.T) {
 	wantOrders(t, authority, 0)
 	plain.Close()
 	secure.Close()
-	wantHTTPSProblems(n)
+	// The ports need not be free at once, since a program that another test is starting has a copy of each socket.
 	awaitCertificate(t, authority.HTTPSAddress, authority.Roots, "")
+	wantHTTPSProblems(n)
 }
 
 func forDomain(c *x509.Certificate) { c.DNSNames = []string{acmetest.Domain} }

@@ -113,6 +113,11 @@ func TestOperatorHearsOfAFailingEndpointBetweenAttempts(t *testing.T) {
 			wantEqual(t, "the notice", e.Type+string(e.Data),
 				eventType+`{"tenant":"shop","endpoint_id":"main",`+reason+
 					`"count":1,"tenant_name":"La Espiga","tenant_metadata":{"email":"ops@shop.example"}}`)
+			// If the clock moved before this, the attempt's lease would end and the notice would be sent again.
+			servertest.Eventually(t, "the notice's attempt is recorded", func() bool {
+				notice := servertest.Call[webhook.Event](n, http.MethodGet, alarmOperator+"/events/"+e.ID, nil)
+				return notice.Status() == webhook.Succeeded
+			})
 		}
 
 		wantEqual(t, "notices before the time", noticesAfter(failingAfter-time.Minute), 0)

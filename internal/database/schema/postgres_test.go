@@ -180,8 +180,11 @@ func TestAMigrationGivesWayToABackup(t *testing.T) {
 	_, err := backup.Exec(t.Context(), "BEGIN; LOCK TABLE lanes, events IN ACCESS SHARE MODE")
 	testdb.Check(t, err)
 
-	// The role's limit is shorter than the wait for the lock, and would end the migration with an error.
-	db := open(t, testdb.WithSetting(t, location, "statement_timeout", "1s"))
+	// A role's limit could end a long migration with an error, so the trigger refuses one that has not lifted it.
+	testdb.Exec(t, location, `CREATE FUNCTION refuse_a_limit() RETURNS event_trigger LANGUAGE plpgsql AS $$
+		BEGIN ASSERT current_setting('statement_timeout') = '0', 'the migration has a time limit'; END $$;
+		CREATE EVENT TRIGGER refuse_a_limit ON ddl_command_start EXECUTE FUNCTION refuse_a_limit()`)
+	db := open(t, testdb.WithSetting(t, location, "statement_timeout", "1min"))
 	log, done := make(lines, 100), make(chan error, 1)
 	go func() { done <- schema.Upgrade(t.Context(), db, slog.New(slog.NewTextHandler(log, nil))) }()
 	for line := ""; !strings.Contains(line, "pg_dump"); {
