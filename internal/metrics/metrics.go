@@ -21,8 +21,8 @@ import (
 const environment = "environment"
 
 // gaugesTimeout bounds a scrape's queries, so that it can still report that the database is down. Prometheus gives up
-// after 10 seconds, and would then learn only that the node does not answer.
-const gaugesTimeout = 4 * time.Second
+// after 10 seconds, and would then learn only that the node does not answer. Only tests change it.
+var gaugesTimeout = 4 * time.Second
 
 // maxNamedSources keeps a provider's outage from making thousands of series.
 const maxNamedSources = 100

@@ -29,7 +29,10 @@ const (
 	docsFile  = "../../docs/reference/metrics.md"
 )
 
-func TestMain(m *testing.M) { testdb.Main(m) }
+func TestMain(m *testing.M) {
+	metrics.SetGaugesTimeout(servertest.Patience) // Otherwise a starved database would pass for one that is down.
+	testdb.Main(m)
+}
 
 // afterTraffic is what busyNode must come to show.
 var afterTraffic = map[string]float64{
@@ -112,6 +115,12 @@ func receive(t *testing.T, n *servertest.Node) {
 		servertest.Must(t, response.Body.Close())
 	}
 	n.Refused(http.StatusUnauthorized, http.MethodPost, source.Path, `{}`)
+
+	// A catch-up that ended after a test had moved the clock would count as a recent one.
+	servertest.Eventually(t, "the first catch-up has run", func() bool {
+		return servertest.Call[webhook.Source](n, http.MethodGet, client.Tenant("inbox", "sources", source.ID),
+			nil).Reconciliation.LastRunAt != nil
+	})
 }
 
 func TestValuesFollowTraffic(t *testing.T) {
@@ -184,7 +193,8 @@ func TestLostDatabaseStillScrapes(t *testing.T) {
 }
 
 func TestSilentDatabasesAreReportedBeforePrometheusGivesUp(t *testing.T) {
-	t.Parallel()
+	metrics.SetGaugesTimeout(metrics.GaugesTimeout)
+	t.Cleanup(func() { metrics.SetGaugesTimeout(servertest.Patience) })
 	cluster, err := testdb.NewCluster("fsync=off")
 	testdb.Check(t, err)
 	t.Cleanup(func() { _ = cluster.Close() })
@@ -195,7 +205,8 @@ func TestSilentDatabasesAreReportedBeforePrometheusGivesUp(t *testing.T) {
 	awaitValue(t, n, new(atomic.Int64), "chasqui_outbox_up", 1)
 	link.Silence()
 	defer link.Resume()
-	if text := scrape(t, n.MetricsURL); value(text, "chasqui_database_up") != 0 ||
+	const scrapeTimeout = 10 * time.Second // This is Prometheus's default.
+	if text := scrapeWithin(t, n.MetricsURL, scrapeTimeout); value(text, "chasqui_database_up") != 0 ||
 		value(text, "chasqui_outbox_up") != 0 {
 		t.Errorf("want both databases down:\n%s", text)
 	}
@@ -274,7 +285,12 @@ func TestPromtool(t *testing.T) {
 
 func scrape(t *testing.T, url string) string {
 	t.Helper()
-	prometheus := http.Client{Timeout: 10 * time.Second} // its default scrape_timeout
+	return scrapeWithin(t, url, servertest.Patience)
+}
+
+func scrapeWithin(t *testing.T, url string, limit time.Duration) string {
+	t.Helper()
+	prometheus := http.Client{Timeout: limit}
 	response, err := prometheus.Get(url + "/metrics")
 	servertest.Must(t, err)
 	defer response.Body.Close()

@@ -50,6 +50,8 @@ type Config struct {
 	// Now replaces the clock, and Roots the system's certificate authorities.
 	Now   func() time.Time
 	Roots *x509.CertPool
+	// ReadyTimeout is how long the database has to answer before the node counts as not ready.
+	ReadyTimeout time.Duration
 }
 
 func (c Config) withDefaults() Config {
@@ -59,6 +61,7 @@ func (c Config) withDefaults() Config {
 	c.Timeout = cmp.Or(c.Timeout, webhook.DefaultTimeout)
 	c.MaxBody = cmp.Or(c.MaxBody, DefaultMaxBody)
 	c.Retention = cmp.Or(c.Retention, DefaultRetention)
+	c.ReadyTimeout = cmp.Or(c.ReadyTimeout, readyTimeout)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	return c
 }

@@ -258,7 +258,7 @@ func (s *Server) ready(ctx context.Context) error {
 	if s.stopping.Load() {
 		return apperr.Errorf(apperr.CodeUnavailable, "the server is stopping")
 	}
-	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.config.ReadyTimeout)
 	defer cancel()
 	return s.Store.Ping(ctx)
 }

@@ -172,6 +172,8 @@ func TestAFailingCollectorGetsOneWarningWithoutSecrets(t *testing.T) {
 }
 
 func TestAHungCollectorHoldsUpNeitherDeliveriesNorTheStop(t *testing.T) {
+	tracing.SetFlushTimeout(tracing.FlushTimeout)
+	t.Cleanup(func() { tracing.SetFlushTimeout(servertest.Patience) })
 	c := collect(t, func(_ int, _ http.ResponseWriter, r *http.Request) bool { <-r.Context().Done(); return true })
 	const hour = "3600000"
 	setenv(t, "BSP_MAX_EXPORT_BATCH_SIZE", "1", "BSP_MAX_QUEUE_SIZE", "4", "BSP_EXPORT_TIMEOUT", hour,

@@ -21,6 +21,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/testdb"
+	"github.com/chasqui-hooks/chasqui/internal/tracing"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -30,6 +31,7 @@ func TestMain(m *testing.M) {
 			_ = os.Unsetenv(name)
 		}
 	}
+	tracing.SetFlushTimeout(servertest.Patience) // Otherwise a stop on a starved machine would drop the last spans.
 	testdb.Main(m)
 }
 

@@ -101,8 +101,11 @@ func TestAWebhookBeginsItsOwnTraceWhichItsLookupJoins(t *testing.T) {
 	servertest.Must(t, err)
 	request.Header.Set("Traceparent", parent)
 	exchange(n, http.StatusOK, request)
-	sent := nextParent(r)
-	r.Next() // payment.reconciled
+	forwarded, reconciled := r.Next(), r.Next()
+	if strings.Contains(string(forwarded.Body), `"payment.reconciled"`) { // Attempts keep no order.
+		forwarded = reconciled
+	}
+	sent := forwarded.Header.Get("Traceparent")
 	n.Do(http.MethodPost, shop+"/sources/stripe/lookups", `{"payment_id":"pi_missing"}`)
 	servertest.Eventually(t, "the first catch-up has run", func() bool {
 		return servertest.Call[webhook.Source](n, http.MethodGet, shop+"/sources/stripe",

@@ -16,8 +16,8 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/lib/version"
 )
 
-// flushTimeout is how long a collector can hold up a stop.
-const flushTimeout = 2 * time.Second
+// flushTimeout is how long a collector can hold up a stop. Only tests change it.
+var flushTimeout = 2 * time.Second
 
 // Tracer makes a node's spans. A nil one makes none, and still passes a publisher's trace context on.
 type Tracer struct {

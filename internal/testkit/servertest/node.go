@@ -57,6 +57,7 @@ func Start(tb testing.TB, db string, options ...func(*server.Config)) *Node {
 	tb.Helper()
 	config := server.Config{Listen: "127.0.0.1:0", DB: db, MasterKeys: Keys(tb, MasterKey)}
 	config.Policy.Allowed = Loopback
+	config.ReadyTimeout = Patience // Otherwise a starved node would fail /readyz and leave out a heartbeat.
 	for _, option := range options {
 		option(&config)
 	}
