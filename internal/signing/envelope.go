@@ -54,6 +54,7 @@ var fields = map[string]field{
 	"resource.id":      ofResource(func(r *webhook.Resource) *string { return &r.ID }),
 	"resource.type":    ofResource(func(r *webhook.Resource) *string { return &r.Type }),
 	"resource.version": ofResource(func(r *webhook.Resource) *int64 { return r.Version }),
+	"resource.status":  ofResource(func(r *webhook.Resource) *string { return webhook.NullIfZero(r.Status) }),
 	"order":            fieldOf(func(s envelopeInput) *webhook.Order { return s.Order }),
 	"payment":          fieldOf(func(s envelopeInput) *webhook.Payment { return s.Payment }),
 	"source":           fieldOf(func(s envelopeInput) *webhook.Origin { return s.Source }),

@@ -29,6 +29,20 @@ func mustParse(t *testing.T, text string) *signing.Format {
 	return f
 }
 
+func TestEnvelopeCanNameTheStatus(t *testing.T) {
+	f := mustParse(t, `{"envelope": {"status": "resource.status"}}`)
+	for resource, want := range map[string]string{
+		`{"type":"payment","id":"p","status":"refunded"}`: `{"status":"refunded"}`,
+		`{"type":"payment","id":"p"}`:                     `{"status":null}`,
+		`null`:                                            `{"status":null}`,
+	} {
+		got, err := f.Content([]byte(`{"id":"e","resource":`+resource+`,"data":1}`), "shop", webhook.BodyEvent)
+		if err != nil || string(got.Body) != want {
+			t.Errorf("got %s %v, want %s", got.Body, err, want)
+		}
+	}
+}
+
 func TestEnvelopeKeepsItsOrderAndTheDatasBytes(t *testing.T) {
 	const head = `{"id":"evt_1","type":"a.b","timestamp":"2026-01-31T15:04:05.000Z","environment":"live"`
 	f := mustParse(t,
