@@ -3,6 +3,7 @@ package alert
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -131,6 +132,9 @@ func sentence(w webhook.Warning) string {
 // defuse makes others' text inert in every chat. The chats share no way to escape or quote, so each sign that could
 // start a mention, a link or markup is replaced by one that looks like it.
 func defuse(text string) string {
+	if plainAmount.MatchString(text) {
+		return text
+	}
 	var out strings.Builder
 	runes := []rune(" " + text + "\x00") // The ends let every sign have two neighbours.
 	for i := 1; i < len(runes)-1; i++ {
@@ -141,6 +145,9 @@ func defuse(text string) string {
 	}
 	return out.String()
 }
+
+// plainAmount can be no link, and keeps its real point so that it can be copied into a refund.
+var plainAmount = regexp.MustCompile(`^\d{1,20}\.\d{1,4} [A-Z]{3}$`)
 
 // toFullWidth is the distance from a sign of ASCII to its wide form.
 const toFullWidth = '！' - '!'

@@ -25,7 +25,9 @@ func TestOthersTextIsInert(t *testing.T) {
 			t.Errorf("%q is in %q", text, got)
 		}
 	}
-	for _, text := range []string{"bakery-orders", "evt_01HZ", "timeout: no answer within 15s", "São João (2)"} {
+	for _, text := range []string{
+		"bakery-orders", "evt_01HZ", "timeout: no answer within 15s", "São João (2)", "1300.00 ARS",
+	} {
 		if got := defuse(text); got != text {
 			t.Errorf("%q becomes %q", text, got)
 		}

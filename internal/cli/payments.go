@@ -184,11 +184,7 @@ func amountIn(p webhook.Payment, amount *int64) string {
 	if amount == nil {
 		return ""
 	}
-	currency := webhook.ZeroIfNull(p.Currency)
-	if _, known := money.Decimals(currency); !known {
-		return strconv.FormatInt(*amount, 10) + " minor units" + onlyIf(currency != "", " of "+currency)
-	}
-	return money.Format(*amount, currency) + " " + currency
+	return money.Text(*amount, webhook.ZeroIfNull(p.Currency))
 }
 
 // figureIn is amountIn without a known currency's code, so that a spreadsheet can add it up.

@@ -79,7 +79,7 @@ func TestEveryPhraseIsTranslated(t *testing.T) {
 		find(t, templates, "templates/pages/*.html", `count \S+ "([^"]+)" "([^"]+)"`),
 		find(t, os.DirFS("."), "*.go", `\.say\(\s*"([^"]+)"`), faultPhrases(t),
 		[]string{webhook.DamagedEndpoint, webhook.DamagedSource, apperr.RemedyNameHeader},
-		[]string{webhook.RemedyLocked, webhook.DeliveredAlready},
+		[]string{webhook.RemedyLocked, webhook.DeliveredAlready}, shapeWarnings(),
 		warningPhrases(t, "webhook/*.go", "outbound/warnings.go", "provider/catalog/warnings.go",
 			"store/endpoints_shown.go"),
 	)
@@ -96,7 +96,7 @@ func TestEveryPhraseIsTranslated(t *testing.T) {
 		phrases = append(phrases, cause.Title, cause.Advice)
 	}
 	// A provider's own warnings may stay in English, so that adding a provider needs no change to the console.
-	optional := warningPhrases(t, "provider/*/*.go")
+	optional := constantTexts(t, "provider/*/*.go", "store/watches.go")
 	verbs := regexp.MustCompile(`%(\[\d\])?[.\d]*[a-zU%]`)
 	for _, l := range languages[1:] {
 		for _, phrase := range phrases {

@@ -53,6 +53,7 @@ func TestOrdersAreShownOnlyWhereThereAreAny(t *testing.T) {
 	operator.get("events?tenant=acme").has("/console/orders")
 	merchant.get("events").has("/console/orders")
 	merchant.get("orders").has("A-1", "A-2", "Paid: 1300.00 ARS").lacks(markup)
+	merchant.get("problems").has("1300.00 ARS, before any partial refunds, for an order of 1000.00 ARS")
 	merchant.get("orders?state=partly_paid").has("A-2").lacks("A-1")
 	merchant.get("orders?until=2001-01-01T00:00").has("No orders match")
 	merchant.get("order?id=" + url.QueryEscape(markup)).is(http.StatusOK).lacks(markup)

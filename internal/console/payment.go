@@ -32,6 +32,14 @@ type paymentPage struct {
 	MoreAbout    string // the id that has more events than are listed
 }
 
+// Warnings are stored as English sentences, by which their translations are looked up as those of all phrases are.
+func (p paymentPage) Warnings() (warnings []webhook.Warning) {
+	for _, text := range webhook.ZeroIfNull(p.Watch).Warnings {
+		warnings = append(warnings, webhook.Warning{Phrase: text})
+	}
+	return warnings
+}
+
 func showPayment(v *visit) (err error) {
 	page := paymentPage{ID: v.id, SourceID: v.query.Get("source_id")}
 	if v.id == "" {

@@ -17,7 +17,7 @@ type paymentsPage struct {
 	Query    url.Values
 	States   []webhook.PaymentState
 	Sources  []string // to choose from
-	Watching []string // the sources that have open watches, of which some may have no payment yet
+	Watching []string // the sources that can have open watches, of which some may have no payment yet
 	Tenants  []string // to choose from, as payments are listed only within one
 }
 
@@ -74,7 +74,9 @@ func showPayments(v *visit) error {
 		for _, source := range sources.Data {
 			page.Sources = append(page.Sources, source.ID)
 			isChosen := cmp.Or(filter.SourceID, source.ID) == source.ID
-			if isChosen && webhook.ZeroIfNull(source.Reconciliation).OpenPayments > 0 {
+			// A source without a lookup has no count of its watches.
+			mayWatch := sourceView{source}.Kind().HasNoLookup
+			if isChosen && (mayWatch || webhook.ZeroIfNull(source.Reconciliation).OpenPayments > 0) {
 				page.Watching = append(page.Watching, source.ID)
 			}
 		}

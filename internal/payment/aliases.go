@@ -86,6 +86,7 @@ func (b *RecordSet) TakeAliases(record *Record, found Finding) (memos []string) 
 		if alias.SameAs != "" || id == record.ID {
 			continue
 		}
+		b.Record(id).Watch = nil // No payment will come under this id.
 		if alias.SameAs = record.ID; alias.Memo != "" {
 			memos = append(memos, alias.Memo)
 		}

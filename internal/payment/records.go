@@ -151,5 +151,6 @@ func (r *Record) Fold(found Finding, account string, now time.Time) (update Upda
 		p.Version, p.Announced, p.ChangedAt = webhook.NextVersion(p.Version, now), true, now
 	}
 	p.Normalized, p.Status, p.Warnings = &shape, found.Status, found.Warnings
+	r.Watch = nil // It has only kept the payment in the list of those that are awaited.
 	return r.update(shape, found), changed
 }

@@ -113,13 +113,15 @@ func TestFoldedPaymentSendsItsOrderInTheSameRound(t *testing.T) {
 		checkouts := []webhook.Checkout{{SourceID: "psp", ID: "p1"}}
 		put(f.PutOrder(ctx, shop, "A", webhook.OrderRequest{Amount: 100, Currency: "ARS", Checkouts: checkouts}))(f)
 		f.answer(200, f.poll()...)
+		awaited := func() int { return len(ok(f.Watches(ctx, shop, "psp", webhook.WatchFilter{Open: true}))(f).Data) }
+		f.want([]int{awaited(), ok(f.Unsettled(ctx, shop, "psp"))(f).Payments}, "[1 1]")
 		capture := arrival("1", "p1")
 		capture.Fact = `{"eventCode":"CAPTURE","pspReference":"c1","originalReference":"p1","success":"true",
 			"value":"100","currency":"ARS"}`
 		s := &Submission{Tenant: shop, Source: source, Entries: []webhook.Entry{capture.Entry("psp", "adyen")}}
 		f.want(len(f.commit(Round{Submissions: []*Submission{s}})), 1)
 		ok(f.PutWatch(ctx, shop, "psp", "p1", webhook.WatchRequest{Announce: true}))(f)
-		f.want(f.story("A"), "[open paid paid]")
+		f.want([]any{f.story("A"), awaited()}, "[[open paid paid] 0]")
 	})
 }
 
@@ -249,12 +251,18 @@ func TestMoneyThatDoesNotFitItsOrderIsAProblem(t *testing.T) {
 		f.putOrder("A", 100)
 		f.pay(source, "p1", "paid", "A", 60)
 		check("[]", "[order_partly_paid:shop]")
+		f.want(ok(f.Problems(ctx, live))(f)[0].Message.Values, "[A 0.60 ARS 1.00 ARS]")
 		f.pay(source, "p2", "paid", "A", 60)
 		check("[order_overpaid:shop]", "[order_overpaid:shop]")
 		f.must(f.acknowledge(false))
 		f.pay(source, "p3", "failed", "A", 60)
 		check("[]", "[]")
 		f.pay(source, "p4", "paid", "A", 60)
+		check("[order_overpaid:shop]", "[order_overpaid:shop]")
+		f.must(f.acknowledge(false))
+		f.pay(source, "p4", "refunded", "A", 60)
+		check("[]", "[]")
+		f.pay(source, "again", "paid", "A", 60)
 		check("[order_overpaid:shop]", "[order_overpaid:shop]")
 		f.putOrder("A", 180)
 		foreign := inPesos("paid", "A", 1)

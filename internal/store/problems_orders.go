@@ -7,6 +7,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/lib/micros"
+	"github.com/chasqui-hooks/chasqui/internal/lib/money"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/payment"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
@@ -32,6 +33,8 @@ func (k misfitKey) args(more ...any) []any {
 // raiseMisfit stores a misfit, or makes it news again if its extent has grown. It is acknowledged from the start if its
 // kind has been acknowledged for good.
 func (t *Txn) raiseMisfit(key misfitKey, extent int64) {
+	// The extent also falls, or money that comes after a refund would be no news until it had made up for that.
+	t.Exec("UPDATE misfits SET extent = $5"+byMisfitKey+" AND extent > $5", key.args(extent)...)
 	t.Exec(`INSERT INTO misfits (reference, tenant, kind, payment, extent, since, acknowledged)
 		VALUES ($1, $2, $3, $4, $5, $6, (SELECT COUNT(*) FROM mishaps WHERE subject = $2 AND kind = $7 AND name = $3))
 		ON CONFLICT (tenant, reference, kind, payment) DO UPDATE
@@ -127,19 +130,27 @@ func (v *survey) lookAtOrders() error {
 	if err != nil {
 		return err
 	}
+	ofOrder := func(column, otherwise string) string {
+		return ", COALESCE((SELECT o." + column + " FROM tenant_orders o " +
+			"WHERE o.reference = misfits.reference AND o.tenant = misfits.tenant), " + otherwise + ")"
+	}
 	return v.QueryEach(func(row database.Row) error {
 		var key misfitKey
-		var since int64
-		err := row.Scan(&key.reference, &key.tenant, &key.kind, &key.payment, &since)
+		var since, paid, amount int64
+		var currency string
+		err := row.Scan(&key.reference, &key.tenant, &key.kind, &key.payment, &since, &paid, &amount, &currency)
 		details := []string{cmp.Or(key.reference, "null")}
 		if sourceID, paymentID, isOrphan := strings.Cut(key.payment, " "); isOrphan {
 			details = append(details, paymentID, sourceID)
+		} else if key.kind == webhook.ProblemOrderOverpaid || key.kind == webhook.ProblemOrderPartlyPaid {
+			details = append(details, money.Text(paid, currency), money.Text(amount, currency))
 		}
 		tenant := tenantIDs[key.tenant]
 		v.add(mishapKey{key.tenant, mishapAcknowledged, string(key.kind)}, webhook.NewProblem(key.kind, tenant, tenant,
 			key.payment+" "+key.reference, timeOf(since), details...)).misfit = key
 		return err
-	}, "SELECT reference, tenant, kind, payment, since FROM misfits"+v.IndexedBy("misfits_open")+
+	}, "SELECT reference, tenant, kind, payment, since"+ofOrder("paid", "0")+ofOrder("amount", "0")+
+		ofOrder("currency", "''")+" FROM misfits"+v.IndexedBy("misfits_open")+
 		`WHERE acknowledged = 0 AND tenant = $1 AND kind = $2 AND since <= $3
 		ORDER BY since DESC LIMIT CAST($4 AS bigint)`, groups)
 }

@@ -36,18 +36,18 @@ func (v *survey) reportAbandoned(m mishap, tenant string) {
 	v.add(m.mishapKey, webhook.NewProblem(m.verdict, tenant, tenant, m.name, timeOf(m.since), sourceID, m.detail))
 }
 
-// countOpenPayments counts a source's open watches. A provider without a lookup has no watches, and its open payments
-// are those that wait for their next webhook.
-func (r *Reader) countOpenPayments(source *Source) (count int, err error) {
-	if catalog.KindOf(source.Config.Provider).HasNoLookup {
-		err = r.Query(database.Into(&count), "SELECT COUNT(*) FROM payments"+r.IndexedBy("payments_by_state")+
+// countOpenPayments counts a source's open watches. If its provider has no lookup, a watch ends with the first webhook,
+// and so the payments that wait for their next one count too.
+func (r *Reader) countOpenPayments(source *Source) (int, error) {
+	var watches, payments int
+	err := r.Query(database.Into(&watches),
+		"SELECT COUNT(*) FROM watches"+r.IndexedBy("watches_open")+"WHERE source = $1 AND open = 1", source.Ref)
+	if err == nil && catalog.KindOf(source.Config.Provider).HasNoLookup {
+		err = r.Query(database.Into(&payments), "SELECT COUNT(*) FROM payments"+r.IndexedBy("payments_by_state")+
 			"WHERE tenant = $1 AND state IN ('pending', 'authorized') AND state <> '' AND source_id || '' = $2",
 			source.TenantRef, source.ID)
-		return count, err
 	}
-	err = r.Query(database.Into(&count),
-		"SELECT COUNT(*) FROM watches"+r.IndexedBy("watches_open")+"WHERE source = $1 AND open = 1", source.Ref)
-	return count, err
+	return watches + payments, err
 }
 
 // Unsettled is what may still wait for a source.

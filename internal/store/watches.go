@@ -81,7 +81,7 @@ func (t *Txn) putWatch(source *Source, paymentID string, request webhook.WatchRe
 		b.save(t) // The payment's order is sent again when the stored payment turns from unannounced to announced.
 	}
 	if catalog.FolderOf(source.InForce) != nil {
-		return putReference(t, source, record, request.Reference)
+		return putReference(t, source, record, request)
 	}
 	if source.Config.Reconcile == nil {
 		return webhook.Watch{
@@ -95,16 +95,22 @@ func (t *Txn) putWatch(source *Source, paymentID string, request webhook.WatchRe
 }
 
 // putReference handles a watch on a payment whose provider has no lookup. It stores the reference, and folds the
-// payment again so that a new reference is announced.
-func putReference(t *Txn, source *Source, record *payment.Record, reference string) (webhook.Watch, error) {
+// payment again so that a new reference is announced. Until the payment comes it has a watch without a lookup, or it
+// would be in no list.
+func putReference(
+	t *Txn, source *Source, record *payment.Record, request webhook.WatchRequest,
+) (webhook.Watch, error) {
 	p := &record.Payment
-	p.Reference = cmp.Or(reference, p.Reference)
+	p.Reference = cmp.Or(request.Reference, p.Reference)
 	err := t.Fold(source, fact{PaymentID: record.ID})
+	if p.Normalized == nil && !request.Backfill {
+		record.Watch = cmp.Or(record.Watch, &payment.Watch{Since: t.Now, Open: true})
+		return showWatch(source, record.ID, record, t.Now), err
+	}
 	return webhook.Watch{
 		PaymentID: record.ID, Account: p.Account, Status: webhook.NullIfZero(p.Status), Payment: p.Normalized,
 		Since: webhook.Time(t.Now), ChangedAt: timeOrNull(p.ChangedAt), Reference: p.Reference,
-		Warnings: append(slices.Clone(p.Warnings),
-			"the provider has no lookup, so the payment follows from its webhooks alone"),
+		Warnings: append(slices.Clone(p.Warnings), hasNoLookup),
 	}, err
 }
 
@@ -155,7 +161,10 @@ func (s *Store) Watch(
 	return shown, err
 }
 
-const notLookedUp = "the source has no reconcile settings, so the payment is not looked up"
+const (
+	notLookedUp = "the source has no reconcile settings, so the payment is not looked up"
+	hasNoLookup = "the provider has no lookup, so the payment follows from its webhooks alone"
+)
 
 func showWatch(source *Source, askedID string, record *payment.Record, now time.Time) webhook.Watch {
 	w, p := record.Watch, record.Payment
@@ -169,10 +178,12 @@ func showWatch(source *Source, askedID string, record *payment.Record, now time.
 	if record.ID != askedID {
 		shown.SameAs = record.ID
 	}
-	// A watch keeps its plan while the source's lookups are off, but nothing carries that plan out.
-	if source.Config.Reconcile == nil {
+	switch {
+	case catalog.KindOf(source.Config.Provider).HasNoLookup:
+		shown.Warnings = append(shown.Warnings, hasNoLookup)
+	case source.Config.Reconcile == nil: // A watch keeps its plan while lookups are off, but nothing carries that out.
 		shown.NextLookupAt, shown.Warnings = nil, append(shown.Warnings, notLookedUp)
-	} else if w.Lease != 0 || pace.IsDue(w.DueAt, now) {
+	case w.Lease != 0 || pace.IsDue(w.DueAt, now):
 		shown.NextLookupAt = timeOrNull(now)
 	}
 	return shown

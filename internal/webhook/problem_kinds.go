@@ -243,7 +243,8 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 	},
 	ProblemOrderOverpaid: {
 		AboutTenant, true,
-		"More has been paid for the order %[1]s than it costs.",
+		"More has been paid for the order %[1]s than it costs: %[2]s, before any partial refunds, for an order of " +
+			"%[3]s.",
 		"Refund the excess at the provider, or correct the order's amount.",
 	},
 	ProblemPaymentMoved: {
@@ -253,7 +254,7 @@ var ProblemKinds = map[ProblemKind]AboutProblem{
 	},
 	ProblemOrderPartlyPaid: {
 		AboutTenant, true,
-		"Only a part of the order %[1]s has been paid, and the rest has not come.",
+		"Only a part of the order %[1]s has been paid, %[2]s of %[3]s, and the rest has not come.",
 		"Ask the buyer for the rest, refund the part, or correct the order's amount.",
 	},
 	ProblemMoneyUncounted: {

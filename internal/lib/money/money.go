@@ -45,6 +45,16 @@ func Format(amount int64, currency string) string {
 	return new(big.Rat).SetFrac(big.NewInt(amount), unit).FloatString(places)
 }
 
+// Text writes an amount with its currency, as in "12.50 USD". If the decimals are not known it says so, or 1250 would
+// be taken for 1250.00.
+func Text(amount int64, currency string) string {
+	figure := Format(amount, currency)
+	if _, known := Decimals(currency); known {
+		return figure + " " + currency
+	}
+	return strings.TrimSuffix(figure+" minor units of "+currency, " of ")
+}
+
 var code = regexp.MustCompile(`^[A-Z]{3}$`)
 
 // IsCode reports whether text is spelt as a currency's code.

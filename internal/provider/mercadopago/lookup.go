@@ -2,7 +2,6 @@ package mercadopago
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -133,7 +132,10 @@ func (p mercadoPago) leaveOutUnchosen(finding *payment.Finding, order bool) {
 		return
 	}
 	finding.Payment, finding.JoinKey, finding.Final, finding.Unlisted = nil, "", true, false
-	finding.Warnings = []string{fmt.Sprintf("the source settles only %s, by reconcile.settle", p.Settle)}
+	finding.Warnings = []string{"the source settles only orders, by reconcile.settle"}
+	if order {
+		finding.Warnings = []string{"the source settles only payments, by reconcile.settle"}
+	}
 }
 
 func (p mercadoPago) Read(body []byte) payment.Finding {
