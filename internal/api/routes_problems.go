@@ -21,7 +21,7 @@ func problemRoutes() []route {
 			id: "acknowledgeProblem", pattern: "POST /v1/problems/{id}/acknowledge", right: service.Repair,
 			summary: "End a problem about past events",
 			description: "Nothing is sent, and later events can raise the problem again. The answer is the problem as " +
-				"it was, or 409 for one that cannot be acknowledged.",
+				"it was, or 409 for one that cannot be acknowledged or has grown since seen_at.",
 		}, func(c call, body webhook.Acknowledgement) (webhook.OpenProblem, error) {
 			return c.Acknowledge(c.ctx, c.id, body)
 		}),

@@ -20,6 +20,7 @@ type statusCommand struct {
 	Acknowledge bool     `help:"End these problems about past events, without sending anything."`
 	ForGood     bool     `help:"With --acknowledge: what happens is meant, so later events raise no problem either, until the settings concerned change."`
 	Reason      string   `placeholder:"TEXT" help:"With --acknowledge: why, for the audit log."`
+	SeenAt      moment   `placeholder:"TIME" help:"With --acknowledge: when you read the problem. Nothing that has happened since is acknowledged."`
 	TestAlert   bool     `help:"Have the server send a test message to its --alert-url."`
 }
 
@@ -29,8 +30,8 @@ func (c *statusCommand) Validate() error {
 		return errors.New("--test-alert and --acknowledge cannot be given together")
 	case c.Acknowledge && len(c.IDs) == 0:
 		return errors.New("--acknowledge needs the id of a problem, which `chasqui status` prints")
-	case !c.Acknowledge && (len(c.IDs) > 0 || c.ForGood || c.Reason != ""):
-		return errors.New("an id, --for-good and --reason need --acknowledge")
+	case !c.Acknowledge && (len(c.IDs) > 0 || c.ForGood || c.Reason != "" || !c.SeenAt.IsZero()):
+		return errors.New("--seen-at, an id, --for-good and --reason need --acknowledge")
 	}
 	return nil
 }
@@ -72,7 +73,7 @@ func (c *statusCommand) acknowledge(ctx context.Context, s *session) error {
 	var failures []error
 	for _, id := range c.IDs {
 		p, err := call[webhook.OpenProblem](ctx, s, http.MethodPost, problemsPath+"/"+url.PathEscape(id)+"/acknowledge",
-			webhook.Acknowledgement{Reason: c.Reason, ForGood: c.ForGood})
+			webhook.Acknowledgement{Reason: c.Reason, ForGood: c.ForGood, SeenAt: c.SeenAt.Time})
 		if err == nil {
 			err = s.say(p, "Acknowledged %s%s: %s of %s.", p.ID, onlyIf(c.ForGood, " for good"), p.Kind, subjectOf(p))
 		}

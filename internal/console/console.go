@@ -115,7 +115,7 @@ func commonRoutes() map[string]handler {
 		"GET endpoints":         private(showEndpoints),
 		"GET endpoints/recover": private(showRecoveryOfAll),
 		"POST endpoints/recover": private(orShow(
-			asShown(recoverAll, ofRecovery((*visit).recoverEach)), showRecoveryOfAll)),
+			asCounted(recoverAll, (*visit).recoverEach), showRecoveryOfAll)),
 		"GET endpoint":         private(showEndpoint),
 		"GET endpoint/new":     private(showEndpointForm),
 		"POST endpoint/new":    private(orShow(createEndpoint, showEndpointForm)),
@@ -123,7 +123,7 @@ func commonRoutes() map[string]handler {
 		"POST endpoint/edit":   private(orShow(editEndpoint, showEndpointForm)),
 		"GET endpoint/recover": private(showRecovery),
 		"POST endpoint/recover": private(orShow(
-			asShown(recoverEndpoint, ofRecovery((*visit).recoverOne)), showRecovery)),
+			asCounted(recoverEndpoint, (*visit).recoverOne), showRecovery)),
 		"POST endpoint/status": private(orShow(setStatus, showEndpoint)),
 		"POST endpoint/test":   private(orShow(sendTest, showEndpoint)),
 		"POST endpoint/secret": private(revealSecret),

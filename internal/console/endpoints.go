@@ -53,7 +53,7 @@ func showEndpoints(v *visit) error {
 	if err != nil {
 		return err
 	}
-	hold, err := v.Hold(v.ctx)
+	hold, err := v.holdToShow()
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func showEndpoint(v *visit) error {
 	if err != nil {
 		return err
 	}
-	hold, err := v.Hold(v.ctx)
+	hold, err := v.holdToShow()
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,7 @@
 package console
 
 import (
-	"cmp"
+	"math"
 	"slices"
 
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
@@ -24,42 +24,17 @@ func ifForced(count func(*visit) (stakes, error)) func(*visit) (stakes, error) {
 	}
 }
 
-// paymentStakes counts the pending deliveries about a payment. It reads the events of every source, since an erasure
-// reaches further than the page's own list.
-func (v *visit) paymentStakes(sourceID string) (stakes, error) {
-	watch, err := v.watchAt(sourceID)
-	if err != nil {
-		return nil, err
-	}
-	pending := 0
-	for _, id := range slices.Compact([]string{v.id, cmp.Or(watch.SameAs, v.id)}) {
-		filter := webhook.EventFilter{ResourceID: id}
-		for more := id != ""; more; more = filter.After != "" {
-			page, err := v.Events(v.ctx, v.tenant, filter)
-			if err != nil {
-				return nil, err
-			}
-			for _, event := range page.Data {
-				if event.Source != nil || event.PaymentID() != "" {
-					pending += countDeliveries(event, "pending")
-				}
-			}
-			filter.After = page.Next
-		}
-	}
-	return stakes{{"pending", pending}}, nil
+// eventsCounted bounds what a payment's page reads to say what an erasure would end. The posted form counts among all
+// events, so it is refused with the whole number if an older one is pending.
+const eventsCounted = 200
+
+// paymentStakes counts the pending deliveries of a payment's newest events.
+func (v *visit) paymentStakes(events int) (stakes, error) {
+	pending, err := v.PendingAboutPayment(v.ctx, v.tenant, v.id, events)
+	return stakes{{"pending", pending}}, err
 }
 
-func postedPaymentStakes(v *visit) (stakes, error) { return v.paymentStakes(v.query.Get("source_id")) }
-
-// watchAt returns the zero value if the page's payment has no watch at a source.
-func (v *visit) watchAt(sourceID string) (webhook.Watch, error) {
-	if sourceID == "" {
-		return webhook.Watch{}, nil
-	}
-	watch, err := optional(v.Watch(v.ctx, v.tenant, sourceID, v.id))
-	return webhook.ZeroIfNull(watch), err
-}
+func postedPaymentStakes(v *visit) (stakes, error) { return v.paymentStakes(math.MaxInt) }
 
 func eraseEvent(v *visit) error {
 	erased, err := v.EraseEvent(v.ctx, v.tenant, v.id, v.postedErasure())

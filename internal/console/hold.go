@@ -33,11 +33,18 @@ func liftHold(v *visit) error {
 	return v.done(notice{Kind: "hold_lifted"}, root)
 }
 
-// holdToShow reads the hold for a page's banner. The page about a failure of the server goes without, since the
-// database may be what has failed, and so does one that is shown before signing in.
+// holdToShow reads the hold once for a page, so that its banner and its rows agree. The page about a failure of the
+// server goes without, since the database may be what has failed, and so does one that is shown before signing in.
 func (v *visit) holdToShow() (webhook.Hold, error) {
 	if v.Key.ID == "" || v.status() >= http.StatusInternalServerError {
 		return webhook.Hold{}, nil
 	}
-	return v.Hold(v.ctx)
+	if v.hold == nil {
+		hold, err := v.Hold(v.ctx)
+		if err != nil {
+			return hold, err
+		}
+		v.hold = &hold
+	}
+	return *v.hold, nil
 }

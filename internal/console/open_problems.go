@@ -1,11 +1,20 @@
 package console
 
 import (
+	"errors"
 	"slices"
+	"strconv"
+	"time"
 
+	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 	"github.com/chasqui-hooks/chasqui/internal/service"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
+
+// seenField has the time at which a page's problem was found, in microseconds.
+const seenField = "seen_at"
+
+var errProblemGrown = refusal{apperr.CodeConflict, "problem.grown"}
 
 // problemsPage has the problems for which the overview has no room.
 type problemsPage struct {
@@ -27,7 +36,15 @@ func showProblems(v *visit) error {
 
 func acknowledge(v *visit) error {
 	request := webhook.Acknowledgement{Reason: v.field("reason"), ForGood: v.field("for_good") != ""}
-	if _, err := v.Acknowledge(v.ctx, v.field("problem"), request); err != nil {
+	if seenAt, err := strconv.ParseInt(v.field(seenField), 10, 64); err == nil {
+		request.SeenAt = webhook.Time(time.UnixMicro(seenAt))
+	}
+	_, err := v.Acknowledge(v.ctx, v.field("problem"), request)
+	if grown, ok := errors.AsType[webhook.GrownError](err); ok {
+		// The reader is told now, so the form that is held for sending again must not be refused for the same cause.
+		v.r.PostForm.Set(seenField, strconv.FormatInt(microsOf(&grown.At), 10))
+		return errProblemGrown
+	} else if err != nil {
 		return err
 	}
 	return v.done(notice{Kind: "acknowledged"}, v.field("back"))

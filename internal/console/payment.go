@@ -97,7 +97,7 @@ func showPayment(v *visit) (err error) {
 	page.Busy = watch.NextLookupAt != nil && watch.NextLookupAt.Std().Before(v.console.Now().Add(soon)) ||
 		slices.ContainsFunc(page.Events, func(e webhook.Event) bool { return e.Status() == webhook.Pending })
 	if v.Has(service.Administer) {
-		if page.Stakes, err = v.paymentStakes(page.SourceID); err != nil {
+		if page.Stakes, err = v.paymentStakes(eventsCounted); err != nil {
 			return err
 		}
 	}

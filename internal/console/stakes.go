@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"net/url"
 	"slices"
 	"strconv"
@@ -21,6 +22,7 @@ var errStakesGrown = refusal{apperr.CodeConflict, "problem.stakes_grown"}
 
 var stakeWords = map[string]string{
 	"problem.stakes_grown":     "This would now do more than the page showed.",
+	"problem.grown":            "More has gone wrong since you saw this problem.",
 	"stake.waiting":            "Waiting deliveries that will fail: %d.",
 	"stake.failed":             "Failed deliveries that can no longer be recovered: %d.",
 	"stake.pending":            "Deliveries in progress: %d.",
@@ -41,6 +43,8 @@ var stakeWords = map[string]string{
 	"deed.source/stop-lookups": "Switch lookups off",
 	"deed.retract":             "Retract events",
 	"deed.hold/lift":           "Lift the hold",
+
+	"deed.problems/acknowledge": "Acknowledge",
 }
 
 // stake is one thing that a form would end or send. The word "stake." + Kind says it.
@@ -60,26 +64,52 @@ func (s stakes) Field() string {
 	return values.Encode()
 }
 
-// asShown lets a form act only if no more is at stake now than its page showed.
+// asShown lets a form act only if no more is at stake than its page showed. It counts within the transaction that
+// acts, or deliveries that arrive between the two would be ended unannounced.
 func asShown(act handler, count func(*visit) (stakes, error)) handler {
 	return func(v *visit) error {
-		if v.field(stakesField) == "" || v.field(anywayField) != "" {
-			return act(v)
-		}
-		now, err := count(v)
+		v.Caller = v.Provided(func(ctx context.Context) error {
+			defer func(outer context.Context) { v.ctx = outer }(v.ctx)
+			v.ctx = ctx
+			return v.checkStakes(count)
+		})
+		return act(v)
+	}
+}
+
+// asCounted is asShown for a recovery, which is counted before it starts. That can take longer than a transaction may
+// last, and a recovery of all endpoints has no one transaction. What slips in between is sent, and nothing is ended.
+func asCounted(act handler, recovery func(*visit, bool) (webhook.RecoveryOfAll, error)) handler {
+	return func(v *visit) error {
+		err := v.checkStakes(func(v *visit) (stakes, error) {
+			count, err := recovery(v, true)
+			count.AtLeast = false // Even a part of the count can be more than was shown.
+			return recoveryPage{Count: &count}.Stakes(), err
+		})
 		if err != nil {
 			return err
 		}
-		shown, _ := url.ParseQuery(v.field(stakesField))
-		if slices.ContainsFunc(now, func(s stake) bool {
-			before, _ := strconv.Atoi(shown.Get(s.Kind))
-			return s.Count > before
-		}) {
-			v.grown = now
-			return errStakesGrown
-		}
 		return act(v)
 	}
+}
+
+func (v *visit) checkStakes(count func(*visit) (stakes, error)) error {
+	if v.field(stakesField) == "" || v.field(anywayField) != "" {
+		return nil
+	}
+	now, err := count(v)
+	if err != nil {
+		return err
+	}
+	shown, _ := url.ParseQuery(v.field(stakesField))
+	if slices.ContainsFunc(now, func(s stake) bool {
+		before, _ := strconv.Atoi(shown.Get(s.Kind))
+		return s.Count > before
+	}) {
+		v.grown = now
+		return errStakesGrown
+	}
+	return nil
 }
 
 // deed is the key of the word that names what the posted form does, or "" if it can be undone.
@@ -142,15 +172,6 @@ func (p recoveryPage) Stakes() stakes {
 		return nil
 	}
 	return stakes{{"recovered", p.Count.Deliveries + p.Count.InFlight}}
-}
-
-// ofRecovery counts a recovery anew.
-func ofRecovery(recovery func(*visit, bool) (webhook.RecoveryOfAll, error)) func(*visit) (stakes, error) {
-	return func(v *visit) (stakes, error) {
-		count, err := recovery(v, true)
-		count.AtLeast = false // Even a part of the count can be more than was shown.
-		return recoveryPage{Count: &count}.Stakes(), err
-	}
 }
 
 // OldSecretStakes keep an old page from ending the overlap of a later rotation, which would refuse genuine webhooks.

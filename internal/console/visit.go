@@ -36,7 +36,8 @@ type visit struct {
 	link          *webhook.LinkOptions // of a link that is about to be used
 	// shown has new digests for the fields of a refused form that someone else has changed; see settingsForm.apply.
 	shown url.Values
-	grown stakes // of a form that asShown has refused
+	grown stakes        // of a form that asShown has refused
+	hold  *webhook.Hold // once holdToShow has read it
 }
 
 type handler func(*visit) error

@@ -28,3 +28,12 @@ func (c Caller) EraseResource(
 	ended, err := c.store.EraseResource(ctx, act, kind, id, sourceID, request.Force)
 	return webhook.Erased{Erased: true, Deliveries: ended}, err
 }
+
+// PendingAboutPayment counts the deliveries that erasing a payment would end, among so many of its newest events.
+func (c Caller) PendingAboutPayment(ctx context.Context, tenant, id string, events int) (int, error) {
+	name, err := c.permit(Administer, tenant)
+	if err != nil {
+		return 0, err
+	}
+	return c.store.PendingAboutPayment(ctx, name, id, events)
+}

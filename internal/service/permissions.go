@@ -89,6 +89,7 @@ func (c Caller) act(right Right, tenant, reason string) (store.Action, error) {
 	name, err := c.permit(right, tenant)
 	return store.Action{
 		Actor: c.Key.Actor(), Tenant: name, Reason: reason, ByTenant: !c.Key.IsOperator(), Repeat: c.repeat,
+		Provided: c.provided,
 	}, cmp.Or(err, webhook.CheckNote("reason", reason))
 }
 
@@ -99,7 +100,7 @@ func (c Caller) actOnAll() (store.Action, error) { return c.actOnEach(Administer
 func (c Caller) actOnEach(right Right, reason string) (store.Action, error) {
 	name, err := c.permitList(right, AllTenants)
 	return store.Action{
-		Actor: c.Key.Actor(), Tenant: name, Reason: reason, Repeat: c.repeat,
+		Actor: c.Key.Actor(), Tenant: name, Reason: reason, Repeat: c.repeat, Provided: c.provided,
 	}, cmp.Or(err, webhook.CheckNote("reason", reason))
 }
 

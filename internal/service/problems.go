@@ -106,6 +106,7 @@ func (c Caller) Acknowledge(ctx context.Context, id string, request webhook.Ackn
 	if err != nil {
 		return webhook.OpenProblem{}, err
 	}
+	act.SeenAt = request.SeenAt.Std()
 	p, err := c.store.Acknowledge(ctx, act, id, request.ForGood)
 	if err != nil {
 		return webhook.OpenProblem{}, err

@@ -48,16 +48,23 @@ func (s *Service) SetPublicURL(origin string) { s.publicURL = strings.TrimSuffix
 
 // Caller is the holder of a key. Its methods take the id of the tenant that they act on.
 type Caller struct {
-	Key     webhook.Key
-	repeat  store.Repeat
-	service *Service
-	store   *store.Store
+	Key      webhook.Key
+	repeat   store.Repeat
+	provided store.Precondition
+	service  *Service
+	store    *store.Store
 }
 
 // Once returns a caller whose write is remembered under an Idempotency-Key. If the same request comes again under that
 // key, it gets the first answer and changes nothing.
 func (c Caller) Once(key, request string) Caller {
 	c.repeat = store.Repeat{Key: key, Request: request}
+	return c
+}
+
+// Provided returns a caller whose change is made only if a check passes in the same transaction.
+func (c Caller) Provided(check store.Precondition) Caller {
+	c.provided = check
 	return c
 }
 

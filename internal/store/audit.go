@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/chasqui-hooks/chasqui/internal/database"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
@@ -17,6 +18,10 @@ type Action struct {
 	// ByTenant is set for a tenant key or a portal session.
 	ByTenant bool
 	Repeat   Repeat
+	// Provided, if it is set, is checked by writeFor.
+	Provided Precondition
+	// SeenAt, if it is set, is when the actor read the problem that it acknowledges.
+	SeenAt time.Time
 }
 
 // Audit adds a line to the audit log, which commits with the change that it describes.

@@ -279,7 +279,9 @@ func (t *Txn) deleteEndpoint(e *Endpoint) error {
 		return err
 	}
 	for _, eventType := range awaited { // What it has not got yet must now go to another endpoint.
-		t.noteUnheard(e.TenantRef, eventType, e.Ref)
+		m := unheard(e.TenantRef, eventType, e.Ref)
+		m.lastAt = t.Now.UnixMicro() // The events are old, and it is news that they are missed.
+		t.noteMishap(m)
 	}
 	t.forgetMishaps(e.Ref)
 	gone := *e

@@ -20,7 +20,7 @@ func (s *Store) EraseResource(
 	ctx context.Context, act Action, kind, id string, sourceID *string, force bool,
 ) (pending int, err error) {
 	var tenant stamp.Stamp
-	err = s.Write(ctx, LaneOfTenant(act.Tenant), func(t *Txn) (err error) {
+	err = s.writeFor(ctx, act, func(t *Txn) (err error) {
 		if tenant, err = t.tenantRef(act.Tenant); err != nil {
 			return err
 		}
@@ -109,18 +109,50 @@ func checkOrigin(kind, id string, sources []string, named *string) error {
 	return nil
 }
 
+// endedByErasure is the condition that erasing a resource ends the delivery d of its event e. $4 is the resource's name
+// without its source, and $5 is delivery.CommandErase.
+//
+// Appending an empty text to a column keeps the database from using that column's indexes, so it finds the deliveries
+// by their primary key. The empty resource is allowed because the delivery of a webhook that is only filed under the
+// payment has none.
+const endedByErasure = `d.event = e.seq AND d.resource || '' IN (e.source_id || $4, '')
+	AND d.state || '' IN ('waiting', 'held', 'sending') AND d.afterwards <> $5`
+
 func countPending(t *Txn, key resourceKey) (pending int, err error) {
-	name := delivery.ResourceName(key.SourceID, key.Kind, key.ID)
-	// Appending '' to a column keeps the database from using that column's indexes, so it finds the deliveries by their
-	// primary key. The empty resource is allowed because the delivery of a webhook that is only filed under the payment
-	// has none.
-	err = t.Query(database.Into(&pending),
-		"SELECT COUNT(*) FROM events e"+t.IndexedBy("events_by_resource")+"CROSS JOIN deliveries d WHERE "+
-			aboutResource+
-			` AND d.event = e.seq AND d.resource || '' IN ($4, '')
-		AND d.state || '' IN ('waiting', 'held', 'sending') AND d.afterwards <> $5`,
-		key.ID, key.Tenant, key.SourceID, name, delivery.CommandErase)
+	err = t.Query(database.Into(&pending), "SELECT COUNT(*) FROM events e"+t.IndexedBy("events_by_resource")+
+		"CROSS JOIN deliveries d WHERE "+aboutResource+" AND "+endedByErasure,
+		key.ID, key.Tenant, key.SourceID, delivery.ResourceName("", key.Kind, key.ID), delivery.CommandErase)
 	return pending, cmp.Or(err, t.checkFannedOutAbout(key))
+}
+
+// PendingAboutPayment counts the deliveries that erasing a payment would end. Under each of the payment's ids it looks
+// at so many of the newest events, of every origin.
+func (s *Store) PendingAboutPayment(
+	ctx context.Context, name webhook.Tenant, id string, events int,
+) (pending int, err error) {
+	err = s.list(ctx, func(r *Reader) error {
+		tenant, err := r.tenantRef(name)
+		for ids, i := []string{id}, 0; err == nil && i < len(ids); i++ {
+			var count int
+			var related []string
+			err = cmp.Or(
+				r.Query(database.Into(&count), "SELECT CAST(COALESCE(SUM((SELECT COUNT(*) FROM deliveries d WHERE "+
+					endedByErasure+")), 0) AS bigint) FROM (SELECT seq, source_id FROM events"+
+					r.IndexedBy("events_by_resource")+"WHERE resource_id = $1 AND resource_id <> '' AND tenant = $2 "+
+					"ORDER BY "+r.AsIndexed("seq")+" DESC LIMIT CAST($3 AS bigint)) e", ids[i], tenant, events,
+					delivery.ResourceName("", webhook.PaymentResource, ids[i]), delivery.CommandErase),
+				r.Query(database.Collect(&related), `SELECT same_as FROM payments
+					WHERE id = $1 AND tenant = $2 AND same_as || '' <> ''
+					UNION SELECT a.id FROM payments p CROSS JOIN payments a`+r.IndexedBy("payments_by_same_as")+
+					`WHERE p.id = $1 AND p.tenant = $2
+					AND a.tenant = $2 AND a.source_id = p.source_id AND a.same_as = $1 AND a.same_as <> ''`,
+					ids[i], tenant))
+			pending += count
+			ids = append(ids, slices.DeleteFunc(related, func(id string) bool { return slices.Contains(ids, id) })...)
+		}
+		return err
+	})
+	return pending, err
 }
 
 func (r *Reader) sourcesStoring(key resourceKey) (sources []string, err error) {

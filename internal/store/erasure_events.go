@@ -32,7 +32,7 @@ func (t *Txn) auditErasure(act Action, action, target, detail string, pending in
 
 // EraseEvent erases one event, and returns how many pending deliveries it has ended.
 func (s *Store) EraseEvent(ctx context.Context, act Action, id string, force bool) (pending int, err error) {
-	err = s.Write(ctx, LaneOfTenant(act.Tenant), func(t *Txn) error {
+	err = s.writeFor(ctx, act, func(t *Txn) error {
 		event, err := t.event(act.Tenant, id)
 		if err == nil || event.Seq.Stamp != 0 && isUnreadable(err) {
 			err = t.checkFannedOut(act.Tenant, event.Seq.Stamp)

@@ -147,7 +147,7 @@ func (s *Store) changeHold(ctx context.Context, act Action, change holdChange) (
 // visited would leave other nodes sending from their caches, or queues asleep after the hold has been lifted.
 func (s *Store) storeHold(ctx context.Context, act Action, change holdChange) (after webhook.Hold, err error) {
 	env := act.Tenant.Env
-	err = s.Write(ctx, LaneOfTenant(act.Tenant), func(t *Txn) error {
+	err = s.writeFor(ctx, act, func(t *Txn) error {
 		// Deliveries go on while the disk is full, so it must be possible to stop them then.
 		database.UseSpareRoom(t.Tx)
 		before, err := t.Hold(env)

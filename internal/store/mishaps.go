@@ -147,7 +147,7 @@ func (t *Txn) noteUnrouted(s *Submission, owner *tenant, entry webhook.Entry, se
 	case s.withholds(entry) || s.Tenant.ID == webhook.OperatorTenant:
 	case webhook.IsReconciled(entry.Type):
 		if owner.isMissed(entry) {
-			t.noteUnheard(owner.ref, entry.Type, seq)
+			t.noteMishap(unheard(owner.ref, entry.Type, seq))
 		}
 	case len(owner.routes) == 0: // One row serves for all types, since a platform can have many such merchants.
 		t.noteMishap(mishap{mishapKey: unroutedKey(owner.ref, entry.SourceID(), ""), firstEvent: seq})
@@ -156,13 +156,13 @@ func (t *Txn) noteUnrouted(s *Submission, owner *tenant, entry webhook.Entry, se
 	}
 }
 
-// noteUnheard notes that a reconciled event of a type, from the given event on, may have no endpoint to go to.
-func (t *Txn) noteUnheard(tenant stamp.Stamp, eventType string, from stamp.Stamp) {
+// unheard is the mishap that a reconciled event of a type, from the given event on, may have no endpoint to go to.
+func unheard(tenant stamp.Stamp, eventType string, from stamp.Stamp) mishap {
 	verdict := webhook.ProblemPaymentsUnheard
 	if eventType == webhook.TypeOrderReconciled {
 		verdict = webhook.ProblemOrdersUnheard
 	}
-	t.noteMishap(mishap{mishapKey: unroutedKey(tenant, "", eventType), verdict: verdict, firstEvent: from})
+	return mishap{mishapKey: unroutedKey(tenant, "", eventType), verdict: verdict, firstEvent: from}
 }
 
 // reconsider forgets that a subject's mishaps were harmless or meant, since that went by settings which have changed.

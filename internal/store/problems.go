@@ -85,6 +85,7 @@ func (v *survey) within(column string) string {
 
 // add reports a problem. What is returned is valid until the next call.
 func (v *survey) add(key mishapKey, p webhook.OpenProblem) *problem {
+	p.FoundAt = webhook.Time(v.now)
 	v.found = append(v.found, problem{OpenProblem: p, key: key})
 	return &v.found[len(v.found)-1]
 }
@@ -227,7 +228,13 @@ func (s *Store) Acknowledge(ctx context.Context, act Action, id string, forGood 
 	act.Tenant.ID = p.Tenant
 	defer s.recentProblems.forget(act.Tenant.Env)
 	return p.OpenProblem, s.writeAct(ctx, act, func(t *Txn) error {
-		detail := string(p.Kind)
+		detail, until := string(p.Kind), t.Now
+		if !act.SeenAt.IsZero() && act.SeenAt.Before(t.Now) && !forGood {
+			until = act.SeenAt
+			if err := t.checkSeen(p, until); err != nil {
+				return err
+			}
+		}
 		isMisfit := p.misfit != misfitKey{}
 		if isMisfit {
 			t.acknowledgeMisfit(p.misfit, forGood)
@@ -238,7 +245,7 @@ func (s *Store) Acknowledge(ctx context.Context, act Action, id string, forGood 
 			detail += ", for good"
 		case isMisfit:
 		case p.key.kind == mishapAcknowledged:
-			t.silence(p.key, t.Now)
+			t.silence(p.key, until)
 		default:
 			t.endMishap(p.key)
 		}

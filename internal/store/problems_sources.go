@@ -238,8 +238,13 @@ func (v *survey) reportNoLookups(tenant stamp.Stamp, sourceID string, since int6
 // signedTally is what a node has lately seen of one source's signed webhooks.
 type signedTally struct {
 	acceptedAt time.Time
-	refused    mishap // those that it has refused since
-	tooLarge   mishap
+	refused    signedRefusals // since then
+	tooLarge   signedRefusals
+}
+
+type signedRefusals struct {
+	mishap
+	revision int64 // of the source's settings
 }
 
 func (s *Store) tallySigned(source stamp.Stamp, change func(*signedTally)) {
@@ -255,7 +260,7 @@ func (s *Store) tallySigned(source stamp.Stamp, change func(*signedTally)) {
 
 // CountAccepted notes that a source has taken a webhook, which ends the problem of its refusing all.
 func (s *Store) CountAccepted(source *Source, at time.Time) {
-	s.tallySigned(source.Ref, func(tally *signedTally) { tally.acceptedAt, tally.refused = at, mishap{} })
+	s.tallySigned(source.Ref, func(tally *signedTally) { tally.acceptedAt, tally.refused = at, signedRefusals{} })
 }
 
 // unsavedAcceptance returns when a source last took a webhook at this node, unless that has been saved since.
@@ -272,9 +277,9 @@ func (s *Store) CountSignedRefusal(source *Source, cause webhook.RefusalCause, d
 		if cause == webhook.RefusedTooLarge { // A smaller webhook that is accepted does not make up for this one.
 			m, verdict = &tally.tooLarge, webhook.ProblemWebhookTooLarge
 		}
-		*m = mishap{
+		m.revision, m.mishap = source.revision, mishap{
 			mishapKey: mishapKey{source.Ref, mishapRefused, string(verdict)}, verdict: verdict,
-			since: cmp.Or(m.since, at.UnixMicro()), lastAt: source.revision, detail: detail,
+			since: cmp.Or(m.since, at.UnixMicro()), lastAt: at.UnixMicro(), detail: detail,
 		}
 	})
 }
@@ -290,11 +295,11 @@ func (tally signedTally) save(t *Txn, source stamp.Stamp) {
 			WHERE last_webhooks.accepted_at NOT BETWEEN excluded.accepted_at AND $3`,
 			source, tally.acceptedAt.UnixMicro(), t.Now.UnixMicro())
 	}
-	for _, m := range []mishap{tally.refused, tally.tooLarge} {
+	for _, m := range []signedRefusals{tally.refused, tally.tooLarge} {
 		if m.subject != 0 {
-			t.Exec("INSERT INTO mishaps ("+mishapColumns+") SELECT ref, $2, $3, $4, $5, revision, $7, $8 FROM sources "+
-				"WHERE ref = $1 AND revision = $6 ON CONFLICT (subject, kind, name) DO UPDATE SET detail = excluded.detail "+
-				"WHERE mishaps.detail <> excluded.detail", m.row()...)
+			t.Exec("INSERT INTO mishaps ("+mishapColumns+") SELECT ref, $2, $3, $4, $5, $6, $7, $8 FROM sources "+
+				"WHERE ref = $1 AND revision = $9 ON CONFLICT (subject, kind, name) "+
+				"DO UPDATE SET detail = excluded.detail, last_at = excluded.last_at", append(m.row(), m.revision)...)
 		}
 	}
 }

@@ -24,6 +24,9 @@ type Reader struct {
 // Read runs queries on one snapshot. It locks nothing.
 func (s *Store) Read(ctx context.Context, body func(*Reader) error) (err error) {
 	defer bug.Catch(&err)
+	if r := joinedReader(ctx); r != nil {
+		return body(r)
+	}
 	ctx, cancel := context.WithTimeout(ctx, txTimeout)
 	defer cancel()
 	if err := acquire(ctx, s.readers); err != nil {

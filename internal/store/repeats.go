@@ -39,7 +39,7 @@ type remembered[Answer any] struct {
 func writeOnce[Answer any](
 	ctx context.Context, l *Store, act Action, do func(*Txn) (Answer, error),
 ) (answer Answer, err error) {
-	err = l.Write(ctx, LaneOfTenant(act.Tenant), func(t *Txn) (err error) {
+	err = l.writeFor(ctx, act, func(t *Txn) (err error) {
 		answer, err = doOnce(t, act, do)
 		return err
 	})

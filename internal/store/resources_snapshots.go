@@ -133,7 +133,8 @@ func (s *snapshots) outnumbered(key resourceKey, given *int64) string {
 // All of a tenant's in one minute become one notice.
 func (t *Txn) reportOutnumbered(owner stamp.Stamp, name webhook.Tenant, eventID, warning string) error {
 	t.noteMishap(mishap{
-		mishapKey: mishapKey{subject: owner, kind: mishapVersion}, verdict: webhook.ProblemVersionIgnored, detail: eventID,
+		mishapKey: mishapKey{subject: owner, kind: mishapVersion}, verdict: webhook.ProblemVersionIgnored,
+		lastAt: t.Now.UnixMicro(), detail: eventID,
 	})
 	notice := webhook.Notice{Tenant: name.ID, EventID: eventID, Reason: warning}
 	return t.addNotice(owner, t.Now.Truncate(time.Minute).Add(time.Minute), webhook.TypeVersionIgnored, notice)

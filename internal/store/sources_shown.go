@@ -54,7 +54,7 @@ func (s *Store) Sources(
 
 // readSources first saves this node's refusals, so that whoever has just been refused sees why.
 func (s *Store) readSources(ctx context.Context, body func(*Reader) error) error {
-	if s.hasUnsavedRefusals() {
+	if joinedReader(ctx) == nil && s.hasUnsavedRefusals() {
 		// The error is ignored, because a full disk must not keep anyone from reading a source.
 		_ = s.SaveTallies(ctx)
 	}

@@ -174,6 +174,9 @@ const listPatience = 10 * time.Second
 // list runs queries that can take long. However many are waiting, they leave connections for read,
 // and those of the context's owner leave some for other owners.
 func (s *Store) list(ctx context.Context, body func(*Reader) error) error {
+	if r := joinedReader(ctx); r != nil {
+		return body(r)
+	}
 	waiting, cancel := context.WithTimeout(ctx, listPatience)
 	defer cancel()
 	connection, err := s.lists.Take(waiting, fair.OwnerOf(ctx), 1)

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
 )
 
 // ProblemKind says what is wrong. The kinds are in problem_kinds.go.
@@ -32,6 +34,7 @@ type OpenProblem struct {
 	Remedy         Warning     `json:"remedy" doc:"What to do about it."`
 	Command        string      `json:"command,omitzero" doc:"The command that finishes the remedy, where one does."`
 	CanAcknowledge bool        `json:"can_acknowledge" doc:"It is about past events, and so can be ended by acknowledging it."`
+	FoundAt        Time        `json:"-"` // It is by the database's clock, and a page posts it as Acknowledgement.SeenAt.
 }
 
 // NewProblem words a problem. The details fill the blanks of its kind's sentences, and must hold no secret.
@@ -63,4 +66,17 @@ type ProblemFilter struct {
 type Acknowledgement struct {
 	Reason  string `json:"reason,omitzero" doc:"Why, for the audit log."`
 	ForGood bool   `json:"for_good,omitzero" doc:"What happens is meant, so later events raise no problem either, until the settings concerned are changed."`
+	SeenAt  Time   `json:"seen_at,omitzero" doc:"When you read the problem. Nothing that has happened since is then acknowledged, unless for_good is set."`
+}
+
+// GrownError refuses an acknowledgement that would cover more than its sender has seen.
+type GrownError struct {
+	At Time // when that was found
+}
+
+func (g GrownError) Error() string { return g.Unwrap().Error() }
+
+func (GrownError) Unwrap() error {
+	return apperr.Errorf(apperr.CodeConflict,
+		"more has gone wrong since that time, so nothing was acknowledged; deal with that too, and give a later time")
 }
