@@ -49,6 +49,7 @@ func TestStatusListsAndAcknowledgesProblems(t *testing.T) {
 	id := regexp.MustCompile(`prb_\w+`).FindString(output)
 	has(t, p.fails("status "+id), "need --acknowledge")
 	has(t, p.fails("status --acknowledge"), "needs the id")
+	has(t, p.fails("status --acknowledge "+id+" --seen-at 1d"), "more has gone wrong")
 	code, stdout, stderr := p.run("status --acknowledge prb_gone " + id + " --reason refunded")
 	equal(t, "the code after an unknown id", code, exitUnfinished)
 	has(t, stderr, "prb_gone")
