@@ -196,7 +196,9 @@ func TestMovingEndpointsChangesNothingForMerchants(t *testing.T) {
 	lacks(t, strings.Join(webhooks, "\n"), "forged")
 	count := humanize.Comma(int64(movedTenants * endpointsEach))
 	migrated.OnBoth(t, func(t *testing.T, db string) {
-		node := servertest.Start(t, db, func(c *server.Config) { c.Timeout = webhook.Duration(time.Minute) })
+		node := servertest.Start(t, db, func(c *server.Config) {
+			c.Timeout, c.TxTimeout = webhook.Duration(time.Minute), servertest.Patience
+		})
 		moved := platform{local(t).with("--url", node.URL, "--key", node.API.Key), node}
 		has(t, moved.ok("endpoints import", file), count+" new")
 		sameLines(t, "settings", merchantsView(moved), view)

@@ -144,7 +144,9 @@ func newPlatform(t *testing.T, options ...func(*server.Config)) platform {
 }
 
 func platformOn(t *testing.T, db string, options ...func(*server.Config)) platform {
-	node := servertest.Start(t, db, append(options, func(c *server.Config) { c.Schedule = servertest.Quick })...)
+	node := servertest.Start(t, db, append(options, func(c *server.Config) {
+		c.Schedule, c.TxTimeout = servertest.Quick, servertest.Patience
+	})...)
 	return platform{local(t).with("--url", node.URL, "--key", node.API.Key), node}
 }
 

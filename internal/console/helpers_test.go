@@ -42,6 +42,7 @@ func newWorld(t *testing.T, db string, options ...func(*server.Config)) *world {
 	w.merchant = merchant.URL
 	w.Node = servertest.Start(t, db, append(options, func(c *server.Config) {
 		c.Schedule, c.Policy.TrustTenants = webhook.Schedule{webhook.MinGap}, true
+		c.TxTimeout = servertest.Patience
 	})...)
 	return w
 }

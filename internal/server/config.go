@@ -52,6 +52,8 @@ type Config struct {
 	Roots *x509.CertPool
 	// ReadyTimeout is how long the database has to answer before the node counts as not ready.
 	ReadyTimeout time.Duration
+	// TxTimeout replaces the time that a transaction may last.
+	TxTimeout time.Duration
 }
 
 func (c Config) withDefaults() Config {

@@ -28,6 +28,7 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 	options := store.Options{
 		Defaults:     webhook.Defaults{Schedule: config.Schedule, Timeout: config.Timeout},
 		FailingAfter: config.FailingAfter, EncryptEvents: config.EncryptEvents, Now: config.Now, Log: config.Log,
+		TxTimeout: config.TxTimeout,
 	}
 	if config.MetricsListen != "" {
 		options.Observe = s.metrics.Observe

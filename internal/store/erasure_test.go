@@ -180,6 +180,7 @@ func (f *fixture) reopen() {
 	f.Store = ok(Open(ctx, f.db,
 		Options{
 			Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.DefaultTimeout}, Now: f.now,
+			TxTimeout: patientTxTimeout,
 		}))(f)
 	ok(f.Unlock(ctx, f.keys))(f)
 }

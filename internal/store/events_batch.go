@@ -26,7 +26,7 @@ func (s *Store) SubmitTogether(ctx context.Context, submissions []*Submission) e
 }
 
 func (s *Store) storeTogether(ctx context.Context, submissions []*Submission) error {
-	waiting, cancel := context.WithTimeout(ctx, txTimeout)
+	waiting, cancel := context.WithTimeout(ctx, s.options.TxTimeout)
 	defer cancel()
 	if err := acquire(waiting, s.locks.together); err != nil {
 		return err
@@ -93,7 +93,7 @@ func (t *Txn) checkFanOutTogether(submissions []*Submission) error {
 // finishFanOuts makes the deliveries that the commit has postponed, a step and a lane at a time.
 // The events are stored, so a failure only leaves the rest to their jobs.
 func (s *Store) finishFanOuts(ctx context.Context, submissions []*Submission) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), txTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.options.TxTimeout)
 	defer cancel()
 	left := slices.Clone(submissions)
 	for {

@@ -36,6 +36,9 @@ var (
 	act      = Action{Actor: webhook.Actor{ID: "key_1", Name: "support"}, Tenant: shop}
 )
 
+// patientTxTimeout keeps a starved machine from failing a test that has large transactions.
+const patientTxTimeout = 2 * time.Minute
+
 // fixture is a node that a test drives by hand, under a clock that only the test moves.
 type fixture struct {
 	*Store
@@ -81,7 +84,7 @@ func (f *fixture) peer() *fixture {
 	other.counted = &testdb.Counting{DB: db}
 	other.Store = New(other.counted, Options{
 		Defaults: webhook.Defaults{Schedule: webhook.DefaultSchedule, Timeout: webhook.DefaultTimeout}, Now: f.now,
-		Steady: f.steady, EncryptEvents: f.encrypt,
+		Steady: f.steady, EncryptEvents: f.encrypt, TxTimeout: patientTxTimeout,
 	})
 	f.t.Cleanup(func() { f.must(other.Close()) })
 	ok(other.Unlock(ctx, f.keys))(f)

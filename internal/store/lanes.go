@@ -122,7 +122,7 @@ func takeAll(ctx context.Context, locks *[stamp.Lanes]chan struct{}, lanes Lanes
 // Write runs body with the lanes locked, and commits. Body runs at most once.
 // A panic rolls the transaction back and becomes its error.
 func (s *Store) Write(ctx context.Context, lanes Lanes, body func(*Txn) error) error {
-	ctx, cancel := context.WithTimeout(ctx, txTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.options.TxTimeout)
 	defer cancel()
 	release, err := takeAll(ctx, &s.locks.admission, lanes)
 	if err != nil {
@@ -153,7 +153,7 @@ func (s *Store) IsBusy(ctx context.Context, lane Lanes) bool {
 // on.
 func (s *Store) withLanes(ctx context.Context, lanes Lanes, patience time.Duration, use func(*Txn) error) (err error) {
 	defer bug.Catch(&err)
-	ctx, cancel := context.WithTimeout(ctx, txTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.options.TxTimeout)
 	defer cancel()
 	waiting := ctx
 	if s.Shared() {

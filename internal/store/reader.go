@@ -27,7 +27,7 @@ func (s *Store) Read(ctx context.Context, body func(*Reader) error) (err error) 
 	if r := joinedReader(ctx); r != nil {
 		return body(r)
 	}
-	ctx, cancel := context.WithTimeout(ctx, txTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.options.TxTimeout)
 	defer cancel()
 	if err := acquire(ctx, s.readers); err != nil {
 		return err

@@ -49,6 +49,8 @@ type Options struct {
 	Now func() time.Time
 	// Steady stands for the node's monotonic clock.
 	Steady func() time.Time
+	// TxTimeout stands for txTimeout, which a starved machine can pass with a transaction of an ordinary size.
+	TxTimeout time.Duration
 	// Random returns a number in [0, 1).
 	Random func() float64
 	// NewID returns an id for an event that has none.
@@ -108,6 +110,7 @@ func New(db database.DB, options Options) *Store {
 
 func (o Options) withDefaults() Options {
 	o.FailingAfter, o.Log = cmp.Or(o.FailingAfter, webhook.DefaultFailingAfter.Std()), cmp.Or(o.Log, slog.Default())
+	o.TxTimeout = cmp.Or(o.TxTimeout, txTimeout)
 	if o.Steady == nil {
 		o.Steady = time.Now
 	}
@@ -168,16 +171,13 @@ func notFound(kind, id string) error {
 // the check of a key or the search for due work.
 const spareConnections = 2
 
-// listPatience is how long a list waits for a connection.
-const listPatience = 10 * time.Second
-
 // list runs queries that can take long. However many are waiting, they leave connections for read,
 // and those of the context's owner leave some for other owners.
 func (s *Store) list(ctx context.Context, body func(*Reader) error) error {
 	if r := joinedReader(ctx); r != nil {
 		return body(r)
 	}
-	waiting, cancel := context.WithTimeout(ctx, listPatience)
+	waiting, cancel := context.WithTimeout(ctx, s.options.TxTimeout)
 	defer cancel()
 	connection, err := s.lists.Take(waiting, fair.OwnerOf(ctx), 1)
 	if err != nil {

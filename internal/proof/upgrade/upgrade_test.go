@@ -69,6 +69,7 @@ func checkWhole(t *testing.T, db string, old release, world *outside) {
 		c.MasterKeys, c.Schedule =
 			servertest.Keys(t, old.MasterKey),
 			webhook.Schedule{webhook.Duration(time.Hour), webhook.Duration(time.Hour)}
+		c.TxTimeout = servertest.Patience
 		c.Now = func() time.Time { return old.Time.Add(time.Duration(u.passed.Load())) }
 	}).As(old.Key)
 
