@@ -3,6 +3,7 @@ package ports
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"runtime"
@@ -14,23 +15,30 @@ import (
 const first, count = 10000, 10000
 
 // Reserve returns a free port, which no other test of any process is given until this one ends. So it stays free while
-// a program starts or restarts. The reservation is a listener on a second port, its guard.
+// a program starts or restarts.
 func Reserve(tb testing.TB) int {
 	tb.Helper()
-	var err error
+	port, guard, err := Take()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = guard.Close() })
+	return port
+}
+
+// Take reserves a port until its guard is closed, which is a listener on a second port.
+func Take() (port int, guard io.Closer, err error) {
 	for range count {
-		port := first + rand.IntN(count)
-		var guard net.Listener
+		port = first + rand.IntN(count)
 		if guard, err = listen(port + count); err != nil {
 			continue
 		}
-		tb.Cleanup(func() { _ = guard.Close() })
 		if err = probe(port); err == nil {
-			return port
+			return port, guard, nil
 		}
+		_ = guard.Close()
 	}
-	tb.Fatalf("no port is free: %v", err)
-	return 0
+	return 0, nil, fmt.Errorf("no port is free: %w", err)
 }
 
 // probe checks that no program outside the tests listens on a port.

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/chasqui-hooks/chasqui/internal/testkit/ports"
 )
 
 // ErrNotInstalled means that this machine has no PostgreSQL server programs.
@@ -19,9 +21,10 @@ var ErrNotInstalled = errors.New("PostgreSQL's initdb is not installed")
 type Cluster struct {
 	URL string
 
-	bin, dir string
-	port     int
-	options  string
+	bin, dir  string
+	port      int
+	portGuard io.Closer
+	options   string
 }
 
 // NewCluster creates a cluster and starts it. Each setting is a "name=value".
@@ -45,31 +48,30 @@ func newCluster(owner int, settings []string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
+	c := &Cluster{bin: bin}
+	if c.port, c.portGuard, err = ports.Take(); err != nil {
 		return nil, err
 	}
-	c := &Cluster{bin: bin, port: listener.Addr().(*net.TCPAddr).Port}
 	c.URL = URL(c.Address())
 	for _, setting := range settings {
 		c.options += " -c " + setting
 	}
 	if c.dir, err = os.MkdirTemp("", "chasqui-pg"); err != nil {
-		return nil, errors.Join(err, listener.Close())
+		return nil, errors.Join(err, c.portGuard.Close())
 	}
 	sweep := exec.CommandContext(context.Background(), "bash", "-c", sweeper, "sweeper", fmt.Sprint(owner), c.dir)
-	err = errors.Join(sweep.Run(), c.create(), listener.Close())
+	err = errors.Join(sweep.Run(), c.create())
 	if err == nil {
 		err = c.Start()
 	}
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(c.dir))
+		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
 }
 
 // Address is where the server listens.
-func (c *Cluster) Address() string { return fmt.Sprint("127.0.0.1:", c.port) }
+func (c *Cluster) Address() string { return ports.Address(c.port) }
 
 // URL names the database of a cluster by its address or that of a link. With several, it names whichever is the
 // primary.
@@ -116,7 +118,7 @@ func (c *Cluster) Fence() error {
 
 // Close stops the server, if it runs, and removes its files.
 func (c *Cluster) Close() error {
-	_ = c.Crash()
+	_, _ = c.Crash(), c.portGuard.Close()
 	return os.RemoveAll(c.dir)
 }
 
