@@ -20,8 +20,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/miekg/dns"
-
 	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/banktest"
 	"github.com/chasqui-hooks/chasqui/internal/testkit/servertest"
@@ -47,15 +45,20 @@ type Authority struct {
 // Interceptor sees each new order before Pebble does, and reports whether it has answered in Pebble's place.
 type Interceptor func(http.ResponseWriter) (answered bool)
 
-// program builds Pebble, which go.mod names as a tool, and returns its path in Go's cache.
-var program = sync.OnceValues(func() ([]byte, error) {
-	return exec.CommandContext(context.Background(), "go", "tool", "-n", "pebble").Output()
-})
+var pebbleProgram, dnsProgram = tool("pebble"), tool("pebble-challtestsrv")
+
+// tool returns a function that builds one of go.mod's tools once, and gives its path in Go's cache.
+func tool(name string) func() (string, error) {
+	return sync.OnceValues(func() (string, error) {
+		path, err := exec.CommandContext(context.Background(), "go", "tool", "-n", name).Output()
+		return strings.TrimSpace(string(path)), err
+	})
+}
 
 // Start runs an authority until the test ends. The working directory must be within this module.
 func Start(tb testing.TB) *Authority {
 	tb.Helper()
-	path, err := program()
+	path, err := pebbleProgram()
 	servertest.Must(tb, err)
 	a := &Authority{
 		HTTPAddress: servertest.FreeAddress(tb), HTTPSAddress: servertest.FreeAddress(tb), Roots: x509.NewCertPool(),
@@ -68,8 +71,7 @@ func Start(tb testing.TB) *Authority {
 		"privateKey": %q, "httpPort": %s, "tlsPort": %s, "keyAlgorithm": "ecdsa", "retryAfter": {"authz": 1, "order": 1},
 		"profiles": {"default": {"validityPeriod": 7776000}}}}`, api, management, banktest.Save(tb, own.Certificate),
 		banktest.Save(tb, own.Key), portOf(a.HTTPAddress), portOf(a.HTTPSAddress))
-	pebble := servertest.NewProcess(tb, strings.TrimSpace(string(path)), "-config", banktest.Save(tb, config),
-		"-dnsserver", startDNS(tb))
+	pebble := servertest.NewProcess(tb, path, "-config", banktest.Save(tb, config), "-dnsserver", startDNS(tb))
 	pebble.Env = []string{"PEBBLE_VA_NOSLEEP=1", "PEBBLE_WFE_NONCEREJECT=0", "PEBBLE_AUTHZREUSE=0"}
 	pebble.Start()
 
@@ -122,23 +124,24 @@ func (a *Authority) startFront(own banktest.Issued, api string, transport http.R
 	a.Directory = &url.URL{Scheme: "https", Host: front.Listener.Addr().String(), Path: "/dir"}
 }
 
+// startDNS runs the name server as a process of its own. Pebble fails a challenge if a name takes two seconds to
+// resolve, and the test's process can be starved for that long.
 func startDNS(tb testing.TB) (address string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	path, err := dnsProgram()
 	servertest.Must(tb, err)
-	started := make(chan struct{})
-	resolver := &dns.Server{Listener: listener, NotifyStartedFunc: func() { close(started) }}
-	resolver.Handler = dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
-		reply := new(dns.Msg).SetReply(query)
-		if asked := query.Question[0]; asked.Qtype == dns.TypeA {
-			header := dns.RR_Header{Name: asked.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}
-			reply.Answer = []dns.RR{&dns.A{Hdr: header, A: net.IPv4(127, 0, 0, 1)}}
+	address = servertest.FreeAddress(tb)
+	// The empty flags turn off its other servers, which would listen on every interface, and its answers for IPv6.
+	resolver := servertest.NewProcess(tb, path, "-dnsserver", address, "-management", servertest.FreeAddress(tb),
+		"-http01=", "-https01=", "-tlsalpn01=", "-doh=", "-defaultIPv6=")
+	resolver.Start()
+	servertest.Eventually(tb, "the name server listens", func() bool {
+		if !resolver.Running() {
+			tb.Fatalf("the name server has ended:\n%s", resolver.Log())
 		}
-		_ = w.WriteMsg(reply) // Pebble reports an answer that it did not get.
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
 	})
-	go func() { _ = resolver.ActivateAndServe() }()
-	<-started
-	tb.Cleanup(func() { _ = resolver.Shutdown() })
-	return listener.Addr().String()
+	return address
 }
 
 // Orders is how many certificates have been asked for.
