@@ -139,7 +139,7 @@ func (p Payment) Normalize(found Finding) webhook.Payment {
 }
 
 // Fold applies a finding that was made from a provider's webhooks, and returns the new version if the payment has
-// changed. Such a payment has no watch, since there is nothing to ask.
+// changed. It ends the payment's watch, since there is nothing to ask.
 func (r *Record) Fold(found Finding, account string, now time.Time) (update Update, changed bool) {
 	p := &r.Payment
 	if p.Memo, p.Account = found.Memo, cmp.Or(p.Account, account); found.Payment == nil {

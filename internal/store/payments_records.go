@@ -7,6 +7,7 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/lib/micros"
 	"github.com/chasqui-hooks/chasqui/internal/lib/stamp"
 	"github.com/chasqui-hooks/chasqui/internal/payment"
+	"github.com/chasqui-hooks/chasqui/internal/provider/catalog"
 )
 
 // recordSet loads a source's watches and payments for the rules, and writes back what they have changed.
@@ -212,7 +213,9 @@ func (set *recordSet) watchRowOf(t *Txn, record *payment.Record) *watchRow {
 			row.seq = -row.seq // The lists of watches begin above 0, so they need not read past thousands of searches.
 		}
 	}
-	if record.Watch.Open || !record.Watch.DueAt.IsZero() {
+	// Without a lookup nothing would close the watch of an abandoned checkout, so its retention runs from its beginning.
+	isLookedUp := !catalog.KindOf(set.source.Config.Provider).HasNoLookup
+	if isLookedUp && (record.Watch.Open || !record.Watch.DueAt.IsZero()) {
 		row.endedAt = 0
 	} else if row.endedAt == 0 {
 		row.endedAt = t.Now.UnixMicro()

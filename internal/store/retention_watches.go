@@ -8,9 +8,9 @@ import (
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
-// A watch has ended when it is closed and has no recheck left. Retention removes it a period later.
-// What its lookups found stays in the table payments, so a later hint begins a new watch and announces only what is
-// new.
+// A watch has ended when it is closed and has no recheck left, or at once if its provider has no lookup. Retention
+// removes it a period later. Its reference and what its lookups found stay in the table payments, so a later hint
+// begins a new watch and announces only what is new.
 
 // fromEndedWatches ends a query for at most $3 watches of the lane $1 that had ended by the time $2.
 func fromEndedWatches(r *Reader) string {

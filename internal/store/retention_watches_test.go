@@ -81,6 +81,23 @@ func TestWatchThatWasGivenUpStaysForThePeriod(t *testing.T) {
 	})
 }
 
+func TestWatchWithoutALookupGoesAPeriodAfterItWasLastPut(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		settings := webhook.SourceSettings{Provider: "adyen", Capture: "manual"}
+		config := SourceConfig{SourceChange: webhook.SourceChange{SourceSettings: settings}}
+		ok(f.CreateSource(ctx, act, "psp", config))(f)
+		watch := func(id string) { ok(f.PutWatch(ctx, shop, "psp", id, webhook.WatchRequest{Reference: id}))(f) }
+		watch("abandoned")
+		watch("renewed")
+		f.want(len(f.watchesAfter(59*time.Minute)), 2)
+		watch("renewed")
+		f.want(f.watchesAfter(2*time.Minute), "[renewed]")
+		f.want(f.watchesAfter(time.Hour), "[]")
+		// A notification that comes later still finds its reference.
+		f.want([]int{ok(f.Unsettled(ctx, shop, "psp"))(f).Payments, f.count("payments")}, "[0 2]")
+	})
+}
+
 func TestWatchesAreRemovedInSteps(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		source := f.addSource("psp", lookups())

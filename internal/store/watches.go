@@ -104,7 +104,7 @@ func putReference(
 	p.Reference = cmp.Or(request.Reference, p.Reference)
 	err := t.Fold(source, fact{PaymentID: record.ID})
 	if p.Normalized == nil && !request.Backfill {
-		record.Watch = cmp.Or(record.Watch, &payment.Watch{Since: t.Now, Open: true})
+		record.Watch = &payment.Watch{Since: t.Now, Open: true}
 		return showWatch(source, record.ID, record, t.Now), err
 	}
 	return webhook.Watch{
