@@ -33,8 +33,13 @@ func createFile(path string) error {
 
 // Backup writes a consistent copy of a SQLite database, which may be in use, to a new file.
 func Backup(ctx context.Context, path, to string) (err error) {
-	if _, err := canonicalPath(path); err != nil {
+	resolved, err := canonicalPath(path)
+	if err != nil {
 		return fmt.Errorf("open the database: %w", err)
+	}
+	// A copy of the mixture would pass for the latest good backup, and a daily job would remove the real ones.
+	if err := refuseOverwritten(resolved); err != nil {
+		return err
 	}
 	if _, err := os.Lstat(to); err == nil {
 		return fmt.Errorf("%s exists already; name a new file", to)

@@ -47,6 +47,10 @@ func TestAFileThatIsOverwrittenInUseIsRefusedUntilItIsRestored(t *testing.T) {
 	if _, err := Reserve(path); err == nil || !strings.Contains(err.Error(), path+overwrittenSuffix) {
 		t.Fatalf("the next server gets %v", err)
 	}
+	err = Backup(t.Context(), path, path+".later")
+	if err == nil || !strings.Contains(err.Error(), path+overwrittenSuffix) {
+		t.Fatalf("a backup gives %v", err)
+	}
 	r.check(os.Remove(path + overwrittenSuffix))
 	release, err := Reserve(path)
 	r.check(err)
