@@ -31,6 +31,7 @@ func TestEndpointWithTLSAndOAuth(t *testing.T) {
 
 	has(t, p.fails("endpoints update bank --tls-key", fileWith(t, root.Key)), "--tls-key: does not match")
 	has(t, p.fails("endpoints update bank --tls-ca", fileWith(t, "")), "--tls-ca: the file is empty")
+	has(t, p.fails("endpoints update bank --tls-ca", fileWith(t, "\x30\x82\x00\x01")), "openssl converts DER")
 	pasted := p.fails("endpoints update bank", "--tls-key="+own.Key)
 	has(t, pasted, "name of a file")
 	lacks(t, pasted+created+p.ok("endpoints show bank --json"), "PRIVATE KEY", banktest.ClientSecret)

@@ -141,7 +141,7 @@ func (f *tlsFlags) load(ctx context.Context, input io.Reader) error {
 		if strings.Contains(*file.value, "-----") || len(*file.value) > maxPath {
 			return fmt.Errorf("%s: takes the name of a file, and not its text", file.flag)
 		}
-		content, err := readInput(ctx, *file.value, input)
+		content, err := readUnchecked(ctx, *file.value, input) // The server says how to convert DER and PKCS #12.
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", file.flag, err)

@@ -21,9 +21,19 @@ import (
 // maxInput bounds a file that is checked as a whole before any of it is sent.
 const maxInput = 256 << 20
 
-// readInput returns the text of a file, or of standard input for "-". It stops waiting when ctx ends,
-// so that Ctrl-C works while a terminal is being read.
+// readInput returns the text of a file, or of standard input for "-".
 func readInput(ctx context.Context, name string, input io.Reader) ([]byte, error) {
+	content, err := readUnchecked(ctx, name, input)
+	if before, _, hasNUL := bytes.Cut(content, []byte{0}); err == nil && hasNUL {
+		err = fmt.Errorf("the input is not text, since line %d has a NUL byte; save a workbook such as .xlsx as "+
+			"CSV UTF-8, and any other file as UTF-8 text", bytes.Count(before, []byte("\n"))+1)
+	}
+	return content, err
+}
+
+// readUnchecked is readInput for a caller that has better advice for a file that is not text. It stops waiting when ctx
+// ends, so that Ctrl-C works while a terminal is being read.
+func readUnchecked(ctx context.Context, name string, input io.Reader) ([]byte, error) {
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {
@@ -46,9 +56,6 @@ func readInput(ctx context.Context, name string, input io.Reader) ([]byte, error
 	case err := <-read:
 		if len(content) > maxInput {
 			err = fmt.Errorf("the input is over the limit of %s; split it", humanize.IBytes(maxInput))
-		} else if before, _, hasNUL := bytes.Cut(content, []byte{0}); hasNUL {
-			err = fmt.Errorf("the input is not text, since line %d has a NUL byte; save a workbook such as .xlsx as "+
-				"CSV UTF-8, and any other file as UTF-8 text", bytes.Count(before, []byte("\n"))+1)
 		}
 		return content, err
 	}
