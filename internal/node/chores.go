@@ -68,12 +68,18 @@ func (n *Node) planChores() {
 	}
 }
 
-// StartChores starts the node's timers.
+// StartChores starts the node's timers. All chores run now, and then each at a moment of its own. If they kept running
+// together they would take every connection and core at once, and hold up the event that came just then.
 func (n *Node) StartChores() {
-	for _, c := range n.chores {
+	for i, c := range n.chores {
 		var ctx context.Context
 		ctx, c.cancel = context.WithCancel(context.Background())
-		c.loop.world, c.loop.run = n.World, func() time.Time { return n.runChore(ctx, c) }
+		early := min(c.every, n.PollEvery) * time.Duration(i) / time.Duration(len(n.chores))
+		c.loop.world, c.loop.run = n.World, func() time.Time {
+			next := n.runChore(ctx, c).Add(-early)
+			early = 0
+			return next
+		}
 		c.loop.runBy(n.World.Now())
 	}
 }

@@ -89,6 +89,11 @@ func (e *exchange) letGo() {
 // would cut the body short, although a server that says 200 first may still be reading it.
 func (e *exchange) awaitWritten(deadline time.Time) {
 	select {
+	case <-e.written: // This is the rule, and then no timer is needed.
+		return
+	default:
+	}
+	select {
 	case <-e.written:
 	case <-time.After(time.Until(deadline) / 2):
 	}
