@@ -58,7 +58,7 @@ func openOrCreate(ctx context.Context, location string, out printer) (*store.Sto
 // masterKeyOf says where a SQLite database's master key is.
 func masterKeyOf(path string) string {
 	// The variables come first, as for the server. A key file beside the database may then hold an older key.
-	if file, _ := vault.FilesFromEnvironment(); file != "" {
+	if os.Getenv(vault.KeyVariable+"_FILE") != "" {
 		return "the contents of the file that " + vault.KeyVariable + "_FILE names"
 	}
 	if os.Getenv(vault.KeyVariable) != "" {

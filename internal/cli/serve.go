@@ -106,7 +106,6 @@ func (c *serveCommand) config(streams Streams) (server.Config, error) {
 		webhook.CheckTimeout(c.Timeout), c.applyAlerts(&config), c.applyHTTPS(&config)); err != nil {
 		return config, fmt.Errorf("--%w", err)
 	}
-	config.MasterKeyFile, config.PreviousMasterKeyFile = vault.FilesFromEnvironment()
 	config.MasterKeys, err = vault.KeysFromEnvironment()
 	return config, err
 }

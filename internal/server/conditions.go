@@ -19,10 +19,8 @@ func (s *Server) conditions(ctx context.Context) (found []store.Condition) {
 	if outage := s.config.Policy.Proxy.Outage(); outage > 0 {
 		inBoth(store.Condition{Kind: webhook.ProblemProxyDown, Since: outage})
 	}
-	for _, file := range s.keyFiles {
-		if s.hasLostKey(ctx, file) {
-			inBoth(store.Condition{Kind: webhook.ProblemMasterKeyLost, Detail: file.path, IsFinal: true})
-		}
+	if s.keyFile != nil && s.hasLostKey(ctx) {
+		inBoth(store.Condition{Kind: webhook.ProblemMasterKeyLost, Detail: s.keyFile.path, IsFinal: true})
 	}
 	if s.checkUsed(ctx) != nil {
 		inBoth(store.Condition{Kind: webhook.ProblemDatabaseUnused, IsFinal: true})

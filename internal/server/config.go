@@ -44,9 +44,6 @@ type Config struct {
 	HeartbeatURL   *url.URL // of the monitor that is told that the node works, or nil
 	Log            *slog.Logger
 
-	// These name the files from which the MasterKeys were read, if any.
-	MasterKeyFile, PreviousMasterKeyFile string
-
 	// Now replaces the clock, and Roots the system's certificate authorities.
 	Now   func() time.Time
 	Roots *x509.CertPool

@@ -32,13 +32,13 @@ func putKey(t *testing.T, path, key string) {
 	servertest.Must(t, os.Rename(path+".put", path))
 }
 
-func rekey(t *testing.T, db string, next, old string) {
+func rekeyBeside(t *testing.T, n *servertest.Node, db string, next, old string) {
 	s, err := store.OpenCurrent(t.Context(), db)
 	servertest.Must(t, err)
 	defer s.Close()
 	_, err = s.Unlock(t.Context(), servertest.Keys(t, next, old))
 	servertest.Must(t, err)
-	_, err = s.Rekey(t.Context(), webhook.Actor{ID: "test"}, func() error { return nil })
+	_, err = s.Rekey(t.Context(), webhook.Actor{ID: "test"}, func() error { return n.Store.FollowKeys(t.Context()) })
 	servertest.Must(t, err)
 }
 
@@ -69,33 +69,29 @@ func TestALostKeyFileIsAProblemAtOnceAndItsKeyIsRescued(t *testing.T) {
 	wantLostKeys(r.start(db, withKeyFile), 0)
 }
 
-func TestAChangeOfKeysInMountedFilesIsNoProblem(t *testing.T) {
+func TestAChangeOfKeysBesideTheServerIsNoProblem(t *testing.T) {
 	r, db, next := newChatRig(t), migrated.SQLite(t), vault.NewKey()
-	file, previous := filepath.Join(t.TempDir(), "key"), filepath.Join(t.TempDir(), "previous")
-	start := func(previous string, keys ...string) *servertest.Node {
-		return r.start(db, func(c *server.Config) {
-			c.MasterKeys, c.AlertURL = servertest.Keys(t, keys...), nil
-			c.MasterKeyFile, c.PreviousMasterKeyFile = file, previous
-		})
-	}
-	putKey(t, file, servertest.MasterKey)
-	n := start("", servertest.MasterKey)
-	putKey(t, file, next)
-	putKey(t, previous, servertest.MasterKey)
+	putKey(t, vault.KeyFile(db), servertest.MasterKey)
+	n := r.start(db, func(c *server.Config) { c.MasterKeys, c.AlertURL = nil, nil })
+	putKey(t, vault.NextKeyFile(db), next)
+	rekeyBeside(t, n, db, next, servertest.MasterKey)
 	wantLostKeys(n, 0)
-	r.clock.set(r.clock.now().Add(time.Hour)) // The restart has been forgotten.
+	_, err := vault.ReplaceKeyFile(db, time.Now())
+	servertest.Must(t, err)
+	wantLostKeys(n, 0)
+	servertest.Must(t, os.Remove(vault.KeyFile(db)))
 	wantLostKeys(n, 1)
-	putKey(t, file, servertest.MasterKey)
-	wantLostKeys(n, 0)
-	servertest.Must(t, n.Stop())
+}
 
-	putKey(t, file, next)
-	n = start(previous, next, servertest.MasterKey)
+func TestAKeyThatTheOperatorGivesIsNeverWrittenToDisk(t *testing.T) {
+	r, db := newChatRig(t), migrated.SQLite(t)
+	given := filepath.Join(t.TempDir(), "key")
+	putKey(t, given, servertest.MasterKey)
+	servertest.Must(t, os.Symlink(given, vault.KeyFile(db)))
+	n := r.start(db, func(c *server.Config) { c.MasterKeys, c.AlertURL = nil, nil })
+	servertest.Must(t, os.Remove(given))
 	wantLostKeys(n, 0)
-	servertest.Must(t, os.Remove(previous))
-	wantLostKeys(n, 1)
-	rekey(t, db, next, servertest.MasterKey)
-	wantLostKeys(n, 0)
-	servertest.Must(t, os.Remove(file))
-	wantLostKeys(n, 1)
+	if copies, _ := filepath.Glob(vault.KeyFile(db) + ".*"); len(copies) > 0 {
+		t.Errorf("the key has been written to %v", copies)
+	}
 }

@@ -47,7 +47,7 @@ type Server struct {
 	chat      *alert.Chat      // nil without an AlertURL
 	heartbeat *alert.Heartbeat // nil without a HeartbeatURL
 	front     *front           // nil without HTTPS
-	keyFiles  []*keyFile
+	keyFile   *keyFile         // nil if the operator gives the master key
 	startedAt time.Time
 	isUsed    atomic.Bool // The database is known to have had an API key.
 	stopping  atomic.Bool

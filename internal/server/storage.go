@@ -37,12 +37,10 @@ func (s *Server) openStore(ctx context.Context) (err error) {
 		return err
 	}
 	s.stopSteps = append(s.stopSteps, s.Store.Close)
-	if err := unlock(ctx, s.Store, config); err != nil {
+	if err := unlock(ctx, s.Store, config); err != nil || s.Store.Shared() {
 		return err
 	}
-	if s.watchKeyFiles(); s.Store.Shared() {
-		return nil
-	}
+	s.watchKeyFile()
 	if err = s.Store.WipeOldRemains(ctx, config.DB, config.Log); err == nil {
 		// Only one server can use a SQLite file, so any lease in it belongs to a process that has ended. Its work is
 		// taken over now, and need not wait for the lease to run out.

@@ -26,11 +26,6 @@ func KeysFromEnvironment() (MasterKeys, error) {
 	return append(current, previous...), err
 }
 
-// FilesFromEnvironment returns the paths from which KeysFromEnvironment reads, or "" for a key that is in no file.
-func FilesFromEnvironment() (current, previous string) {
-	return os.Getenv(KeyVariable + "_FILE"), os.Getenv(PreviousKeyVariable + "_FILE")
-}
-
 func keyFromVariable(name string) (_ MasterKeys, err error) {
 	var key MasterKey
 	switch text, path := os.Getenv(name), os.Getenv(name+"_FILE"); {
