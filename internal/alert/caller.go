@@ -100,7 +100,7 @@ func (c Caller) call(ctx context.Context, r request) (err error) {
 }
 
 func (c Caller) callThrough(ctx context.Context, transports *outbound.Transports, r request) error {
-	ctx, cancel := outbound.WithTimeout(ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	method, header := http.MethodGet, http.Header{"User-Agent": {c.userAgent}}
 	if r.body != nil {

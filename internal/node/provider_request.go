@@ -32,7 +32,7 @@ func (o ProviderClient) Ask(ctx context.Context, request store.ProviderRequest) 
 		return answer
 	}
 
-	ctx, cancel := outbound.WithTimeout(ctx, o.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, o.Timeout)
 	defer cancel()
 	client := &guardedClient{ProviderClient: o, env: request.Source.Tenant.Env}
 	authorized := o.withToken(client, request.Source)
@@ -108,11 +108,6 @@ func (c *guardedClient) Do(request *http.Request) (*http.Response, error) {
 	response, err := c.Transports.For(outbound.Target{URL: request.URL, Env: c.env}).RoundTrip(request)
 	if err == nil {
 		c.date, _ = http.ParseTime(response.Header.Get("Date"))
-	}
-	// The body of a 101 answer is the raw connection, which ignores the request's deadline. Reading it could hang for
-	// ever.
-	if err == nil && response.StatusCode < http.StatusOK {
-		err, response.Body = response.Body.Close(), http.NoBody
 	}
 	return response, err
 }

@@ -69,11 +69,8 @@ func (b *Bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (b *Bearer) send(request *http.Request, token string) (response *http.Response, err error) {
-	request = request.Clone(request.Context())
-	if request.GetBody != nil {
-		if request.Body, err = request.GetBody(); err != nil {
-			return nil, err
-		}
+	if request, err = rewound(request); err != nil {
+		return nil, err
 	}
 	if b.Sent = append(b.Sent, token); b.Header != "" {
 		request.Header.Set(b.Header, token)
@@ -81,7 +78,7 @@ func (b *Bearer) send(request *http.Request, token string) (response *http.Respo
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	switch response, err = b.next.RoundTrip(request); {
-	case err == nil && response.StatusCode == http.StatusUnauthorized, opensWith401(err):
+	case err == nil && response.StatusCode == http.StatusUnauthorized, opensWith(err, "401"):
 		b.source.refused(token)
 	case err == nil:
 		b.source.accepted(token)

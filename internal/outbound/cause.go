@@ -99,8 +99,7 @@ func (r Request) describe(err error) string {
 }
 
 func disconnected(err error) bool {
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || is[*net.OpError](err) ||
-		strings.Contains(err.Error(), "server closed idle connection") // net/http does not export this error.
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || is[*net.OpError](err)
 }
 
 func timedOut(err error) bool {

@@ -14,8 +14,8 @@ var (
 )
 
 // untidyHeaders match net/http's errors for headers that leave no doubt about the status before them.
-var untidyHeaders = regexp.MustCompile(`^(net/http: HTTP/1.x transport connection broken: )?` +
-	`(malformed MIME header|unsupported transfer encoding|too many transfer encodings|bad Content-Length|invalid empty Content-Length|bad trailer key)`)
+var untidyHeaders = regexp.MustCompile(`^(malformed MIME header|unsupported transfer encoding|` +
+	`too many transfer encodings|bad Content-Length|invalid empty Content-Length|bad trailer key)`)
 
 // StatusDespite returns the status of an answer that net/http refused only for its untidy headers, or 0.
 // The connection is closed by then, so the headers cannot confuse a later answer.
@@ -47,8 +47,8 @@ func otherProtocol(err error) string {
 // httpProblem says why net/http refused an answer.
 func httpProblem(err error) string {
 	switch text := err.Error(); {
-	case strings.Contains(text, "response headers exceeded"):
-		return "the answer's headers were over 64 KiB"
+	case errors.Is(err, errHugeHeaders):
+		return errHugeHeaders.Error()
 	case strings.Contains(text, "multiple Content-Length"):
 		return "the answer had Content-Length headers that disagree"
 	case untidyHeaders.MatchString(text):

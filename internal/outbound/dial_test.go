@@ -25,7 +25,7 @@ func TestEachHandshakesAddressIsJudged(t *testing.T) {
 		}
 		return nil
 	}, x509.NewCertPool())
-	if _, err := d.secure(t.Context(), "tcp", server.Listener.Addr().String()); !errors.Is(err, blocked) {
+	if _, err := d.secure(t.Context(), server.Listener.Addr().String()); !errors.Is(err, blocked) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -62,7 +62,7 @@ func TestHostNamesAsPeopleWriteThem(t *testing.T) {
 		go answerLoopback(far)
 		return near, nil
 	}}
-	client := http.Client{Transport: newTransport(d)}
+	client := http.Client{Transport: d}
 
 	for host, want := range map[string]string{
 		"example.com.":            "example.com example.com.",

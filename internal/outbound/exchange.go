@@ -1,14 +1,14 @@
 package outbound
 
 import (
+	"bufio"
+	"cmp"
+	"context"
 	"errors"
+	"io"
+	"math"
 	"net/http"
-	"net/http/httptrace"
 	"sync"
-	"sync/atomic"
-	"time"
-
-	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
 // AnswerError is an answer that began to come and could not be read as HTTP.
@@ -21,90 +21,95 @@ func (e *AnswerError) Error() string { return e.Err.Error() }
 
 func (e *AnswerError) Unwrap() error { return e.Err }
 
-// exchange is one request on one connection.
-type exchange struct {
-	tenant webhook.Tenant
+// writers are shared, so that an idle connection holds no buffer for requests.
+var writers = sync.Pool{New: func() any { return bufio.NewWriter(nil) }}
 
-	// net/http sets these from the goroutine that calls it.
-	conn   *watchedConn
-	reused bool
-	use    int
-
-	written   chan struct{}
-	oneIsDone atomic.Bool // of the two things for which letGo waits
-}
-
-// run sends the request, and reports whether it met a connection that the server had given up as idle.
-func (e *exchange) run(
-	transport *http.Transport, request *http.Request,
-) (response *http.Response, stale bool, err error) {
+// exchange sends a request, and reads its answer up to the body. The end of the request's context interrupts it.
+func (c *connection) exchange(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
-	e.written = make(chan struct{})
-	markWritten := sync.OnceFunc(func() { close(e.written) })
-	deadline := deadlineOf(ctx)
-	response, err = transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GetConn:              func(string) { e.conn, e.reused = nil, false },
-		GotConn:              e.gotConn,
-		PutIdleConn:          e.putIdle,
-		WroteRequest:         func(httptrace.WroteRequestInfo) { markWritten() },
-		GotFirstResponseByte: func() { e.awaitWritten(deadline) },
-	})))
-	e.letGo()
-	if err == nil {
-		// Some servers say 408 as they close an idle connection.
-		return response, e.reused && response.StatusCode == http.StatusRequestTimeout && response.Close, nil
-	}
-	if e.conn != nil {
-		if opening := e.conn.takeOpening(); opening != "" {
-			return nil, e.reused && isIdleNotice(opening), &AnswerError{err, opening}
+	detach := context.AfterFunc(ctx, c.abort)
+	response, err := c.ask(request)
+	if err != nil {
+		detach()
+		c.abort()
+		if err = cmp.Or(ctx.Err(), err); len(c.opening) > 0 {
+			err = &AnswerError{err, string(c.opening)}
 		}
+		return nil, err
 	}
-	return nil, e.reused && ctx.Err() == nil, err
+	keepAlive := !response.Close && !request.Close && response.StatusCode != http.StatusSwitchingProtocols
+	body := &answerBody{ctx: ctx, content: response.Body, release: func(complete bool) {
+		switch {
+		case !detach() || !complete || c.broken:
+			c.abort()
+		case keepAlive && c.reader.Buffered() == 0: // Further bytes would pass for the next request's answer.
+			c.route.dialer.pool.keep(c, tenantOf(ctx))
+		default:
+			_ = c.Close()
+		}
+	}}
+	if response.Body == http.NoBody {
+		body.release(true)
+	} else {
+		response.Body = body
+	}
+	return response, nil
 }
 
-func (e *exchange) gotConn(info httptrace.GotConnInfo) {
-	e.conn = info.Conn.(*watchedConn)
-	e.use = e.conn.route.dialer.pool.take(e.conn)
-	e.reused = info.Reused || e.conn.dropped.Load()
-	if info.Reused {
-		e.conn.takeOpening() // That was the previous answer's.
+func (c *connection) ask(request *http.Request) (response *http.Response, err error) {
+	writer := writers.Get().(*bufio.Writer)
+	writer.Reset(c)
+	if err = cmp.Or(request.Write(writer), writer.Flush()); err != nil {
+		c.abort() // The request itself is at fault, so no answer will come.
 	}
+	writers.Put(writer)
+	<-c.heard
+	for err == nil && (response == nil || isInterim(response.StatusCode)) {
+		response, err = http.ReadResponse(c.reader, request) //nolint:bodyclose // An interim answer has none.
+	}
+	if err != nil && c.readable <= 0 {
+		err = errHugeHeaders // The line that was cut short may have been taken for a malformed one.
+	}
+	c.readable = math.MaxInt
+	return response, err
 }
 
-func (e *exchange) putIdle(refusal error) {
-	if refusal == nil {
-		e.letGo()
-	}
+func isInterim(status int) bool { return status/100 == 1 && status != http.StatusSwitchingProtocols }
+
+// answerBody gives up its connection once it has been read to its end, or closed. Close can interrupt a Read.
+type answerBody struct {
+	ctx     context.Context
+	content io.Reader
+	release func(complete bool)
+	once    sync.Once
 }
 
-// letGo tells the pool of the connection once net/http has both stored it and returned the answer, in either order.
-// If the pool closed it between the two, the answer could be lost, and the request would be sent again.
-func (e *exchange) letGo() {
-	if e.oneIsDone.Swap(true) {
-		e.conn.route.dialer.pool.keep(e.conn, e.use, e.tenant)
+func (b *answerBody) Read(data []byte) (int, error) {
+	n, err := b.content.Read(data)
+	if errors.Is(err, io.EOF) {
+		b.once.Do(func() { b.release(true) })
+	} else if err != nil {
+		err = cmp.Or(b.ctx.Err(), err)
 	}
+	return n, err
 }
 
-// awaitWritten holds back an answer that came before the whole request had left. Otherwise net/http
-// would cut the body short, although a server that says 200 first may still be reading it.
-func (e *exchange) awaitWritten(deadline time.Time) {
-	select {
-	case <-e.written: // This is the rule, and then no timer is needed.
-		return
-	default:
-	}
-	select {
-	case <-e.written:
-	case <-time.After(time.Until(deadline) / 2):
-	}
+func (b *answerBody) Close() error {
+	b.once.Do(func() { b.release(false) })
+	return nil
 }
 
-func isIdleNotice(opening string) bool {
-	return opening == "HTTP/1.1 408 " || opening == "HTTP/1.0 408 "
+// isStale reports whether the result of a request on a kept connection shows that the server had given that up as idle.
+// Some servers say 408 as they close one.
+func isStale(response *http.Response, err error) bool {
+	if is[*AnswerError](err) {
+		return opensWith(err, "408")
+	}
+	return err != nil || response.StatusCode == http.StatusRequestTimeout && response.Close
 }
 
-// opensWith401 reports whether an answer that could not be read had that status.
-func opensWith401(err error) bool {
+// opensWith reports whether an answer that could not be read had a status.
+func opensWith(err error, status string) bool {
 	answer, ok := errors.AsType[*AnswerError](err)
-	return ok && (answer.Opening == "HTTP/1.1 401 " || answer.Opening == "HTTP/1.0 401 ")
+	return ok && (answer.Opening == "HTTP/1.1 "+status+" " || answer.Opening == "HTTP/1.0 "+status+" ")
 }

@@ -136,6 +136,32 @@ func TestRequestIsNotSentAgainOnANewConnectionOrAfterAnAnswerBegan(t *testing.T)
 	}
 }
 
+func TestSecondAnswerToOneRequestDoesNotPassForTheNextOnes(t *testing.T) {
+	var requests atomic.Int32
+	request := requestTo(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1) > 1 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.Copy(io.Discard, r.Body)
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			defer conn.Close()
+			_, _ = io.WriteString(conn, ok+ok)
+			_, _ = io.Copy(io.Discard, conn)
+		}
+	}))
+	sender := newSender(t, nil)
+	expect(t, sender.Send(request), "200")
+	expect(t, sender.Send(request), "503")
+}
+
+func TestHeaderThatHTTPDoesNotAllowIsNotSent(t *testing.T) {
+	request := requestTo(t, serve(t, func(http.ResponseWriter, *http.Request) { t.Error("it was sent") }))
+	for _, request.Headers = range []webhook.Headers{{"X-Note": "a\r\nX-Other: b"}, {"X-Note": "\x00"}, {"X Note": "a"}} {
+		expect(t, newSender(t, nil).Send(request), "protocol")
+	}
+}
+
 func TestAnswerBeforeALargeBodyIsRead(t *testing.T) {
 	body, read := make([]byte, 16<<20), make(chan int64, 1)
 	answering := func(answer string, then func(io.Reader)) http.HandlerFunc {

@@ -50,7 +50,7 @@ type identityKey struct {
 // ownTransport is the transport of one identity and reach.
 type ownTransport struct {
 	// ready reads the keys on first use, since that is too slow to do while the cache is locked.
-	ready func() (*transport, error)
+	ready func() (*dialer, error)
 	// ready sets these.
 	hasCA bool
 	leaf  *x509.Certificate
@@ -59,7 +59,7 @@ type ownTransport struct {
 func (t *Transports) own(identity *Identity, r reach) *ownTransport {
 	return t.identities.get(identityKey{identity.Owner, r, identity.Elsewhere}, identity.TLS, func() *ownTransport {
 		own := &ownTransport{hasCA: identity.CA != ""}
-		own.ready = sync.OnceValues(func() (*transport, error) {
+		own.ready = sync.OnceValues(func() (*dialer, error) {
 			roots, err := t.rootsOf(identity)
 			certificate, unreadable := identity.KeyPair()
 			if err != nil || unreadable != nil {
@@ -69,7 +69,7 @@ func (t *Transports) own(identity *Identity, r reach) *ownTransport {
 			if certificate != nil {
 				dial.certificate, own.leaf = certificate, certificate.Leaf
 			}
-			return newTransport(dial), nil
+			return dial, nil
 		})
 		return own
 	})
@@ -96,7 +96,7 @@ func (t *Transports) rootsOf(identity *Identity) (roots *x509.CertPool, err erro
 }
 
 func (o *ownTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	transport, err := o.ready()
+	dial, err := o.ready()
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (o *ownTransport) RoundTrip(request *http.Request) (*http.Response, error) 
 	if o.leaf != nil && time.Now().After(o.leaf.NotAfter) {
 		return nil, &ExpiredError{webhook.Time(o.leaf.NotAfter)}
 	}
-	response, err := transport.RoundTrip(request)
+	response, err := dial.RoundTrip(request)
 	if err != nil {
 		return nil, &IdentityError{Err: err, HasCA: o.hasCA, HasCertificate: o.leaf != nil}
 	}
@@ -112,7 +112,7 @@ func (o *ownTransport) RoundTrip(request *http.Request) (*http.Response, error) 
 }
 
 func (o *ownTransport) close() {
-	if transport, err := o.ready(); err == nil {
-		transport.pooled.CloseIdleConnections() // Those in use are closed as they become idle.
+	if dial, err := o.ready(); err == nil {
+		dial.pool.retire(dial)
 	}
 }

@@ -2,6 +2,7 @@ package outbound
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,8 +13,7 @@ import (
 const MaxIdle = 8192
 
 const (
-	// handOver is ample time for a new connection to reach the request that waits for it.
-	handOver = time.Second
+	idleTimeout = 45 * time.Second
 	// candidates is how many connections of a full pool are asked to give way. Whoever holds enough of the pool to
 	// keep others out is almost surely among so many.
 	candidates = 16
@@ -27,10 +27,10 @@ const (
 type route struct {
 	dialer  *dialer
 	address string
+	secure  bool
 }
 
-// pool holds the idle connections of all reaches and identities to one limit. Each http.Transport stores its own and
-// has no limit; it forgets a connection that the pool closes, as it does one that a server closes.
+// pool holds the idle connections of all reaches and identities to one limit.
 //
 // A full pool does not as a rule keep the newcomer. If it dropped the oldest, as http.Transport does, and more hosts
 // took turns than it has room for, each connection would be closed just before its next use.
@@ -39,8 +39,8 @@ type pool struct {
 	now   func() time.Time
 
 	mu        sync.Mutex
-	idle      map[*watchedConn]place
-	byRoute   map[route]int
+	idle      map[*connection]time.Time // since when
+	byRoute   map[route][]*connection   // the newest last
 	byTenant  map[webhook.Tenant]int
 	newcomers int // that have found the pool full
 }
@@ -58,77 +58,89 @@ func tenantOf(ctx context.Context) webhook.Tenant {
 	return tenant
 }
 
-// place says whose request left a connection idle, and when.
-type place struct {
-	tenant webhook.Tenant
-	since  time.Time
-}
-
 func newPool(limit int) *pool {
 	return &pool{
 		limit: limit, now: time.Now,
-		idle: map[*watchedConn]place{}, byRoute: map[route]int{}, byTenant: map[webhook.Tenant]int{},
+		idle: map[*connection]time.Time{}, byRoute: map[route][]*connection{}, byTenant: map[webhook.Tenant]int{},
 	}
 }
 
-// take notes that a request has a connection, or that it is being closed. It returns the number of that use.
-func (p *pool) take(c *watchedConn) (use int) {
+// take gives a request an idle connection, or returns nil. It is the newest, so that those which only a burst has needed
+// time out.
+func (p *pool) take(r route, deadline time.Time) (c *connection) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.remove(c)
-	if c.uses++; c.unused != nil {
-		c.unused.Stop()
-		c.unused = nil
+	if kept := p.byRoute[r]; len(kept) > 0 {
+		c = kept[len(kept)-1]
+		p.remove(c)
+		c.deadline = deadline
+		_ = c.SetDeadline(time.Time{})
 	}
-	return c.uses
+	return c
 }
 
-// keep notes that a connection is idle after that use, and closes it or another if there is no room.
-func (p *pool) keep(c *watchedConn, use int, tenant webhook.Tenant) {
-	if surplus := p.add(c, use, tenant); surplus != nil {
+// keep takes over a connection whose answer has been read, and closes it or another if there is no room.
+func (p *pool) keep(c *connection, tenant webhook.Tenant) {
+	p.mu.Lock()
+	surplus := p.add(c, tenant)
+	if surplus != c {
+		_ = c.SetReadDeadline(time.Now().Add(idleTimeout))
+		c.listen()
+	}
+	if p.mu.Unlock(); surplus != nil {
 		_ = surplus.Close()
 	}
 }
 
-// keepIfUnused counts a new connection as idle unless a request takes it at once. The request for which it was opened
-// may have ended or got another meanwhile, and net/http then stores it without a word.
-func (p *pool) keepIfUnused(c *watchedConn) {
+// withdraw keeps a connection from further requests. It returns the deadline of the one that has it, if one does.
+func (p *pool) withdraw(c *connection) time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	c.unused = time.AfterFunc(handOver, func() { p.keep(c, 0, webhook.Tenant{}) })
+	p.remove(c)
+	return c.deadline
 }
 
-func (p *pool) add(c *watchedConn, use int, tenant webhook.Tenant) (surplus *watchedConn) {
+// retire closes a dialer's idle connections. Those in use are closed as they become idle.
+func (p *pool) retire(d *dialer) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// net/http tells of an idle connection only after it has offered it, so the next request may have it already.
-	if c.uses != use || c.dropped.Load() {
-		return nil
+	d.retired = true
+	for c := range p.idle {
+		if c.route.dialer == d {
+			p.remove(c)
+			_ = c.SetReadDeadline(time.Now()) // It then closes itself.
+		}
+	}
+}
+
+// add returns the connection for which there is no room, if there is one. The caller holds the lock.
+func (p *pool) add(c *connection, tenant webhook.Tenant) (surplus *connection) {
+	if c.route.dialer.retired {
+		return c
 	}
 	if len(p.idle) >= p.limit {
-		surplus = p.givesWay(c, tenant)
-		if surplus.dropped.Store(true); surplus == c {
+		if surplus = p.givesWay(c, tenant); surplus == c {
 			return c
 		}
 		p.remove(surplus)
 	}
-	p.idle[c] = place{tenant, p.now()}
-	p.byRoute[c.route]++
+	c.tenant, c.deadline = tenant, time.Time{}
+	p.idle[c], p.byRoute[c.route] = p.now(), append(p.byRoute[c.route], c)
 	p.byTenant[tenant]++
 	return surplus
 }
 
 // givesWay returns a connection that has less claim to its place than the newcomer, or else the newcomer. Without that,
 // one tenant with many hosts, or one host with many connections, could keep all others out.
-func (p *pool) givesWay(newcomer *watchedConn, tenant webhook.Tenant) *watchedConn {
+func (p *pool) givesWay(newcomer *connection, tenant webhook.Tenant) *connection {
 	p.newcomers++
-	ofTenant, ofRoute := p.byTenant[tenant], p.byRoute[newcomer.route]
+	ofTenant, ofRoute := p.byTenant[tenant], len(p.byRoute[newcomer.route])
 	asked, now := 0, p.now()
-	for c, at := range p.idle { // The order of a map makes this a random sample.
-		switch held := p.byTenant[at.tenant]; {
+	for c, since := range p.idle { // The order of a map makes this a random sample.
+		switch held := p.byTenant[c.tenant]; {
 		case held > ofTenant+1,
-			held >= ofTenant && p.byRoute[c.route] > ofRoute+1,
-			p.newcomers%admitEvery == 0 && now.Sub(at.since) >= disused:
+			held >= ofTenant && len(p.byRoute[c.route]) > ofRoute+1,
+			p.newcomers%admitEvery == 0 && now.Sub(since) >= disused:
 			return c
 		}
 		if asked++; asked == candidates {
@@ -139,16 +151,16 @@ func (p *pool) givesWay(newcomer *watchedConn, tenant webhook.Tenant) *watchedCo
 }
 
 // remove does nothing if the connection is not idle. The caller holds the lock.
-func (p *pool) remove(c *watchedConn) {
-	if at, idle := p.idle[c]; idle {
-		delete(p.idle, c)
-		countDown(p.byRoute, c.route)
-		countDown(p.byTenant, at.tenant)
+func (p *pool) remove(c *connection) {
+	if _, idle := p.idle[c]; !idle {
+		return
 	}
-}
-
-func countDown[Key comparable](counts map[Key]int, key Key) {
-	if counts[key]--; counts[key] == 0 {
-		delete(counts, key)
+	delete(p.idle, c)
+	kept := slices.DeleteFunc(p.byRoute[c.route], func(other *connection) bool { return other == c })
+	if p.byRoute[c.route] = kept; len(kept) == 0 {
+		delete(p.byRoute, c.route)
+	}
+	if p.byTenant[c.tenant]--; p.byTenant[c.tenant] == 0 {
+		delete(p.byTenant, c.tenant)
 	}
 }

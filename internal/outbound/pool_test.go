@@ -30,7 +30,8 @@ func (p *pool) size() int {
 // visitor plays requests against a pool of 10, without sockets.
 type visitor struct {
 	*pool
-	clock time.Time
+	dialer dialer
+	clock  time.Time
 }
 
 func newVisitor() *visitor {
@@ -40,47 +41,21 @@ func newVisitor() *visitor {
 }
 
 func (v *visitor) open(tenant string, host int) {
-	v.add(&watchedConn{route: route{address: fmt.Sprint(host)}}, 0, webhook.Tenant{ID: tenant})
+	v.add(&connection{Conn: &net.TCPConn{}, route: v.routeTo(host)}, webhook.Tenant{ID: tenant})
 }
+
+func (v *visitor) routeTo(host int) route { return route{dialer: &v.dialer, address: fmt.Sprint(host)} }
 
 // visit makes a request to each of so many hosts, and returns how many found a connection. Without a tenant, each host
 // has its own.
 func (v *visitor) visit(tenant string, first, hosts int) (reused int) {
 	for host := first; host < first+hosts; host++ {
-		for c := range v.idle {
-			if c.route.address == fmt.Sprint(host) {
-				v.take(c)
-				reused++
-				break
-			}
+		if v.take(v.routeTo(host), v.clock) != nil {
+			reused++
 		}
 		v.open(cmp.Or(tenant, fmt.Sprint(host)), host)
 	}
 	return reused
-}
-
-func TestConnectionThatIsInUseAgainIsNotDropped(t *testing.T) {
-	p, c := newPool(0), &watchedConn{}
-	first, second := p.take(c), p.take(c)
-	if p.add(c, first, webhook.Tenant{}) != nil {
-		t.Error("a late report of the first use dropped it")
-	}
-	if p.add(c, second, webhook.Tenant{}) != c {
-		t.Error("it was kept without room")
-	}
-	if _, err := c.Write([]byte("POST")); !errors.Is(err, net.ErrClosed) {
-		t.Errorf("a write to the dropped connection gave %v", err)
-	}
-}
-
-func TestConnectionThatNoRequestTakesIsCounted(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		near, far := net.Pipe()
-		newDialer(nil, nil).watch(near, "shop.example:443")
-		if _, err := far.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
-			t.Errorf("a pool without room left it open: %v", err)
-		}
-	})
 }
 
 func TestFullPoolServesHostsThatTakeTurns(t *testing.T) {
@@ -148,6 +123,40 @@ func TestIdleConnectionIsDroppedWhenItsServerSpeaksOrCloses(t *testing.T) {
 	}
 }
 
+func TestIdleConnectionIsClosedWhenItsTimeIsUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		d, began := &dialer{pool: newPool(1)}, time.Now()
+		c := &connection{Conn: near, route: route{dialer: d}}
+		c.reader = bufio.NewReader(c)
+		d.pool.keep(c, webhook.Tenant{})
+		_, err := far.Read(make([]byte, 1))
+		if !errors.Is(err, io.EOF) || time.Since(began) != idleTimeout || d.pool.size() != 0 {
+			t.Errorf("after %s the server read %v, and %d are kept", time.Since(began), err, d.pool.size())
+		}
+	})
+}
+
+func TestEarlyAnswerCountsIfTheServerThenNeitherReadsNorCloses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		go func() { _, _ = io.WriteString(far, "HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n") }()
+		d, began := &dialer{pool: newPool(1)}, time.Now()
+		c := &connection{Conn: near, route: route{dialer: d}, deadline: began.Add(time.Minute)}
+		c.reader = bufio.NewReader(c)
+		c.listen()
+		response, err := c.exchange(httptest.NewRequest(http.MethodPost, "/", nil))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		if took := time.Since(began); response.StatusCode != http.StatusRequestEntityTooLarge ||
+			took != time.Minute/2 || d.pool.size() != 0 {
+			t.Errorf("got %d after %s, and %d are kept", response.StatusCode, took, d.pool.size())
+		}
+	})
+}
+
 func TestSessionsOfPortsReachesAndIdentitiesStayApart(t *testing.T) {
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.TLS.DidResume) })
 	first, second := httptest.NewTLSServer(handler), httptest.NewTLSServer(handler)
@@ -162,7 +171,7 @@ func TestSessionsOfPortsReachesAndIdentitiesStayApart(t *testing.T) {
 	// Loopback is within only one reach, unless the guard is left out.
 	elsewhere := transports.newDialer(reach{}, roots)
 	elsewhere.tcp.Control = nil
-	transports.byReach[reach{public: true}] = newTransport(elsewhere)
+	transports.byReach[reach{public: true}] = elsewhere
 	one, _ := url.Parse(first.URL)
 	other, _ := url.Parse(second.URL)
 	own := webhook.TLS{CA: banktest.PEM("CERTIFICATE", first.Certificate().Raw)}

@@ -107,12 +107,13 @@ func (p *Proxy) DueForReport() bool {
 // connectByProxy resolves a name here, and asks the proxy for each address that may be called until one connects.
 func (d *dialer) connectByProxy(ctx context.Context, address string) (net.Conn, error) {
 	deadline := deadlineOf(ctx)
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
 	sockets, err := d.resolve(ctx, address)
 	for i, socket := range sockets {
 		left := time.Until(deadline)
 		conn, failure := d.proxy.open(ctx, socket, min(left, max(left/time.Duration(len(sockets)-i), minAddressTime)))
+		if failure != nil && ctx.Err() != nil { // A request that has ended says nothing about the proxy.
+			return nil, ctx.Err()
+		}
 		if d.proxy.outage.note(failure, time.Now()); failure == nil || IsProxyFault(failure, ProxyUnusable) {
 			return conn, failure
 		}
@@ -164,10 +165,10 @@ func (p *Proxy) open(ctx context.Context, target netip.AddrPort, limit time.Dura
 	_ = conn.SetDeadline(deadline)
 	// If no tunnel comes, either the target or the proxy is silent. A second request that involves no target tells
 	// which.
-	watch, abandon := context.WithCancel(context.Background())
+	watch, abandon := context.WithCancel(ctx)
 	defer abandon()
 	doubt := time.AfterFunc(min(time.Until(deadline)/3, proxyPatience), func() {
-		if !p.answers(patience) {
+		if !p.answers(watch, patience) {
 			abandon()
 		}
 	})
@@ -185,14 +186,16 @@ func (p *Proxy) open(ctx context.Context, target netip.AddrPort, limit time.Dura
 	if _, explained := errors.AsType[*ProxyError](err); explained || errors.Is(err, os.ErrDeadlineExceeded) {
 		return nil, err
 	}
-	if p.answers(patience) {
+	if p.answers(ctx, patience) {
 		return nil, errProxyDropped
 	}
 	return nil, errProxySilent
 }
 
 // answers reports whether the proxy replies to a question that involves no target.
-func (p *Proxy) answers(patience time.Duration) bool {
+func (p *Proxy) answers(ctx context.Context, patience time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	probe := p.probes.DoChan("", func() (any, error) {
 		conn, err := net.DialTimeout("tcp", p.address, proxyPatience)
 		if err != nil {
@@ -205,7 +208,7 @@ func (p *Proxy) answers(patience time.Duration) bool {
 	select {
 	case result := <-probe:
 		return result.Err == nil
-	case <-time.After(patience):
+	case <-ctx.Done():
 		return false
 	}
 }

@@ -25,7 +25,7 @@ func TestAnswerToConnectSaysWhoseFaultItIs(t *testing.T) {
 		"501 Not Implemented":                            ProxyUnusable,
 	} {
 		d := through(t, func(conn net.Conn, _ *http.Request) { fmt.Fprint(conn, "HTTP/1.1 ", answer, "\r\n\r\n") })
-		_, err := d.plain(t.Context(), "tcp", "127.0.0.1:8443")
+		_, err := d.connect(t.Context(), "127.0.0.1:8443")
 		if !IsProxyFault(err, want) || d.proxy.outage.last.IsZero() == (want == ProxyUnusable) {
 			t.Errorf("%q: got %#v, want the fault %d", answer, err, want)
 		}

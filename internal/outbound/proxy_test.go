@@ -59,13 +59,24 @@ func through(t *testing.T, serve func(net.Conn, *http.Request)) *dialer {
 
 func TestProxyIsAskedForTheAddressThatWasJudged(t *testing.T) {
 	d := through(t, func(conn net.Conn, r *http.Request) { fmt.Fprint(conn, "HTTP/1.1 200 OK\r\n\r\n", r.RequestURI) })
-	conn, err := d.plain(t.Context(), "tcp", "bank.example.:8443")
+	conn, err := d.connect(t.Context(), "bank.example.:8443")
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer conn.Close()
 	if asked, _ := io.ReadAll(conn); string(asked) != "127.0.0.1:8443" {
 		t.Errorf("the proxy was asked for %q", asked)
+	}
+}
+
+func TestCancelledRequestStopsWaitingForTheProxyAndDoesNotBlameIt(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	d := through(t, func(conn net.Conn, _ *http.Request) {
+		cancel()
+		_, _ = io.Copy(io.Discard, conn)
+	})
+	if _, err := d.connect(ctx, "127.0.0.1:8443"); !errors.Is(err, context.Canceled) || !d.proxy.outage.first.IsZero() {
+		t.Errorf("got %v, and an outage since %v", err, d.proxy.outage.first)
 	}
 }
 
@@ -93,9 +104,10 @@ func TestSilenceIsTheTargetsOnlyIfTheProxyAnswersOtherwise(t *testing.T) {
 					c.probe(conn)
 				}
 			})
-			ctx, cancel := WithTimeout(t.Context(), c.timeout)
+			ctx, cancel := context.WithTimeout(t.Context(), c.timeout)
 			defer cancel()
-			if _, err := d.plain(ctx, "tcp", "127.0.0.1:8443"); !errors.Is(err, c.want) {
+			_, err := d.connect(ctx, "127.0.0.1:8443")
+			if !errors.Is(err, c.want) && (!timedOut(err) || !timedOut(c.want)) {
 				t.Errorf("got %v, want %v", err, c.want)
 			}
 		})

@@ -8,11 +8,8 @@ import (
 
 // recent holds the values that were used last, up to a limit. Each is good only for the settings that it was made from.
 type recent[Key, Settings comparable, Value any] struct {
-	discard func(Value)
-
 	mu      sync.Mutex
 	entries *simplelru.LRU[Key, madeFrom[Settings, Value]]
-	evicted []Value // wait to be discarded once the lock is free, because closing connections can block
 }
 
 type madeFrom[Settings comparable, Value any] struct {
@@ -21,18 +18,16 @@ type madeFrom[Settings comparable, Value any] struct {
 }
 
 func newRecent[Key, Settings comparable, Value any](limit int, discard func(Value)) *recent[Key, Settings, Value] {
-	r := &recent[Key, Settings, Value]{discard: discard}
+	r := &recent[Key, Settings, Value]{}
 	// The only error is for a limit below 1, and the limits are constants.
-	r.entries, _ = simplelru.NewLRU(limit, func(_ Key, entry madeFrom[Settings, Value]) {
-		r.evicted = append(r.evicted, entry.value)
-	})
+	r.entries, _ = simplelru.NewLRU(limit, func(_ Key, entry madeFrom[Settings, Value]) { discard(entry.value) })
 	return r
 }
 
 // get returns a key's value, and creates it if there is none for these settings.
 func (r *recent[Key, Settings, Value]) get(key Key, settings Settings, create func() Value) Value {
 	r.mu.Lock()
-	defer r.unlockAndDiscard()
+	defer r.mu.Unlock()
 	entry, found := r.entries.Get(key)
 	if !found || entry.settings != settings {
 		r.entries.Remove(key)
@@ -44,15 +39,6 @@ func (r *recent[Key, Settings, Value]) get(key Key, settings Settings, create fu
 
 func (r *recent[Key, Settings, Value]) clear() {
 	r.mu.Lock()
-	defer r.unlockAndDiscard()
+	defer r.mu.Unlock()
 	r.entries.Purge()
-}
-
-func (r *recent[Key, Settings, Value]) unlockAndDiscard() {
-	evicted := r.evicted
-	r.evicted = nil
-	r.mu.Unlock()
-	for _, value := range evicted {
-		r.discard(value)
-	}
 }

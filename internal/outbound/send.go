@@ -49,7 +49,7 @@ type Sender struct {
 
 // Send makes the attempt. It has no context, because a stop lets attempts finish.
 func (s Sender) Send(r Request) webhook.Answer {
-	ctx, cancel := WithTimeout(withTenant(context.Background(), r.tenant()), r.Timeout)
+	ctx, cancel := context.WithTimeout(withTenant(context.Background(), r.tenant()), r.Timeout)
 	defer cancel()
 	response, tokens, err := s.post(ctx, r)
 	if status := StatusDespite(err); status != 0 {
@@ -64,8 +64,7 @@ func (s Sender) Send(r Request) webhook.Answer {
 	if response.StatusCode/100 == 3 {
 		answer.Location = r.secrets(tokens).MaskLocation(response.Header.Get("Location"))
 	}
-	// After a 101 the body is the bare connection, which no context can interrupt.
-	if response.Body != http.NoBody && response.StatusCode >= http.StatusOK {
+	if response.Body != http.NoBody {
 		defer time.AfterFunc(bodyPatience, cancel).Stop()
 		answer.Response = r.secrets(tokens).MaskText(ReadText(response), webhook.MaxResponse)
 	}

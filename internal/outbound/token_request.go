@@ -74,7 +74,7 @@ func (t *Transports) newTokenSource(grant Grant) *tokenSource {
 
 // issue tries the other style only after a refusal. The library would also do so after a timeout or a 503.
 func (r *tokenRequester) issue() (issued, error) {
-	ctx, cancel := WithTimeout(context.Background(), r.grant.Timeout)
+	ctx, cancel := context.WithTimeout(context.Background(), r.grant.Timeout)
 	defer cancel()
 	got, failure := r.ask(ctx, r.styles[0])
 	if failure == nil {
@@ -159,10 +159,6 @@ func (r *tokenRequester) RoundTrip(request *http.Request) (*http.Response, error
 	response, err := r.transports.For(target).RoundTrip(request)
 	if r.unanswered = err; err != nil {
 		return nil, err
-	}
-	if response.StatusCode < http.StatusOK { // The body of a 101 ignores the deadline.
-		_ = response.Body.Close()
-		response.Body = http.NoBody
 	}
 	// The library would read JSON that is labelled text/plain as a form, and fail on a broken Location.
 	response.Header.Del("Content-Type")

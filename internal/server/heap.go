@@ -11,9 +11,6 @@ import (
 const (
 	// minHeadroom is how much garbage may gather between two collections, however little is live.
 	minHeadroom = 22 << 20
-	// largeHeapPercent is GOGC once much is live. That is mostly kept connections, which stay for long, so the default
-	// of 100 would double their cost to save a collection or two a second.
-	largeHeapPercent = 80
 	// smallestHeap is the heap below which Go's runtime does not collect at GOGC=100. The runtime scales it by GOGC, so
 	// gcPercent must not divide by less, or the headroom would be far above minHeadroom.
 	smallestHeap = 4 << 20
@@ -49,5 +46,5 @@ func markedBytes() (total uint64) {
 }
 
 func gcPercent(marked uint64) int {
-	return max(largeHeapPercent, int(100*minHeadroom/max(marked, smallestHeap)))
+	return max(100, int(100*minHeadroom/max(marked, smallestHeap)))
 }

@@ -9,7 +9,7 @@ func TestOnlyASmallHeapGetsMoreRoomThanItsSize(t *testing.T) {
 	for _, c := range []struct {
 		marked uint64
 		want   int
-	}{{0, 550}, {4 << 20, 550}, {11 << 20, 200}, {22 << 20, 100}, {1 << 30, 80}} {
+	}{{0, 550}, {4 << 20, 550}, {11 << 20, 200}, {22 << 20, 100}, {1 << 30, 100}} {
 		if got := gcPercent(c.marked); got != c.want {
 			t.Errorf("with %d bytes marked GOGC is %d, want %d", c.marked, got, c.want)
 		}

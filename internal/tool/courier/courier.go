@@ -83,7 +83,7 @@ func withoutCredentials(address *url.URL) string {
 
 // Post makes one attempt, and follows no redirect.
 func (c *Courier) Post(ctx context.Context, r Request) Answer {
-	ctx, cancel := outbound.WithTimeout(ctx, c.timeout)
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	started := c.Now()
 	response, err := c.roundTrip(ctx, r)
