@@ -87,8 +87,7 @@ func (b *Bearer) send(request *http.Request, token string) (response *http.Respo
 }
 
 func discard(response *http.Response) {
-	giveUp := time.AfterFunc(refusalPatience, func() { _ = response.Body.Close() })
-	defer giveUp.Stop()
+	defer time.AfterFunc(refusalPatience, func() { _ = response.Body.Close() }).Stop()
 	_, _ = io.CopyN(io.Discard, response.Body, maxAnswerHeader)
 	_ = response.Body.Close()
 }

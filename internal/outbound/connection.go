@@ -43,14 +43,26 @@ func (c *connection) listen() {
 	go func() {
 		defer close(c.heard)
 		_, _ = c.reader.Peek(1)
-		if deadline := c.route.dialer.pool.withdraw(c); deadline.IsZero() {
+		deadline := c.route.dialer.pool.withdraw(c)
+		if deadline.IsZero() {
 			_ = c.Close()
-		} else {
-			// A server may answer before it has read a large body. One that says 200 may still be reading, so the rest
-			// of the request gets half of the time that is left.
-			_ = c.SetWriteDeadline(time.Now().Add(time.Until(deadline) / 2))
+			return
 		}
+		if string(c.opening) == "HTTP/1.1 100 " { // That is no answer yet, and must not cut a slow upload short.
+			_, _ = c.reader.Peek(len("HTTP/1.1 100 Continue\r\n\r\n") + 1)
+		}
+		// A server may answer before it has read a large body. One that says 200 may still be reading, so the rest of
+		// the request gets half of the time that is left.
+		_ = c.SetWriteDeadline(time.Now().Add(time.Until(deadline) / 2))
 	}()
+}
+
+// isQuiet reports whether nothing has followed the answer into our buffer or that of TLS. Such bytes would pass for the
+// answer of a request that took the connection before listen had seen them.
+func (c *connection) isQuiet() bool {
+	_ = c.SetReadDeadline(time.Now())
+	_, err := c.reader.Peek(1)
+	return timedOut(err)
 }
 
 func (c *connection) Read(data []byte) (int, error) {

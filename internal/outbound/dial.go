@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"net"
 	"syscall"
 	"time"
@@ -77,9 +76,7 @@ func (d *dialer) connect(ctx context.Context, address string) (net.Conn, error) 
 func (d *dialer) secure(ctx context.Context, address string) (net.Conn, error) {
 	left := time.Until(deadlineOf(ctx))
 	conn, err := d.handshake(ctx, address, d.modern, min(helloPatience, left/2))
-	_, inHandshake := errors.AsType[*HandshakeError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if inHandshake && !untrusted {
+	if is[*HandshakeError](err) && !is[*tls.CertificateVerificationError](err) {
 		return d.handshake(ctx, address, d.compatible, left)
 	}
 	return conn, err
@@ -88,10 +85,6 @@ func (d *dialer) secure(ctx context.Context, address string) (net.Conn, error) {
 func (d *dialer) handshake(
 	ctx context.Context, address string, config *tls.Config, patience time.Duration,
 ) (net.Conn, error) {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
-		return nil, err
-	}
 	conn, err := d.connect(ctx, address)
 	if err != nil {
 		return nil, err
@@ -104,7 +97,7 @@ func (d *dialer) handshake(
 	if config = config.Clone(); resumes {
 		config.ClientSessionCache = sessionSlot{d.sessions, sessionKey{d.serial, address}}
 	}
-	config.ServerName = host
+	config.ServerName, _, _ = net.SplitHostPort(address) // It has been dialled, so it is well formed.
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 		failure.AskedForCertificate = true
 		return d.certificate, nil

@@ -42,10 +42,10 @@ func (c *connection) exchange(request *http.Request) (*http.Response, error) {
 		switch {
 		case !detach() || !complete || c.broken:
 			c.abort()
-		case keepAlive && c.reader.Buffered() == 0: // Further bytes would pass for the next request's answer.
+		case keepAlive && c.isQuiet():
 			c.route.dialer.pool.keep(c, tenantOf(ctx))
 		default:
-			_ = c.Close()
+			go c.Close() // A server that has stopped reading holds up the farewell of TLS for five seconds.
 		}
 	}}
 	if response.Body == http.NoBody {

@@ -65,8 +65,8 @@ func newPool(limit int) *pool {
 	}
 }
 
-// take gives a request an idle connection, or returns nil. It is the newest, so that those which only a burst has needed
-// time out.
+// take gives a request an idle connection, or returns nil. It is the newest, so that those which only a burst has
+// needed time out.
 func (p *pool) take(r route, deadline time.Time) (c *connection) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -84,11 +84,11 @@ func (p *pool) keep(c *connection, tenant webhook.Tenant) {
 	p.mu.Lock()
 	surplus := p.add(c, tenant)
 	if surplus != c {
-		_ = c.SetReadDeadline(time.Now().Add(idleTimeout))
+		_ = c.SetDeadline(time.Now().Add(idleTimeout)) // TLS may have to write too, if the server asks for new keys.
 		c.listen()
 	}
 	if p.mu.Unlock(); surplus != nil {
-		_ = surplus.Close()
+		go surplus.Close() // The request must not wait for the farewell of TLS.
 	}
 }
 

@@ -85,7 +85,7 @@ func (t *Transports) Close() {
 func (d *dialer) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
 	request, to, err := d.routeOf(request)
-	if err != nil {
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
 	if kept := d.pool.take(to, deadlineOf(ctx)); kept != nil {
@@ -105,7 +105,7 @@ func (d *dialer) RoundTrip(request *http.Request) (*http.Response, error) {
 		open = d.secure
 	}
 	if c.Conn, err = open(ctx, to.address); err != nil {
-		return nil, err
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	c.reader = bufio.NewReaderSize(c, answerBuffer)
 	c.listen()
