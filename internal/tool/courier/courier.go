@@ -95,12 +95,14 @@ func (c *Courier) Post(ctx context.Context, r Request) Answer {
 		return got
 	}
 	defer response.Body.Close()
+	// The status has come, so a slow page is not waited for. Even a 200's is read, or its connection could not be kept.
+	defer time.AfterFunc(time.Second, cancel).Stop()
+	page := outbound.ReadText(response)
 	got.Status = response.StatusCode
 	if target, err := response.Location(); got.Status/100 == 3 && err == nil {
 		got.Text = "to " + c.quote(withoutCredentials(target), r)
 	} else if got.Status >= http.StatusBadRequest {
-		defer time.AfterFunc(time.Second, cancel).Stop() // The status has come, so a slow page is not waited for.
-		got.Text = c.quote(detailOf(outbound.ReadText(response)), r)
+		got.Text = c.quote(detailOf(page), r)
 	}
 	return got
 }

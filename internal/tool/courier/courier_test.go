@@ -25,3 +25,22 @@ func TestAnswerQuotesTheDetailOfAProblem(t *testing.T) {
 		}
 	}
 }
+
+func TestConnectionIsKeptAfterASuccessWithAPage(t *testing.T) {
+	callers := make(chan string, 2)
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		callers <- r.RemoteAddr
+		_, _ = w.Write([]byte("ok"))
+	}))
+	defer receiver.Close()
+	c := New(&url.URL{Scheme: "http", Host: receiver.Listener.Addr().String()}, time.Minute, "test")
+	defer c.Close()
+	for range cap(callers) {
+		if got := c.Post(t.Context(), Request{}); got.Status != http.StatusOK {
+			t.Fatalf("got %s", got)
+		}
+	}
+	if first, second := <-callers, <-callers; first != second {
+		t.Errorf("the requests came from %s and from %s", first, second)
+	}
+}
