@@ -65,7 +65,7 @@ func (c *connection) ask(request *http.Request) (response *http.Response, err er
 	writers.Put(writer)
 	<-c.heard
 	for err == nil && (response == nil || isInterim(response.StatusCode)) {
-		response, err = http.ReadResponse(c.reader, request) //nolint:bodyclose // An interim answer has none.
+		response, err = http.ReadResponse(c.reader, request)
 	}
 	if err != nil && c.readable <= 0 {
 		err = errHugeHeaders // The line that was cut short may have been taken for a malformed one.
