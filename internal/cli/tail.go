@@ -12,6 +12,7 @@ import (
 
 	"github.com/chasqui-hooks/chasqui/internal/client"
 	"github.com/chasqui-hooks/chasqui/internal/lib/apperr"
+	"github.com/chasqui-hooks/chasqui/internal/server"
 	"github.com/chasqui-hooks/chasqui/internal/webhook"
 )
 
@@ -20,8 +21,8 @@ const (
 	tailLength = 10
 	// followWait is how long a request waits for news. It is below the 30 seconds at which many proxies give up.
 	followWait = 25 * time.Second
-	// followPage is small enough that reading a page again, once it is older than pageFreshness, wastes little.
-	followPage    = 200
+	// shortestPage is small enough that reading a page again, once it is older than pageFreshness, wastes little.
+	shortestPage  = 100
 	pageFreshness = 250 * time.Millisecond
 )
 
@@ -49,9 +50,9 @@ func (c *eventsTailCommand) Run(ctx context.Context, s *session) error {
 	if handler != nil {
 		defer handler.Close()
 		if s.OwnsProcess {
-			// One request is open at a time, and net/http passes it between three goroutines. Waking another thread for
-			// each of those steps would take a quarter of the time.
+			// One request is open at a time, so a second thread would only have to be woken for each answer.
 			runtime.GOMAXPROCS(1)
+			server.PaceCollector()
 		}
 		return (&relay{feed: feed, handler: handler, tries: c.Tries, wait: waitFor}).run(ctx, hasStart)
 	}
@@ -83,7 +84,11 @@ type follower struct {
 	// after is the cursor just past the last event that has been dealt with. While it is empty, reading begins at the
 	// time since.
 	after, since string
+	taken        int // events of the last page that were dealt with
 }
+
+// pageSize follows the taker's speed. A fast one then costs few requests, and a slow one leaves little of each page.
+func (f *follower) pageSize() int { return min(max(2*f.taken, shortestPage), webhook.MaxLimit) }
 
 // read returns the page at the follower's position, and waits for the server as long as that takes. It skips events
 // only if they can never be read, because retention has removed them or they are damaged, and then prints a remark.
@@ -91,7 +96,7 @@ type follower struct {
 func (f *follower) read(ctx context.Context, wait time.Duration) (webhook.Feed, error) {
 	for away, patience := false, wait.String(); ; {
 		feed, err := get[webhook.Feed](ctx, f.session, f.path, query{
-			"after": f.after, "since": onlyIf(f.after == "", f.since), "limit": strconv.Itoa(followPage),
+			"after": f.after, "since": onlyIf(f.after == "", f.since), "limit": strconv.Itoa(f.pageSize()),
 			"cursors": "true", "wait": patience,
 		})
 		refusal, refused := errors.AsType[*client.Error](err)
@@ -150,7 +155,7 @@ func (f *follower) handOver(feed webhook.Feed, take func(body json.RawMessage, n
 		if err := take(body, feed.Cursors[i]); err != nil {
 			return err
 		}
-		if f.after = feed.Cursors[i]; time.Since(received) > pageFreshness {
+		if f.after, f.taken = feed.Cursors[i], i+1; time.Since(received) > pageFreshness {
 			return nil
 		}
 	}

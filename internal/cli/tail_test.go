@@ -76,3 +76,21 @@ func TestAPageIsReadAgainAfterASlowHandler(t *testing.T) {
 		equal(t, "the position", f.after, "b")
 	})
 }
+
+func TestPagesFollowTheHandlersSpeed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var f follower
+		sizeAfterPages := func(count int, perEvent time.Duration) int {
+			for range count {
+				page := webhook.Feed{Data: make([]json.RawMessage, f.pageSize()), Cursors: make([]string, f.pageSize())}
+				servertest.Must(t, f.handOver(page, func(json.RawMessage, string) error {
+					waitFor(t.Context(), perEvent)
+					return nil
+				}))
+			}
+			return f.pageSize()
+		}
+		equal(t, "the page of a fast handler", sizeAfterPages(5, 0), webhook.MaxLimit)
+		equal(t, "the page once it has slowed", sizeAfterPages(1, time.Second), shortestPage)
+	})
+}

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	fastjson "github.com/go-json-experiment/json/v1"
+
 	"github.com/chasqui-hooks/chasqui/internal/api"
 	"github.com/chasqui-hooks/chasqui/internal/lib/pace"
 )
@@ -82,7 +84,8 @@ func Call[Response any](ctx context.Context, c Client, method, path string, body
 		return result, refusal
 	}
 	if response.StatusCode != http.StatusNoContent {
-		if err := json.Unmarshal(text, &result); err != nil {
+		// This decoder follows the standard one's rules, and reads a long list in a third of its time.
+		if err := fastjson.Unmarshal(text, &result); err != nil {
 			return result, fmt.Errorf("read the server's answer: %w", err)
 		}
 	}
