@@ -77,6 +77,25 @@ func (s *Rules) join(alias, target *Record, providersReference string) {
 	target.Payment.Reference = cmp.Or(target.Payment.Reference, alias.Payment.Reference, providersReference)
 }
 
+// absorb ends the watch of an alias, whose payment has just been looked up, and returns the cause to record for that
+// lookup. If the lookup was a backfill and the alias's watch was not, the cause becomes the application's. Otherwise a
+// payment that somebody is waiting for under its other id would not be announced.
+func (s *Rules) absorb(alias *Record, into *Watch, cause webhook.LookupCause) webhook.LookupCause {
+	w := alias.Watch
+	alias.Watch = nil
+	if w == nil || w.Cause == webhook.CauseBackfill {
+		return cause
+	}
+	// A hint that still waits on the alias may tell of a change that came after this lookup had read the payment.
+	if w.Cause != webhook.CauseSchedule {
+		into.hint(webhook.Hint{}, w.Cause, s.Now)
+	}
+	if cause == webhook.CauseBackfill {
+		return webhook.CauseApplication
+	}
+	return cause
+}
+
 // TakeAliases makes the other ids in a folded finding aliases of its payment. Webhooks can come in any order, so some
 // may have been stored under such an id before it was known to be an alias. TakeAliases returns the memos of those ids,
 // which the caller must fold into the payment or their facts would be lost.

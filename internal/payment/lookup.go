@@ -172,7 +172,7 @@ func (s *Rules) foundPayment(record *Record, cause webhook.LookupCause, found Fi
 		}
 		if other := s.Records.Record(alias.PaymentID); other.Payment.Normalized == nil {
 			s.join(other, record, alias.Reference)
-			cause = absorb(other, cause)
+			cause = s.absorb(other, w, cause)
 		}
 	}
 
@@ -208,21 +208,6 @@ func (s *Rules) foundPayment(record *Record, cause webhook.LookupCause, found Fi
 	} else {
 		w.keepOpen(s.Policy, s.Now)
 	}
-}
-
-// absorb ends the watch of an alias, whose payment has just been looked up, and returns the cause to record for that
-// lookup. If the lookup was a backfill and the alias's watch was not, the cause becomes the application's. Otherwise a
-// payment that somebody is waiting for under its other id would not be announced.
-func absorb(alias *Record, cause webhook.LookupCause) webhook.LookupCause {
-	w := alias.Watch
-	if w == nil {
-		return cause
-	}
-	alias.Watch = nil
-	if cause == webhook.CauseBackfill && w.Cause != webhook.CauseBackfill {
-		return webhook.CauseApplication
-	}
-	return cause
 }
 
 // movedAtProvider reports whether the payment itself has changed at the provider: its fingerprint, its refunded amount

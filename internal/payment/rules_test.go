@@ -201,6 +201,47 @@ func TestSessionAndIntentAreOnePaymentInEitherOrder(t *testing.T) {
 	}
 }
 
+// The lookup of an order has read it as paid. Before that is recorded, a webhook of a refund names its capture.
+func TestAHintUnderAnotherIDOutlastsTheLookupInFlight(t *testing.T) {
+	order := func(state webhook.PaymentState) payment.Finding {
+		f := found(state)
+		f.Aliases = []payment.Alias{{PaymentID: "capture"}}
+		return f
+	}
+	for name, meanwhile := range map[string]func(*desk){
+		"the hint waits":          func(*desk) {},
+		"its lookup is in flight": func(d *desk) { d.lease(1) },
+		"its lookup has failed":   func(d *desk) { d.run(0, refuses(http.StatusNotFound)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDesk(t)
+			d.webhook("order")
+			stale, _ := d.lease(1)
+			d.Now = d.Now.Add(time.Second)
+			d.webhook("capture")
+			meanwhile(d)
+			d.RecordLookup(payment.Result{Request: stale[0], Finding: order(webhook.PaymentPaid)})
+			d.want(len(d.run(webhook.Day, finding(order(webhook.PaymentRefunded)))), 1)
+			d.want(d.sent(), "[order 1 paid - order 2 refunded -]")
+		})
+	}
+}
+
+func TestAnUnsignedHintOutlastsTheLastTryOfItsID(t *testing.T) {
+	d, tries := newDesk(t), 0
+	d.Records.Record("p").HintUnsigned(d.Now)
+	d.run(time.Hour, func(id string) payment.Result {
+		if tries++; tries > 3 {
+			return says(webhook.PaymentPaid)(id)
+		}
+		if tries == 3 {
+			d.Records.Record(id).HintUnsigned(d.Now)
+		}
+		return refuses(http.StatusNotFound)(id)
+	})
+	d.want(d.sent(), "[p 1 paid -]")
+}
+
 func TestJoinedRecordsArePaidOnce(t *testing.T) {
 	other := map[string]string{"order": "payment", "payment": "order"}
 	for first, second := range other {

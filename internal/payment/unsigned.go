@@ -71,12 +71,13 @@ func (r *Record) passUnsignedOn(now time.Time) {
 	}
 }
 
-// failedUnconfirmed counts a failed lookup of an unconfirmed watch, and deletes the watch after unconfirmedTries. The
-// failure does not count against the source, or anyone could have it reported as failing by sending invented ids.
+// failedUnconfirmed counts a failed lookup of an unconfirmed watch, and deletes the watch after unconfirmedTries unless
+// a hint came during the last one. The failure does not count against the source, or anyone could have it reported as
+// failing by sending invented ids.
 func (s *Rules) failedUnconfirmed(record *Record, failure Failure) {
 	w := record.Watch
 	w.BlamesSource = false
-	if w.fail(failure, s.Policy, s.Now); w.Failures >= unconfirmedTries {
+	if w.fail(failure, s.Policy, s.Now); w.Failures >= unconfirmedTries && !w.HintedDuringLookup {
 		record.Watch = nil
 	}
 }

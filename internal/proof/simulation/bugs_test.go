@@ -20,6 +20,7 @@ var bugs = []bug{
 	{"a queue forgets what it has not fetched", "delivery.Serve", statement("Sooner").beside("lastDueAt"), skipped},
 	{"a rate limit saves up idle time", "lib/pace.Take", valueOf("NextAt"), "Later(l.NextAt.Add(gap), now)"},
 	{"a hint during a lookup is dropped", "payment.hint", statement("HintedDuringLookup"), skipped},
+	{"a hint under a second id is dropped", "payment.absorb", statement("hint"), skipped},
 	{"a late lookup overwrites a newer one", "payment.RecordLookup", condition("Lease"), never},
 	{"a lagging replica is believed", "payment.foundPayment", condition("ProviderVersion"), never},
 	{"a backfill is announced", "payment.foundPayment", condition("CauseBackfill").beside("CauseSchedule"), always},

@@ -140,6 +140,9 @@ func (p *provider) arrival(c change) webhook.Arrival {
 	if p.kind.orders && c.step%2 == 1 {
 		named = "order:" + named
 	}
+	if p.kind.sessions && c.step > 1 {
+		named = "session:" + named
+	}
 	return webhook.Arrival{
 		Key: key, EventID: key, Type: "payment.updated", PaymentID: c.payment.id,
 		Hint: webhook.Hint{PaymentID: named, Signed: true}, ContentType: "application/json",

@@ -28,7 +28,8 @@ const (
 type providerKind struct {
 	name string
 	list listKind
-	// sessions are second ids that applications watch, and orders are ids in webhooks that only lead to a payment.
+	// sessions are second ids, which applications watch and some webhooks name. orders are ids in webhooks that only
+	// lead to a payment.
 	sessions, orders bool
 	// versions means that it numbers a payment's changes, and has replicas that lag.
 	versions bool
