@@ -61,7 +61,7 @@ func (r *relay) forward(ctx context.Context, body []byte, next string) error {
 	}
 	result, outcome := forwarded{ID: event.ID, Type: event.Type, Skipped: "erased", After: next}, "not sent"
 	if worthSending(event.Head) {
-		got, err := r.sendUntilTaken(ctx, event.ID, body, next)
+		got, err := r.sendUntilTaken(ctx, event.ID, body)
 		if err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ func (r *relay) forward(ctx context.Context, body []byte, next string) error {
 
 // sendUntilTaken sends an event until the handler accepts it, or has refused it as often as --tries allows. A request
 // that gets no answer does not count, so no event is skipped while the handler is down.
-func (r *relay) sendUntilTaken(ctx context.Context, eventID string, body []byte, next string) (courier.Answer, error) {
+func (r *relay) sendUntilTaken(ctx context.Context, eventID string, body []byte) (courier.Answer, error) {
 	var refusals uint
 	for gap, last := firstForwardWait, -1; ; gap = min(2*gap, longestForwardWait) {
 		got := r.handler.post(ctx, eventID, body)
@@ -87,7 +87,9 @@ func (r *relay) sendUntilTaken(ctx context.Context, eventID string, body []byte,
 			return got, nil
 		}
 		if ctx.Err() == nil && got.Status != last {
-			r.feed.remark("%s got %s. Trying again, and later events wait; to pass over it, start again with --after %s", eventID, got, next)
+			// Whoever finds the process killed resumes from the last position printed, so none may lie past this event.
+			r.feed.remark("%s got %s. Trying again, and later events wait; to pass over it, start again with --tries 1 %s",
+				eventID, got, r.feed.resumeFlag())
 		}
 		last = got.Status
 		if r.wait(ctx, gap); ctx.Err() != nil {
@@ -99,6 +101,13 @@ func (r *relay) sendUntilTaken(ctx context.Context, eventID string, body []byte,
 // forwardOne sends a stored event to a developer's handler, once.
 func (s *session) forwardOne(ctx context.Context, target *eventArgument, handler *forwarder) error {
 	defer handler.Close()
+	stored, err := callAt[webhook.Event](ctx, s, http.MethodGet, target, "", nil)
+	if err != nil {
+		return err
+	}
+	if stored.RetractionID != "" {
+		return fmt.Errorf("%s was retracted by %s, so it is never sent again", stored.ID, stored.RetractionID)
+	}
 	body, err := callAt[json.RawMessage](ctx, s, http.MethodGet, target, "/body", nil)
 	if err != nil {
 		return err

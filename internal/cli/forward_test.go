@@ -97,6 +97,34 @@ func TestForwardingHoldsAnEventUntilTheHandlerTakesIt(t *testing.T) {
 	impatient.await("Passing over evt_2")
 }
 
+func TestTheLastPositionPrintedLeavesNoGapAfterAKill(t *testing.T) {
+	p := newPlatform(t)
+	l := p.laptop(webhook.ScopeRead)
+	p.publish("acme", numbered(1)...)
+	l.handler.Status.Store(http.StatusInternalServerError)
+	tail := l.start("events tail")
+	tail.await("Forwarding the events of acme")
+	p.publish("acme", paid("evt_a", "pay_1"), paid("evt_b", "pay_1"))
+	tail.await("evt_a got 500")
+	printed := regexp.MustCompile(`--after \S+`).FindAllString(tail.err.String(), -1)
+	tail.stop()
+
+	l = p.laptop(webhook.ScopeRead)
+	l.start("events tail " + printed[len(printed)-1])
+	l.gets("evt_a", "evt_b")
+}
+
+func TestARetractedEventIsNotForwarded(t *testing.T) {
+	p, handler := newPlatform(t), servertest.Receive(t, http.StatusOK)
+	p.publish("acme", numbered(2)...)
+	p.ok("retract --since 1h --ids evt_1 --reason deploy")
+	operator := p.with("--tenant", "acme", "--forward", handler.URL, "--secret", signing.NewSecret())
+	has(t, operator.fails("events replay evt_1"), "evt_1 was retracted")
+	p.laptop(webhook.ScopeRead).fails("events replay evt_1")
+	operator.start("events tail --since 1h")
+	equal(t, "the first event sent", handler.Next().ID, "evt_2")
+}
+
 func TestAHandlerThatIsDownIsAskedEverMoreSlowlyAndUsesUpNoTries(t *testing.T) {
 	address, secret := servertest.FreeAddress(t), signing.NewSecret()
 	handler, err := newCourier("forward", "http://"+address, secret, webhook.Duration(servertest.Patience))
@@ -121,7 +149,7 @@ func TestAHandlerThatIsDownIsAskedEverMoreSlowlyAndUsesUpNoTries(t *testing.T) {
 			t.Cleanup(up.Close)
 		}
 	}
-	got, err := r.sendUntilTaken(t.Context(), "evt_1", []byte("{}"), "next")
+	got, err := r.sendUntilTaken(t.Context(), "evt_1", []byte("{}"))
 	servertest.Must(t, err)
 	equal(t, "status and waits", fmt.Sprint(got.Status, gaps), "200 [500ms 1s 2s 4s 8s 10s 10s]")
 }

@@ -45,6 +45,10 @@ func (c *eventsTailCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	// It is no error, since a tenant comes into being with its first event.
+	if statusOf(s.checkTenantExists(ctx)) == http.StatusNotFound {
+		s.remark("There is no tenant %s in the key's environment yet. Waiting for its first event.", s.tenant)
+	}
 	feed := &follower{session: s, path: path, after: c.After, since: c.Since.parameter()}
 	hasStart := feed.after != "" || feed.since != ""
 	if handler != nil {

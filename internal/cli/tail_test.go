@@ -41,6 +41,15 @@ func TestForwardingTakesABacklogInPagesAndThenWaitsForNews(t *testing.T) {
 	equal(t, "exit code", tail.stop(), 0)
 }
 
+func TestATailOfAnUnknownTenantSaysSoAndWaits(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t)
+	tail := p.start("events tail --tenant acme")
+	tail.await("There is no tenant acme")
+	p.publish("acme", numbered(1)...)
+	tail.await("evt_1")
+}
+
 func TestATailThatMayNotWaitDoesNotTakeTheServerForAway(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t)
