@@ -210,6 +210,9 @@ func (c *endpointsTestCommand) Run(ctx context.Context, s *session) (err error) 
 	if endpoint.Status != webhook.Active {
 		return errors.New("the endpoint is " + string(endpoint.Status) + "; run `chasqui endpoints resume` on it first")
 	}
+	if s.isHeld(ctx) {
+		return errors.New("deliveries are on hold, so no test can be sent until the operator lifts it")
+	}
 	receipt, err := callAt[webhook.Receipt](ctx, s, http.MethodPost, c, "/test", webhook.TestRequest{Type: c.Type})
 	if err != nil {
 		return err

@@ -174,7 +174,7 @@ func outlookOf(d webhook.Delivery) string {
 		return "An attempt is under way."
 	case time.Until(d.NextAttemptAt.Std()) < -time.Second:
 		return "The next attempt has been due since " + when(d.NextAttemptAt) +
-			". The endpoint's pause, limits or order can hold it back."
+			". A hold, or the endpoint's pause, limits or order, can keep it waiting."
 	}
 	return "The next attempt is at " + when(d.NextAttemptAt) + "."
 }

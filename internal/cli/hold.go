@@ -56,3 +56,9 @@ func (c *holdCommand) lift(ctx context.Context, s *session, env webhook.Environm
 	}
 	return s.say(webhook.Hold{}, "Lifted the hold of %s. All that is due is being sent.", env)
 }
+
+// isHeld reports whether a hold is known to stop the deliveries of the session's tenant.
+func (s *session) isHeld(ctx context.Context) bool {
+	hold, err := get[webhook.Hold](ctx, s, holdPath, nil)
+	return err == nil && hold.Held && s.tenant != webhook.OperatorTenant
+}

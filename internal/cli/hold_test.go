@@ -36,6 +36,16 @@ func TestARecoveryDuringAHoldSaysThatItWaits(t *testing.T) {
 	equal(t, "sent", merchant.Next().ID, "evt_1")
 }
 
+func TestATestDuringAHoldIsRefusedUnlessTheHoldSparesItsTenant(t *testing.T) {
+	t.Parallel()
+	p, receiver := newPlatform(t), servertest.Receive(t, http.StatusOK)
+	p.ok("endpoints create --tenant acme --id shop", receiver.URL)
+	p.ok("endpoints create --tenant _operator --id alarms", receiver.URL)
+	p.ok("hold")
+	has(t, p.fails("endpoints test shop --tenant acme"), "on hold")
+	has(t, p.ok("endpoints test alarms --tenant _operator"), "delivered")
+}
+
 func TestARecoveryOfAllDuringAHoldFailsForWhatLiftingWillNotSend(t *testing.T) {
 	t.Parallel()
 	p, merchant := newPlatform(t), servertest.Receive(t, http.StatusOK)

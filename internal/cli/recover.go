@@ -102,7 +102,7 @@ func (c *recoverCommand) followWith(
 	ctx context.Context, s *session, unsent error, follow func(context.Context, *session) error,
 ) (err error) {
 	// Following a recovery during a hold could only end in "no progress".
-	if hold, err := get[webhook.Hold](ctx, s, holdPath, nil); err == nil && hold.Held {
+	if s.isHeld(ctx) {
 		s.remark("Deliveries are on hold, so these wait until the operator lifts it.")
 		return unsent
 	}
