@@ -17,7 +17,7 @@ import (
 )
 
 type endpointsExportCommand struct {
-	File    string `arg:"" optional:"" help:"The file to write, which only you can read; standard output by default."`
+	File    string `arg:"" optional:"" help:"The new file to write, which only you can read; standard output by default."`
 	Secrets bool   `help:"Include signing secrets, private keys, passwords and the values of headers. Another server needs them."`
 }
 
@@ -57,10 +57,11 @@ type endpointExport struct {
 	damaged []string
 }
 
-// toFile gives the file its name only once it is whole, so that a part cannot pass for all of it.
+// toFile gives the file its name only once it is whole, so that a part cannot pass for all of it. It replaces no file,
+// because that may be the only copy of the secrets, or one that was meant for import.
 func (e *endpointExport) toFile(ctx context.Context, path string) error {
-	if existing, err := os.Lstat(path); err == nil && !existing.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a plain file; leave it out to write to standard output", path)
+	if _, err := os.Lstat(path); err == nil {
+		return fmt.Errorf("%s exists already; give another name, or none to write to standard output", path)
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-*")
 	if err != nil {

@@ -47,15 +47,15 @@ func TestEndpointExportWithoutSecretsHasNoneAndCreatesNothing(t *testing.T) {
 
 func TestEndpointExportIsForItsOwnerAlone(t *testing.T) {
 	t.Parallel()
-	p, named := newPlatform(t), fileWith(t, "earlier")
+	p, named := newPlatform(t), filepath.Join(t.TempDir(), "endpoints.jsonl")
 	p.ok("endpoints create https://acme.example --tenant acme")
-	servertest.Must(t, os.Chmod(named, 0o644))
 	has(t, local(t).with("--url", p.node.URL, "--key", p.keyOf("acme")).fails("endpoints export", named), "operator key")
 	left, err := os.ReadDir(filepath.Dir(named))
 	servertest.Must(t, err)
-	equal(t, "the files after a failure", len(left), 1)
+	equal(t, "the files after a failure", len(left), 0)
 
 	p.ok("endpoints export --secrets", named)
+	has(t, p.fails("endpoints export", named), "exists already")
 	redirected, err := os.Create(filepath.Join(t.TempDir(), "out"))
 	servertest.Must(t, err)
 	defer redirected.Close()
