@@ -48,7 +48,7 @@ class Receiver(BaseHTTPRequestHandler):
         self.end_headers()
 
 
-if not SECRET.removeprefix("whsec_"):
-    raise SystemExit("WEBHOOK_SECRET is empty, so anyone could sign a webhook.")
+if SECRET.removeprefix("whsec_") in ("", "YOURS"):
+    raise SystemExit("Set WEBHOOK_SECRET to your endpoint's secret, or anyone could sign a webhook.")
 ThreadingHTTPServer.request_queue_size = 128  # a recovery opens many connections at once
 ThreadingHTTPServer(("127.0.0.1", int(os.environ.get("PORT", 8080))), Receiver).serve_forever()
