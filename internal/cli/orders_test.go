@@ -25,6 +25,9 @@ func TestOrdersArePutShownListedAndDeleted(t *testing.T) {
 	has(t, user.fails("orders put A-1 --amount 1.00 --currency USD --checkout stripe=p1"),
 		"no source stripe in the key's environment, which is ")
 
+	has(t, user.fails("orders put A-1 --amount 1.00 --currency USD --checkout", "pay=p1 "), "end with a space")
+	has(t, user.fails("watches add pay", " p1"), "end with a space")
+
 	has(t, user.ok("orders delete 007"), "Deleted the order 007")
 	has(t, user.fails("orders show 007"), "404")
 }

@@ -12,7 +12,7 @@ func (c Caller) PutWatch(
 	ctx context.Context, tenant, sourceID, paymentID string, request webhook.WatchRequest,
 ) (webhook.Watch, error) {
 	name, err := c.permit(Manage, tenant)
-	if err := cmp.Or(err, webhook.CheckPaymentID("payment_id", paymentID), request.Validate()); err != nil {
+	if err := cmp.Or(err, webhook.CheckWatchedID("payment_id", paymentID), request.Validate()); err != nil {
 		return webhook.Watch{}, err
 	}
 	request.ByTenant = !c.Key.IsOperator()

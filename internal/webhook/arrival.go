@@ -114,6 +114,15 @@ func CheckPaymentID(field, id string) error {
 	return nil
 }
 
+// CheckWatchedID is CheckPaymentID for an id that somebody asks to watch. A space that was copied along with it would
+// make the provider answer "not found" until the watch expires.
+func CheckWatchedID(field, id string) error {
+	if id != strings.TrimSpace(id) {
+		return apperr.Invalid(field, "must not begin or end with a space")
+	}
+	return CheckPaymentID(field, id)
+}
+
 // Hint is a reason to look a payment up.
 type Hint struct {
 	PaymentID string

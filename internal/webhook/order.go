@@ -126,7 +126,7 @@ func (r OrderRequest) Validate(reference string) error {
 		return apperr.Invalid("checkouts", "can hold %d, not %d", MaxCheckouts, len(r.Checkouts))
 	}
 	for i, checkout := range r.Checkouts {
-		err := cmp.Or(IDSpelling.Check("source_id", checkout.SourceID), CheckPaymentID("id", checkout.ID),
+		err := cmp.Or(IDSpelling.Check("source_id", checkout.SourceID), CheckWatchedID("id", checkout.ID),
 			checkAccount(checkout.Account))
 		if err != nil {
 			return apperr.Within(fmt.Sprintf("checkouts[%d]", i), err)
